@@ -28,6 +28,9 @@ class Workers:
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
         """Results in order. Items are drawn only a little ahead of them, which bounds memory."""
+        if self.count == 1:  # a worker beside the caller would be a second thread
+            yield from map(function, items)
+            return
         pending: deque[Future[Result]] = deque()
         try:
             for item in items:

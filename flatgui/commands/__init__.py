@@ -2,10 +2,12 @@
 the summary to print."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib import import_module
 
 from flatengine import __version__
@@ -23,6 +25,19 @@ COMMANDS = {
 }
 
 
+def _add_threads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--threads", type=positive_integer, default=os.cpu_count() or 1, help="default: every core")
+
+
+def _limit_libraries(arguments: list[str]) -> None:
+    """They size their pools as they load, which is before the whole command can be parsed."""
+    _add_threads(parser := argparse.ArgumentParser(add_help=False, exit_on_error=False))
+    with suppress(argparse.ArgumentError):  # the command's own parser reports it
+        for pool in ("POLARS_MAX_THREADS", "OMP_NUM_THREADS"):  # of tables, and of the suffix sort
+            os.environ.setdefault(pool, str(parser.parse_known_args(arguments)[0].threads))
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads would only slow NumPy's import
+
+
 def _parser(command: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="flatgui",
@@ -36,8 +51,7 @@ def _parser(command: str) -> argparse.ArgumentParser:
         subparser = subparsers.add_parser(name, help=purpose, description=purpose[0].upper() + purpose[1:] + ".")
         if name == command:  # the others would only slow the start
             import_module(f"{__name__}.{name}").add_arguments(subparser)
-            cores = os.cpu_count() or 1
-            subparser.add_argument("--threads", type=positive_integer, default=cores, help="default: every core")
+            _add_threads(subparser)
     return parser
 
 
@@ -48,12 +62,21 @@ def _cancel_on_signals() -> None:
             signal.signal(request, signal.default_int_handler)
 
 
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    """This imports the engine. What that makes lasts to the end, so searching it for garbage would only cost time."""
+    gc.disable()
+    try:
+        return _parser(arguments[0]).parse_args(arguments)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def run_command(arguments: list[str]) -> int:
-    # The kernels do the parallel work; idle BLAS threads would only slow NumPy's import.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _limit_libraries(arguments)
     _cancel_on_signals()
     try:
-        options = _parser(arguments[0]).parse_args(arguments)
+        options = _parse(arguments)
         with ThreadPoolExecutor(options.threads) as executor, progress_display() as report:
             job = import_module(f"{__name__}.{options.command}").run(options, Workers(executor, options.threads))
             summary = finish(job, report)

@@ -1,5 +1,7 @@
+import threading
 import time
 from contextlib import closing
+from dataclasses import replace
 from itertools import count
 
 import pytest
@@ -24,3 +26,7 @@ def test_no_work_outlives_a_failure(workers):
     with pytest.raises(ZeroDivisionError):
         list(workers.map(work, range(9)))
     assert not running
+
+
+def test_one_thread_is_the_callers_own(workers):
+    assert set(replace(workers, count=1).map(lambda _: threading.get_ident(), range(5))) == {threading.get_ident()}

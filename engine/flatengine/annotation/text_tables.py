@@ -22,7 +22,7 @@ Parsed = TypeVar("Parsed")
 TEXT, NUMBER, NUMBERS, STRAND = r"[^\t]*\t", r"\d[\d.e+]*\t", r"\d+(, ?\d+)*,?\t", r"[-+.?*]\t"
 
 _HEAD, _CHUNK = 1 << 21, 1 << 23
-_THREADS = 2  # polars gives a column of text only one
+_MOST_THREADS = 2  # polars gives a column of text only one
 _NO_DATA = r'^[\s\ufeff"]*(#|(track|browser)\s|[\s,;"\x1a]*$)'
 _MOST_TITLE_LINES = 10
 
@@ -55,9 +55,9 @@ class TextTable:
         def work(chunk: tuple[pl.DataFrame, float]) -> tuple[Parsed, float]:
             return parse(self._rows(chunk[0], columns or self.layout.columns)), chunk[1]
 
-        results = []
-        with ThreadPoolExecutor(_THREADS) as executor:
-            for result, fraction in Workers(executor, _THREADS).map(work, _chunks(self.path, _CHUNK)):
+        results, threads = [], min(_MOST_THREADS, pl.thread_pool_size())
+        with ThreadPoolExecutor(threads) as executor:
+            for result, fraction in Workers(executor, threads).map(work, _chunks(self.path, _CHUNK)):
                 results.append(result)
                 yield Progress(f"Reading {self.path.name}", fraction)
         return results

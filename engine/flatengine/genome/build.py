@@ -3,6 +3,8 @@
 # mypy: disable-error-code="arg-type"
 
 from collections.abc import Iterator
+from functools import partial
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +67,13 @@ def _describe(
         prefixes[rank] = head >> np.uint64(2 * TAIL_BASES)
 
 
+def _sorted_suffixes(text: NDArray[np.uint64], step: int) -> NDArray[Any]:
+    """Sorting symbols of `step` bases sorts just the suffixes that are kept."""
+    symbols = np.empty(-(-(len(text) - 2) * 32 // step), np.uint8)
+    _symbols(text, step, symbols)
+    return np.asarray(divsufsort(symbols))
+
+
 def _stretches(codes: NDArray[np.uint8], contig_starts: NDArray[np.int64]) -> NDArray[np.int64]:
     """Starts and ends, after an empty stretch that serves positions before the first real one."""
     edges = [contig_starts, np.array([len(codes)])]
@@ -106,12 +115,7 @@ def build_arrays(path: Path, folder: Path, workers: Workers, step: int | None) -
     _check_room(path, folder, int(starts[-1]), step)
 
     yield Progress(f"Indexing {path.name}")
-    sieve = workers.executor.submit(build_sieve, text)
-    # Sorting symbols of `step` bases sorts just the suffixes that are kept.
-    symbols = np.empty(-(-(len(text) - 2) * 32 // step), np.uint8)
-    _symbols(text, step, symbols)
-    suffixes = divsufsort(symbols)
-    del symbols
+    suffixes, sieve = workers.map(call, (partial(_sorted_suffixes, text, step), partial(build_sieve, text)))
     prefix_length = min(13, (len(suffixes) // 4).bit_length() - 1 >> 1)
     counts = np.zeros(4**prefix_length + 1, np.int32)
 
@@ -129,7 +133,7 @@ def build_arrays(path: Path, folder: Path, workers: Workers, step: int | None) -
             counts[slot : slot + len(part_counts)] += part_counts
             yield Progress(f"Indexing {path.name}", first / len(suffixes))
     arrays = {"text": text, "suffixes": suffixes, "prefixes": counts.cumsum(dtype=np.int32), "stretches": stretches}
-    for name, array in (arrays | {"starts": starts + MARGIN, "sieve": sieve.result()}).items():
+    for name, array in (arrays | {"starts": starts + MARGIN, "sieve": sieve}).items():
         (folder / name).write_bytes(np.ascontiguousarray(array).data)
     (folder / "names").write_text("\n".join(names), encoding="utf-8")
     return {"step": step, "prefix_length": prefix_length, "transitions": transitions}
