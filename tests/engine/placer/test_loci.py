@@ -40,6 +40,6 @@ def test_a_thin_shoulder_adds_little_to_a_unit():
     """Two copies of 400 fragments at depth 100; the second has as long a stretch again at depth 5."""
     islands, spans = np.array([0, 1, 1]), 64 * np.array([100, 100, 5])
     units, anchors = Units(0, islands, spans, np.arange(2), *np.zeros((2, 2))), np.repeat([0, 1, 2], [400, 400, 20])
-    units.measure(anchors, np.ones(len(anchors)), np.arange(len(anchors) + 1))
+    units.add([units.measure(anchors, np.ones(len(anchors)), np.arange(len(anchors) + 1))])
     plain, shouldered = units.sizes()[0]
     assert 4 < plain < shouldered < 1.25 * plain

@@ -91,7 +91,7 @@ def test_em_agrees_with_its_definition_read_by_read_and_in_classes():
     chances = shares(offsets, groups, likelihoods, (counts + PRIOR_READS) / sizes)
     assert np.bincount(groups, chances) == pytest.approx(expected, rel=0.01)
     classes = ReadClasses(np.zeros(6))
-    classes.add(offsets, groups, np.log(likelihoods))
+    classes.add(groups[:0], offsets, groups, np.log(likelihoods))
     assert classes.expected_reads(sizes) == pytest.approx(expected, rel=0.02)
 
 

@@ -19,17 +19,15 @@ class ReadClasses:
         self._rows = [Ragged(np.empty(0, np.int64), np.zeros(1, np.int64))]
         self._weights: list[Floats] = [np.empty(0)]
 
-    def add_settled(self, groups: Numbers) -> None:
-        np.add.at(self._settled, groups, 1.0)
-
-    def add(self, offsets: Numbers, groups: Numbers, log_weights: Floats) -> None:
+    def add(self, settled: Numbers, offsets: Numbers, groups: Numbers, log_weights: Floats) -> None:
+        """The groups of the reads with one candidate, then the others' candidates."""
         keys, inverse = np.unique(owners(offsets) * len(self._settled) + groups, return_inverse=True)
         pairs, distinct = np.divmod(keys, len(self._settled))
         rows = Ragged.from_lengths(distinct, np.bincount(pairs))
         likelihoods = np.bincount(inverse, normalised(log_weights, offsets)) + 1e-30
         levels = np.rint(np.log(row_maxima(likelihoods, rows.offsets) / likelihoods) / _STEP).astype(np.int64)
         alone = rows.lengths == 1
-        self.add_settled(distinct[rows.offsets[:-1][alone]])
+        np.add.at(self._settled, np.append(settled, distinct[rows.offsets[:-1][alone]]), 1.0)
         shared = members(rows.offsets, np.flatnonzero(~alone))
         self._rows.append(Ragged((distinct * _LEVELS + np.minimum(levels, _LEVELS - 1))[shared.values], shared.offsets))
         self._weights.append(np.ones(shared.rows))

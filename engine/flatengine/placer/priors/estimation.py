@@ -1,17 +1,21 @@
 """EM over the store: junction counts and expression are estimated in turn, each given the other."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import starmap
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.jobs import Job, Progress, Workers
+from flatengine.jobs import Item, Job, Progress, Result, Workers
 from flatengine.placer.blocks import cut_into_blocks
 from flatengine.placer.evidence import (
     Candidates,
     Evidence,
     Floats,
+    Numbers,
     Priors,
     log_likelihoods,
     members,
@@ -19,7 +23,7 @@ from flatengine.placer.evidence import (
 )
 from flatengine.placer.layouts import Records
 from flatengine.placer.priors.classes import ReadClasses
-from flatengine.placer.priors.expression import Coverage, Units, presence
+from flatengine.placer.priors.expression import Coverage, Measures, Units, presence
 from flatengine.placer.priors.frequencies import tally
 from flatengine.placer.search.splicing import Sites
 from flatengine.placer.sharing import PRIOR_READS
@@ -73,25 +77,31 @@ class Estimation:
             coverage.add(evidence, alone)
 
         yield from visit_chunks("Counting junctions", self._chunks, self._workers, self._set_apart, count)
-        for _, evidence in self._revise(None):
-            coverage.add(evidence, presence(evidence))
-            yield _WEIGHING
+        yield from self._revise(None, lambda _, each: (each, presence(each)), lambda result: coverage.add(*result))
         islands = yield from self._measure(coverage.units())
         expression = yield from self._express(islands, strands)
-        for _ in self._revise(expression):
-            yield _WEIGHING
+        yield from self._revise(expression)
         expression = yield from self._express(islands.linked(self._sites.entries), strands)
-        for chunk, evidence in self._revise(expression):
-            self._save_priors(chunk, evidence.priors)
-            yield _WEIGHING
+        yield from self._revise(expression, self._save_priors)
         return expression
 
+    def _weigh(
+        self, work: Callable[[Item], Result], items: Iterable[Item], gather: Callable[[Result], object]
+    ) -> Job[None]:
+        with closing(self._workers.map(work, items)) as results:
+            for result in results:
+                gather(result)
+                yield _WEIGHING
+
     def _measure(self, units: Units) -> Job[Units]:
-        for chunk in self._chunks:
+        def work(chunk: Chunk) -> list[Measures]:
             anchors, evidence = self._scratch.load(chunk, Settled).anchors, self._scratch.evidence(chunk)
-            units.measure(anchors, np.ones(len(anchors)), np.arange(len(anchors) + 1))
-            units.measure(evidence.candidates.records["anchor"], presence(evidence), evidence.candidates.offsets)
-            yield _WEIGHING
+            return [
+                units.measure(anchors, np.ones(len(anchors)), np.arange(len(anchors) + 1)),
+                units.measure(evidence.candidates.records["anchor"], presence(evidence), evidence.candidates.offsets),
+            ]
+
+        yield from self._weigh(work, self._chunks, units.add)
         return units
 
     def _express(self, units: Units, strands: Sequence[int]) -> Job[Expression]:
@@ -113,34 +123,53 @@ class Estimation:
         self._scratch.save(chunk, Chances(chances[~alone]))
         return evidence, chances, alone.astype(np.float64)
 
-    def _revise(self, expression: Expression | None) -> Iterator[tuple[Chunk, Evidence]]:
-        for chunk in self._chunks:
+    def _revise(
+        self,
+        expression: Expression | None,
+        work: Callable[[Chunk, Evidence], Any] = lambda *_: None,
+        gather: Callable[[Any], object] = lambda _: None,
+    ) -> Job[None]:
+        """Weigh each doubtful pair again, then `work` on its chunk. Only the counting has to go in turn."""
+
+        def load(chunk: Chunk) -> tuple[Chunk, Evidence, Floats, Floats]:
             evidence, (chances,) = self._scratch.evidence(chunk), self._scratch.load(chunk, Chances)
-            records, terms = evidence.candidates.records, np.zeros(len(chances))
-            levels = np.zeros(len(chances))
+            records, levels = evidence.candidates.records, np.zeros(len(chances))
             if expression:
                 levels = np.log(expression.abundances[chunk.sample][expression.groups_of(chunk.sample, records)])
-            bases = log_likelihoods(records) + levels
-            tally(self._sites, records, evidence.candidates.offsets, evidence.blocks, bases, chances, terms)
-            priors = Priors(levels.astype(np.float32), terms.astype(np.float32))
-            self._scratch.save(chunk, priors)
+            return chunk, evidence, chances, levels
+
+        def recount(
+            chunk: Chunk, evidence: Evidence, chances: Floats, levels: Floats
+        ) -> tuple[Chunk, Evidence, Floats]:
+            (records, _, offsets, *_), terms = evidence.candidates, np.zeros(len(chances))
+            tally(self._sites, records, offsets, evidence.blocks, log_likelihoods(records) + levels, chances, terms)
+            return chunk, evidence._replace(priors=Priors(levels.astype(np.float32), terms.astype(np.float32))), chances
+
+        def save(revised: tuple[Chunk, Evidence, Floats]) -> Any:
+            chunk, evidence, chances = revised
+            self._scratch.save(chunk, evidence.priors)
             self._scratch.save(chunk, Chances(chances))
-            yield chunk, evidence._replace(priors=priors)
+            return work(chunk, evidence)
+
+        with closing(self._workers.map(load, self._chunks)) as loaded:
+            yield from self._weigh(save, starmap(recount, loaded), gather)
 
     def _abundances(self, expression: Expression, sample: int) -> Job[Floats]:
         chunks = [chunk for chunk in self._chunks if chunk.sample == sample]
         sizes, lent = np.repeat(expression.units.sizes(), 2, axis=1)
         classes = ReadClasses(lent * sum(chunk.pairs for chunk in chunks) / sum(chunk.pairs for chunk in self._chunks))
-        for chunk in chunks:
-            classes.add_settled(expression.groups(sample, *self._scratch.load(chunk, Settled)))
+
+        def work(chunk: Chunk) -> tuple[Numbers, Numbers, Numbers, Floats]:
             records, _, offsets, *_ = self._scratch.load(chunk, Candidates)
             log_weights = log_likelihoods(records) + self._scratch.load(chunk, Priors).junctions
-            classes.add(offsets, expression.groups_of(sample, records), log_weights)
-            yield _WEIGHING
+            settled = expression.groups(sample, *self._scratch.load(chunk, Settled))
+            return settled, offsets, expression.groups_of(sample, records), log_weights
+
+        yield from self._weigh(work, chunks, lambda reads: classes.add(*reads))
         return (classes.expected_reads(sizes) + PRIOR_READS) / sizes
 
-    def _save_priors(self, chunk: Chunk, doubtful: Priors) -> None:
+    def _save_priors(self, chunk: Chunk, doubtful: Evidence) -> None:
         offsets = self._store.load(chunk, Candidates, mapped=True).offsets
         terms = np.zeros((2, offsets[-1]), np.float32)
-        terms[:, members(offsets, np.flatnonzero(np.diff(offsets) > 1)).values] = doubtful
+        terms[:, members(offsets, np.flatnonzero(np.diff(offsets) > 1)).values] = doubtful.priors
         self._store.save(chunk, Priors(*terms))

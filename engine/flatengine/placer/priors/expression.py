@@ -7,7 +7,9 @@ sizes of two copies as strong evidence for the shorter. The typical depth is a g
 (a minor isoform, unspliced RNA) does not count against the one copy that shows it.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,6 +63,14 @@ def presence(evidence: Evidence) -> Floats:
     return shares * np.exp(shapes - row_maxima(shapes, offsets))
 
 
+class Measures(NamedTuple):
+    """By candidate."""
+
+    islands: NDArray[np.int32]
+    log_depths: Floats
+    fragments: Floats
+
+
 @dataclass(frozen=True)
 class Units:
     """Islands of coverage, and the unit that each belongs to."""
@@ -75,14 +85,18 @@ class Units:
     def at(self, positions: Numbers) -> Numbers:
         return self.units[self.islands.take(positions >> self.shift, mode="clip")]
 
-    def measure(self, anchors: Numbers, weights: Floats, offsets: Numbers) -> None:
-        """Add candidates to their islands. A pair meets the same depth at each of its loci."""
+    def measure(self, anchors: Numbers, weights: Floats, offsets: Numbers) -> Measures:
+        """What candidates add to their islands. A pair meets the same depth at each of its loci."""
         bins = anchors >> self.shift
         pairs = owners(offsets)
         depths = np.bincount(pairs, weights * self.spans[bins]) / np.bincount(pairs, weights)
         depths = np.maximum(depths / _ONE, 1)[pairs]
-        np.add.at(self.log_depths, self.islands[bins], weights * np.log(depths))
-        np.add.at(self.fragments, self.islands[bins], weights)
+        return Measures(self.islands[bins], weights * np.log(depths), weights)
+
+    def add(self, measured: Iterable[Measures]) -> None:
+        for measures in measured:
+            np.add.at(self.log_depths, measures.islands, measures.log_depths)
+            np.add.at(self.fragments, measures.islands, measures.fragments)
 
     def sizes(self) -> tuple[Floats, Floats]:
         """Each unit's size, and the fragments that are lent to it. Coverage is never quite even, so in a deep unit a
