@@ -20,7 +20,7 @@ from flatengine.files import fraction_read, open_input
 from flatengine.jobs import Workers
 from flatengine.reads.batch import MAX_READ_LENGTH
 
-_BLOCKS = 64  # to a chunk
+_BLOCKS = 128  # to a chunk
 _MAX_RECORD = 1 << 24
 
 Piece = tuple[list[bytes], float]  # content, and the fraction of the file that has been read

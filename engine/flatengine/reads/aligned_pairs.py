@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -50,6 +51,13 @@ class _Outcome:
     counts: Counter[str]  # by the keys of _NOTES
 
 
+class _Marks(NamedTuple):
+    """What the aligner says of each record."""
+
+    only_place: NDArray[np.bool_]
+    multiread: NDArray[np.bool_]
+
+
 def _missing_mate() -> Ragged:
     fields = np.zeros(1, bam.FIELDS)
     fields["flags"] = bam.UNMAPPED
@@ -60,17 +68,18 @@ def _hashes(records: Records) -> Hashes:
     return records.names().without_mate_numbers().hashes()
 
 
-def _is_only_place(records: Records) -> NDArray[np.bool_]:
-    return ~records.flagged(_NOT_PRIMARY) & (Tags(records, "NH").integers("NH") <= 1)
-
-
-def _origins(records: Records) -> Origins:
+def _read_marks(records: Records) -> _Marks:
     tags, fields, mapped = Tags(records, "NH", "XT", "X0"), records.fields, ~records.flagged(bam.UNMAPPED)
-    places = np.maximum(tags.integers("NH"), tags.integers("X0"))
+    listed = tags.integers("NH")
+    places = np.maximum(listed, tags.integers("X0"))
     # bwa mem counts no places, but gives a tie the quality 0.
     multiread = (places > 1) | (tags.letters("XT") == ord("R")) | (places == 0) & (fields["mapping_quality"] == 0)
-    contigs, ends = np.where(mapped, fields["contig"], -1), records.ends().astype(np.int32)
-    return Origins(contigs, fields["position"].copy(), ends, multiread & mapped)
+    return _Marks(~records.flagged(_NOT_PRIMARY) & (listed <= 1), multiread & mapped)
+
+
+def _origins(records: Records, multiread: NDArray[np.bool_]) -> Origins:
+    contigs = np.where(records.flagged(bam.UNMAPPED), -1, records.fields["contig"])
+    return Origins(contigs, records.fields["position"].copy(), records.ends().astype(np.int32), multiread)
 
 
 def _match_mates(records: Records, hashes: Hashes, rows: Numbers) -> Numbers:
@@ -98,7 +107,7 @@ def _stand_ins(records: Records, reads: Hashes) -> Numbers:
     primary, whole, cigars = ~records.flagged(_NOT_PRIMARY), records.lengths > 0, records.cigars()
     whole[np.arange(len(records)).repeat(cigars.lengths)[cigars.values & 15 == bam.HARD_CLIP]] = False
     rows = np.append(np.flatnonzero(primary), np.flatnonzero(~primary & whole))
-    kept = _is_only_place(records)
+    kept = _read_marks(records).only_place
     kept[rows[np.unique(reads[rows], return_index=True)[1]]] = True
     return np.flatnonzero(kept)
 
@@ -142,11 +151,11 @@ class AlignedReads:
         """The reads that are complete, the records that must wait, and the names that need no more records."""
         records, hashes = chunk.records, _hashes(chunk.records)
         # Multireads wait, since some aligners mark several of their records as primary.
-        ready, paired = _is_only_place(records), records.flagged(bam.PAIRED)
+        (ready, multiread), paired = _read_marks(records), records.flagged(bam.PAIRED)
         singles, pairs = np.flatnonzero(ready & ~paired), _match_mates(records, hashes, np.flatnonzero(ready & paired))
         pairs = pairs[pairs.min(axis=1) >= 0]
         rest = np.delete(np.arange(len(records)), np.append(singles, pairs))
-        outcome = self._outcome(records, singles, pairs, size, chunk.fraction)
+        outcome = self._outcome(records, multiread, singles, pairs, size, chunk.fraction)
         return outcome, records.take(rest), hashes[np.append(singles, pairs[:, 0])]
 
     def _read_rest(self, size: int, part: tuple[Bytes, Bytes]) -> _Outcome:
@@ -156,20 +165,33 @@ class AlignedReads:
         rows = _stand_ins(records, reads)
         paired = records.flagged(bam.PAIRED)[rows]
         pairs = _match_mates(records, hashes, rows[paired])
-        outcome = self._outcome(Records(Ragged.join([records.rows, _missing_mate()])), rows[~paired], pairs, size, 1.0)
+        padded = Records(Ragged.join([records.rows, _missing_mate()]))
+        outcome = self._outcome(padded, _read_marks(padded).multiread, rows[~paired], pairs, size, 1.0)
         orphans, recovered = int((pairs < 0).sum()), int(records.flagged(_NOT_PRIMARY)[rows].sum())
         lost = pl.Series(reads).n_unique() - pl.Series(reads[rows]).n_unique()
         outcome.counts.update(orphans=orphans, recovered=recovered, lost=lost, no_bases=-orphans)
         return outcome
 
-    def _outcome(self, records: Records, singles: Numbers, pairs: Numbers, size: int, fraction: float) -> _Outcome:
+    def _outcome(
+        self,
+        records: Records,
+        multiread: NDArray[np.bool_],
+        singles: Numbers,
+        pairs: Numbers,
+        size: int,
+        fraction: float,
+    ) -> _Outcome:
         outcome = _Outcome([], Counter())
         for rows in (singles[:, None], pairs):
             for start in range(0, len(rows), size):
-                outcome.batches.append(self._batch(records, rows[start : start + size], fraction, outcome.counts))
+                outcome.batches.append(
+                    self._batch(records, multiread, rows[start : start + size], fraction, outcome.counts)
+                )
         return outcome
 
-    def _batch(self, records: Records, fragments: Numbers, fraction: float, counts: Counter[str]) -> ReadBatch:
+    def _batch(
+        self, records: Records, multiread: NDArray[np.bool_], fragments: Numbers, fraction: float, counts: Counter[str]
+    ) -> ReadBatch:
         """`fragments` are [fragment, mate] rows; -1 stands for the last record."""
         names, paired = records.names().take(fragments.max(axis=1)), fragments.shape[1] == 2
         reads = records.take(fragments.ravel() % len(records))
@@ -179,5 +201,5 @@ class AlignedReads:
             counts["no_qualities"] += int((qualities[bases.offsets[:-1][reads.lengths > 0]] == bam.NO_QUALITY).sum())
             qualities = _QUALITIES[qualities]
         names = names.without_mate_numbers() if paired else names
-        origins = _origins(reads) if self.contigs else None
+        origins = _origins(reads, multiread[fragments.ravel()]) if self.contigs else None
         return ReadBatch(names.as_ragged(), bases, qualities, paired, fraction, origins)
