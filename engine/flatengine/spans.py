@@ -9,8 +9,10 @@ from numba.core import cgutils, types
 from numpy.typing import NDArray
 
 from flatengine.arrays import Bytes, Numbers
-from flatengine.kernels import kernel
+from flatengine.kernels import kernel, prefetch
 from flatengine.ragged import Ragged
+
+_AHEAD, _CACHE_LINE = 12, 64
 
 
 def _array(context: Any, builder: Any, signature: Any, arguments: Any, number: int) -> Any:
@@ -47,6 +49,10 @@ def find_byte(_: Any, text: Any, byte: Any) -> Any:
 @kernel
 def _copy_spans(source: Bytes, starts: Numbers, lengths: Numbers, target: Bytes, places: Numbers) -> None:
     for row in range(len(starts)):
+        ahead = starts[min(row + _AHEAD, len(starts) - 1)]  # spans that are being sorted lie all over the source
+        prefetch(source, ahead)
+        prefetch(source, ahead + _CACHE_LINE)
+        prefetch(source, ahead + 2 * _CACHE_LINE)
         copy_bytes(target[places[row] :], source[starts[row] : starts[row] + lengths[row]])
 
 
@@ -64,9 +70,18 @@ def gather(source: Bytes, starts: NDArray[Any], lengths: NDArray[Any], dtype: An
     return rows
 
 
+@kernel
+def _copy_items(source: Bytes, starts: Numbers, target: Bytes) -> None:
+    size = len(target) // max(len(starts), 1)
+    for row in range(len(starts)):
+        copy_bytes(target[row * size : (row + 1) * size], source[starts[row] :])
+
+
 def gather_items(source: Bytes, starts: NDArray[Any], dtype: Any) -> NDArray[Any]:
     """The one item that begins at each of the bytes `starts`."""
-    return gather(source, starts, np.ones(len(starts), np.int64), dtype).values
+    items = np.empty(len(starts), dtype)
+    _copy_items(np.ascontiguousarray(source), np.ascontiguousarray(starts, np.int64), items.view(np.uint8))
+    return items
 
 
 def take_rows(rows: Ragged, numbers: NDArray[Any]) -> Ragged:

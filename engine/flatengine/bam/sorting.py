@@ -1,43 +1,63 @@
 """Records sorted by their place on the genome, in bounded memory. Equal places keep the order they came in."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from flatengine.arrays import Numbers
 from flatengine.bam.records import Records
+from flatengine.jobs import Workers
 from flatengine.ragged import Ragged
+from flatengine.spans import take_rows
 
-MEMORY = 480 << 20
-_PAGES = 256  # into which a full memory is cut
+MEMORY = 96 << 20
+_PAGES = 48  # into which a full memory is cut to be handed out
+_STORED_PAGES = 128  # and to be stored; a merge holds about one of these for each run
 _ROW_BITS = 27  # a key and its row number share one integer, which sorts far faster than an order is found
 
 Page = Callable[[], Records]  # copying the records together is left to whoever takes the page
 
 
+class _Keyed(NamedTuple):
+    rows: Ragged
+    keys: Numbers
+
+    def slice(self, start: int, stop: int) -> "_Keyed":
+        return _Keyed(self.rows.slice(start, stop), self.keys[start:stop])
+
+    def take(self, numbers: Numbers) -> "_Keyed":
+        return _Keyed(take_rows(self.rows, numbers), self.keys[numbers])
+
+    def sorted_parts(self, size: int) -> list[Numbers]:
+        """The rows' numbers in order of their keys, cut into parts of about `size` bytes."""
+        order = np.sort(self.keys << _ROW_BITS | np.arange(len(self.keys))) & (1 << _ROW_BITS) - 1
+        step = max(1, size * len(order) // max(1, int(self.rows.offsets[-1])))
+        return [order[start : start + step] for start in range(0, len(order), step)]
+
+
 @dataclass(frozen=True, order=True)
 class _StoredPage:
+    """In the scratch file lie its keys, its rows' offsets, and the rows."""
+
     first_key: int
-    place: int  # in the scratch file; later for records that came later
-    size: int
-
-
-def _order(keys: Numbers) -> Numbers:
-    return np.sort(keys << _ROW_BITS | np.arange(len(keys))) & (1 << _ROW_BITS) - 1
+    place: int  # later for records that came later
+    rows: int
+    size: int  # of the rows
 
 
 class Sorter:
     """Whenever memory is full, its records go to the scratch file as a sorted run of pages."""
 
-    def __init__(self, contig_lengths: list[int], scratch: BinaryIO, memory: int = MEMORY) -> None:
+    def __init__(self, contig_lengths: list[int], scratch: BinaryIO, workers: Workers, memory: int = MEMORY) -> None:
         self.count = 0
         self._contig_starts = np.cumsum([0, *contig_lengths])  # the last, -1, is for records without a place
-        self._scratch = scratch
-        self._page_size = memory // _PAGES
+        self._scratch, self._workers = scratch, workers
+        self._page_size, self._stored_page_size = memory // _PAGES, memory // _STORED_PAGES
         self._memory = np.empty(memory, np.uint8)
         self._filled = 0
         self._keys: list[Numbers] = []
@@ -52,55 +72,52 @@ class Sorter:
                 self._memory = np.empty(size, np.uint8)
         self._memory[self._filled : self._filled + size] = records.rows.values
         self._filled += size
-        self._keys.append(self._keys_of(records))
+        self._keys.append(self._contig_starts[records.fields["contig"]] + np.maximum(records.fields["position"], 0))
         self._lengths.append(records.rows.lengths)
         self.count += len(records)
 
     def pages(self) -> Iterator[Page]:
         """All records in order. Nothing may be added afterwards."""
-        if not self._stored:
-            return self._held_pages()
-        self._store()
-        self._memory = np.empty(0, np.uint8)
-        return self._merged_pages()
+        for part in self._merged() if self._stored else [self._held()]:
+            for numbers in part.sorted_parts(self._page_size):
+                yield partial(Records(part.rows).take, numbers)
 
-    def _keys_of(self, records: Records) -> Numbers:
-        return self._contig_starts[records.fields["contig"]] + np.maximum(records.fields["position"], 0)
-
-    def _sorted_pages(self, rows: Ragged, keys: Numbers) -> Iterator[Page]:
-        order = _order(keys)
-        step = max(1, self._page_size * len(keys) // max(1, int(rows.offsets[-1])))
-        return (partial(Records(rows).take, order[start : start + step]) for start in range(0, len(order), step))
-
-    def _held_pages(self) -> Iterator[Page]:
+    def _held(self) -> _Keyed:
+        """What is in memory, which then counts as empty."""
         keys, lengths = (np.concatenate([np.empty(0, np.int64), *parts]) for parts in (self._keys, self._lengths))
         self._keys, self._lengths, self._filled = [], [], 0
-        return self._sorted_pages(Ragged.from_lengths(self._memory, lengths), keys)
+        return _Keyed(Ragged.from_lengths(self._memory, lengths), keys)
 
     def _store(self) -> None:
-        for page in self._held_pages():
-            records = page()
-            self._stored.append(_StoredPage(self._keys_of(records)[0], self._scratch.tell(), len(records.rows.values)))
-            self._scratch.write(records.rows.values.data)
+        held = self._held()
+        with closing(self._workers.map(held.take, held.sorted_parts(self._stored_page_size))) as pages:
+            for rows, keys in pages:
+                self._stored.append(_StoredPage(int(keys[0]), self._scratch.tell(), rows.rows, len(rows.values)))
+                self._scratch.writelines([keys.data, rows.offsets.data, rows.values.data])
 
-    def _load(self, page: _StoredPage) -> tuple[Ragged, Numbers]:
+    def _load(self, page: _StoredPage) -> _Keyed:
         self._scratch.seek(page.place)
-        records = Records.split(np.frombuffer(bytearray(self._scratch.read(page.size)), np.uint8))
-        return records.rows, self._keys_of(records)
+        content = np.empty(8 * (2 * page.rows + 1) + page.size, np.uint8)
+        self._scratch.readinto(content)  # type: ignore[attr-defined]
+        numbers = content[: -page.size].view(np.int64)
+        return _Keyed(Ragged(content[-page.size :], numbers[page.rows :]), numbers[: page.rows])
 
-    def _merged_pages(self) -> Iterator[Page]:
+    def _merged(self) -> Iterator[_Keyed]:
         """Pages are loaded in the order of their first keys. What lies before the next page to load is final, and
         at most one page of each run is not."""
-        stored = [*sorted(self._stored), _StoredPage(np.iinfo(np.int64).max, 0, 0)]
-        loaded: dict[int, tuple[Ragged, Numbers]] = {}
-        for start, stop in pairwise([*range(0, len(stored) - 1, _PAGES // 16), len(stored) - 1]):
+        self._store()
+        self._memory = np.empty(0, np.uint8)
+        stored = [*sorted(self._stored), _StoredPage(np.iinfo(np.int64).max, 0, 0, 0)]
+        # Each step looks at every run, so it must load pages in proportion to their number.
+        step = 12 + len(stored) // _STORED_PAGES // 8
+        loaded: dict[int, _Keyed] = {}
+        for start, stop in pairwise([*range(0, len(stored) - 1, step), len(stored) - 1]):
             loaded |= {page.place: self._load(page) for page in stored[start:stop]}
-            following, final_rows, final_keys = stored[stop], [], []
+            following, final = stored[stop], []
             for place in sorted(loaded):
-                rows, keys = loaded.pop(place)
-                cut = int(keys.searchsorted(following.first_key, "right" if place < following.place else "left"))
-                final_rows.append(rows.slice(0, cut))
-                final_keys.append(keys[:cut])
-                if cut < len(keys):
-                    loaded[place] = rows.slice(cut, len(keys)), keys[cut:]
-            yield from self._sorted_pages(Ragged.join(final_rows), np.concatenate(final_keys))
+                page = loaded.pop(place)
+                cut = int(page.keys.searchsorted(following.first_key, "right" if place < following.place else "left"))
+                final.append(page.slice(0, cut))
+                if cut < len(page.keys):
+                    loaded[place] = page.slice(cut, len(page.keys))
+            yield _Keyed(Ragged.join([part.rows for part in final]), np.concatenate([part.keys for part in final]))

@@ -20,8 +20,8 @@ from flatengine.jobs import Job, Progress, Workers
 class SortedBam:
     """`add` records inside a `with` block and end it with `finish`. File and index appear when the block ends well."""
 
-    def __init__(self, path: Path, header: Header, memory: int = MEMORY) -> None:
-        self._path, self._header, self._memory = path, header, memory
+    def __init__(self, path: Path, header: Header, workers: Workers, memory: int = MEMORY) -> None:
+        self._path, self._header, self._workers, self._memory = path, header, workers, memory
         self._depth = index_depth(header.contigs)
 
     def __enter__(self) -> Self:
@@ -32,7 +32,7 @@ class SortedBam:
             self._draft = stack.enter_context(whole_output(self._path))
             # Beside the output, since the system's temporary folder is often small, or in memory.
             scratch = stack.enter_context(tempfile.TemporaryFile(dir=self._path.parent))
-            self._sorter = Sorter(list(self._header.contigs.values()), scratch, self._memory)
+            self._sorter = Sorter(list(self._header.contigs.values()), scratch, self._workers, self._memory)
             self._cleanup = stack.pop_all()
         return self
 
@@ -45,9 +45,9 @@ class SortedBam:
     def add(self, records: Records) -> None:
         self._sorter.add(records)
 
-    def finish(self, workers: Workers) -> Job[None]:
+    def finish(self) -> Job[None]:
         parts, written = [self._pack(lambda: Records.split(np.empty(0, np.uint8)))[1]], 0
-        with self._draft.open("wb") as file, closing(workers.map(self._pack, self._sorter.pages())) as packed:
+        with self._draft.open("wb") as file, closing(self._workers.map(self._pack, self._sorter.pages())) as packed:
             file.writelines(bgzf.compress(memoryview(self._header.as_bytes())))
             for blocks, part in packed:
                 parts.append(part.moved(file.tell()))
@@ -68,8 +68,8 @@ class SortedBam:
 
 
 def write_sorted_bam(path: Path, header: Header, chunks: Iterable[Records], workers: Workers) -> Job[None]:
-    with SortedBam(path, header) as bam:
+    with SortedBam(path, header, workers) as bam:
         for records in chunks:
             bam.add(records)
             yield Progress("Sorting the alignments")
-        yield from bam.finish(workers)
+        yield from bam.finish()

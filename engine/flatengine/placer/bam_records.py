@@ -10,6 +10,7 @@ from flatengine.bam.header import Header
 from flatengine.bam.records import Records as BamRecords
 from flatengine.bam.writer import SortedBam
 from flatengine.genome.contigs import Contigs
+from flatengine.jobs import Workers
 from flatengine.placer.choice import CONFIDENT, Choice
 from flatengine.placer.evidence import Candidates, Floats, Numbers, Reads, owners
 from flatengine.placer.layouts import CANDIDATE
@@ -18,8 +19,8 @@ from flatengine.ragged import Ragged
 _MAX_QUALITY = 60
 
 
-def open_bam(path: Path, contigs: Contigs) -> SortedBam:
-    return SortedBam(path, Header.for_output(dict(zip(contigs.names, contigs.lengths.tolist(), strict=True))))
+def open_bam(path: Path, contigs: Contigs, workers: Workers) -> SortedBam:
+    return SortedBam(path, Header.for_output(dict(zip(contigs.names, contigs.lengths.tolist(), strict=True))), workers)
 
 
 def _with_adapters(cigars: Ragged, lengths: Numbers, reverse: np.ndarray) -> Ragged:

@@ -6,7 +6,7 @@ import polars as pl
 from flatengine.placer.choice import Choice
 from flatengine.placer.evidence import Evidence, owners
 
-_MERGE_AT = 2_000_000  # rows
+_MERGE_AT = 200_000  # rows
 
 
 def placed_across(evidence: Evidence, choice: Choice) -> pl.DataFrame:

@@ -17,7 +17,7 @@ from flatengine.jobs import Job, Workers
 from flatengine.junctions.classes import classify
 from flatengine.placer.bam_records import bam_records, open_bam
 from flatengine.placer.choice import FATES, Choice, choose, log_weights
-from flatengine.placer.evidence import Evidence, Floats, Reads, normalised
+from flatengine.placer.evidence import Blocks, Candidates, Evidence, Floats, Priors, Reads, normalised
 from flatengine.placer.gene_counts import SampleGenes
 from flatengine.placer.junction_calls import JunctionEvidence, Support, find_support
 from flatengine.placer.junction_reads import JunctionReads, placed_across
@@ -136,6 +136,8 @@ class Reporter:
                 self.folder.save_pairs(
                     chunk, pair_rows(self.genome, chunk.first_pair + pairs, name, reads.names, evidence, choice)
                 )
+            else:  # the sort needs the room
+                store.remove(chunk, Reads, Candidates, Blocks, Priors)
             return (
                 counts,
                 placed_across(evidence, choice),
@@ -150,10 +152,10 @@ class Reporter:
 
         chunks: Sequence[Chunk] = [chunk for chunk in self.searched.chunks if chunk.sample == sample]
         with ExitStack() as stack:
-            bam = stack.enter_context(open_bam(bam_path, self.genome)) if bam_path else None
+            bam = stack.enter_context(open_bam(bam_path, self.genome, self.workers)) if bam_path else None
             yield from visit_chunks(f"Placing {name}", chunks, self.workers, work, gather)
             if bam:
-                yield from bam.finish(self.workers)
+                yield from bam.finish()
         return totals
 
     def _junction_table(self, probabilities: Floats, expected: Floats, reads: JunctionReads) -> pl.DataFrame:

@@ -172,9 +172,9 @@ class PlaceRun:
             choice = judge.choose(evidence, chunk.first_pair + np.arange(chunk.pairs))
             return bam_records(self._contigs, self._store.load(chunk, Reads), evidence.candidates, choice)
 
-        with open_bam(path, self._contigs) as bam:
+        with open_bam(path, self._contigs, workers) as bam:
             yield from visit_chunks(f"Placing {sample}", chunks, workers, encode, bam.add)
-            yield from bam.finish(workers)
+            yield from bam.finish()
 
     def _find(self, pair_id: int) -> tuple[Chunk, Numbers]:
         chunk = next(chunk for chunk in self._record.chunks if pair_id < chunk.first_pair + chunk.pairs)

@@ -58,10 +58,10 @@ CONTIGS = {"one": 3_000_000, "unused": 500, "three": 900_000}
 def test_records_and_regions_agree_with_pysam(tmp_path, workers, longest, ending, memory):
     contigs, path = CONTIGS | {"one": longest}, tmp_path / "out.bam"
     reads = random_reads(3_000, contigs)
-    with SortedBam(path, Header.for_output(contigs), memory) as bam:
+    with SortedBam(path, Header.for_output(contigs), workers, memory) as bam:
         for part in reads.iter_slices(170):
             bam.add(encode(alignments(part)))
-        finish(bam.finish(workers))
+        finish(bam.finish())
     assert sorted(file.name for file in tmp_path.iterdir()) == ["out.bam", "out.bam" + ending]
     mapped = pl.col("contig") >= 0
     expected = reads.sort(~mapped, "contig", pl.col("position") * mapped, maintain_order=True)
