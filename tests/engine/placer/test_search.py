@@ -70,15 +70,29 @@ def test_fragments_shorter_than_their_reads_lose_the_adapter(make_genome, worker
     assert run.summary.junctions == 2
 
 
+def test_a_poly_a_tail_is_clipped_and_not_spliced_to_a_run_in_the_genome(make_genome, workers, tmp_path):
+    builder = Builder(4)
+    exon = builder.random(76) + "GCAG"
+    builder.add([exon, builder.intron(90), "A" * 25 + builder.random(50)])
+    reads = [exon + "A" * length for length in (8, 20)]
+    reads += map(reverse_complement, reads[:2])
+    run, records = run_placement(make_genome(builder.contigs), single_lane(tmp_path, reads), tmp_path, workers)
+    assert [records[str(number), 0].cigarstring for number in range(4)] == ["80M8S", "80M20S"] * 2
+    assert run.summary.junctions == 0
+
+
 def test_every_odd_pair_has_its_fate(make_genome, workers, tmp_path):
     builder = Builder(3)
     gene, other, repeat = builder.random(300), builder.random(300), builder.random(100)
     builder.add([gene + repeat])
     builder.sequence += "".join(repeat + builder.random(20) for _ in range(400)) + "A" * 3000
+    builder.sequence += (flank := builder.random(100)) + "TTTAGGG" * 30
     pair = simulate_pairs(builder.contigs, builder.transcripts, 1)[0]
     cases = {
         "repeat": (repeat[:60], reverse_complement(repeat[40:]), Fate.REPETITIVE),
         "poly-A": ("A" * 60, "T" * 60, Fate.REPETITIVE),
+        "telomere": ("TTTAGGG" * 9, "CCCTAAA" * 9, Fate.REPETITIVE),
+        "anchored": (flank[:60], "CCCTAAA" * 9, Fate.TIED),
         "rescued": (gene[150:210], reverse_complement(repeat[:60]), Fate.UNIQUE),
         "foreign": (builder.random(60), builder.random(60), Fate.UNPLACED),
         "unknown": ("N" * 60, "N" * 60, Fate.UNPLACED),

@@ -15,7 +15,8 @@ from flatengine.placer.search.splicing import Sites
 MAX_OPERATIONS = 4 * MAX_BLOCKS + 3
 MAX_ALIGNMENTS = 700
 MATE_MARGIN = 24.0  # wide, because the other mate and the priors may yet favour a worse locus
-_MAX_WORK = 8_000  # nodes for one mate
+# Of work on one mate. In a tandem repeat every shift fits and every scan succeeds, so searching on gains nothing.
+_ALLOWANCE, _TANDEM_ALLOWANCE = 50_000, 2_000
 _PROBED_SEEDS, _SCANNED_SEEDS = 32, 6
 _LEAST_GAIN = 14.0
 _COPY_BASES = 16
@@ -47,7 +48,7 @@ SIDE = record(
     count="i8",
     loci="i8",
     best="f8",
-    work="i8",
+    tandem="?",  # the read is one short repeat from end to end
     bounded="?",
 )
 
@@ -162,11 +163,14 @@ def _mark_used(text: Text, side: Record, tree: Record, anchor: int) -> None:
 def align_seeds(text: Text, contig_starts: NDArray[np.int64], scoring: Record, sites: Sites, side: Record) -> None:
     """Add the alignments of the seeds that are not used yet."""
     length, seeds, tried = side.mate.length, side.seeds, 0
+    work, allowance = 0, _TANDEM_ALLOWANCE if side.tandem else _ALLOWANCE
     for item in range(seeds.count):
         seed = seeds.items[item]
-        if seeds.used[item] or side.work > _MAX_WORK:
-            side.bounded |= not seeds.used[item]
+        if seeds.used[item]:
             continue
+        if work > 2 * allowance:
+            seeds.count = item  # so that the other mate can point to one of the rest again
+            break
         seeds.used[item] = True
         reverse, anchor = seed.diagonal < 0, abs(seed.diagonal + seed.anchor)
         contig = _contig_of(contig_starts, anchor)
@@ -177,14 +181,14 @@ def align_seeds(text: Text, contig_starts: NDArray[np.int64], scoring: Record, s
         tried += promising
         for view in range(2):
             tree = side.trees[view]
-            tree.turned, tree.bound = view, bound
+            tree.turned, tree.bound, tree.work, tree.allowance = view, bound, work, allowance
             tree.limit = contig_starts[contig + 1] if view == reverse else -contig_starts[contig]
             tree.probes, tree.scans = promising and tried <= _PROBED_SEEDS, tried <= _SCANNED_SEEDS
             diagonal, offset = (
                 (-seed.diagonal - length, length - seed.anchor) if view else (seed.diagonal, seed.anchor + 0)
             )
             extend(text, scoring, sites, side.mate, seeds, tree, diagonal, offset)
-            side.work += tree.node_count
+            work = tree.work
             side.bounded |= tree.node_count == MAX_NODES
             bound -= max(tree.lowest, 0.0)
             if bound < 0:
@@ -198,5 +202,7 @@ def align_seeds(text: Text, contig_starts: NDArray[np.int64], scoring: Record, s
             for right in range(rights.end_count):
                 if lefts.ends[left].cost + rights.ends[right].cost <= min(best + MARGIN, allowed):
                     _add_alignment(side, lefts.ends[left], rights.ends[right], reverse, anchor, contig)
+                    work += 4 + side.count // 8
         _mark_used(text, side, lefts, np.int64(seed.anchor))
         _mark_used(text, side, rights, np.int64(seed.anchor))
+    side.bounded |= work > allowance

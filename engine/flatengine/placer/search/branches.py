@@ -5,7 +5,7 @@ import numpy as np
 
 from flatengine.kernels import inlined, subkernel
 from flatengine.placer.layouts import BASE_WORTH, CROWDED_REACH, MAX_INTRON, MIN_INTRON, Record
-from flatengine.placer.search.mates import Text, mate_word, next_mismatch, quality_at, text_word
+from flatengine.placer.search.mates import Text, is_run, mate_word, next_mismatch, quality_at, text_word
 from flatengine.placer.search.paths import NEW_JUNCTION_DOUBT, jump, splice
 from flatengine.placer.search.scanning import next_match
 from flatengine.placer.search.splicing import Sites, find_junction, flank_score, intron_cost, two_bases
@@ -13,6 +13,7 @@ from flatengine.placer.search.splicing import Sites, find_junction, flank_score,
 _PROBED_INDEL = 6  # longer ones are found from seeds
 _LONGEST_INSERTION = 30
 _MANY_SEEDS = 40
+_CHANCE_MATCHES = 4  # bases past a tail that may match beside a run in the genome
 _SPLITS = 14  # how far before the first mismatch an exon may end
 _PATTERN_BASES = 7
 _POOR_BASE = 4.5  # a base whose mismatch costs less is left out of a pattern
@@ -51,6 +52,7 @@ def _new_intron(text: Text, scoring: Record, sites: Sites, tree: Record, number:
     """Returns its cost."""
     start = tree.nodes[number].diagonal + split
     cost = intron_cost(text, scoring, start, start + length)
+    tree.work += 6
     if tree.nodes[number].cost + cost <= tree.bound and find_junction(sites, start, start + length) < 0:
         splice(tree, number, split, length, cost, NEW_JUNCTION_DOUBT)
     return cost
@@ -62,6 +64,7 @@ def _join(text: Text, scoring: Record, sites: Sites, mate: Record, tree: Record,
     node, clean = tree.nodes[number], False
     for split in range(max(node.run, node.start + 1, node.at - 2 * _SPLITS), node.at + 1):
         start = node.diagonal + split
+        tree.work += 1
         near, far, usual = two_bases(text, start), two_bases(text, start + length - 2), False
         for motif in range(len(_NEAR)):
             usual |= near == _NEAR[motif] and far == _FAR[motif]
@@ -94,7 +97,8 @@ def _scan(text: Text, scoring: Record, sites: Sites, mate: Record, tree: Record,
             # An intron that costs more than the bases it places are worth could as well be chance.
             budget = min(tree.lowest + _SCAN_MARGIN - node.cost, BASE_WORTH * min(rest, 12) + _SCAN_MARGIN) + hope
             end = min(start + scoring.reach[min(max(int(budget), 0), 63)], tree.limit - 2)
-            position = next_match(text, pattern, care, position, end) + 1
+            last, position = position, next_match(text, pattern, care, position, end) + 1
+            tree.work += 8 + max(position - last, 0) // 256
             if position > end:
                 break
             length = position + 1 - start
@@ -103,14 +107,28 @@ def _scan(text: Text, scoring: Record, sites: Sites, mate: Record, tree: Record,
             tree.lowest = min(tree.lowest, node.cost + cost + clip_cost(scoring, tree.turned, left))
 
 
+@inlined
+def _borders_tail(mate: Record, view: int, at: int) -> bool:
+    """Whether a poly-A tail is all that lies on one side. Any run in the genome would fit it."""
+    end = at - _CHANCE_MATCHES
+    start = max(end - 32, 0)
+    behind, ahead = mate_word(mate, view, start), mate_word(mate, view, at)
+    return is_run(behind, end - start) or is_run(ahead, min(mate.length - at, 32))
+
+
 @subkernel
 def branch(text: Text, scoring: Record, sites: Sites, mate: Record, seeds: Record, tree: Record, number: int) -> None:
     node, joined = tree.nodes[number], False
+    if _borders_tail(mate, tree.turned, np.int64(node.at)):
+        return
     reach = MAX_INTRON if seeds.count <= _MANY_SEEDS else CROWDED_REACH if tree.probes else 0
+    tree.work += 8 + seeds.count // 8 * (reach > 0)
     for item in range(seeds.count if reach else 0):
         seed = seeds.items[item]
         diagonal = -seed.diagonal - mate.length if tree.turned else seed.diagonal
         anchor, shift = mate.length - seed.anchor if tree.turned else seed.anchor, diagonal - node.diagonal
+        if tree.work > tree.allowance:
+            return
         if anchor > node.at and -_LONGEST_INSERTION <= shift <= reach and diagonal + anchor < tree.limit:
             if shift >= MIN_INTRON:
                 joined |= _join(text, scoring, sites, mate, tree, number, shift)

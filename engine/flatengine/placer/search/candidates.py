@@ -9,13 +9,14 @@ from flatengine.kernels import inlined, kernel, prefetch
 from flatengine.placer.evidence import Candidates, Reads, Seeds
 from flatengine.placer.layouts import BOUNDED, CANDIDATE, READ_THROUGH, REPETITIVE, TOO_SHORT, Record, Records, enlarged
 from flatengine.placer.search.alignments import MAX_OPERATIONS, next_intron
-from flatengine.placer.search.mates import Text, load_mate
+from flatengine.placer.search.mates import Text, is_tandem, load_mate
 from flatengine.placer.search.pairing import MAX_CANDIDATES, PAIR, locus_of, pair_mates
 from flatengine.placer.search.splicing import Sites, length_slot, site_score
 from flatengine.placer.settings import MAX_LOCI
 from flatengine.ragged import Ragged
 from flatengine.reads.names import Names
 
+_FEW_SEEDS = 6  # with no more, a pair is quickly searched whatever it holds
 _ROOM = 2 * MAX_OPERATIONS * MAX_CANDIDATES
 
 
@@ -101,13 +102,18 @@ def _find_candidates(
         some, every = 0, TOO_SHORT
         for mate in range(2):
             side = pair.sides[mate]
-            side.count, side.loci, side.work, side.best, side.bounded = 0, 0, 0, np.inf, False
+            side.count, side.loci, side.best, side.bounded, side.tandem = 0, 0, np.inf, False, False
             if mate < mates:
                 _load_side(side, bases, qualities, seeds, mates * number + mate)
                 some, every = some | seeds.flags[mates * number + mate], every & seeds.flags[mates * number + mate]
             else:
                 side.seeds.count = 0
-        loci = pair_mates(text, contig_starts, scoring, sites, pair)
+        for mate in range(mates if pair.sides[0].seeds.count + pair.sides[1].seeds.count > _FEW_SEEDS else 0):
+            pair.sides[mate].tandem = is_tandem(pair.sides[mate].mate)
+        if pair.sides[0].tandem and pair.sides[mates - 1].tandem:  # nothing anchors it
+            loci, some = MAX_LOCI + 1, some | BOUNDED
+        else:
+            loci = pair_mates(text, contig_starts, scoring, sites, pair)
         repetitive = loci > MAX_LOCI or pair.full or (not loci and some & REPETITIVE > 0)
         bounded = pair.sides[0].bounded or pair.sides[1].bounded
         found.flags[number] = some & (READ_THROUGH | BOUNDED) | every | BOUNDED * bounded | REPETITIVE * repetitive

@@ -7,7 +7,15 @@ from flatengine.kernels import inlined, subkernel
 from flatengine.placer.layouts import BASE_WORTH, Record
 from flatengine.placer.search.branches import branch, clip_cost
 from flatengine.placer.search.mates import Text, next_mismatch, quality_at
-from flatengine.placer.search.paths import BRANCH, DONE, WALK, finish_path, gain, grow, splice
+from flatengine.placer.search.paths import (
+    BRANCH,
+    DONE,
+    WALK,
+    finish_path,
+    gain,
+    grow,
+    splice,
+)
 from flatengine.placer.search.splicing import Sites, first_site
 
 _DROP = 32.0  # a path that has lost so much of its gain is given up
@@ -52,7 +60,7 @@ def _walk(text: Text, scoring: Record, sites: Sites, mate: Record, tree: Record,
 def extend(
     text: Text, scoring: Record, sites: Sites, mate: Record, seeds: Record, tree: Record, diagonal: int, anchor: int
 ) -> None:
-    """Fill `tree.ends`. The caller sets the tree's view, limit, bound and flags."""
+    """Fill `tree.ends`. The caller sets the tree's view, limit, bound, work, allowance and flags."""
     root = tree.nodes[0]
     root.diagonal, root.at, root.start, root.peak = diagonal, anchor, anchor, BASE_WORTH * anchor
     root.cost = root.doubt = root.bases = 0
@@ -70,7 +78,8 @@ def extend(
             cost = node.cost + _BRANCH_COST * node.stage
             if node.stage != DONE and node.cost <= tree.bound and cost < least:
                 number, least = other, cost
-        if number < 0:
+        tree.work += 4 + (tree.node_count - first) // 8
+        if number < 0 or (number and tree.work > 2 * tree.allowance):
             return
         node = tree.nodes[number]
         stage, node.stage = node.stage, DONE
@@ -78,6 +87,7 @@ def extend(
             _walk(text, scoring, sites, mate, tree, number)
         elif (
             least < tree.best - node.doubt
+            and tree.work <= tree.allowance
             and next_mismatch(text, mate, tree.turned, node.diagonal, node.at + 1) <= node.at + _CLEAN_RUN
         ):
             branch(text, scoring, sites, mate, seeds, tree, number)

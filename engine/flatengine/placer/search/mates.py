@@ -11,6 +11,7 @@ from flatengine.placer.layouts import MAX_LENGTH, UNKNOWN_QUALITY, Record, recor
 Text = NDArray[np.uint64]
 
 _VIEW_WORDS = MAX_LENGTH // 32 + 3
+_LONGEST_PERIOD, _SHORTEST_RUN = 12, 7
 LOW_BITS = np.uint64(0x5555555555555555)
 
 MATE = record(
@@ -43,6 +44,26 @@ def count_differences(first: np.uint64, second: np.uint64, length: int) -> int:
     """Among the first 1 to 32 bases of two words."""
     different = (first ^ second) >> np.uint64(64 - 2 * length)
     return count_ones((different | different >> np.uint64(1)) & LOW_BITS)
+
+
+@inlined
+def is_run(word: np.uint64, length: int) -> bool:
+    """Whether the first bases are one base over and over, as in a poly-A tail. The longer runs may have errors."""
+    spare = length - _SHORTEST_RUN
+    return spare >= 0 and 4 * count_differences(word, word << np.uint64(2), length - 1) <= spare
+
+
+@subkernel
+def is_tandem(mate: Record) -> bool:
+    """Whether nine in ten bases repeat the base a short period before."""
+    for period in range(1, min(_LONGEST_PERIOD, mate.length // 4) + 1):
+        compared, differences = mate.length - period, 0
+        for offset in range(0, compared, 32):
+            words = mate_word(mate, 0, offset), mate_word(mate, 0, offset + period)
+            differences += count_differences(words[0], words[1], min(32, compared - offset))
+        if 10 * differences <= compared:
+            return True
+    return False
 
 
 @inlined

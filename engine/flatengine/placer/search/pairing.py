@@ -17,7 +17,7 @@ MAX_CANDIDATES = 700
 LOCUS_MARGIN = 13.0  # a mismatch and a large difference in expression
 _BROKEN_COST = 7.0  # of a pair whose mates do not belong together
 _USUAL_GAP_COST = 14.0  # past it, a mate is also sought beside the other
-_MANY_PAIRINGS = 1_000
+_MANY_PAIRINGS, _MOST_PAIRINGS = 1_000, 30_000
 _RESCUE_BASES = 11
 _RESCUE_REACH = 1000
 _RESCUED_LOCI = 12
@@ -53,7 +53,9 @@ def _pair_facing(scoring: Record, sites: Sites, pair: Record) -> None:
     firsts, seconds = pair.sides[0], pair.sides[1]
     pair.count, pair.best, pair.full = 0, np.inf, False
     reach = MAX_INTRON if firsts.count * seconds.count <= _MANY_PAIRINGS else CROWDED_REACH
+    scored = 0
     for first in range(firsts.count):
+        pair.full |= scored > _MOST_PAIRINGS
         for second in range(seconds.count if not pair.full else 0):
             one, other = firsts.alignments[first], seconds.alignments[second]
             left, right = (other, one) if one.reverse else (one, other)
@@ -61,6 +63,7 @@ def _pair_facing(scoring: Record, sites: Sites, pair: Record) -> None:
             if facing and 0 < right.end - left.start <= reach and one.cost + other.cost <= pair.best + LOCUS_MARGIN:
                 score_gap(scoring, sites, pair.routes, left, right, pair.pairings[pair.count])
                 _offer(pair, first, second)
+                scored += 1
 
 
 @subkernel
@@ -141,7 +144,7 @@ def _number_loci(pair: Record) -> int:
 
 @subkernel
 def pair_mates(text: Text, contig_starts: NDArray[np.int64], scoring: Record, sites: Sites, pair: Record) -> int:
-    """Align both mates from their seeds, and fill `pair.pairings`. Returns the number of loci."""
+    """Align both mates from their seeds, and fill `pair.pairings`. Returns the number of loci, unless it is full."""
     firsts, seconds = pair.sides[0], pair.sides[1]
     for attempt in range(2):
         for side in range(2):
@@ -158,4 +161,4 @@ def pair_mates(text: Text, contig_starts: NDArray[np.int64], scoring: Record, si
     together = _is_convincing(scoring, firsts.mate.length + seconds.mate.length, pair.best)
     if not together or pair.best > firsts.best + seconds.best + scoring.genome + _BROKEN_COST:
         _pair_broken(scoring, pair)
-    return _number_loci(pair)
+    return 0 if pair.full else _number_loci(pair)

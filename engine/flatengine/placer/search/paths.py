@@ -41,6 +41,8 @@ TREE = record(
     best="f8",  # the least cost with doubt of any end
     lowest="f8",  # the least without
     bound="f8",
+    work="i8",  # spent on the mate so far, in steps of about 10 ns
+    allowance="i8",  # past so much work no new intron or indel is sought, and at twice as much the search ends
     probes="?",  # whether to look for indels that no seed points to
     scans="?",  # and for such junctions
 )

@@ -20,7 +20,7 @@ from flatengine.placer.layouts import (
     record,
 )
 from flatengine.placer.search.adapters import length_before_adapter
-from flatengine.placer.search.mates import MATE, load_mate, mate_word, unknown_word
+from flatengine.placer.search.mates import MATE, is_run, load_mate, mate_word, unknown_word
 from flatengine.placer.settings import MAX_LOCI
 from flatengine.ragged import Ragged
 
@@ -78,13 +78,15 @@ def _look_up(index: Index, work: Record, mate: Record, level: int) -> None:
 @subkernel
 def _vote(index: Index, work: Record, mate: Record, most_hits: int) -> int:
     """Use up the queries with at most so many hits. Returns how many are left."""
-    left = 0
+    left, length = 0, _seed_length(index)
     for number in range(work.query_count):
         query = work.queries[number]
-        if query.high - query.low > min(most_hits, MAX_SEEDS - work.seed_count):
+        hits = query.high - query.low
+        # An error makes a window of a poly-A tail rare, but no more telling.
+        if hits > min(most_hits, MAX_SEEDS - work.seed_count) or (hits > 1 and is_run(query.word, length)):
             left += 1
             continue
-        middle = query.offset + _seed_length(index) // 2
+        middle = query.offset + length // 2
         for rank in range(query.low, query.high):
             diagonal = position_of(index, rank) - query.offset
             prefetch(index.text, diagonal >> 5)
