@@ -38,6 +38,7 @@ class Calibration:
     model_origin: str
     native_share: float = 0.5  # of the reads that are long enough to search
     length_counts: tuple[int, ...] = ()  # short matched inserts by length
+    hits_per_read: float = 1.0
 
     @cached_property
     def costs(self) -> Costs:
@@ -105,7 +106,10 @@ def try_matching(
     lengths = found.hits["length"][first_of_read(found.hits)]
     native_share = (len(lengths) + np.count_nonzero(found.flags & REPETITIVE) + 1) / (len(searched) + 2)
     length_counts = tuple(np.bincount(lengths[lengths <= MAX_SHORT_BASES]).tolist())
-    learnt = replace(calibration, native_share=float(native_share), length_counts=length_counts)
+    hits_per_read = len(found.hits) / len(sample)
+    learnt = replace(
+        calibration, native_share=float(native_share), length_counts=length_counts, hits_per_read=hits_per_read
+    )
     return _matched_flows(sample, inserts, found), learnt
 
 

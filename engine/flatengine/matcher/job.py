@@ -24,6 +24,8 @@ from flatengine.reads.flows import FlowFile, FlowReads, FlowRun
 from flatengine.reads.formats import open_flows
 from flatengine.signals.model import SignalModel
 
+_TASK_HITS = 250_000  # a library of repeats gets fewer reads to a task, since memory goes by the hits
+
 
 @dataclass(frozen=True)
 class _Task:
@@ -58,10 +60,11 @@ class _Sources:
         for number, (file, name) in enumerate(zip(self._files, short_names(paths), strict=True)):
             earlier_reads = read_count
             with unchanged(file.path):
-                for reads in filter(len, file.batches(BATCH_FLOWS)):
-                    fraction = (number + reads.fraction) / len(paths)
-                    yield _Task(self._matcher(file, name, reads), reads, read_count, value_count, fraction)
-                    read_count, value_count = read_count + len(reads), value_count + int(reads.values.offsets[-1])
+                for batch in filter(len, file.batches(BATCH_FLOWS)):
+                    matcher, fraction = self._matcher(file, name, batch), (number + batch.fraction) / len(paths)
+                    for reads in batch.parts(int(_TASK_HITS / max(matcher.calibration.hits_per_read, 1))):
+                        yield _Task(matcher, reads, read_count, value_count, fraction)
+                        read_count, value_count = read_count + len(reads), value_count + int(reads.values.offsets[-1])
             if read_count == earlier_reads:
                 raise FileError(file.path, "the file holds no reads")
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from flatengine.arrays import Floats, Numbers
 from flatengine.bam.encode import Alignments, Tag, encode
 from flatengine.bam.format import DELETION, PROPER_PAIR, SKIP, SOFT_CLIP
 from flatengine.bam.header import Header
@@ -12,7 +13,7 @@ from flatengine.bam.writer import SortedBam
 from flatengine.genome.contigs import Contigs
 from flatengine.jobs import Workers
 from flatengine.placer.choice import CONFIDENT, Choice
-from flatengine.placer.evidence import Candidates, Floats, Numbers, Reads, owners
+from flatengine.placer.evidence import Candidates, Reads, owners
 from flatengine.placer.layouts import CANDIDATE
 from flatengine.ragged import Ragged
 

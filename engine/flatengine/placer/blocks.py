@@ -4,9 +4,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from flatengine.arrays import Numbers
 from flatengine.bam.format import INSERTION, SKIP, SOFT_CLIP
 from flatengine.kernels import kernel
-from flatengine.placer.evidence import Blocks, Candidates, Numbers
+from flatengine.placer.evidence import Blocks, Candidates
 from flatengine.placer.layouts import BLOCK, Records
 from flatengine.placer.search.splicing import Sites, find_junction
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.placer.evidence import Evidence, Floats, Numbers, log_likelihoods, normalised, owners, row_maxima
+from flatengine.arrays import Floats, Numbers
+from flatengine.placer.evidence import Evidence, log_likelihoods, normalised, owners, row_maxima
 from flatengine.placer.layouts import REPETITIVE, TOO_SHORT
 from flatengine.placer.settings import Prior
 from flatengine.placer.summary import Fate

@@ -5,11 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from flatengine.arrays import Floats, Numbers, expand_ranges
 from flatengine.placer.layouts import Records
 from flatengine.ragged import Ragged
-
-Numbers = NDArray[np.int64]
-Floats = NDArray[np.float64]
 
 
 def owners(offsets: Numbers) -> Numbers:
@@ -20,8 +18,7 @@ def owners(offsets: Numbers) -> Numbers:
 def members(offsets: Numbers, rows: Numbers) -> Ragged:
     """The numbers of the values in some rows of a ragged array."""
     lengths = offsets[rows + 1] - offsets[rows]
-    taken = Ragged.from_lengths(rows, lengths).offsets
-    return Ragged(np.repeat(offsets[rows] - taken[:-1], lengths) + np.arange(taken[-1]), taken)
+    return Ragged.from_lengths(expand_ranges(offsets[rows], lengths), lengths)
 
 
 class Reads(NamedTuple):
@@ -48,6 +45,12 @@ class Reads(NamedTuple):
     def mates(self) -> int:
         return (len(self.offsets) - 1) // self.pairs
 
+    def slice(self, start: int, stop: int) -> "Reads":
+        """Consecutive pairs."""
+        first, end = start * self.mates, stop * self.mates
+        qualities, origins = self.qualities[self.offsets[first] : self.offsets[end]], self.origins[2 * first : 2 * end]
+        return Reads(*self.names.slice(start, stop), *self.bases.slice(first, end), qualities, origins)
+
     def take(self, pairs: Numbers) -> "Reads":
         """Without their origins."""
         rows = (pairs[:, None] * self.mates + np.arange(self.mates)).ravel()
@@ -62,6 +65,11 @@ class Seeds(NamedTuple):
     lengths: NDArray[np.int16]  # of each read without its adapter
     flags: NDArray[np.uint8]  # by read
 
+    def slice(self, start: int, stop: int) -> "Seeds":
+        """Of consecutive reads."""
+        rows = Ragged(self.seeds, self.offsets).slice(start, stop)
+        return Seeds(*rows, self.lengths[start:stop], self.flags[start:stop])
+
 
 class Candidates(NamedTuple):
     records: Records
@@ -74,9 +82,8 @@ class Candidates(NamedTuple):
         """Two rows for each of some candidates."""
         records = self.records.take(numbers)
         lengths = records["operations"].astype(np.int64)
-        offsets = Ragged.from_lengths(self.cigars, lengths.ravel()).offsets
-        places = np.repeat(records["cigar"] - offsets[:-1:2], lengths[:, 0] + lengths[:, 1]) + np.arange(offsets[-1])
-        return Ragged(self.cigars[places], offsets)
+        places = expand_ranges(records["cigar"], lengths[:, 0] + lengths[:, 1])
+        return Ragged.from_lengths(self.cigars[places], lengths.ravel())
 
 
 class Blocks(NamedTuple):

@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from flatengine.annotation.model import Annotation
+from flatengine.arrays import Floats
 from flatengine.counts.genes import GeneCounter
 from flatengine.counts.matrices import gene_matrix
 from flatengine.genome.contigs import Contigs
-from flatengine.placer.evidence import Evidence, Floats, owners
+from flatengine.placer.evidence import Evidence, owners
 from flatengine.placer.settings import PlaceSettings
 
 

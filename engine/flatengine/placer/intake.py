@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from flatengine.arrays import Numbers
 from flatengine.errors import FileError, FlatError
 from flatengine.files import unchanged
 from flatengine.genome.index import Genome
 from flatengine.genome.names import SEARCHED_AGAIN, contig_lengths, reconcile
 from flatengine.jobs import Workers
-from flatengine.placer.evidence import Numbers, Reads
+from flatengine.placer.evidence import Reads
 from flatengine.placer.layouts import MAX_LENGTH
 from flatengine.placer.settings import PlaceSettings
 from flatengine.placer.store import Chunk

@@ -9,6 +9,7 @@ import polars as pl
 from flatengine import __version__
 from flatengine.annotation.model import Annotation
 from flatengine.annotation.reading import open_annotation
+from flatengine.arrays import Numbers
 from flatengine.files import writing
 from flatengine.genome.fasta import check_fasta
 from flatengine.genome.index import open_genome
@@ -17,7 +18,6 @@ from flatengine.introns.fitting import fit_intron_lengths
 from flatengine.introns.lengths import VAGUE, IntronLengths
 from flatengine.introns.presets import species_preset
 from flatengine.jobs import Job, Progress, Workers
-from flatengine.placer.evidence import Numbers
 from flatengine.placer.intake import Intake
 from flatengine.placer.layouts import MIN_INTRON
 from flatengine.placer.passes import Search

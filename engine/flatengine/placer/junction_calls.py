@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from flatengine.arrays import Floats, Numbers
 from flatengine.genome.index import Genome
 from flatengine.placer.choice import locus_numbers
-from flatengine.placer.evidence import Evidence, Floats, Numbers, owners
+from flatengine.placer.evidence import Evidence, owners
 from flatengine.placer.models.splice_sites import site_bases
 from flatengine.placer.priors.catalogue import Catalogue, introns_of
 from flatengine.placer.priors.frequencies import CONCENTRATION

@@ -6,7 +6,8 @@ two, and the second copy would be weighed by the first one's expression, and add
 
 import numpy as np
 
-from flatengine.placer.evidence import Candidates, Numbers, log_likelihoods, members, owners
+from flatengine.arrays import Numbers
+from flatengine.placer.evidence import Candidates, log_likelihoods, members, owners
 
 
 def _leaders(groups: Numbers, starts: Numbers, ends: Numbers, ranking: Numbers) -> Numbers:

@@ -4,16 +4,18 @@ every pair is aligned again from its seeds, with those junctions and models."""
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import pairwise, starmap
 
 import numpy as np
 
 from flatengine.annotation.model import Annotation
+from flatengine.arrays import Floats, Numbers
 from flatengine.genome.index import Genome
 from flatengine.introns.fitting import fit_intron_lengths
 from flatengine.introns.lengths import VAGUE, IntronLengths
 from flatengine.jobs import Job, Progress, Workers
 from flatengine.placer.blocks import cut_into_blocks
-from flatengine.placer.evidence import Candidates, Evidence, Floats, Numbers, Reads, Seeds
+from flatengine.placer.evidence import Candidates, Evidence, Reads, Seeds
 from flatengine.placer.intake import Delivery
 from flatengine.placer.junction_calls import JunctionEvidence, Support, find_support
 from flatengine.placer.loci import part_chained_loci
@@ -29,6 +31,7 @@ from flatengine.placer.store import Chunk, Store, visit_chunks
 from flatengine.placer.tables import positions_of
 
 _SURE = 0.95
+_CHUNK_SEEDS = 500_000
 _NO_KEYS = np.empty(0, np.int64)
 
 
@@ -39,6 +42,14 @@ class Searched:
     introns: IntronLengths
     learnt_lengths: Numbers  # of the junctions that the survey was sure of
     samples: Sequence[SampleModel]
+
+
+def _parts(chunk: Chunk, reads: Reads, seeds: Seeds) -> Iterator[tuple[Chunk, Reads, Seeds]]:
+    """Reads of a repeat get smaller chunks, since every later pass needs memory by the candidates."""
+    starts = np.flatnonzero(np.diff(seeds.offsets[: -1 : reads.mates] // _CHUNK_SEEDS, prepend=-1))
+    for start, stop in pairwise([*starts.tolist(), chunk.pairs]):
+        part = Chunk(chunk.sample, chunk.first_pair + start, stop - start)
+        yield part, reads.slice(start, stop), seeds.slice(start * reads.mates, stop * reads.mates)
 
 
 class Search:
@@ -99,19 +110,23 @@ class Search:
         set_shares(known.sites)
         scoring, found = scoring_tables(self._model, SampleModel(), survey=True), KeySet()
 
-        def survey(delivery: Delivery) -> tuple[Chunk, float, Numbers]:
-            seeds = find_seeds(self._genome.index, delivery.reads)
-            candidates = find_candidates(self._genome, scoring, known.sites, delivery.reads, seeds)
-            self._store.save(delivery.chunk, delivery.reads)
-            self._scratch.save(delivery.chunk, seeds)
-            self._scratch.save(delivery.chunk, candidates)
-            return delivery.chunk, delivery.fraction, self._keys_of(candidates)
+        def search(chunk: Chunk, reads: Reads, seeds: Seeds) -> tuple[Chunk, Numbers]:
+            candidates = find_candidates(self._genome, scoring, known.sites, reads, seeds)
+            self._store.save(chunk, reads)
+            self._scratch.save(chunk, seeds)
+            self._scratch.save(chunk, candidates)
+            return chunk, self._keys_of(candidates)
+
+        def survey(delivery: Delivery) -> tuple[list[tuple[Chunk, Numbers]], float]:
+            parts = _parts(delivery.chunk, delivery.reads, find_seeds(self._genome.index, delivery.reads))
+            return list(starmap(search, parts)), delivery.fraction
 
         yield Progress("Looking for junctions", 0.0)
         with closing(self._workers.map(survey, deliveries)) as results:
-            for chunk, fraction, keys in results:
-                self._chunks.append(chunk)
-                found.add(keys)
+            for parts, fraction in results:
+                for chunk, keys in parts:
+                    self._chunks.append(chunk)
+                    found.add(keys)
                 yield Progress("Looking for junctions", fraction)
         return found.keys()
 

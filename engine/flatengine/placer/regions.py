@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from flatengine.placer.evidence import Numbers
+from flatengine.arrays import Numbers
 from flatengine.placer.layouts import MAX_LENGTH
 from flatengine.placer.store import PlacedBlocks
 

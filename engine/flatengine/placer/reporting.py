@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from flatengine.annotation.model import Annotation
+from flatengine.arrays import Floats
 from flatengine.bam.records import Records as BamRecords
 from flatengine.bases import LETTERS
 from flatengine.genome.index import Genome
@@ -17,7 +18,7 @@ from flatengine.jobs import Job, Workers
 from flatengine.junctions.classes import classify
 from flatengine.placer.bam_records import bam_records, open_bam
 from flatengine.placer.choice import FATES, Choice, choose, log_weights
-from flatengine.placer.evidence import Blocks, Candidates, Evidence, Floats, Priors, Reads, normalised
+from flatengine.placer.evidence import Blocks, Candidates, Evidence, Priors, Reads, normalised
 from flatengine.placer.gene_counts import SampleGenes
 from flatengine.placer.junction_calls import JunctionEvidence, Support, find_support
 from flatengine.placer.junction_reads import JunctionReads, placed_across

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from flatengine.annotation.model import Annotation
+from flatengine.arrays import Numbers
 from flatengine.bam.records import Records as BamRecords
 from flatengine.bases import decode
 from flatengine.counts.matrices import junction_matrix
@@ -18,7 +19,7 @@ from flatengine.introns.lengths import IntronLengths
 from flatengine.jobs import Job, Workers
 from flatengine.placer.bam_records import bam_records, open_bam
 from flatengine.placer.choice import Choice, log_weights
-from flatengine.placer.evidence import Evidence, Numbers, Reads, normalised
+from flatengine.placer.evidence import Evidence, Reads, normalised
 from flatengine.placer.gene_counts import SampleGenes
 from flatengine.placer.junction_reads import placed_across
 from flatengine.placer.regions import Region, blocks_before, blocks_near, describe_region, with_moved

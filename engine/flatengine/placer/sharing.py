@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flatengine.kernels import kernel
+from flatengine.placer.evidence import owners
 
 PRIOR_READS = 0.5  # lent to every group, so that groups which nothing tells apart stay tied
 _MAX_ROUNDS = 1000
@@ -62,6 +63,6 @@ def shares(
     offsets: NDArray[np.int64], groups: NDArray[np.int32], likelihoods: NDArray[Any], abundances: NDArray[Any]
 ) -> NDArray[np.float64]:
     """Each candidate's probability."""
-    reads = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    reads = owners(offsets)
     weights = likelihoods * abundances[groups].astype(np.float64)
     return weights / np.maximum(np.bincount(reads, weights)[reads], 1e-300)

@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 
+from flatengine.arrays import Numbers
 from flatengine.bam.format import OPERATIONS
 from flatengine.genome.contigs import Contigs
 from flatengine.placer.choice import FATES, Choice
-from flatengine.placer.evidence import Candidates, Evidence, Numbers, fragment_ranges, owners
+from flatengine.placer.evidence import Candidates, Evidence, fragment_ranges, owners
 from flatengine.placer.store import PLACED_BLOCK, PlacedBlocks
 from flatengine.ragged import Ragged
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from flatengine.arrays import Numbers
 from flatengine.placer.choice import Choice, choose, log_weights, takes
-from flatengine.placer.evidence import Evidence, Numbers
+from flatengine.placer.evidence import Evidence
 from flatengine.placer.settings import Prior
 
 

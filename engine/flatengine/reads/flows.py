@@ -66,6 +66,13 @@ class FlowReads:
         names, values = self.names.take(numbers), self.values.take(numbers)
         return FlowReads(self.run, names, values, self.counts[numbers], self.good_flows[numbers], self.fraction)
 
+    def parts(self, size: int) -> Iterator["FlowReads"]:
+        """At most so many reads each, which are not copied."""
+        for start in range(0, len(self), size):
+            names, values = self.names.slice(start, start + size), self.values.slice(start, start + size)
+            rows = slice(start, start + size)
+            yield FlowReads(self.run, names, values, self.counts[rows], self.good_flows[rows], self.fraction)
+
 
 class FlowFile(Protocol):
     """What `reads.formats.open_flows` returns. Opening checks the header; `batches` checks the rest."""

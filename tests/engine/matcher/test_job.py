@@ -69,15 +69,18 @@ def test_every_read_has_one_fate(library):
     assert threshold_figure(run.summary, run.hits()).numbers["exact matches"][-1] == fates[Fate.EXACT]
 
 
-def test_results_do_not_depend_on_threads(library, genome, tmp_path, monkeypatch):
+def test_results_do_not_depend_on_threads_or_tasks(library, genome, tmp_path, monkeypatch):
     monkeypatch.setattr("flatengine.matcher.job.BATCH_FLOWS", 200_000)
     runs = []
-    for threads in (1, 3):
+    for threads, hits in ((1, 250_000), (3, 250_000), (2, 700)):
+        monkeypatch.setattr("flatengine.matcher.job._TASK_HITS", hits)
         with ThreadPoolExecutor(threads) as executor:
             runs.append(run_match(tmp_path, Workers(executor, threads), genome, library[1].reads))
-    assert runs[0].hits().collect().equals(runs[1].hits().collect())
     assert runs[0].summary == runs[1].summary
-    assert np.array_equal(runs[1].evidence_of(4_321)[1], library[1].reads.values.row(4_321))
+    assert runs[0].summary.libraries == runs[2].summary.libraries
+    for run in runs[1:]:
+        assert run.hits().collect().equals(runs[0].hits().collect())
+        assert np.array_equal(run.evidence_of(4_321)[1], library[1].reads.values.row(4_321))
 
 
 @pytest.mark.parametrize("keep", ["exact", "non-exact"])

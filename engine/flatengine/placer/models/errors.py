@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from flatengine.arrays import Floats, Numbers
 from flatengine.bam.format import DELETION, INSERTION, MATCH, SKIP, SOFT_CLIP
 from flatengine.bases import UNKNOWN
 from flatengine.genome.index import Genome
-from flatengine.placer.evidence import Candidates, Floats, Numbers, Reads, owners
+from flatengine.placer.evidence import Candidates, Reads, owners
 from flatengine.placer.layouts import UNKNOWN_QUALITY
 from flatengine.ragged import Ragged
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from flatengine.arrays import Floats, Numbers
 from flatengine.introns.lengths import IntronLengths
-from flatengine.placer.evidence import Floats, Numbers
 from flatengine.placer.layouts import EXACT_LENGTHS, LENGTH_SLOTS, LENGTH_STEP
 from flatengine.placer.summary import InsertSize
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from flatengine.arrays import Floats, Numbers
 from flatengine.bases import encode
 from flatengine.genome.index import Genome
-from flatengine.placer.evidence import Floats, Numbers
 from flatengine.placer.layouts import ACCEPTOR_BASES, ACCEPTOR_LEAD, DONOR_BASES, DONOR_LEAD
 
 _INTRONS_PER_BASE = 1 / 250  # of a transcript

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from flatengine.arrays import Numbers
 from flatengine.genome.index import Genome
 from flatengine.kernels import kernel
-from flatengine.placer.evidence import Blocks, Numbers
+from flatengine.placer.evidence import Blocks
 from flatengine.placer.layouts import MAX_INTRON, MIN_INTRON, SITE, Records
 from flatengine.placer.priors.frequencies import add_annotated
 from flatengine.placer.search.mates import Text

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from flatengine.placer.evidence import Floats, Numbers, members, normalised, owners, row_maxima
+from flatengine.arrays import Floats, Numbers
+from flatengine.placer.evidence import members, normalised, owners, row_maxima
 from flatengine.placer.sharing import share_out
 from flatengine.ragged import Ragged
 

@@ -9,18 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from flatengine.arrays import Floats, Numbers
 from flatengine.jobs import Item, Job, Progress, Result, Workers
 from flatengine.placer.blocks import cut_into_blocks
-from flatengine.placer.evidence import (
-    Candidates,
-    Evidence,
-    Floats,
-    Numbers,
-    Priors,
-    log_likelihoods,
-    members,
-    normalised,
-)
+from flatengine.placer.evidence import Candidates, Evidence, Priors, log_likelihoods, members, normalised
 from flatengine.placer.layouts import Records
 from flatengine.placer.priors.classes import ReadClasses
 from flatengine.placer.priors.expression import Coverage, Measures, Units, presence

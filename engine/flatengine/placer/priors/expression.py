@@ -14,17 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from flatengine.arrays import Floats, Numbers
 from flatengine.kernels import kernel
-from flatengine.placer.evidence import (
-    Evidence,
-    Floats,
-    Numbers,
-    fragment_ranges,
-    log_likelihoods,
-    members,
-    owners,
-    row_maxima,
-)
+from flatengine.placer.evidence import Evidence, fragment_ranges, log_likelihoods, members, owners, row_maxima
 from flatengine.placer.layouts import Records
 
 _MOST_BINS = 1 << 23

@@ -7,8 +7,9 @@ alone. So a new junction is cheap in a gene that few reads cover, and dear where
 
 import numpy as np
 
+from flatengine.arrays import Floats, Numbers
 from flatengine.kernels import inlined, kernel, subkernel
-from flatengine.placer.evidence import Blocks, Floats, Numbers
+from flatengine.placer.evidence import Blocks
 from flatengine.placer.layouts import Record, Records
 from flatengine.placer.search.splicing import Sites, first_site
 
