@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
@@ -44,6 +45,12 @@ def timed(command, folder):
     return time.perf_counter() - start, peak >> 20
 
 
+def in_turn(folder, *commands, rounds=3):
+    """Each command's median seconds and megabytes. They take turns, so that a machine's moods fall on all alike."""
+    runs = np.median([[timed(command, folder) for command in commands] for _ in range(rounds)], axis=0)
+    return runs[:, 0].tolist(), runs[:, 1].tolist()
+
+
 def flatgui(*arguments, threads=2):
     return words(FLATGUI, *arguments, "--index", "flatgui.index", "--threads", threads)
 
@@ -63,8 +70,10 @@ def report(title, **figures):
 
 
 def race(job, folder, *arguments):
-    for figures in yardstick("race.py", job, folder, *arguments):
-        report(f"{folder.name}, {figures.pop('tool')}", **figures)
+    tools = {figures.pop("tool"): figures for figures in yardstick("race.py", job, folder, *arguments)}
+    for tool, figures in tools.items():
+        report(f"{folder.name}, {tool}", **figures)
+    return tools
 
 
 def subfolder(work, name):

@@ -5,7 +5,7 @@ That contig comes last, past position 2^31. The genome also has a contig of 600 
 
 import numpy as np
 
-from tests.benchmarks.running import flatgui, report, subfolder, timed, yardstick
+from tests.benchmarks.running import flatgui, in_turn, report, subfolder, timed, yardstick
 
 _LETTERS = np.frombuffer(b"ACGTN", np.uint8)
 _HOME, _HOME_BASES = "home", 30_000_000
@@ -76,10 +76,11 @@ def write_genome(folder):
 
 def jobs(folder):
     for genome in ("home.fa", "human.fa"):
-        seconds, megabytes = timed(flatgui("match", genome, "flows.sff", "-o", "hits.tsv"), folder)
+        (seconds,), (megabytes,) = in_turn(folder, flatgui("match", genome, "flows.sff", "-o", "hits.tsv"))
         (scores,) = yardstick("score_flows.py", folder / "flows.truth.tsv", folder / "hits.tsv")
         report(f"match on {genome}", seconds=seconds, megabytes=megabytes, **scores)
-        seconds, megabytes = timed(flatgui("place", genome, "pairs_1.fq", "pairs_2.fq", "-o", "placed.bam"), folder)
+        place = flatgui("place", genome, "pairs_1.fq", "pairs_2.fq", "-o", "placed.bam")
+        (seconds,), (megabytes,) = in_turn(folder, place)
         (scores,) = yardstick("score_pairs.py", folder / "pairs.truth.tsv", folder / "placed.bam")
         report(f"place on {genome}", seconds=seconds, megabytes=megabytes, **scores)
 

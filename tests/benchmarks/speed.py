@@ -1,11 +1,9 @@
-"""Whole processes against their peers, and how time grows with threads, reads and hard input."""
+"""Whole processes against their peers, and how time grows with threads and reads."""
 
 import array
-import re
 import shutil
 import time
 
-import numpy as np
 import polars as pl
 import pysam
 
@@ -13,44 +11,55 @@ from flatengine.annotation.reading import read_annotation
 from flatengine.exports.tables import write_table
 from flatengine.jobs import finish
 from flatengine.reads.formats import open_flows
-from flatengine.simulator.flowgrams import simulate_flows, write_sff
-from tests.benchmarks.running import ANNOTATION, CHROMOSOME, DATA, flatgui, race, report, subfolder, timed, words
+from tests.benchmarks.running import (
+    ANNOTATION,
+    CHROMOSOME,
+    DATA,
+    flatgui,
+    in_turn,
+    race,
+    report,
+    subfolder,
+    timed,
+    words,
+)
 
-MATCH = "match", "genome.fa"
-PLACE = "place", "genome.fa"
+_MATES = "reads_1.fq", "reads_2.fq"
 
 
-def _seconds(command, folder):
-    return timed(command, folder)[0]
+def _match(reads, threads=2):
+    return flatgui("match", "genome.fa", reads, "-o", "other.tsv", threads=threads)
 
 
-def _match(folder, reads, threads=2):
-    return timed(flatgui(*MATCH, reads, "-o", "other.tsv", threads=threads), folder)
-
-
-def _place(folder, *reads, threads=2):
-    return timed(flatgui(*PLACE, *reads, "-o", "other.bam", threads=threads), folder)
+def _place(*reads, threads=2, output="other.bam"):
+    return flatgui("place", "genome.fa", *reads, "-o", output, threads=threads)
 
 
 def races(work):
-    race("flows", work / "five-million", CHROMOSOME, "--reads", 5_000_000)
-    race("pairs", work / "pairs", CHROMOSOME, ANNOTATION, "--tools", "flatgui", "hisat2", "--pairs", 1_000_000)
+    flows = race("flows", work / "five-million", CHROMOSOME, "--reads", 5_000_000)
+    pairs = race("pairs", work / "pairs", CHROMOSOME, ANNOTATION, "--pairs", 1_000_000)
+    for title, tools, figure in (
+        ("match", flows, "seconds"),
+        ("place", pairs, "seconds"),
+        ("index", flows | pairs, "index_seconds"),
+    ):
+        own = tools["flatgui"][figure]
+        report(f"{title}, times as fast as", **{tool: tools[tool][figure] / own for tool in list(tools)[1:]})
 
 
 def long_reads(work):
-    options = "--reads", 100_000, "--lengths", 200, 400, "--flows", 800, "--noise", 0.9
-    race("flows", work / "long-reads", CHROMOSOME, "--tools", "flatgui", *options)
-    report(
-        "long reads, bwa mem",
-        seconds=_seconds("bwa mem -t 2 -o bwa.sam ../five-million/bwa reads.fa", work / "long-reads"),
-    )
+    folder, options = work / "long-reads", ("--reads", 100_000, "--lengths", 200, 400, "--flows", 800, "--noise", 0.9)
+    race("flows", folder, CHROMOSOME, "--tools", "flatgui", *options)
+    (own, peer), _ = in_turn(folder, _match("reads.sff"), "bwa mem -t 2 -o bwa.sam ../five-million/bwa reads.fa")
+    report("long reads", flatgui=own, bwa_mem=peer)
 
 
 def base_calls(work):
     folder = work / "five-million"
     timed("head -n 4000000 reads.fa > calls.fa", folder)
-    bowtie = _seconds("bowtie -p 2 -f -v 1 -a --best --strata -m 300 -S -x bowtie calls.fa other.sam", folder)
-    report("two million base-called reads", flatgui=_match(folder, "calls.fa")[0], bowtie=bowtie)
+    bowtie = "bowtie -p 2 -f -v 1 -a --best --strata -m 300 -S -x bowtie calls.fa other.sam"
+    (own, peer), _ = in_turn(folder, _match("calls.fa"), bowtie)
+    report("two million base-called reads", flatgui=own, bowtie=peer)
 
 
 def _write_ion_bam(source, path):
@@ -66,62 +75,52 @@ def _write_ion_bam(source, path):
                 bam.write(record)
 
 
+def _against_unpacking(folder, job, plain, packed):
+    """Each of `packed` names the files of one input, and the command that only unpacks them."""
+    commands = [each for names, unpack in packed for each in (job(*names), f"{unpack} {words(*names)} > /dev/null")]
+    (base, *seconds), _ = in_turn(folder, job(*plain), *commands, rounds=5)
+    for (names, _), own, unpacking in zip(packed, seconds[::2], seconds[1::2], strict=True):
+        report(f"input from {names[0]}", seconds=own, plain=base, unpacking=unpacking)
+
+
 def packed_input(work):
     folder = work / "library"
-    if not (folder / "reads.bam").exists():
-        timed("gzip -1kf reads.sff", folder)
-        _write_ion_bam(folder / "reads.sff", folder / "reads.bam")
-    plain = _match(folder, "reads.sff")[0]
-    for name, unpack in (("reads.sff.gz", "gzip -dc"), ("reads.bam", "samtools view")):
-        report(
-            f"match {name}",
-            seconds=_match(folder, name)[0],
-            peer=plain + _seconds(f"{unpack} {name} > /dev/null", folder),
-        )
-    folder, mates = work / "pairs", ("reads_1.fq", "reads_2.fq")
-    if not (folder / "reads_2.fq.gz").exists():
-        timed(words("gzip", "-1kf", *mates), folder)
-    plain = _place(folder, *mates)[0]
-    for names, unpack in (([f"{mate}.gz" for mate in mates], "gzip -dc"), (["hisat2.bam"], "samtools view")):
-        peer = plain + _seconds(f"{unpack} {words(*names)} > /dev/null", folder)
-        report(f"place {names[0]}", seconds=_place(folder, *names)[0], peer=peer)
+    timed("gzip -1kf reads.sff", folder)
+    _write_ion_bam(folder / "reads.sff", folder / "reads.bam")
+    packed = [(["reads.sff.gz"], "gzip -dc"), (["reads.bam"], "samtools view")]
+    _against_unpacking(folder, _match, ["reads.sff"], packed)
+    folder = work / "pairs"
+    timed(f"gzip -1kf {words(*_MATES)} && samtools collate -o unsorted.bam hisat2.bam", folder)
+    bams = [([name], "samtools view") for name in ("hisat2.bam", "unsorted.bam")]
+    _against_unpacking(folder, _place, _MATES, [([f"{mate}.gz" for mate in _MATES], "gzip -dc"), *bams])
+
+
+def threads(work):
+    """Two runs of one thread at once show what the machine's second core is worth at best."""
+    (one, two), _ = in_turn(work / "five-million", _match("reads.sff", 1), _match("reads.sff"))
+    report("match, threads", one=one, two=two, gain=one / two)
+    alone = _place(*_MATES, threads=1)
+    twins = f"{_place(*_MATES, threads=1, output='twin.bam')} & {alone} && wait $!"
+    (one, two, both), _ = in_turn(work / "pairs", alone, _place(*_MATES), twins, rounds=5)
+    report("place, threads", one=one, two=two, gain=one / two, gain_of_separate_runs=2 * one / both)
+
+
+def _report_growth(title, folder, small, large, rounds):
+    seconds, megabytes = in_turn(folder, small, large, rounds=rounds)
+    report(title, time=seconds[1] / seconds[0], memory=megabytes[1] / megabytes[0], megabytes=megabytes[1])
 
 
 def growth(work):
-    folder = work / "five-million"
-    (one, _), (two, megabytes) = _match(folder, "reads.sff", 1), _match(folder, "reads.sff")
-    report("match, threads", one=one, two=two, gain=one / two)
-    tenth = subfolder(work, "half-million")
-    race("flows", tenth, CHROMOSOME, "--tools", "flatgui", "--reads", 500_000)
-    seconds, smaller = _match(tenth, "reads.sff")
-    report("match, ten times the reads", time=two / seconds, memory=megabytes / smaller)
-    folder, mates = work / "pairs", ("reads_1.fq", "reads_2.fq")
-    (one, _), (two, megabytes) = _place(folder, *mates, threads=1), _place(folder, *mates)
-    report("place, threads", one=one, two=two, gain=one / two)
-    timed(
-        "for mate in 1 2; do for copy in 1 2 3 4 5 6 7 8 9 10; do cat reads_$mate.fq; done > ten_$mate.fq; done", folder
-    )
-    seconds, larger = _place(folder, "ten_1.fq", "ten_2.fq")
-    timed("rm ten_?.fq", folder)
-    report("place, ten times the reads", time=seconds / two, memory=larger / megabytes)
-
-
-def hard_reads(work):
-    folder, rng, count = work / "library", np.random.default_rng(1), 20_000
-    satellite = "TTTAGGG" * 60  # the telomere
-    kinds = {
-        "poly-A": ["A" * n for n in rng.integers(19, 90, count)],
-        "satellite": [satellite[n % 7 : n] for n in rng.integers(26, 90, count)],
-    }
-    for kind in (*kinds, "noise"):
-        reads = simulate_flows(kinds.get(kind, [""] * count), flows=300).reads
-        if kind == "noise":
-            reads.values.values.reshape(count, -1)[:, 36:] = rng.integers(160, size=(count, 264))
-            reads.good_flows[:] = rng.integers(70, 300, count)
-        write_sff(folder / "hard.sff", reads)
-        seconds, _ = timed(flatgui(*MATCH, "hard.sff", "-o", "other.tsv", "--adapter5", "ATCGTAGGCACCTGAAA"), folder)
-        bounded = re.search(r"([\d,]+) reads had more", (folder / "log.txt").read_text())
-        report(f"{count} {kind} reads", seconds=seconds, bounded=bounded[1] if bounded else 0)
+    race("flows", work / "half-million", CHROMOSOME, "--tools", "flatgui", "--reads", 500_000)
+    small, large = _match("../half-million/reads.sff"), _match("reads.sff")
+    _report_growth("match, from half a million reads to five", work / "five-million", small, large, 1)
+    folder = work / "pairs"
+    for mate in _MATES:
+        timed(f"head -n 400000 {mate} > tenth_{mate} && cat {words(*[mate] * 10)} > tenfold_{mate}", folder)
+    small, large = (_place(*(f"{size}_{mate}" for mate in _MATES)) for size in ("tenth", "tenfold"))
+    _report_growth("place, from 100,000 pairs to a million", folder, small, _place(*_MATES), 3)
+    _report_growth("place, from a million pairs to ten", folder, _place(*_MATES), large, 1)
+    timed("rm tenfold_*.fq", folder)
 
 
 def tables(work):
@@ -144,11 +143,11 @@ def small_jobs(work):
     folder, virus = subfolder(work, "small"), DATA / "flows" / "dengue-454"
     command = flatgui("match", virus / "ref.fa", virus / "input.sff.gz", "-o", "hits.tsv")
     timed(command, folder)
-    report("a thousand reads against a virus", seconds=_seconds(f"rm -r flatgui.index && {command}", folder))
+    report("a thousand reads against a virus", seconds=in_turn(folder, f"rm -r flatgui.index && {command}")[0][0])
 
 
 def run(work):
     if not (work / "library" / "reads.sff").exists():
         race("flows", work / "library", CHROMOSOME, "--tools", "flatgui", "--library", "--reads", 250_000, "--seed", 11)
-    for part in (races, long_reads, base_calls, packed_input, growth, hard_reads, tables, small_jobs):
+    for part in (races, long_reads, base_calls, packed_input, threads, growth, tables, small_jobs):
         part(work)

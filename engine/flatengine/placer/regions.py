@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from flatengine.arrays import Numbers
+from flatengine.arrays import Numbers, expand_ranges
 from flatengine.placer.layouts import MAX_LENGTH
 from flatengine.placer.store import PlacedBlocks
 
@@ -32,8 +32,7 @@ def blocks_near(blocks: PlacedBlocks, low: int, high: int) -> PlacedBlocks:
 def blocks_before(blocks: PlacedBlocks, starts: Numbers, ends: Numbers) -> PlacedBlocks:
     """Those that one of some introns follows."""
     firsts, lasts = blocks.starts.searchsorted([starts - _LONGEST_BLOCK, starts])
-    introns = np.repeat(np.arange(len(starts)), lasts - firsts)
-    numbers = np.arange(len(introns)) + (lasts - np.cumsum(lasts - firsts))[introns]
+    introns, numbers = np.arange(len(starts)).repeat(lasts - firsts), expand_ranges(firsts, lasts - firsts)
     records = blocks.records.take(numbers)
     return _take(blocks, numbers[(records["end"] == starts[introns]) & (records["next_start"] == ends[introns])])
 
