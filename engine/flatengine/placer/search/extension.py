@@ -7,15 +7,7 @@ from flatengine.kernels import inlined, subkernel
 from flatengine.placer.layouts import BASE_WORTH, Record
 from flatengine.placer.search.branches import branch, clip_cost
 from flatengine.placer.search.mates import Text, next_mismatch, quality_at
-from flatengine.placer.search.paths import (
-    BRANCH,
-    DONE,
-    WALK,
-    finish_path,
-    gain,
-    grow,
-    splice,
-)
+from flatengine.placer.search.paths import BRANCH, DONE, WALK, finish_path, gain, grow, splice
 from flatengine.placer.search.splicing import Sites, first_site
 
 _DROP = 32.0  # a path that has lost so much of its gain is given up
