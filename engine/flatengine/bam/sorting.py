@@ -15,8 +15,8 @@ from flatengine.jobs import Workers
 from flatengine.ragged import Ragged
 from flatengine.spans import take_rows
 
-MEMORY = 96 << 20
-_PAGES = 48  # into which a full memory is cut to be handed out
+MEMORY = 32 << 20
+_PAGES = 16  # into which a full memory is cut to be handed out
 _STORED_PAGES = 128  # and to be stored; a merge holds about one of these for each run
 _ROW_BITS = 27  # a key and its row number share one integer, which sorts far faster than an order is found
 
