@@ -102,12 +102,12 @@ def _still_needed(records: Records, done: Hashes) -> Records:
     return records.take(np.flatnonzero(~(is_done & records.flagged(_NOT_PRIMARY))))
 
 
-def _stand_ins(records: Records, reads: Hashes) -> Numbers:
+def _stand_ins(records: Records, reads: Hashes, only_place: NDArray[np.bool_]) -> Numbers:
     """One row for each read, the first primary one if there is any. Namesakes that have one place each are all kept."""
     primary, whole, cigars = ~records.flagged(_NOT_PRIMARY), records.lengths > 0, records.cigars()
     whole[np.arange(len(records)).repeat(cigars.lengths)[cigars.values & 15 == bam.HARD_CLIP]] = False
     rows = np.append(np.flatnonzero(primary), np.flatnonzero(~primary & whole))
-    kept = _read_marks(records).only_place
+    kept = only_place.copy()
     kept[rows[np.unique(reads[rows], return_index=True)[1]]] = True
     return np.flatnonzero(kept)
 
@@ -162,11 +162,12 @@ class AlignedReads:
         records = _still_needed(Records.split(part[0]), part[1].view(np.uint64))
         hashes = _hashes(records)
         reads = hashes + records.flagged(bam.SECOND_MATE)
-        rows = _stand_ins(records, reads)
+        only_place, multiread = _read_marks(records)
+        rows = _stand_ins(records, reads, only_place)
         paired = records.flagged(bam.PAIRED)[rows]
         pairs = _match_mates(records, hashes, rows[paired])
         padded = Records(Ragged.join([records.rows, _missing_mate()]))
-        outcome = self._outcome(padded, _read_marks(padded).multiread, rows[~paired], pairs, size, 1.0)
+        outcome = self._outcome(padded, np.append(multiread, False), rows[~paired], pairs, size, 1.0)
         orphans, recovered = int((pairs < 0).sum()), int(records.flagged(_NOT_PRIMARY)[rows].sum())
         lost = pl.Series(reads).n_unique() - pl.Series(reads[rows]).n_unique()
         outcome.counts.update(orphans=orphans, recovered=recovered, lost=lost, no_bases=-orphans)
