@@ -17,14 +17,14 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from flatengine.errors import FlatError
+from flatengine.core.errors import FlatError
 from flatengine.project.example import example_project
 from flatengine.project.project import Project, project_file
-from flatengine.project.runs import Kind
-from flatgui.window.compiling import COMPILE_OPTION, compile_here, prepare
-from flatgui.window.main import MainWindow
-from flatgui.window.preferences import preferences, recent_projects
-from flatgui.window.theme import ICONS, LOOKS, apply_look
+from flatengine.runs.kind import Kind
+from flatgui.shell.main import MainWindow
+from flatgui.widgets.theme import ICONS, LOOKS, apply_look
+from flatgui.workspace.compiling import COMPILE_OPTION, compile_here, prepare
+from flatgui.workspace.preferences import preferences, recent_projects
 
 
 def run_window(arguments: list[str]) -> int:

@@ -13,15 +13,15 @@ from pathlib import Path
 import polars as pl
 from PySide6.QtWidgets import QApplication
 
+from flatengine.core.jobs import finish
 from flatengine.exports.job import export
-from flatengine.exports.tables import write_table
-from flatengine.jobs import finish
 from flatengine.reads.formats import open_flows
 from flatengine.samples.sheet import read_barcodes
+from flatengine.tables.writing import write_table
 from flatgui.application import open_window, start_application
-from flatgui.window.help import manual_pages
-from flatgui.window.main import MainWindow
-from flatgui.window.panels import NAMES
+from flatgui.shell.help import manual_pages
+from flatgui.shell.main import MainWindow
+from flatgui.shell.panel_stack import NAMES
 from flatresources import example
 
 _EXPORTS = {"report": "report.html", "hits": "hits.xlsx", "placements": "placed.bam"}

@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 
 from flatengine.annotation.reading import read_annotation
-from flatengine.bases import decode
-from flatengine.files import open_input
+from flatengine.core.bases import decode
+from flatengine.core.files import open_input
+from flatengine.core.jobs import finish
+from flatengine.core.ragged import Ragged
 from flatengine.genome.fasta import Sequences, read_fasta
-from flatengine.jobs import finish
-from flatengine.ragged import Ragged
 from flatengine.reads.flow_space import run_lengths
 from flatengine.simulator.flowgrams import SMALL_RNA_LAYOUT, simulate_flows, write_sff
 from flatengine.simulator.inserts import Insert, add_tail, cut_insert, draw_inserts

@@ -11,10 +11,10 @@ from pathlib import Path
 import polars as pl
 
 from flatengine.annotation.reading import annotation_format, read_annotation
+from flatengine.core.jobs import finish
+from flatengine.core.records import save_record
 from flatengine.introns.fitting import fit_intron_lengths
 from flatengine.introns.presets import FORMAT_VERSION, KIND, SPECIES, preset_path
-from flatengine.jobs import finish
-from flatengine.records import save_record
 
 SHORTEST = 20  # shorter gaps between annotated exons mend frameshifts, and are not spliced
 

@@ -16,7 +16,7 @@ from PIL import Image  # noqa: E402
 from PySide6.QtTest import QTest  # noqa: E402
 
 from flatgui.application import open_window, start_application  # noqa: E402
-from flatgui.window.theme import apply_look  # noqa: E402
+from flatgui.widgets.theme import apply_look  # noqa: E402
 from flatresources import example  # noqa: E402
 from tests.window.driving import open_panel, press, search, settle  # noqa: E402
 from tests.window.pointing import turn_to  # noqa: E402

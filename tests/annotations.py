@@ -1,7 +1,7 @@
 """Small annotations for tests."""
 
 from flatengine.annotation.reading import read_annotation
-from flatengine.jobs import finish
+from flatengine.core.jobs import finish
 
 
 def gtf(transcript, exons, strand="+", gene=None, biotype="protein_coding", contig="chr1"):

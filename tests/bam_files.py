@@ -6,7 +6,7 @@ import random
 import pysam
 
 from flatengine.bam import bgzf
-from flatengine.bases import decode
+from flatengine.core.bases import decode
 
 HEADER = "@HD\tVN:1.6\n@SQ\tSN:one\tLN:100000\n@SQ\tSN:two\tLN:100000\n"
 

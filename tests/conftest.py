@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from flatengine.core.jobs import Workers, finish
 from flatengine.genome.index import open_genome
-from flatengine.jobs import Workers, finish
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, suppress_health_check=HealthCheck)

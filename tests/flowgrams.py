@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from flatengine.bases import reverse_complement
-from flatengine.jobs import finish
+from flatengine.core.bases import reverse_complement
+from flatengine.core.jobs import finish
 from flatengine.matcher.job import match
-from flatengine.matcher.results import MatchRun
 from flatengine.matcher.settings import MatchSettings
+from flatengine.matcher.stored.folder import StoredMatch
 from flatengine.signals.costs import IMPOSSIBLE
 from flatengine.simulator.flowgrams import write_sff
 
@@ -92,7 +92,7 @@ def run_match(folder, workers, genome, reads, **settings):
     run = folder / f"run{len(list(folder.iterdir()))}"
     run.mkdir()
     finish(match(MatchSettings(genome.path, (reads,), index=genome.path.parent / "index", **settings), workers, run))
-    return MatchRun(run)
+    return StoredMatch(run)
 
 
 def with_truth(run, inserts):

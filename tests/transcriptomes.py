@@ -3,11 +3,11 @@
 import numpy as np
 import pysam
 
-from flatengine.bases import reverse_complement
-from flatengine.jobs import finish
+from flatengine.core.bases import reverse_complement
+from flatengine.core.jobs import finish
 from flatengine.placer.job import place
-from flatengine.placer.results import PlaceRun
 from flatengine.placer.settings import PlaceSettings
+from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.samples.table import Lane, Sample
 from flatengine.simulator.pairs import Transcript, write_fastq
 from flatengine.simulator.sequences import random_bases
@@ -87,7 +87,7 @@ def run_placement(genome, lane, folder, workers, **options):
     (folder / "run").mkdir(parents=True)
     settings = PlaceSettings(genome.path, (Sample("s", (lane,)),), index=genome.path.with_name("index"), **options)
     finish(place(settings, workers, folder / "run", {"s": folder / "placed.bam"}))
-    return PlaceRun(folder / "run"), read_bam(folder / "placed.bam")
+    return StoredPlacement(folder / "run"), read_bam(folder / "placed.bam")
 
 
 def read_bam(path):

@@ -12,8 +12,8 @@ from functools import partial
 from importlib import import_module
 
 from flatengine import __version__
-from flatengine.errors import FlatError
-from flatengine.jobs import Workers, finish
+from flatengine.core.errors import FlatError
+from flatengine.core.jobs import Workers, finish
 from flatgui.commands.options import positive_integer
 from flatgui.commands.progress import progress_display
 

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import polars as pl
 
-from flatengine.endings import format_of
-from flatengine.errors import FileError, FlatError
+from flatengine.core.endings import format_of
+from flatengine.core.errors import FileError, FlatError
+from flatengine.core.jobs import Job, Workers
 from flatengine.exports.catalogue import EXPORTS, available_exports, check_export
 from flatengine.exports.closeups import locus_closeup, read_closeup
 from flatengine.exports.job import Query, export
 from flatengine.exports.reviewed import ReviewedMatch, reviewed_runs
 from flatengine.figures.files import numbers_path, save_figure
-from flatengine.jobs import Job, Workers
-from flatengine.project.marks import Verdict
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
+from flatengine.verdicts import Verdict
 
 _SELECTABLE = ("hits", "corrected-reads", "collapsed-reads", "junctions")
 _UNREVIEWED = "unreviewed"

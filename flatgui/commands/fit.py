@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from flatengine.endings import output_format
-from flatengine.files import check_outputs
-from flatengine.jobs import Job, Workers
-from flatengine.matcher.fitting import fit_model
+from flatengine.core.endings import output_format
+from flatengine.core.files import check_outputs
+from flatengine.core.jobs import Job, Workers
+from flatengine.matcher.calibration.fitting import fit_model
 from flatgui.commands.options import add_flow_order, add_index
 
 

@@ -2,9 +2,9 @@
 
 import argparse
 
+from flatengine.core.jobs import Job, Workers
+from flatengine.core.words import counted
 from flatengine.genome.index import open_genome
-from flatengine.jobs import Job, Workers
-from flatengine.words import counted
 from flatgui.commands.options import add_genome
 
 

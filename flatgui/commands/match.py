@@ -4,16 +4,16 @@ import argparse
 import sys
 from pathlib import Path
 
+from flatengine.core.jobs import Job, Workers
 from flatengine.exports.match_outputs import MatchOutputs
-from flatengine.jobs import Job, Workers
 from flatengine.matcher.job import match
-from flatengine.matcher.results import MatchRun
 from flatengine.matcher.settings import MatchSettings
-from flatengine.matcher.wording import describe_run
+from flatengine.matcher.stored.folder import StoredMatch
+from flatengine.matcher.summary_text import describe_run
 from flatengine.samples.filling import check_single
 from flatengine.samples.guessing import guess_libraries
 from flatengine.samples.table import SampleTable
-from flatengine.samples.wording import describe_table
+from flatengine.samples.table_text import describe_table
 from flatgui.commands.options import add_flow_order, add_genome, positive_integer, positive_number
 from flatgui.commands.sample_options import add_samples, chosen_samples
 from flatgui.commands.scratch import scratch_beside
@@ -96,7 +96,7 @@ def _match(settings: MatchSettings, options: argparse.Namespace, workers: Worker
         return describe_run((yield from match(settings, workers, None, options.output)))
     with scratch_beside(options.output) as folder:
         summary = yield from match(settings, workers, folder, for_bam=outputs.has_alignments)
-        notes = yield from outputs.write(MatchRun(folder), workers)
+        notes = yield from outputs.write(StoredMatch(folder), workers)
     return "\n".join([describe_run(summary), *notes])
 
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from flatengine.errors import FileError, FlatError
-from flatengine.files import cause_of, is_descriptor
-from flatengine.jobs import Job, Progress
+from flatengine.core.errors import FileError, FlatError
+from flatengine.core.files import cause_of, is_descriptor
+from flatengine.core.jobs import Job, Progress
 from flatengine.samples.sheet import Sheet, read_sheet
 from flatgui.commands.scratch import scratch_beside
 

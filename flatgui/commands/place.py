@@ -7,24 +7,24 @@ from typing import get_args
 import polars as pl
 
 from flatengine.annotation.reading import open_annotation
-from flatengine.errors import FlatError
+from flatengine.core.errors import FlatError
+from flatengine.core.jobs import Job, Workers
 from flatengine.exports.place_outputs import PlaceOutputs
 from flatengine.genome.fasta import check_fasta
 from flatengine.genome.index import open_genome
 from flatengine.genome.names import contig_lengths
 from flatengine.introns.presets import SPECIES
-from flatengine.jobs import Job, Workers
 from flatengine.junctions.comparison import MAX_TOLERANCE, found_in
 from flatengine.junctions.confirmation import confirm
 from flatengine.junctions.lists import read_junctions
 from flatengine.placer.job import place
-from flatengine.placer.results import PlaceRun
 from flatengine.placer.settings import PlaceSettings, Prior, Strandedness, typed_adapters
-from flatengine.placer.wording import describe_run
+from flatengine.placer.stored.placement import StoredPlacement
+from flatengine.placer.summary_text import describe_run
 from flatengine.samples.filling import without_barcodes
 from flatengine.samples.guessing import named_samples
 from flatengine.samples.table import Lane, SampleTable
-from flatengine.samples.wording import describe_table
+from flatengine.samples.table_text import describe_table
 from flatgui.commands.options import add_genome, positive_integer, positive_number
 from flatgui.commands.sample_options import add_samples, chosen_samples
 from flatgui.commands.scratch import scratch_beside
@@ -147,7 +147,7 @@ def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
         check_fasta(options.confirm)
     with scratch_beside(options.output) as folder:
         summary = yield from place(settings, workers, folder, outputs.bams(names), browsable=False)
-        results = PlaceRun(folder)
+        results = StoredPlacement(folder)
         accepted = results.junctions().filter("accepted").drop("accepted")
         junctions, lines = yield from _compare(accepted, options, workers)
         lines += yield from outputs.write(results, junctions)

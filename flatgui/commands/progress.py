@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from flatengine.jobs import Progress
+from flatengine.core.jobs import Progress
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from flatengine.errors import FileError, FlatError
+from flatengine.core.errors import FileError, FlatError
 from flatengine.samples.arguments import parse_lane
 from flatengine.samples.filling import (
     absence_note,

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from flatengine.errors import FileError
-from flatengine.files import DRAFT_MARK, writing
+from flatengine.core.errors import FileError
+from flatengine.core.files import DRAFT_MARK, writing
 
 
 @contextmanager

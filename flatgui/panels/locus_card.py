@@ -8,8 +8,8 @@ from flatengine.figures.description import Figure
 from flatengine.figures.tracks import without_selection
 from flatengine.genome.locus import Locus
 from flatgui.plots.card import FigureCard
-from flatgui.window.widgets import Button
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import Button
+from flatgui.workspace.workspace import Workspace
 
 _WIDEST = 3_000_000  # bases; the longest genes fit
 _NARROWEST = 20

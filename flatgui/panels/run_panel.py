@@ -6,12 +6,12 @@ import polars as pl
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from flatengine.project.marks import Marks
-from flatengine.project.runs import Kind
-from flatgui.panels.cards import GAP
-from flatgui.window.panel import Panel
-from flatgui.window.widgets import Button, EmptyState, column
-from flatgui.window.workspace import Workspace
+from flatengine.runs.kind import Kind
+from flatengine.verdicts import Verdicts
+from flatgui.panels.panel import Panel
+from flatgui.widgets.basic import Button, EmptyState, column
+from flatgui.widgets.cards import GAP
+from flatgui.workspace.workspace import Workspace
 
 
 class RunPanel(Panel):
@@ -31,7 +31,7 @@ class RunPanel(Panel):
         self.workspace.run_changed.connect(self._run_changed)
         self._run_changed(self._kinds[0])
 
-    def follow_marks(self, telling: Callable[[Marks], list[pl.DataFrame]], recount: Callable[[], object]) -> None:
+    def follow_marks(self, telling: Callable[[Verdicts], list[pl.DataFrame]], recount: Callable[[], object]) -> None:
         """Recount when the `telling` marks have changed, in a pause of the review: the table must hold still under
         the keys."""
 

@@ -1,6 +1,6 @@
 """The E-value threshold, which is dragged in the Models panel and filters the Hits panel. 0 means none."""
 
-from flatgui.window.workspace import Workspace
+from flatgui.workspace.workspace import Workspace
 
 _NAME = "e_value_threshold"
 

@@ -6,12 +6,12 @@ from PySide6.QtCore import QEvent, Qt, Signal
 
 from flatengine.figures.description import Figure
 from flatengine.figures.files import numbers_path, save_figure
-from flatgui.panels.cards import Card
 from flatgui.plots.legend import legend_text
 from flatgui.plots.view import FigureView
-from flatgui.window.preferences import ask_where_to_save
-from flatgui.window.widgets import Button, column, framed, label, tooltip
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import Button, column, framed, label, tooltip
+from flatgui.widgets.cards import Card
+from flatgui.workspace.preferences import ask_where_to_save
+from flatgui.workspace.workspace import Workspace
 
 _KINDS = "Figures (*.svg *.pdf *.png)"
 

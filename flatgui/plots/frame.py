@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QGraphicsSimpleTextItem
 from flatengine.figures.description import Axis, Plot
 from flatengine.figures.palette import Ink
 from flatgui.plots.marks import MarksItem
-from flatgui.window.theme import colour
+from flatgui.widgets.theme import colour
 
 
 class _AxisItem(pg.AxisItem):

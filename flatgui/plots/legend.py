@@ -3,7 +3,7 @@
 import html
 
 from flatengine.figures.description import Boxes, Figure, Line, Points
-from flatgui.window.theme import colour
+from flatgui.widgets.theme import colour
 
 _SYMBOLS = {"circle": "●", "square": "■", "triangle": "▲", "diamond": "◆"}
 

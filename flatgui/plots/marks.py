@@ -6,10 +6,10 @@ from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QFont, QFontMetricsF, QPainter, QTransform
 
-from flatengine.arrays import Floats
+from flatengine.core.arrays import FloatArray
 from flatengine.figures.description import ANCHOR_SHIFTS, Boxes, Line, Plot, Points, Texts
 from flatengine.figures.palette import Ink
-from flatgui.window.theme import colour
+from flatgui.widgets.theme import colour
 
 _SYMBOLS = {"circle": "o", "square": "s", "triangle": "t1", "diamond": "d"}
 _FAR = 20_000  # pixels; Qt draws nothing well that reaches much further
@@ -53,7 +53,7 @@ class _Canvas:
         self._span, self._transform = (view.left(), view.right()), painter.transform()
         painter.resetTransform()
 
-    def _pixels(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    def _pixels(self, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
         to = self._transform
         return x * to.m11() + to.dx(), y * to.m22() + to.dy()
 

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QToolTip
 from flatengine.figures.description import Figure
 from flatengine.figures.palette import Ink
 from flatgui.plots.frame import Frame
-from flatgui.window.theme import colour
+from flatgui.widgets.theme import colour
 
 _RIGHT_MARGIN = 22  # for the last tick's label
 

@@ -11,14 +11,14 @@ import numpy as np
 import polars as pl
 import pysam
 
-from flatengine.bases import decode
+from flatengine.core.bases import decode
+from flatengine.core.jobs import Workers, finish
 from flatengine.genome.index import open_genome
-from flatengine.jobs import Workers, finish
-from flatengine.library.trimming import INSERT
-from flatengine.matcher.calibration import calibrate
-from flatengine.matcher.calls import call_inserts
-from flatengine.matcher.references import References
-from flatengine.matcher.search import Search
+from flatengine.libprep.trimming import INSERT
+from flatengine.matcher.calibration.calibration import calibrate
+from flatengine.matcher.scoring.inserts import call_inserts
+from flatengine.matcher.search.references import References
+from flatengine.matcher.search.searcher import FlowgramSearch
 from flatengine.matcher.settings import MatchSettings
 from flatengine.reads.formats import open_flows
 from tests.benchmarks.real_reads import FLOW_SETS, PLACE, overlapping, places
@@ -91,9 +91,9 @@ def run(work):
     genome = finish(open_genome(folder / "genome.fa", Workers(ThreadPoolExecutor(2), 2), folder / "flatgui.index"))
     for name in FLOW_SETS:
         reads = next(open_flows(DATA / "flows" / name).batches(50_000_000))
-        search = Search(MatchSettings(genome.path, ()), (genome,), reads.run.order)
+        search = FlowgramSearch(MatchSettings(genome.path, ()), (genome,), reads.run.order)
         calibration, _ = calibrate(reads, search, None)
-        search, whole = replace(search, least_odds=calibration.least_odds), calibration.inserts(reads)
+        search, whole = replace(search, min_odds=calibration.min_odds), calibration.inserts(reads)
         truth, values, bounds = _cut(reads, whole, folder)
         inserts, total = call_inserts(values, whole.order, bounds, calibration.costs), totals[reads.run.platform]
         miscalled = truth.filter(kind="run length")

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from flatengine.bases import reverse_complement
-from flatengine.files import open_input
+from flatengine.core.bases import reverse_complement
+from flatengine.core.files import open_input
 from flatengine.simulator.flowgrams import simulate_flows, write_sff
 from tests.benchmarks.running import CHROMOSOME, flatgui, report, subfolder, timed
 

@@ -7,7 +7,7 @@ import polars as pl
 import pysam
 
 from flatengine.annotation.reading import read_annotation
-from flatengine.jobs import finish
+from flatengine.core.jobs import finish
 from tests.benchmarks.running import ANNOTATION, CHROMOSOME, DATA, flatgui, race, report, subfolder, timed, yardstick
 
 _HUMAN = DATA / "rna" / "human-chr1"

@@ -8,9 +8,9 @@ import polars as pl
 import pysam
 
 from flatengine.annotation.reading import read_annotation
-from flatengine.exports.tables import write_table
-from flatengine.jobs import finish
+from flatengine.core.jobs import finish
 from flatengine.reads.formats import open_flows
+from flatengine.tables.writing import write_table
 from tests.benchmarks.running import (
     ANNOTATION,
     CHROMOSOME,

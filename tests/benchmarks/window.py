@@ -155,7 +155,7 @@ def sashimi():
     import numpy as np
 
     from flatengine.genome.locus import Locus
-    from flatengine.project.search import Target
+    from flatengine.project.search.target import Target
     from flatengine.simulator.pairs import Transcript, simulate_pairs, write_fastq
 
     bases = np.random.default_rng(1).choice(list("ACGT"), 30_000)

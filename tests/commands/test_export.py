@@ -8,20 +8,20 @@ import polars as pl
 import pysam
 import pytest
 
-from flatengine.bases import reverse_complement
+from flatengine.core.bases import reverse_complement
+from flatengine.core.jobs import finish
 from flatengine.exports.catalogue import EXPORTS
-from flatengine.jobs import finish
 from flatengine.matcher.job import match
-from flatengine.matcher.results import MatchRun
 from flatengine.matcher.settings import MatchSettings
+from flatengine.matcher.stored.folder import StoredMatch
 from flatengine.placer.job import place
-from flatengine.placer.results import PlaceRun
 from flatengine.placer.settings import PlaceSettings
-from flatengine.project.inputs import Role
-from flatengine.project.marks import HITS, JUNCTIONS, Verdict
+from flatengine.placer.stored.placement import StoredPlacement
+from flatengine.project.inputs.files import Role
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
 from flatengine.samples.table import Lane, Sample
+from flatengine.verdicts import HITS, JUNCTIONS, Verdict
 from flatgui.commands import run_command
 from flatresources import example
 
@@ -38,7 +38,7 @@ def matched(tmp_path_factory, workers):
     with closing(Project.create(folder / "<b>x")) as project:
         used = [project.inputs.add(reads, Role.FLOWS), project.inputs.add(example.GENOME, Role.GENOME)]
         run = finish(project.runs.record(Kind.MATCH, lambda draft: match(settings, workers, draft), "flatgui", used))
-        hits = MatchRun(run.folder).hits().collect()
+        hits = StoredMatch(run.folder).hits().collect()
         single = hits.filter(n_hits=1, exact=False)
         multiread = hits.filter(read_id=hits.filter(n_hits=2)["read_id"][0])
         project.review.judge(HITS, single[0], Verdict.REJECTED)
@@ -60,7 +60,7 @@ def placed(tmp_path_factory, workers):
             project.inputs.add(example.ANNOTATION, Role.ANNOTATION),
         ]
         run = finish(project.runs.record(Kind.PLACE, lambda draft: place(settings, workers, draft), "flatgui", used))
-        junctions = PlaceRun(run.folder).junctions().filter("accepted").sort("placed_reads", descending=True)
+        junctions = StoredPlacement(run.folder).junctions().filter("accepted").sort("placed_reads", descending=True)
         project.review.judge(JUNCTIONS, junctions[0], Verdict.REJECTED)
         return SimpleNamespace(project=project, rejected=junctions.row(0, named=True), junctions=junctions)
 

@@ -8,18 +8,18 @@ import polars as pl
 import pysam
 import pytest
 
-from flatengine.exports import batches
+from flatengine.core.jobs import finish
 from flatengine.exports.catalogue import EXPORTS
-from flatengine.jobs import finish
 from flatengine.matcher.job import match
 from flatengine.matcher.settings import MatchSettings
 from flatengine.placer.job import place
 from flatengine.placer.settings import PlaceSettings
-from flatengine.project.inputs import Role
+from flatengine.project.inputs.files import Role
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
 from flatengine.samples.table import Sample
 from flatengine.simulator.pairs import simulate_pairs
+from flatengine.tables import batches
 from flatgui.commands import run_command
 from tests.alignment_tags import assert_tags_as_samtools_gives
 from tests.transcriptomes import Builder, lane_of, single_lane
@@ -48,7 +48,7 @@ def study(make_genome, workers, tmp_path_factory):
         Kind.PLACE: lambda run: place(PlaceSettings(genome.path, tuple(samples), annotation, index), workers, run),
     }
     with closing(Project.create(folder / "Study")) as project, pytest.MonkeyPatch.context() as patch:
-        patch.setattr("flatengine.matcher.sources._TASK_HITS", 170)
+        patch.setattr("flatengine.matcher.batches.sources._TASK_HITS", 170)
         used = [project.inputs.add(genome.path, Role.GENOME)]
         for kind, job in jobs.items():
             finish(project.runs.record(kind, job, "flatgui", used))

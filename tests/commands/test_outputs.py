@@ -9,7 +9,7 @@ import polars as pl
 import pysam
 import pytest
 
-from flatengine.bases import reverse_complement
+from flatengine.core.bases import reverse_complement
 from flatengine.simulator.pairs import simulate_pairs
 from flatengine.simulator.sequences import random_bases
 from flatgui.commands import run_command

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from flatengine.library.catalogue import BARCODE_LISTS
+from flatengine.kits.catalogue import BARCODE_LISTS
 from flatengine.simulator.flowgrams import SMALL_RNA_LAYOUT, simulate_flows, write_sff
 from flatengine.simulator.inserts import draw_inserts
 from flatengine.simulator.pairs import simulate_pairs

@@ -7,8 +7,8 @@ import os
 import pytest
 from xopen import zstd
 
-from flatengine.errors import FileError
-from flatengine.files import check_outputs, checksum, open_input, unchanged
+from flatengine.core.errors import FileError
+from flatengine.core.files import check_outputs, checksum, open_input, unchanged
 
 
 def read(path):

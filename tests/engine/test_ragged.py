@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flatengine.arrays import expand_ranges
-from flatengine.ragged import Ragged
-from flatengine.spans import take_rows
+from flatengine.core.arrays import expand_ranges
+from flatengine.core.ragged import Ragged
+from flatengine.core.spans import take_rows
 
 lists_of_rows = st.lists(st.lists(st.integers(0, 999), max_size=5), min_size=1, max_size=8)
 

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flatengine.bam import bgzf
-from flatengine.errors import FlatError
+from flatengine.core.errors import FlatError
+from flatengine.project.inputs.recognition import recognise
 from flatengine.reads.formats import open_flows
-from flatengine.reads.recognition import recognise
 from flatengine.signals.model import DEFAULT_MODEL
 from flatengine.simulator.flowgrams import write_sff
 from flatresources import example

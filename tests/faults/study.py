@@ -9,7 +9,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
-from flatengine.project.inputs import Role
+from flatengine.project.inputs.files import Role
 from flatengine.project.project import Project
 from flatengine.reads.formats import open_flows
 from flatengine.simulator.flowgrams import write_sff

@@ -9,12 +9,12 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from flatengine.jobs import finish
-from flatengine.matcher.results import MatchRun
-from flatengine.project.marks import HITS, Verdict
-from flatengine.project.plans import Plan, run_plan
-from flatengine.project.runs import Kind
+from flatengine.core.jobs import finish
+from flatengine.matcher.stored.folder import StoredMatch
+from flatengine.project.planning.plans import Plan, run_plan
+from flatengine.runs.kind import Kind
 from flatengine.signals.model import DEFAULT_MODEL
+from flatengine.verdicts import HITS, Verdict
 from flatgui import commands
 from tests.faults.study import contents, flatgui
 
@@ -73,7 +73,7 @@ def test_damage_to_any_file_of_a_run_is_named(study, tmp_path, workers, kind, ex
 def test_a_damaged_project_opens_or_is_refused(study, tmp_path, workers):
     with closing(study.project(tmp_path / "Leaf")) as project:
         run = finish(run_plan(project, Plan.of(project, Kind.MATCH), workers))
-        project.review.judge(HITS, MatchRun(run.folder).hits().head(3).collect(), Verdict.REJECTED)
+        project.review.judge(HITS, StoredMatch(run.folder).hits().head(3).collect(), Verdict.REJECTED)
     sound, statuses = project.path.read_bytes(), set()
     generator = random.Random(1)
     for place in generator.sample([place for place, byte in enumerate(sound) if byte], 60):
@@ -85,7 +85,7 @@ def test_a_damaged_project_opens_or_is_refused(study, tmp_path, workers):
 def test_a_damaged_stale_or_unwritable_kernel_cache_is_passed_over(tmp_path):
     module = tmp_path / "doubling.py"
     module.write_text(
-        "from flatengine.kernels import kernel\n@kernel\ndef double(number): return 2 * number\n"
+        "from flatengine.core.kernels import kernel\n@kernel\ndef double(number): return 2 * number\n"
         "print(double(21), 'cached' if double.stats.cache_hits else 'compiled')"
     )
 

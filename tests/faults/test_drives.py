@@ -13,12 +13,12 @@ from pathlib import Path
 
 import pytest
 
-from flatengine.errors import FileError
-from flatengine.files import check_outputs, open_input, open_output, whole_output
-from flatengine.jobs import Progress, finish
-from flatengine.project.plans import Plan, run_plan
+from flatengine.core.errors import FileError
+from flatengine.core.files import check_outputs, open_input, open_output, whole_output
+from flatengine.core.jobs import Progress, finish
+from flatengine.project.planning.plans import Plan, run_plan
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
 from tests.faults.study import JOBS, contents, flatgui
 from tests.window.driving import drop
 

@@ -14,14 +14,14 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractItemView, QLabel, QWidget
 
-from flatengine.jobs import finish
-from flatengine.project.plans import Plan, run_plan
+from flatengine.core.jobs import finish
+from flatengine.core.ragged import Ragged
+from flatengine.project.planning.plans import Plan, run_plan
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind
-from flatengine.ragged import Ragged
 from flatengine.reads.formats import open_flows
+from flatengine.runs.kind import Kind
 from flatengine.simulator.flowgrams import write_sff
-from flatgui.window.panels import NAMES
+from flatgui.shell.panel_stack import NAMES
 from tests.faults.study import JOBS, Study, contents, flatgui
 from tests.window.driving import export, open_panel
 

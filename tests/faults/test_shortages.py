@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from flatengine.errors import FileError
-from flatengine.jobs import finish
-from flatengine.project.plans import Plan, run_plan
-from flatengine.project.runs import Kind
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import finish
+from flatengine.project.planning.plans import Plan, run_plan
+from flatengine.runs.kind import Kind
 from tests.faults.study import JOBS, contents, flatgui, outcome, start
 
 SIZES = (0, 3_000, 30_000)

@@ -10,10 +10,10 @@ from itertools import count, islice
 import pytest
 from filelock import FileLock
 
-from flatengine.jobs import finish
-from flatengine.project.plans import Plan, run_plan
+from flatengine.core.jobs import finish
+from flatengine.project.planning.plans import Plan, run_plan
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
 from flatgui import commands
 from tests.faults.study import JOBS, contents, flatgui, outcome, signalled, start
 from tests.window.driving import click, wait_until

@@ -3,15 +3,16 @@ import shutil
 
 import pytest
 
-from flatengine.jobs import finish
+from flatengine.core.jobs import finish
 from flatengine.project.example import example_project
-from flatengine.project.plans import Plan, run_plan
+from flatengine.project.planning.plans import Plan, run_plan
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind
-from flatgui.window import compiling, main
-from flatgui.window.crashes import show_crash
-from flatgui.window.main import MainWindow
-from flatgui.window.theme import apply_look
+from flatengine.runs.kind import Kind
+from flatgui.shell import main
+from flatgui.shell.crashes import show_crash
+from flatgui.shell.main import MainWindow
+from flatgui.widgets.theme import apply_look
+from flatgui.workspace import compiling
 from tests.window.driving import settle
 
 

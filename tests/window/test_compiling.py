@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 
 import flatengine
-from flatengine.jobs import finish
-from flatengine.project.runs import Kind
-from flatgui.window import compiling
-from flatgui.window.compiling import is_compiled
+from flatengine.core.jobs import finish
+from flatengine.runs.kind import Kind
+from flatgui.workspace import compiling
+from flatgui.workspace.compiling import is_compiled
 
 
 def test_a_child_compiles_once_and_leaves_a_receipt(monkeypatch):
@@ -32,7 +32,7 @@ def test_numba_is_imported_whole_before_its_parts():
 def test_no_qt_class_is_made_on_a_thread():
     program = """
 import sys
-from flatgui.window.loading import load_engine
+from flatgui.workspace.loading import load_engine
 before = set(sys.modules)
 load_engine()
 assert not [name for name in set(sys.modules) - before if name.startswith(("flatgui", "pyqtgraph", "PySide6"))]
@@ -44,7 +44,7 @@ def test_one_thread_alone_imports_the_libraries_that_two_cannot(example_window):
     example_window.close()
     program = """
 import sys, threading
-from flatgui.window import compiling
+from flatgui.workspace import compiling
 from flatgui.application import open_window, start_application
 from tests.window.driving import settle
 compiling.is_compiled, threads = lambda kind: True, {"numba": set(), "pydantic": set()}
@@ -52,7 +52,7 @@ def watch(event, details):
     if event == "import" and details[0].split(".")[0] in threads and not ready():
         threads[details[0].split(".")[0]].add(threading.get_ident())
 def ready():
-    from flatgui.window.loading import _import_engine
+    from flatgui.workspace.loading import _import_engine
     return _import_engine.cache_info().currsize
 ready(), sys.addaudithook(watch), start_application()
 window = open_window(sys.argv[1:])

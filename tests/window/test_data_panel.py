@@ -6,9 +6,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel
 
 from flatengine.project.accounting import REJECTED
-from flatengine.project.inputs import Role
+from flatengine.project.inputs.files import Role
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
 from flatresources import example
 from tests.window.driving import answer_file_dialog, click, dialog, drop, open_panel, press, search, settle
 

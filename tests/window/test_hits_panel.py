@@ -4,12 +4,12 @@ import pytest
 from PySide6.QtGui import QTextDocumentFragment
 
 from flatengine.matcher.summary import Fate
-from flatengine.project.inputs import Role
-from flatengine.project.marks import HITS
-from flatengine.project.runs import Kind
+from flatengine.project.inputs.files import Role
+from flatengine.runs.kind import Kind
 from flatengine.simulator.flowgrams import simulate_flows, write_sff
 from flatengine.simulator.sequences import random_bases
-from flatgui.window.theme import apply_look
+from flatengine.verdicts import HITS
+from flatgui.widgets.theme import apply_look
 from flatresources import example
 from tests.bam_files import sam_line, write_alignments
 from tests.transcriptomes import mutated

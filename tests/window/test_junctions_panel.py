@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from flatengine.jobs import finish
+from flatengine.core.jobs import finish
 from flatengine.project.project import Project
 from tests.window.driving import answer_file_dialog, click, open_panel, press, search, settle, wait_until
 from tests.window.pointing import click_at, click_cell, drag, pixel, turn_to

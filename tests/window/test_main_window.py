@@ -2,12 +2,12 @@ import pytest
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication
 
-from flatengine.project import plans
-from flatengine.project.marks import HITS
+from flatengine.project.planning import plans
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind
-from flatgui.window.help import manual_pages
-from flatgui.window.theme import is_dark
+from flatengine.runs.kind import Kind
+from flatengine.verdicts import HITS
+from flatgui.shell.help import manual_pages
+from flatgui.widgets.theme import is_dark
 from flatresources import example
 from tests.window.driving import answer_file_dialog, click, dialog, drop, export, open_panel, press, search, settle
 

@@ -1,7 +1,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from flatengine.project.inputs import Role
+from flatengine.project.inputs.files import Role
 from flatengine.project.project import Project
 from flatengine.signals.model import SignalModel
 from tests.window.driving import answer_file_dialog, click, open_panel, press, settle

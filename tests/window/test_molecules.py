@@ -2,14 +2,14 @@
 
 import polars as pl
 
-from flatengine.jobs import finish
+from flatengine.core.jobs import finish
 from flatengine.matcher.job import match
 from flatengine.matcher.settings import MatchSettings
 from flatengine.placer.job import place
 from flatengine.placer.settings import PlaceSettings
-from flatengine.project.inputs import Role
+from flatengine.project.inputs.files import Role
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
 from flatengine.samples.table import Lane, Sample
 from tests.transcriptomes import Builder
 from tests.window.driving import export

@@ -9,19 +9,19 @@ import pysam
 import pytest
 from polars.testing import assert_frame_equal
 
+from flatengine.core.jobs import finish
 from flatengine.exports.catalogue import EXPORTS
 from flatengine.exports.job import export
 from flatengine.exports.reviewed import reviewed_runs
-from flatengine.jobs import finish
-from flatengine.matcher.alternatives import alternative_calls
-from flatengine.matcher.explanation import explain
-from flatengine.project.inputs import Role
-from flatengine.project.marks import HITS, JUNCTIONS, PLACEMENTS, Verdict
-from flatengine.project.plans import Plan, run_plan
+from flatengine.matcher.evidence.alternatives import alternative_calls
+from flatengine.matcher.evidence.explanation import explain
+from flatengine.project.inputs.files import Role
+from flatengine.project.planning.plans import Plan, run_plan
 from flatengine.project.project import Project
 from flatengine.project.results import open_run, with_references
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
 from flatengine.signals.model import SignalModel
+from flatengine.verdicts import HITS, JUNCTIONS, PLACEMENTS, Verdict
 from tests.window.driving import open_panel, press, search
 from tests.window.pointing import turn_to
 

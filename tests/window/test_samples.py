@@ -8,11 +8,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QMessageBox
 
-from flatengine.library.catalogue import BARCODE_LISTS
-from flatengine.project.command_lines import command_line
-from flatengine.project.plans import Plan
+from flatengine.kits.catalogue import BARCODE_LISTS
+from flatengine.project.planning.command_lines import command_line
+from flatengine.project.planning.plans import Plan
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
 from flatengine.simulator.flowgrams import SMALL_RNA_LAYOUT, simulate_flows, write_sff
 from flatengine.simulator.inserts import draw_inserts
 from flatengine.simulator.sequences import random_bases

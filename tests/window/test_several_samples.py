@@ -6,14 +6,14 @@ from contextlib import closing
 import polars as pl
 import pytest
 
-from flatengine.errors import FileError
-from flatengine.jobs import finish
-from flatengine.matcher.results import MatchRun
-from flatengine.placer.results import PlaceRun
-from flatengine.project.inputs import Role
-from flatengine.project.plans import Plan, run_plan
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import finish
+from flatengine.matcher.stored.folder import StoredMatch
+from flatengine.placer.stored.placement import StoredPlacement
+from flatengine.project.inputs.files import Role
+from flatengine.project.planning.plans import Plan, run_plan
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
 from flatengine.simulator.flowgrams import simulate_flows, write_sff
 from flatengine.simulator.inserts import draw_inserts
 from flatengine.simulator.pairs import simulate_pairs
@@ -192,16 +192,16 @@ def fail(request, window, monkeypatch):
 def test_a_failure_leaves_no_other_junctions_evidence(window, fail, monkeypatch):
     page = open_panel(window, "Junctions").junctions
     assert page.sashimi.figure
-    fail(PlaceRun, "region")
+    fail(StoredPlacement, "region")
     click_cell(window, page.table.view, 3)
     assert not page.sashimi.figure and not page.sashimi.view.isVisible()
 
     assert turn_to(window, page.details, "Reads").model.rowCount()
-    working = PlaceRun.junction_reads
-    fail(PlaceRun, "junction_reads")
+    working = StoredPlacement.junction_reads
+    fail(StoredPlacement, "junction_reads")
     click_cell(window, page.table.view, 1)
     assert not (page.reads.model.rowCount() or page.reads.current or page.reads.view.isVisible())
-    monkeypatch.setattr(PlaceRun, "junction_reads", working)
+    monkeypatch.setattr(StoredPlacement, "junction_reads", working)
     click_cell(window, page.table.view, 2)
     assert page.reads.view.isVisible() and page.reads.model.rowCount() == page.table.current["placed_reads"]
 
@@ -211,13 +211,13 @@ def test_a_failure_leaves_no_other_reads_evidence(window, fail):
     search(window, "simulated_7")
     evidence = hits.evidence
     assert evidence.flowgram.figure and turn_to(window, evidence.lists, "Calls").view.isVisible()
-    fail(MatchRun, "evidence_of")
+    fail(StoredMatch, "evidence_of")
     click_cell(window, hits.table.view, 1)
     assert not (evidence.flowgram.figure or evidence.flowgram.flow_card.figure or evidence.calls.view.isVisible())
 
 
 @pytest.mark.parametrize(
-    ("name", "results", "method"), [("Hits", MatchRun, "hits"), ("Junctions", PlaceRun, "junctions")]
+    ("name", "results", "method"), [("Hits", StoredMatch, "hits"), ("Junctions", StoredPlacement, "junctions")]
 )
 def test_a_run_that_cannot_be_read_leaves_no_rows_of_the_one_before(window, fail, name, results, method):
     panel, kind = open_panel(window, name), Kind.MATCH if name == "Hits" else Kind.PLACE

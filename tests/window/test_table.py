@@ -7,12 +7,12 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from flatengine.project.marks import Marks
-from flatgui.window.table import results
-from flatgui.window.table import rows as rows_module
-from flatgui.window.table.filters import FilterPopup
-from flatgui.window.table.rows import Rows
-from flatgui.window.widgets import Button
+from flatengine.verdicts import Verdicts
+from flatgui.widgets.basic import Button
+from flatgui.widgets.table import results
+from flatgui.widgets.table import rows as rows_module
+from flatgui.widgets.table.filters import FilterPopup
+from flatgui.widgets.table.rows import Rows
 from tests.window.driving import click, open_panel, press, settle
 
 
@@ -24,10 +24,12 @@ def test_sorting_the_top_first_agrees_with_a_plain_stable_sort(values, descendin
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(rows_module, "MANY_ROWS", 6)
         patch.setattr(rows_module, "TOP_ROWS", 4)
-        rows = Rows(pl.DataFrame({"x": values}, {"x": pl.String})).filtered(Marks(), [pl.int_range(pl.len()) % 3 > 0])
-        rows = rows.sorted(Marks(), ("x", descending), top_first=True)
+        rows = Rows(pl.DataFrame({"x": values}, {"x": pl.String})).filtered(
+            Verdicts(), [pl.int_range(pl.len()) % 3 > 0]
+        )
+        rows = rows.sorted(Verdicts(), ("x", descending), top_first=True)
         assert rows.shown[: rows.ready].tolist() == expected[: rows.ready]
-        assert rows.completed(Marks()).shown.tolist() == expected
+        assert rows.completed(Verdicts()).shown.tolist() == expected
 
 
 @pytest.fixture

@@ -10,12 +10,12 @@ import polars as pl
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QMessageBox
 
-from flatengine.jobs import Progress
-from flatengine.project import plans
+from flatengine.core.jobs import Progress
+from flatengine.project.planning import plans
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
 from flatgui.application import open_window
-from flatgui.window.preferences import recent_projects
+from flatgui.workspace.preferences import recent_projects
 from flatresources import example
 from tests.window.driving import (
     answer_file_dialog,
@@ -152,7 +152,7 @@ def test_a_killed_process_loses_no_verdict(matched_window, make_window):
     path = matched_window.workspace.project.path
     matched_window.close()
     program = (
-        "from flatgui.window import compiling; compiling.is_compiled = lambda kind: True;"
+        "from flatgui.workspace import compiling; compiling.is_compiled = lambda kind: True;"
         "from tests.window.test_walks import review_until_killed; review_until_killed()"
     )
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}

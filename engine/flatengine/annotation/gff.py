@@ -8,7 +8,7 @@ from flatengine.annotation.attributes import gff3_value, gtf_value
 from flatengine.annotation.biotypes import REPEAT_WORDS
 from flatengine.annotation.intervals import merged
 from flatengine.annotation.text_tables import NUMBER, STRAND, TEXT, RowLayout, TextTable, head_lines
-from flatengine.jobs import Job
+from flatengine.core.jobs import Job
 
 GFF = RowLayout(
     "GFF",

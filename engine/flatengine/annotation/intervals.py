@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from flatengine.arrays import Numbers, expand_ranges
+from flatengine.core.arrays import IntArray, expand_ranges
 
 MAX_POSITION = 10_000_000_000
 _STRIDE = 1 << 35  # between contigs or groups that are laid on one axis
@@ -27,14 +27,14 @@ def merged(ranges: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
 class RangeIndex:
     """Ranges on one axis, kept in classes of like length so that one long range slows no search among short ones."""
 
-    def __init__(self, starts: Numbers, ends: Numbers) -> None:
+    def __init__(self, starts: IntArray, ends: IntArray) -> None:
         self.starts, self.ends = starts, ends
         order = np.argsort(starts, kind="stable")
         sizes = np.log2(np.maximum(ends - starts, 64)).astype(int)[order] // 3
         members = [order[sizes == size] for size in np.unique(sizes)]
         self._classes = [(rows, starts[rows], int((ends - starts)[rows].max())) for rows in members]
 
-    def overlaps(self, starts: Numbers, ends: Numbers) -> tuple[Numbers, Numbers, Numbers]:
+    def overlaps(self, starts: IntArray, ends: IntArray) -> tuple[IntArray, IntArray, IntArray]:
         """For each overlap: the query's number, the range's number, and the bases that they share."""
         order = np.argsort(starts)  # searches in order stay in the processor's cache
         low, high = starts[order], ends[order]
@@ -58,11 +58,11 @@ class FeatureIndex:
         self._contigs = pl.Enum(features["contig"].cast(pl.String).unique().sort())
         self._ranges = RangeIndex(*self._on_axis(features))
 
-    def _on_axis(self, frame: pl.DataFrame) -> tuple[Numbers, Numbers]:
+    def _on_axis(self, frame: pl.DataFrame) -> tuple[IntArray, IntArray]:
         contigs = frame["contig"].cast(pl.String).cast(self._contigs, strict=False).to_physical()
         offsets = contigs.cast(pl.Int64).fill_null(-1).to_numpy() * _STRIDE
         return offsets + frame["start"].cast(pl.Int64).to_numpy(), offsets + frame["end"].cast(pl.Int64).to_numpy()
 
-    def overlaps(self, queries: pl.DataFrame) -> tuple[Numbers, Numbers, Numbers]:
+    def overlaps(self, queries: pl.DataFrame) -> tuple[IntArray, IntArray, IntArray]:
         """For each overlap: the query's row, the feature's row, and the bases that they share."""
         return self._ranges.overlaps(*self._on_axis(queries))

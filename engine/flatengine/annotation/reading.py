@@ -12,9 +12,9 @@ from flatengine.annotation.gff import GFF, declared_lengths, gff_dialect, gff_tr
 from flatengine.annotation.intervals import with_clusters
 from flatengine.annotation.model import TRANSCRIPT_COLUMNS, Annotation, exons_of
 from flatengine.annotation.text_tables import TextTable, find_table
-from flatengine.errors import FileError
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import Job
 from flatengine.genome.names import Lengths, reconcile
-from flatengine.jobs import Job
 
 _LAYOUTS = (GFF, *ucsc.LAYOUTS)
 

@@ -12,9 +12,9 @@ from typing import TypeVar
 import polars as pl
 
 from flatengine.annotation.intervals import MAX_POSITION
-from flatengine.errors import FileError
-from flatengine.jobs import Job, Progress, Workers
-from flatengine.reads.lines import line_chunks, refuse_first
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import Job, Progress, Workers
+from flatengine.core.lines import line_chunks, refuse_first
 
 Parsed = TypeVar("Parsed")
 

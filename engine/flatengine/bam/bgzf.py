@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from isal import isal_zlib
 
-from flatengine.errors import FileError
+from flatengine.core.errors import FileError
 
 BLOCK_SIZE = 0xFF00  # leaves room for data that grows when packed
 _MAX_BLOCK = 1 << 16

@@ -4,14 +4,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from flatengine.arrays import Numbers
 from flatengine.bam.format import OPERATIONS
-from flatengine.ragged import Ragged
+from flatengine.core.arrays import IntArray
+from flatengine.core.ragged import Ragged
 
 _ON_GENOME = np.array([letter in "MDN=X" for letter in OPERATIONS.ljust(16)])
 
 
-def genome_spans(cigars: Ragged) -> Numbers:
+def genome_spans(cigars: Ragged) -> IntArray:
     """How many bases of the genome each CIGAR covers; at least 1, as an index has it."""
     totals = Ragged.from_lengths(cigars.values, (cigars.values >> 4) * _ON_GENOME[cigars.values & 15]).offsets
     return np.maximum(np.diff(totals[cigars.offsets]), 1)

@@ -13,8 +13,8 @@ from flatengine.bam.cram import Container, CramFile, write_index
 from flatengine.bam.header import Header
 from flatengine.bam.header_text import header_of_text
 from flatengine.bam.reference import HeaderSequences
-from flatengine.errors import FileError
-from flatengine.files import fraction_read, open_input, writing
+from flatengine.core.errors import FileError
+from flatengine.core.files import fraction_read, open_input, writing
 
 _RECORDS = 20_000  # converted at a time
 # Parts of a CRAM file start small, for those who only look at its top. They grow, as each loads the genome anew.

@@ -4,7 +4,7 @@ import codecs
 import re
 from pathlib import Path
 
-from flatengine.files import open_input
+from flatengine.core.files import open_input
 
 _STARTS = {
     "BAM": rb"BAM\x01",

@@ -1,14 +1,13 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """The MD and NM tags: how each read differs from the reference. As in samtools, an N matches nothing."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.arrays import Numbers
 from flatengine.bam.format import DELETION, INSERTION, MATCH, SOFT_CLIP
-from flatengine.bases import AMBIGUOUS, UNKNOWN
-from flatengine.kernels import inlined, kernel
-from flatengine.ragged import Ragged
+from flatengine.core.arrays import IntArray
+from flatengine.core.bases import AMBIGUOUS, UNKNOWN
+from flatengine.core.kernels import inlined, int64, kernel
+from flatengine.core.ragged import Ragged
 
 _COMPLEMENTS = np.array([3, 2, 1, 0, UNKNOWN], np.uint8)
 _LETTERS = np.frombuffer(f"ACGT{AMBIGUOUS}".encode(), np.uint8).copy()  # the reference may have codes past UNKNOWN
@@ -28,7 +27,7 @@ def put_number(text: NDArray[np.uint8], size: int, number: int) -> int:
 
 @kernel
 def _compare(
-    reads: Ragged, reverse: NDArray[np.bool_], cigars: Ragged, references: Ragged, texts: Ragged, distances: Numbers
+    reads: Ragged, reverse: NDArray[np.bool_], cigars: Ragged, references: Ragged, texts: Ragged, distances: IntArray
 ) -> None:
     text, size = texts.values, 0
     for row in range(len(reverse)):
@@ -36,7 +35,7 @@ def _compare(
         reference = references.values[references.offsets[row] : references.offsets[row + 1]]
         at = place = matches = distance = 0
         for item in cigars.values[cigars.offsets[row] : cigars.offsets[row + 1]]:
-            length, operation = np.int64(item >> 4), item & 15
+            length, operation = int64(item >> 4), item & 15
             if operation == MATCH and len(reference) == 0:
                 matches += length
             elif operation == MATCH:
@@ -61,7 +60,7 @@ def _compare(
 
 def differences(
     reads: Ragged, reverse: NDArray[np.bool_], cigars: Ragged, references: Ragged
-) -> tuple[Ragged, Numbers]:
+) -> tuple[Ragged, IntArray]:
     """Each record's MD and NM. `reads` are codes as sequenced, and `references` are the forward strand's codes under
     each CIGAR's M and D. A read that is known to match perfectly may have none, which saves the comparison."""
     rows = len(reverse)

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """Columns of alignments as BAM records."""
 
 from dataclasses import dataclass
@@ -7,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.arrays import Bytes, Numbers
 from flatengine.bam import format as bam
 from flatengine.bam.cigars import genome_spans
 from flatengine.bam.index import BAI_DEPTH, bins_of
 from flatengine.bam.names import legal_read_names
 from flatengine.bam.records import Records, reverse_spans
-from flatengine.kernels import kernel
-from flatengine.ragged import Ragged
-from flatengine.spans import copy_spans
+from flatengine.core.arrays import ByteArray, IntArray
+from flatengine.core.kernels import int64, kernel
+from flatengine.core.ragged import Ragged
+from flatengine.core.spans import copy_spans
 
 _NIBBLES = np.array([[1, 2, 4, 8, 15], [8, 4, 2, 1, 15]], np.uint8)  # [reverse, code]
 
@@ -35,7 +34,7 @@ class Alignments:
 
     names: Ragged
     bases: Ragged  # codes, as sequenced
-    qualities: Bytes | None  # on the offsets of `bases`
+    qualities: ByteArray | None  # on the offsets of `bases`
     contigs: NDArray[Any]  # -1 for an unmapped read, whose place, strand and CIGAR are ignored
     positions: NDArray[Any]  # 0-based
     reverse: NDArray[np.bool_]
@@ -51,9 +50,9 @@ class Alignments:
 class _Part:
     """A span of `source` for each record."""
 
-    source: Bytes
-    starts: Numbers
-    lengths: Numbers
+    source: ByteArray
+    starts: IntArray
+    lengths: IntArray
 
 
 def umi_tag(umis: Ragged, encoded_tags: Ragged | None) -> Tag:
@@ -88,7 +87,7 @@ def _tag_parts(tag: Tag, count: int) -> list[_Part]:
     return [_items(items, present)]
 
 
-def _add_mates(fields: NDArray[Any], ends: Numbers, mapped: NDArray[np.bool_], reverse: NDArray[np.bool_]) -> None:
+def _add_mates(fields: NDArray[Any], ends: IntArray, mapped: NDArray[np.bool_], reverse: NDArray[np.bool_]) -> None:
     rows = np.arange(len(fields))
     mates = rows ^ 1
     for field in ("contig", "position"):  # an unmapped read is filed with its mate
@@ -121,10 +120,12 @@ def _fields(alignments: Alignments, mapped: NDArray[np.bool_], reverse: NDArray[
 
 
 @kernel
-def _pack_bases(codes: Bytes, offsets: Numbers, reverse: NDArray[np.bool_], packed: Bytes, places: Numbers) -> None:
+def _pack_bases(
+    codes: ByteArray, offsets: IntArray, reverse: NDArray[np.bool_], packed: ByteArray, places: IntArray
+) -> None:
     for row in range(len(reverse)):
         read, target = codes[offsets[row] : offsets[row + 1]], packed[places[row] :]
-        table = _NIBBLES[np.int64(reverse[row])]
+        table = _NIBBLES[int64(reverse[row])]
         if reverse[row]:
             read = read[::-1]
         for pair in range(len(read) >> 1):
@@ -154,7 +155,7 @@ def encode(alignments: Alignments) -> Records:
     parts += [part for tag in alignments.tags for part in _tag_parts(tag, len(mapped))]
     if encoded := alignments.encoded_tags:
         parts.append(_Part(encoded.values, encoded.offsets[:-1], encoded.lengths))
-    rows = Ragged.empty(sum(part.lengths for part in parts))
+    rows = Ragged.empty(sum((part.lengths for part in parts), np.zeros(len(mapped), np.int64)))
     fields["size"] = rows.lengths - 4
     places = rows.offsets[:-1].copy()
     for part in parts:

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """Records that have = for each base that is the reference's, as `samtools calmd -e` writes them."""
 
 from pathlib import Path
@@ -6,13 +5,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.arrays import Bytes, Numbers
 from flatengine.bam.format import OPERATIONS, UNMAPPED
 from flatengine.bam.records import Records
 from flatengine.bam.reference import HeaderSequences
-from flatengine.errors import FileError
-from flatengine.kernels import kernel
-from flatengine.ragged import Ragged
+from flatengine.core.arrays import ByteArray, IntArray
+from flatengine.core.errors import FileError
+from flatengine.core.kernels import int64, kernel
+from flatengine.core.ragged import Ragged
 
 _NIBBLES = np.full(256, 15, np.uint8)
 _NIBBLES[list(b"ACGTU")] = 1, 2, 4, 8, 8
@@ -20,7 +19,7 @@ _USES_READ, _USES_GENOME = (np.array([kind in kinds for kind in OPERATIONS.ljust
 
 
 @kernel
-def _find_signs(data: Bytes, ends: Numbers, lengths: Numbers, found: NDArray[np.bool_]) -> None:
+def _find_signs(data: ByteArray, ends: IntArray, lengths: IntArray, found: NDArray[np.bool_]) -> None:
     """`ends` are those of the packed bases, in which = is a nibble of 0."""
     for row in range(len(ends)):
         packed, lowest = data[ends[row] - (lengths[row] + 1) // 2 : ends[row]], np.uint8(15)
@@ -30,12 +29,14 @@ def _find_signs(data: Bytes, ends: Numbers, lengths: Numbers, found: NDArray[np.
 
 
 @kernel
-def _fill_in(data: Bytes, ends: Numbers, lengths: Numbers, cigars: Ragged, places: Numbers, letters: Bytes) -> None:
+def _fill_in(
+    data: ByteArray, ends: IntArray, lengths: IntArray, cigars: Ragged, places: IntArray, letters: ByteArray
+) -> None:
     for row in range(len(ends)):
         packed, base, place = data[ends[row] - (lengths[row] + 1) // 2 : ends[row]], 0, places[row]
         for operation in cigars.values[cigars.offsets[row] : cigars.offsets[row + 1]]:
             size, uses_read, uses_genome = (
-                np.int64(operation >> 4),
+                int64(operation >> 4),
                 _USES_READ[operation & 15],
                 _USES_GENOME[operation & 15],
             )

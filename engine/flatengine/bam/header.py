@@ -10,16 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flatengine import __version__
-from flatengine.arrays import Numbers
 from flatengine.bam.format import MAX_CONTIG_LENGTH
 from flatengine.bam.names import legal_contigs, legal_value
-from flatengine.errors import FlatError
+from flatengine.core.arrays import IntArray
+from flatengine.core.errors import FlatError
 
 MAGIC = b"BAM\1"
 _MAX_TEXT = 1 << 28
 
 
-def contig_numbers(lengths: NDArray[Any]) -> Numbers:
+def contig_numbers(lengths: NDArray[Any]) -> IntArray:
     """Each contig's number in an output, which leaves out the empty ones, since SAM has no place for them."""
     return np.cumsum(lengths > 0) - 1
 

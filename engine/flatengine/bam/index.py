@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.arrays import Numbers
 from flatengine.bam import bgzf
 from flatengine.bam.format import UNMAPPED
 from flatengine.bam.records import Records
+from flatengine.core.arrays import IntArray
 
 BAI_DEPTH = 5
 _WINDOW_BITS = 14
@@ -29,7 +29,7 @@ def _first_bin(level: int) -> int:
     return (8**level - 1) // 7
 
 
-def bins_of(starts: NDArray[Any], ends: NDArray[Any], depth: int) -> Numbers:
+def bins_of(starts: NDArray[Any], ends: NDArray[Any], depth: int) -> IntArray:
     """The smallest bin that holds each range."""
     windows = starts.astype(np.int64) >> _WINDOW_BITS
     differing = np.frexp(windows ^ (ends - 1) >> _WINDOW_BITS)[1]
@@ -41,7 +41,7 @@ def _changes(keys: NDArray[Any]) -> NDArray[np.bool_]:
     return np.diff(keys, prepend=-1) != 0
 
 
-def _joined(keys: Numbers, spans: Numbers) -> tuple[Numbers, Numbers]:
+def _joined(keys: IntArray, spans: IntArray) -> tuple[IntArray, IntArray]:
     """Spans sorted by key, with those of one key joined where they meet in a block."""
     order = keys.argsort(kind="stable")
     keys, spans = keys[order], spans[order]
@@ -53,14 +53,14 @@ def _joined(keys: Numbers, spans: Numbers) -> tuple[Numbers, Numbers]:
 class IndexPart:
     """What an index needs of some consecutive records."""
 
-    bins: Numbers  # keys
-    spans: Numbers  # [span, 2]: virtual offsets of a stretch of records in each of `bins`
-    windows: Numbers  # keys of the last window of each record that reaches further than all before it
-    window_offsets: Numbers  # and where those records are
-    counts: Numbers  # [row, 3]: contig, whether unmapped, and number of records
+    bins: IntArray  # keys
+    spans: IntArray  # [span, 2]: virtual offsets of a stretch of records in each of `bins`
+    windows: IntArray  # keys of the last window of each record that reaches further than all before it
+    window_offsets: IntArray  # and where those records are
+    counts: IntArray  # [row, 3]: contig, whether unmapped, and number of records
 
     @classmethod
-    def of(cls, records: Records, offsets: Numbers, depth: int) -> "IndexPart":
+    def of(cls, records: Records, offsets: IntArray, depth: int) -> "IndexPart":
         """`offsets` are the virtual offsets of the records, and of their end."""
         contigs = records.fields["contig"].astype(np.int64)
         kinds, numbers = np.unique(2 * contigs + records.flagged(UNMAPPED), return_counts=True)
@@ -84,10 +84,10 @@ def _first_window(bin_number: int, depth: int) -> int:
     return bin_number - _first_bin(level) << 3 * (depth - level)
 
 
-def _contig_index(bins: Numbers, spans: Numbers, linear: Numbers, counts: Numbers, depth: int) -> bytes:
+def _contig_index(bins: IntArray, spans: IntArray, linear: IntArray, counts: IntArray, depth: int) -> bytes:
     """`linear` has, for each window, the first record that reaches it or beyond."""
 
-    def entry(number: int, first_offset: int, pairs: Numbers) -> bytes:
+    def entry(number: int, first_offset: int, pairs: IntArray) -> bytes:
         head = struct.pack("<I", number) if depth == BAI_DEPTH else struct.pack("<IQ", number, first_offset)
         return head + struct.pack("<i", len(pairs)) + pairs.astype("<u8").tobytes()
 

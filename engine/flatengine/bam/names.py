@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from flatengine.ragged import Ragged
+from flatengine.core.ragged import Ragged
 
 _NOT_IN_CONTIG = re.compile(r"^[*=]|[^0-9A-Za-z!#$%&*+./:;=?@^_|~-]")
 _NOT_IN_VALUE = re.compile(r"[^ -~]")

@@ -17,10 +17,10 @@ from flatengine.bam.header import Header
 from flatengine.bam.records import Records
 from flatengine.bam.reference import HeaderSequences
 from flatengine.bam.tags import Tags
-from flatengine.errors import FileError
-from flatengine.files import fraction_read, open_input
-from flatengine.jobs import Workers
-from flatengine.reads.batch import MAX_READ_LENGTH
+from flatengine.core.bases import MAX_READ_LENGTH
+from flatengine.core.errors import FileError
+from flatengine.core.files import fraction_read, open_input
+from flatengine.core.jobs import Workers
 
 _BLOCKS = 128  # to a chunk
 _MAX_RECORD = 1 << 24

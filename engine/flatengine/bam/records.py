@@ -1,4 +1,3 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """BAM records kept as their bytes, from which columns are taken when asked for."""
 
 from dataclasses import dataclass
@@ -8,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.arrays import Bytes, Numbers
 from flatengine.bam.cigars import genome_spans
 from flatengine.bam.format import FIELDS, REVERSE, UNMAPPED
-from flatengine.bases import CODES, UNKNOWN
-from flatengine.kernels import kernel
-from flatengine.ragged import Ragged
-from flatengine.reads.names import Names
-from flatengine.spans import gather, gather_items, take_rows
+from flatengine.core.arrays import ByteArray, IntArray
+from flatengine.core.bases import CODES, UNKNOWN
+from flatengine.core.kernels import int64, kernel
+from flatengine.core.ragged import Ragged
+from flatengine.core.read_names import Names
+from flatengine.core.spans import gather, gather_items, take_rows
 
 _STORED = CODES[list(b"=ACMGRSVTWYHKDBN")]
 _NIBBLE_CODES = np.stack([_STORED, np.where(_STORED == UNKNOWN, UNKNOWN, 3 - _STORED)])  # [reverse, nibble]
@@ -29,7 +28,7 @@ class Records:
     rows: Ragged  # each record's bytes, its size included
 
     @classmethod
-    def split(cls, data: Bytes) -> "Records":
+    def split(cls, data: ByteArray) -> "Records":
         """The whole records at the start of the bytes. A size too small for a record ends them too."""
         offsets = np.zeros(len(data) // _SMALLEST + 1, np.int64)
         count = _find_records(data, offsets)
@@ -50,23 +49,23 @@ class Records:
         return self.fields["flags"] & flags != 0
 
     @cached_property
-    def lengths(self) -> Numbers:
+    def lengths(self) -> IntArray:
         return self.fields["length"].astype(np.int64)
 
     @cached_property
-    def _cigar_starts(self) -> Numbers:
+    def _cigar_starts(self) -> IntArray:
         return self.rows.offsets[:-1] + _SMALLEST + self.fields["name_size"]
 
     @cached_property
-    def _base_starts(self) -> Numbers:
+    def _base_starts(self) -> IntArray:
         return self._cigar_starts + 4 * self.fields["operations"].astype(np.int64)
 
     @cached_property
-    def quality_starts(self) -> Numbers:
+    def quality_starts(self) -> IntArray:
         return self._base_starts + (self.lengths + 1) // 2
 
     @cached_property
-    def tag_starts(self) -> Numbers:
+    def tag_starts(self) -> IntArray:
         return self.quality_starts + self.lengths
 
     def damaged(self, contig_count: int) -> NDArray[np.bool_]:
@@ -76,12 +75,12 @@ class Records:
         return overrun | (contigs < -1) | (contigs >= contig_count)
 
     def names(self) -> Names:
-        return Names(self.rows.values, self.rows.offsets[:-1] + _SMALLEST, self.fields["name_size"] - np.int64(1))
+        return Names(self.rows.values, self.rows.offsets[:-1] + _SMALLEST, self.fields["name_size"] - int64(1))
 
     def cigars(self) -> Ragged:
         return gather(self.rows.values, self._cigar_starts, self.fields["operations"], np.uint32)
 
-    def ends(self) -> Numbers:
+    def ends(self) -> IntArray:
         """One past each record's last base on the genome."""
         return self.fields["position"] + np.where(self.flagged(UNMAPPED), 1, genome_spans(self.cigars()))
 
@@ -91,7 +90,7 @@ class Records:
         _unpack_bases(self.rows.values, self._base_starts, self.flagged(REVERSE), *bases)
         return bases
 
-    def as_sequenced(self, starts: Numbers) -> Bytes:
+    def as_sequenced(self, starts: IntArray) -> ByteArray:
         """A byte for each base, such as its quality, from `starts` on; turned round for reverse records."""
         rows = gather(self.rows.values, starts, self.lengths)
         reverse_spans(rows.values, rows.offsets[:-1], self.lengths * self.flagged(REVERSE))
@@ -99,12 +98,12 @@ class Records:
 
 
 @kernel
-def _find_records(data: Bytes, offsets: Numbers) -> int:
+def _find_records(data: ByteArray, offsets: IntArray) -> int:
     count = place = 0
     while place + _SMALLEST <= len(data):
         size = 4
         for byte in range(4):
-            size += np.int64(data[place + byte]) << 8 * byte
+            size += int64(data[place + byte]) << 8 * byte
         if size < _SMALLEST or place + size > len(data):
             break
         place += size
@@ -114,10 +113,12 @@ def _find_records(data: Bytes, offsets: Numbers) -> int:
 
 
 @kernel
-def _unpack_bases(data: Bytes, starts: Numbers, reverse: NDArray[np.bool_], codes: Bytes, offsets: Numbers) -> None:
+def _unpack_bases(
+    data: ByteArray, starts: IntArray, reverse: NDArray[np.bool_], codes: ByteArray, offsets: IntArray
+) -> None:
     for row in range(len(starts)):
         packed, read = data[starts[row] :], codes[offsets[row] : offsets[row + 1]]
-        table = _NIBBLE_CODES[np.int64(reverse[row])]
+        table = _NIBBLE_CODES[int64(reverse[row])]
         if reverse[row]:
             read = read[::-1]
         for pair in range(len(read) >> 1):
@@ -127,7 +128,7 @@ def _unpack_bases(data: Bytes, starts: Numbers, reverse: NDArray[np.bool_], code
 
 
 @kernel
-def reverse_spans(data: Bytes, starts: Numbers, lengths: Numbers) -> None:
+def reverse_spans(data: ByteArray, starts: IntArray, lengths: IntArray) -> None:
     for row in range(len(starts)):
         span = data[starts[row] : starts[row] + lengths[row]]
         for left in range(len(span) >> 1):

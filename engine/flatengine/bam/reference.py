@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flatengine.bam.header import Header
-from flatengine.errors import FileError
-from flatengine.files import cache_folder, checksum, reading, whole_output
+from flatengine.core.errors import FileError
+from flatengine.core.files import cache_folder, checksum, reading, whole_output
 from flatengine.genome.fasta import IGNORED, fasta_pieces
 from flatengine.genome.names import reconcile
 

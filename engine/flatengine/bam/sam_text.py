@@ -3,8 +3,8 @@
 from itertools import islice
 from pathlib import Path
 
-from flatengine.files import open_output
-from flatengine.jobs import Job, Progress
+from flatengine.core.files import open_output
+from flatengine.core.jobs import Job, Progress
 
 _RECORDS = 20_000  # written at a time
 

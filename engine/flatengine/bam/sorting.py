@@ -9,11 +9,11 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from flatengine.arrays import Numbers
 from flatengine.bam.records import Records
-from flatengine.jobs import Workers
-from flatengine.ragged import Ragged
-from flatengine.spans import take_rows
+from flatengine.core.arrays import IntArray
+from flatengine.core.jobs import Workers
+from flatengine.core.ragged import Ragged
+from flatengine.core.spans import take_rows
 
 MEMORY = 32 << 20
 _PAGES = 16  # into which a full memory is cut to be handed out
@@ -25,15 +25,15 @@ Page = Callable[[], Records]  # copying the records together is left to whoever 
 
 class _Keyed(NamedTuple):
     rows: Ragged
-    keys: Numbers
+    keys: IntArray
 
     def slice(self, start: int, stop: int) -> "_Keyed":
         return _Keyed(self.rows.slice(start, stop), self.keys[start:stop])
 
-    def take(self, numbers: Numbers) -> "_Keyed":
+    def take(self, numbers: IntArray) -> "_Keyed":
         return _Keyed(take_rows(self.rows, numbers), self.keys[numbers])
 
-    def sorted_parts(self, size: int) -> list[Numbers]:
+    def sorted_parts(self, size: int) -> list[IntArray]:
         """The rows' numbers in order of their keys, cut into parts of about `size` bytes."""
         order = np.sort(self.keys << _ROW_BITS | np.arange(len(self.keys))) & (1 << _ROW_BITS) - 1
         step = max(1, size * len(order) // max(1, int(self.rows.offsets[-1])))
@@ -60,8 +60,8 @@ class Sorter:
         self._page_size, self._stored_page_size = memory // _PAGES, memory // _STORED_PAGES
         self._memory = np.empty(memory, np.uint8)
         self._filled = 0
-        self._keys: list[Numbers] = []
-        self._lengths: list[Numbers] = []
+        self._keys: list[IntArray] = []
+        self._lengths: list[IntArray] = []
         self._stored: list[_StoredPage] = []
 
     def add(self, records: Records) -> None:

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """The optional fields of records, as columns."""
 
 from itertools import compress
@@ -6,12 +5,12 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.arrays import Bytes, Numbers
 from flatengine.bam.records import Records
-from flatengine.kernels import kernel
-from flatengine.ragged import Ragged
-from flatengine.reads.names import Names
-from flatengine.spans import find_byte, gather, gather_items
+from flatengine.core.arrays import ByteArray, IntArray
+from flatengine.core.kernels import int64, kernel
+from flatengine.core.ragged import Ragged
+from flatengine.core.read_names import Names
+from flatengine.core.spans import find_byte, gather, gather_items
 
 _TYPES = {"c": "i1", "C": "u1", "s": "<i2", "S": "<u2", "i": "<i4", "I": "<u4", "f": "<f4", "A": "S1"}
 _SIZES = np.array([np.dtype(_TYPES[chr(byte)]).itemsize if chr(byte) in _TYPES else 0 for byte in range(256)])
@@ -32,12 +31,12 @@ class Tags:
         )
         self.found = list(compress(names, seen))  # those that any record has
 
-    def _values(self, name: str, kind: str) -> tuple[Numbers, Numbers]:
+    def _values(self, name: str, kind: str) -> tuple[IntArray, IntArray]:
         """Where each value starts, and its bytes: 0 where there is none of this kind."""
         starts, ends = self._starts[self._names.index(name)], self._ends[self._names.index(name)]
         return starts, (ends - starts) * (self._data[starts - 1] == ord(kind))
 
-    def integers(self, name: str, default: int = 0) -> Numbers:
+    def integers(self, name: str, default: int = 0) -> IntArray:
         numbers = np.full(len(self.damaged), default, np.int64)
         starts = self._starts[self._names.index(name)]
         kinds = self._data[starts - 1] * (starts > 0)
@@ -46,7 +45,7 @@ class Tags:
                 numbers[rows] = gather_items(self._data, starts[rows], _TYPES[kind])
         return numbers
 
-    def letters(self, name: str) -> Bytes:
+    def letters(self, name: str) -> ByteArray:
         starts, sizes = self._values(name, "A")
         return self._data[starts] * (sizes > 0)
 
@@ -60,7 +59,7 @@ class Tags:
         firsts = np.maximum(starts - 3, 0)
         return Names(self._data, firsts, ends - firsts)
 
-    def array_spans(self, name: str, kind: str) -> tuple[Numbers, Numbers]:
+    def array_spans(self, name: str, kind: str) -> tuple[IntArray, IntArray]:
         """Where each array's items start, and how many there are."""
         starts, sizes = self._values(name, "B")
         return starts + 5, np.maximum(sizes - 5, 0) // _SIZES[ord(kind)] * (self._data[starts] == ord(kind))
@@ -71,12 +70,12 @@ class Tags:
 
 @kernel
 def _find(
-    data: Bytes,
-    firsts: Numbers,
-    offsets: Numbers,
-    wanted: Numbers,
-    starts: Numbers,
-    ends: Numbers,
+    data: ByteArray,
+    firsts: IntArray,
+    offsets: IntArray,
+    wanted: IntArray,
+    starts: IntArray,
+    ends: IntArray,
     damaged: NDArray[np.bool_],
     seen: NDArray[np.bool_],
 ) -> None:
@@ -89,12 +88,12 @@ def _find(
                 size = find_byte(data[start:last], 0) + 1
             elif kind == _ARRAY and start + 5 <= last:
                 for byte in range(4):
-                    size += np.int64(data[start + 1 + byte]) << 8 * byte
+                    size += int64(data[start + 1 + byte]) << 8 * byte
                 size = 5 + size * _SIZES[data[start]] if _SIZES[data[start]] else 0
             if size == 0 or start + size > last:
                 break
             for tag in range(len(wanted)):
-                if wanted[tag] == np.int64(data[place]) << 8 | data[place + 1]:
+                if wanted[tag] == int64(data[place]) << 8 | data[place + 1]:
                     starts[tag, row], ends[tag, row], seen[tag] = start, start + size, True
             place = start + size
         damaged[row] = place != last

@@ -15,9 +15,9 @@ from flatengine.bam.index import BAI_DEPTH, IndexPart, index_bytes, index_depth
 from flatengine.bam.records import Records
 from flatengine.bam.sam_text import write_sam
 from flatengine.bam.sorting import MEMORY, Page, Sorter
-from flatengine.endings import format_of
-from flatengine.files import DRAFT_MARK, whole_output, writing
-from flatengine.jobs import Job, Progress, Workers
+from flatengine.core.endings import format_of
+from flatengine.core.files import DRAFT_MARK, whole_output, writing
+from flatengine.core.jobs import Job, Progress, Workers
 
 
 class SortedBam:

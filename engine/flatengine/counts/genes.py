@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from flatengine.annotation.intervals import RangeIndex
 from flatengine.annotation.model import Annotation
-from flatengine.arrays import Floats, Numbers
+from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.genome.contigs import Contigs
 
 _UNIT = 1_000_000  # probabilities are summed as whole millionths, so that the order of batches changes nothing
@@ -36,7 +36,7 @@ class GeneIndex:
 
     def best_genes(
         self, placements: Integers, starts: Integers, ends: Integers, strands: Integers
-    ) -> tuple[Numbers, Numbers]:
+    ) -> tuple[IntArray, IntArray]:
         """Pairs, in order, of a placement and a gene whose exons hold most of its bases.
 
         A placement is given as aligned blocks, each with the placement's number and a half-open range in the genome's
@@ -63,7 +63,7 @@ class GeneCounter:
         self._tied = Counter[tuple[int, ...]]()
         self._lock = threading.Lock()
 
-    def add(self, owners: Numbers, genes: Numbers, amounts: NDArray[np.floating]) -> None:
+    def add(self, owners: IntArray, genes: IntArray, amounts: NDArray[np.floating]) -> None:
         """The pairs of `best_genes`, and what each placement counts for."""
         units = np.rint(amounts.astype(np.float64) * _UNIT).astype(np.int64)[owners]
         alone = np.bincount(owners)[owners] == 1
@@ -76,12 +76,12 @@ class GeneCounter:
             self._units = sums[self._genes]
             self._tied.update({tuple(tie): count for tie, count in ties.iter_rows()})
 
-    def _untied(self) -> Numbers:
+    def _untied(self) -> IntArray:
         sums = np.zeros(len(self._lengths), np.int64)
         sums[self._genes] = self._units
         return sums
 
-    def counts(self) -> Floats:
+    def counts(self) -> FloatArray:
         """For every gene."""
         ties = sorted(self._tied)
         owners = np.repeat(np.arange(len(ties)), [len(tie) for tie in ties])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from flatengine.arrays import Floats
+from flatengine.core.arrays import FloatArray
 
 
 def _heading(name: str, rows: pl.DataFrame) -> str:
@@ -28,7 +28,7 @@ def whole(column: str) -> pl.Expr:
     return pl.col(column).cast(pl.Float64).round().cast(pl.Int64)
 
 
-def gene_matrix(genes: pl.Series, samples: Iterable[tuple[str, Floats]]) -> pl.DataFrame:
+def gene_matrix(genes: pl.Series, samples: Iterable[tuple[str, FloatArray]]) -> pl.DataFrame:
     """From each sample's name and counts of all the genes."""
     rows = genes.to_frame("gene")
     for name, counts in samples:

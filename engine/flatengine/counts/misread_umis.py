@@ -7,7 +7,7 @@ UMIs, and misses the UMIs with two misread bases that deep sequencing gives.
 
 import numpy as np
 
-from flatengine.arrays import Bytes, Floats, Numbers
+from flatengine.core.arrays import ByteArray, FloatArray, IntArray
 from flatengine.counts.umi_collisions import Draws
 from flatengine.counts.umi_neighbours import distant_neighbourhood, distant_parent_reads, neighbours
 
@@ -23,14 +23,14 @@ _MOST_CHANCE_PARENTS = 2  # past that under 14% of UMIs have no distant parent, 
 _SHORTEST_FOR_DISTANT = 8  # bases; of shorter UMIs, any two are distant neighbours by chance over 1% of the time
 
 
-def _exposures(places: Numbers, reads: Numbers) -> Floats:
+def _exposures(places: IntArray, reads: IntArray) -> FloatArray:
     """For each UMI, the reads that could have been misread. A lone read had a fellow about as often as its place's
     molecules have two reads rather than one, as in Good and Turing's estimate."""
     ones, twos = (np.bincount(places, reads == count)[places] for count in (1, 2))
     return np.where(reads > 1, reads, np.minimum(2 * (twos + 0.5) / (ones + 1), 1))
 
 
-def _parent_reads(places: Numbers, letters: Bytes, reads: Numbers) -> Floats:
+def _parent_reads(places: IntArray, letters: ByteArray, reads: IntArray) -> FloatArray:
     """For each UMI, the exposures of those that it may be a misreading of."""
     first, second = neighbours(places, letters)
     one, other, size = np.concatenate([first, second]), np.concatenate([second, first]), len(reads)
@@ -43,13 +43,15 @@ def _parent_reads(places: Numbers, letters: Bytes, reads: Numbers) -> Floats:
     return np.bincount(one[allowed], exposures[other[allowed]], size).astype(np.float64)
 
 
-def _read_classes(places: Numbers, reads: Numbers) -> tuple[Numbers, Floats]:
+def _read_classes(places: IntArray, reads: IntArray) -> tuple[IntArray, FloatArray]:
     """Each UMI's class, of those of its place with 1, 2, 3-4, 5-8... reads, and how many numbers of reads it spans."""
     doublings = np.ceil(np.log2(reads)).astype(np.int64)
     return np.unique(places * 64 + doublings, return_inverse=True)[1], np.maximum(2.0 ** (doublings - 1), 1)
 
 
-def _despite_neighbours(places: Numbers, reads: Numbers, parent_reads: Floats, length: int, draws: Draws) -> Floats:
+def _despite_neighbours(
+    places: IntArray, reads: IntArray, parent_reads: FloatArray, length: int, draws: Draws
+) -> FloatArray:
     """The posterior that each UMI is a molecule's own rather than a neighbour's with one base misread.
 
     EM estimates each place's misread rate and its molecules in each class. A UMI has n reads, and the misread copies
@@ -82,8 +84,8 @@ def _despite_neighbours(places: Numbers, reads: Numbers, parent_reads: Floats, l
 
 
 def _despite_distant_parents(
-    places: Numbers, letters: Bytes, reads: Numbers, posteriors: Floats, space: Floats
-) -> Floats:
+    places: IntArray, letters: ByteArray, reads: IntArray, posteriors: FloatArray, space: FloatArray
+) -> FloatArray:
     """The share of each posterior that is left after allowing for two misread bases, or an indel.
 
     Molecules draw their UMIs evenly, so those that have no such parent show how many have one by chance.
@@ -103,7 +105,7 @@ def _despite_distant_parents(
     return left
 
 
-def molecule_posteriors(places: Numbers, letters: Bytes, reads: Numbers, draws: Draws) -> Floats:
+def molecule_posteriors(places: IntArray, letters: ByteArray, reads: IntArray, draws: Draws) -> FloatArray:
     """For distinct UMIs of one length, with `letters` as from `letters_of`. Places are numbered from 0."""
     posteriors = _despite_neighbours(places, reads, _parent_reads(places, letters, reads), len(letters), draws)
     return posteriors * _despite_distant_parents(places, letters, reads, posteriors, draws.space)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flatengine.arrays import Bytes, Floats, Numbers
+from flatengine.core.arrays import ByteArray, FloatArray, IntArray
 
 _UNEVEN = 11.3  # the chi-squared, of 3 degrees of freedom, that four equally likely bases pass once in a hundred times
 _HALVINGS = 30  # of the range in which the number of molecules lies
@@ -16,11 +16,11 @@ _HALVINGS = 30  # of the range in which the number of molecules lies
 class Draws(NamedTuple):
     """Both are by UMI."""
 
-    probability: Floats  # that a molecule of its place draws it
-    space: Floats  # how many equally likely UMIs would be shared as often as its place's are
+    probability: FloatArray  # that a molecule of its place draws it
+    space: FloatArray  # how many equally likely UMIs would be shared as often as its place's are
 
 
-def draws_of(places: Numbers, letters: Bytes, reads: Numbers) -> Draws:
+def draws_of(places: IntArray, letters: ByteArray, reads: IntArray) -> Draws:
     """From the bases at each position among a place's reads, shrunk to evenness as in James and Stein's estimate."""
     totals = np.bincount(places, reads)
     independent = totals**2 / np.bincount(places, reads**2.0)  # Kish's effective sample size, as reads are copies
@@ -36,7 +36,7 @@ def draws_of(places: Numbers, letters: Bytes, reads: Numbers) -> Draws:
     return Draws(probability, 1 / sameness[places])
 
 
-def likeliest_molecules(places: Numbers, posteriors: Floats, draws: Draws) -> Floats:
+def likeliest_molecules(places: IntArray, posteriors: FloatArray, draws: Draws) -> FloatArray:
     """For each place, the number of draws that most likely gave its distinct UMIs, which count by their `posteriors`.
 
     At that number M, the sum of p / (1 - (1 - p)^M) over them is 1. If k of K equally likely UMIs were drawn, M is

@@ -10,18 +10,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from flatengine.arrays import Bytes, Numbers
+from flatengine.core.arrays import ByteArray, IntArray
 
 Hashes = NDArray[np.uint64]
 _N = ord("N")
 
 
-def letters_of(umis: pl.Series) -> Bytes:
+def letters_of(umis: pl.Series) -> ByteArray:
     """A row for each position, and a column for each UMI. They must be ASCII, and equally long."""
     return np.frombuffer(umis.str.join("").cast(pl.Binary).item(), np.uint8).reshape(len(umis), -1).T.copy()
 
 
-def _hashes(places: Numbers, letters: Bytes) -> tuple[Hashes, Hashes]:
+def _hashes(places: IntArray, letters: ByteArray) -> tuple[Hashes, Hashes]:
     """Of each UMI, and of each letter at each position."""
     table = np.random.default_rng(0).integers(1 << 64, size=(len(letters), 256), dtype=np.uint64)
     hashes = pl.Series(places).hash().to_numpy().copy()
@@ -30,7 +30,7 @@ def _hashes(places: Numbers, letters: Bytes) -> tuple[Hashes, Hashes]:
     return hashes, table
 
 
-def neighbours(places: Numbers, letters: Bytes) -> tuple[Numbers, Numbers]:
+def neighbours(places: IntArray, letters: ByteArray) -> tuple[IntArray, IntArray]:
     """Each pair, once, of distinct UMIs that are of one place and differ in one letter."""
     hashes, table = _hashes(places, letters)
     pairs = [np.empty((2, 0), np.int64)]
@@ -45,7 +45,7 @@ def neighbours(places: Numbers, letters: Bytes) -> tuple[Numbers, Numbers]:
     return first, second
 
 
-def _without_each_letter(hashes: Hashes, table: Hashes, letters: Bytes) -> Iterator[Hashes]:
+def _without_each_letter(hashes: Hashes, table: Hashes, letters: ByteArray) -> Iterator[Hashes]:
     """The hash of what is left when one letter is taken out and the later ones move up, from the last to the first."""
     hashes = hashes - table[-1][letters[-1]]
     yield hashes
@@ -54,7 +54,7 @@ def _without_each_letter(hashes: Hashes, table: Hashes, letters: Bytes) -> Itera
         yield hashes
 
 
-def _most_reads(keys: Hashes, parent_keys: Hashes, parent_reads: Numbers) -> Numbers:
+def _most_reads(keys: Hashes, parent_keys: Hashes, parent_reads: IntArray) -> IntArray:
     """For each key, the most reads of a parent that has it, or 0."""
     parents = pl.DataFrame({"key": parent_keys, "reads": parent_reads}).group_by("key").max()
     found = pl.DataFrame({"key": keys}).join(parents, "key", "left", maintain_order="left")
@@ -66,7 +66,9 @@ def distant_neighbourhood(length: int) -> int:
     return 9 * length * (length - 1) // 2 + 2 * length * (length - 2)
 
 
-def distant_parent_reads(places: Numbers, letters: Bytes, reads: Numbers, is_parent: NDArray[np.bool_]) -> Numbers:
+def distant_parent_reads(
+    places: IntArray, letters: ByteArray, reads: IntArray, is_parent: NDArray[np.bool_]
+) -> IntArray:
     """For each UMI, the most reads of a parent in its `distant_neighbourhood`, or 0. A parent is in its own.
 
     A UMI is cut from a read at a fixed length, so an indel also pushes a letter out at one end, or draws one in.
@@ -82,7 +84,7 @@ def distant_parent_reads(places: Numbers, letters: Bytes, reads: Numbers, is_par
     return most
 
 
-def completions(places: Numbers, letters: Bytes, reads: Numbers) -> Numbers:
+def completions(places: IntArray, letters: ByteArray, reads: IntArray) -> IntArray:
     """For a UMI with Ns, the commonest of its place that has none and agrees with the rest; else the UMI itself."""
     chosen, unknown = np.arange(len(places)), letters == _N
     has_n = unknown.any(axis=0)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from flatengine.arrays import Bytes, Floats, Numbers
+from flatengine.core.arrays import ByteArray, FloatArray, IntArray
 from flatengine.counts.misread_umis import molecule_posteriors
 from flatengine.counts.umi_collisions import draws_of, likeliest_molecules
 from flatengine.counts.umi_neighbours import completions, letters_of
@@ -18,20 +18,20 @@ _reads = pl.col("reads")
 
 
 class Molecules(NamedTuple):
-    counts: Floats  # by row
-    saturated: Numbers  # the places at which nearly every possible UMI is in use
+    counts: FloatArray  # by row
+    saturated: IntArray  # the places at which nearly every possible UMI is in use
     by_read: NDArray[np.bool_]  # the rows in which each read counts as a molecule, for want of a UMI
 
 
 class _Places(NamedTuple):
     """Arrays by place."""
 
-    umis: Floats  # the distinct UMIs that molecules have
-    in_use: Floats  # the probability that a further molecule would draw one of them
-    molecules: Floats
+    umis: FloatArray  # the distinct UMIs that molecules have
+    in_use: FloatArray  # the probability that a further molecule would draw one of them
+    molecules: FloatArray
 
 
-def _distinct(places: Numbers, letters: Bytes, reads: Numbers) -> tuple[Numbers, Floats, _Places]:
+def _distinct(places: IntArray, letters: ByteArray, reads: IntArray) -> tuple[IntArray, FloatArray, _Places]:
     """Of distinct UMIs of one length: the one that each stands for, and its posterior of being a molecule's own."""
     chosen = completions(places, letters, reads)
     kept = np.flatnonzero(chosen == np.arange(len(chosen)))
@@ -44,7 +44,7 @@ def _distinct(places: Numbers, letters: Bytes, reads: Numbers) -> tuple[Numbers,
     return chosen, posteriors, _Places(used, in_use.clip(max=1), molecules)
 
 
-def _of_one_length(rows: pl.DataFrame) -> tuple[Floats, Numbers]:
+def _of_one_length(rows: pl.DataFrame) -> tuple[FloatArray, IntArray]:
     """The molecules in each row, and the saturated places. The rows are sorted by place and UMI."""
     names = rows["place"].unique(maintain_order=True).to_numpy()
     rows = rows.with_columns(pl.col("place").rle_id().cast(pl.Int64), tag=pl.struct("place", "umi").rle_id())

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from flatengine.endings import ALIGNMENT_FORMATS, HIT_FORMATS, JUNCTION_FORMATS, TABLE_FORMATS
+from flatengine.core.endings import ALIGNMENT_FORMATS, HIT_FORMATS, JUNCTION_FORMATS, TABLE_FORMATS
 from flatengine.exports.destinations import check_destinations
 from flatengine.figures.files import FORMATS as FIGURE_FORMATS
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
 
 
 @dataclass(frozen=True)

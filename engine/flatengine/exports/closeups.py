@@ -2,19 +2,19 @@
 
 import polars as pl
 
-from flatengine.errors import FlatError
+from flatengine.core.errors import FlatError
+from flatengine.core.jobs import Job, Workers
 from flatengine.exports.hit_rows import best_first
 from flatengine.exports.reviewed import ReviewedMatch, ReviewedPlacement, check_sample
 from flatengine.figures.alignment import Alignment
 from flatengine.figures.description import Figure
 from flatengine.figures.flowgram import first_span, printed_flowgram, telling_flow
-from flatengine.figures.sashimi import Surroundings, sashimi_figure
+from flatengine.figures.sashimi import SashimiData, sashimi_figure
 from flatengine.genome.locus import Locus, parse_locus
-from flatengine.jobs import Job, Workers
-from flatengine.matcher.explanation import explain
+from flatengine.matcher.evidence.explanation import explain
 from flatengine.project.project import Project
 from flatengine.project.results import OpenRun, with_references
-from flatengine.reads.flows import Evidence
+from flatengine.reads.flows import FlowEvidence
 
 _MAX_VIEW = 5_000_000
 
@@ -29,7 +29,7 @@ def read_closeup(match: ReviewedMatch, name: str, library: str | None) -> Figure
     hits = best_first(match.counted().filter(read_id=found["read_id"][0])).collect()
     hit = hits.row(0, named=True) if len(hits) else None
     flowgram = explain(match.results, found["read_id"][0], hit)
-    if flowgram.evidence is Evidence.CALLS:
+    if flowgram.evidence is FlowEvidence.CALLS:
         raise FlatError(f"{name} has base calls but no flowgram.")
     span = first_span(flowgram, telling_flow(flowgram))
     return printed_flowgram(flowgram, Alignment.of(flowgram, hit, None), name, span)
@@ -54,5 +54,5 @@ def locus_closeup(
     view = view.widened(0, length)
     junctions = placement.counted().collect()
     return sashimi_figure(
-        Surroundings.of(placement.results, junctions, annotation, view, sample), view, None, True, length
+        SashimiData.of(placement.results, junctions, annotation, view, sample), view, None, True, length
     )

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+from flatengine.core.files import COMPRESSED_ENDINGS, writing
+from flatengine.core.jobs import Job
 from flatengine.counts.matrices import with_reads
-from flatengine.exports.tables import write_table
-from flatengine.files import COMPRESSED_ENDINGS, writing
-from flatengine.jobs import Job
-from flatengine.placer.results import PlaceRun
+from flatengine.placer.stored.placement import StoredPlacement
+from flatengine.tables.writing import write_table
 
 
 def with_reads_path(matrix: Path) -> Path:
@@ -18,7 +18,7 @@ def with_reads_path(matrix: Path) -> Path:
 
 
 def write_count_table(
-    run: PlaceRun,
+    run: StoredPlacement,
     unit: Literal["gene", "junction"],
     path: Path,
     sample: str | None = None,

@@ -8,9 +8,9 @@ from pathlib import Path
 from unicodedata import normalize
 
 from flatengine.bam.format import INDEX_ENDINGS
-from flatengine.endings import format_of
-from flatengine.errors import FileError
-from flatengine.files import check_outputs, writing
+from flatengine.core.endings import format_of
+from flatengine.core.errors import FileError
+from flatengine.core.files import check_outputs, writing
 
 
 def _folded(name: object) -> str:

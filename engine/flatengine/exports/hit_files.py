@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from flatengine.core.jobs import Job, Workers
 from flatengine.exports.hit_rows import HitRows
 from flatengine.exports.intervals import write_hits_bed, write_hits_gff3
-from flatengine.jobs import Job, Workers
 
 
 def write_hit_file(hits: HitRows, path: Path, kind: str, workers: Workers) -> Job[list[str]]:

@@ -16,12 +16,12 @@ from flatengine.bam.header import Header, contig_numbers
 from flatengine.bam.names import legal_value, renaming_notes
 from flatengine.bam.records import Records, reverse_spans
 from flatengine.bam.writer import write_sorted_bam
-from flatengine.bases import CODES
+from flatengine.core.bases import CODES
+from flatengine.core.jobs import Job, Workers
+from flatengine.core.ragged import Ragged
+from flatengine.core.spans import take_rows
 from flatengine.exports.hit_rows import HitRows, best_first
-from flatengine.jobs import Job, Workers
-from flatengine.ragged import Ragged
 from flatengine.reads.carried import KEPT_FLAGS, Carried
-from flatengine.spans import take_rows
 
 _MAX_MAPPING_QUALITY = 60
 _PART = 25_000  # hits that are encoded at once

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from flatengine.exports.batches import one_by_one
-from flatengine.matcher.results import MatchRun
-from flatengine.project.marks import HITS, Marks, Verdict
+from flatengine.matcher.stored.folder import StoredMatch
+from flatengine.tables.batches import one_by_one
+from flatengine.verdicts import HITS, Verdict, Verdicts
 
 _KEYS = ("read_id", *HITS.columns)
 
@@ -23,8 +23,8 @@ def best_first(hits: pl.LazyFrame) -> pl.LazyFrame:
 
 @dataclass(frozen=True, eq=False)
 class HitRows:
-    run: MatchRun
-    marks: Marks = field(default_factory=Marks)
+    run: StoredMatch
+    marks: Verdicts = field(default_factory=Verdicts)
     library: str | None = None
     condition: pl.Expr | None = None  # on the columns of the table, a row at a time
     shown: pl.LazyFrame | None = None  # only these rows of the table, which are in memory

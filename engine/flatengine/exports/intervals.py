@@ -6,9 +6,9 @@ from urllib.parse import quote
 
 import polars as pl
 
-from flatengine.exports.batches import sorting_beside
-from flatengine.exports.text import write_lines
-from flatengine.jobs import Job
+from flatengine.core.jobs import Job
+from flatengine.tables.batches import sorting_beside
+from flatengine.tables.text import write_lines
 
 # What GFF3 1.26 wants escaped in an attribute, and the signs that it allows unescaped in a sequence's name.
 _RESERVED = [*"%;=&,\x7f", *map(chr, range(32))]

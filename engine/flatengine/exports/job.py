@@ -8,29 +8,29 @@ from typing import Literal, cast
 import polars as pl
 
 from flatengine.bam.names import renaming_notes
-from flatengine.endings import ALIGNMENT_FORMATS, TABLE_FORMATS, output_format
-from flatengine.errors import FlatError
-from flatengine.exports.batches import sorting_beside
+from flatengine.core.endings import ALIGNMENT_FORMATS, TABLE_FORMATS, output_format
+from flatengine.core.errors import FlatError
+from flatengine.core.files import whole_output
+from flatengine.core.jobs import Job, Progress, Workers
+from flatengine.core.words import counted
 from flatengine.exports.catalogue import EXPORTS, check_export
 from flatengine.exports.count_tables import with_reads_path, write_count_table
 from flatengine.exports.destinations import with_index
 from flatengine.exports.hit_files import write_hit_file
 from flatengine.exports.hit_rows import HitRows
 from flatengine.exports.intervals import write_junctions_gff3
+from flatengine.exports.junction_bed import write_bed12
 from flatengine.exports.provenance import run_facts
 from flatengine.exports.report import write_report
 from flatengine.exports.reviewed import Reviewed, ReviewedMatch, ReviewedPlacement, check_sample, reviewed_runs
 from flatengine.exports.sequences import write_collapsed_reads
-from flatengine.exports.tables import RUN_NUMBERS, write_table
 from flatengine.figures.files import numbers_path, save_figure
-from flatengine.files import whole_output
 from flatengine.genome.index import open_genome
-from flatengine.jobs import Job, Progress, Workers
-from flatengine.junctions.bed import write_bed12
 from flatengine.project.project import Project
 from flatengine.project.results import present_path
 from flatengine.smallrna.tables import SmallRnaCounts, Unit
-from flatengine.words import counted
+from flatengine.tables.batches import sorting_beside
+from flatengine.tables.writing import RUN_NUMBERS, write_table
 
 _COUNTED: dict[str, Literal["gene", "junction"]] = {"gene-counts": "gene", "junction-counts": "junction"}
 

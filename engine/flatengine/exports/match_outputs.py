@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from flatengine.endings import ALIGNMENT_FORMATS, HIT_FORMATS, TABLE_FORMATS, output_format
+from flatengine.core.endings import ALIGNMENT_FORMATS, HIT_FORMATS, TABLE_FORMATS, output_format
+from flatengine.core.files import check_outputs
+from flatengine.core.jobs import Job, Workers
 from flatengine.exports.destinations import check_destinations, with_index
-from flatengine.files import check_outputs
-from flatengine.jobs import Job, Workers
-from flatengine.matcher.results import MatchRun
+from flatengine.matcher.stored.folder import StoredMatch
 
 
 @dataclass(frozen=True)
@@ -37,19 +37,19 @@ class MatchOutputs:
         paths = [each for path, kind in self._files for each in (with_index(path) if kind == "bam" else [path])]
         tables = []
         if self.counts:
-            from flatengine.smallrna.folder import check_counts_folder, count_paths
+            from flatengine.exports.small_rna_folder import check_counts_folder, count_paths
 
             check_counts_folder(self.counts, inputs)
             tables = [self.counts, *count_paths(self.counts)]
         check_destinations(paths, inputs, tables)
 
-    def write(self, run: MatchRun, workers: Workers) -> Job[list[str]]:
+    def write(self, run: StoredMatch, workers: Workers) -> Job[list[str]]:
         """Returns lines for the summary."""
         # A streamed run starts sooner without these.
         from flatengine.exports.hit_files import write_hit_file
         from flatengine.exports.hit_rows import HitRows
-        from flatengine.exports.tables import write_table
-        from flatengine.smallrna.folder import write_counts
+        from flatengine.exports.small_rna_folder import write_counts
+        from flatengine.tables.writing import write_table
 
         notes: list[str] = []
         for path, kind in self._files:

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 
-from flatengine.library.layout import Layout, LayoutUse
-from flatengine.matcher.search import LENIENT_ODDS, PLAUSIBLE_ODDS, SEEDED_ODDS, STRICT_ODDS
+from flatengine.core.words import counted
+from flatengine.kits.layout import Layout, LayoutUse
+from flatengine.matcher.search.searcher import LENIENT_ODDS, PLAUSIBLE_ODDS, SEEDED_ODDS, STRICT_ODDS
 from flatengine.matcher.settings import MAX_LOCI
 from flatengine.matcher.summary import MatchSummary, Source
 from flatengine.placer.summary import PlaceSummary, SampleSummary
-from flatengine.reads.flows import Evidence
-from flatengine.words import counted
+from flatengine.reads.flows import FlowEvidence
 
 _EVIDENCE = {
-    Evidence.SIGNALS: "matched in flow space by their signals",
-    Evidence.PROBABILITIES: "matched in flow space by their run-length probabilities",
-    Evidence.CALLS: "matched by their base calls alone, as they carry no flow evidence",
+    FlowEvidence.SIGNALS: "matched in flow space by their signals",
+    FlowEvidence.PROBABILITIES: "matched in flow space by their run-length probabilities",
+    FlowEvidence.CALLS: "matched by their base calls alone, as they carry no flow evidence",
 }
 _PRIORS = {
     "none": "no prior",
@@ -91,7 +91,7 @@ def _source_names(sources: Sequence[Source]) -> list[str]:
 
 def _is_first_release(summary: MatchSummary) -> bool:
     """Version 0.1.0 recorded no cut, checked no layout, and kept exact matches whatever their E-value."""
-    return summary.sources[0].least_odds is None
+    return summary.sources[0].min_odds is None
 
 
 def _match_layout(summary: MatchSummary) -> list[str]:
@@ -112,13 +112,13 @@ def _match_layout(summary: MatchSummary) -> list[str]:
 
 def _default_cut(summary: MatchSummary) -> list[str]:
     def odds(source: Source) -> str:
-        if source.least_odds is None and source.run.evidence is Evidence.SIGNALS:
+        if source.min_odds is None and source.run.evidence is FlowEvidence.SIGNALS:
             return f"between {LENIENT_ODDS:g} and {STRICT_ODDS:g} (that version did not record it)"
-        return f"{source.least_odds or STRICT_ODDS:.3g}"
+        return f"{source.min_odds or STRICT_ODDS:.3g}"
 
     sources = list(zip(_source_names(summary.sources), summary.sources, strict=True))
-    eased = [(name, each) for name, each in sources if round(each.least_odds or STRICT_ODDS, 1) < STRICT_ODDS]
-    shares = ((name, f"{each.native_share:.0%}") for name, each in eased)
+    eased = [(name, each) for name, each in sources if round(each.min_odds or STRICT_ODDS, 1) < STRICT_ODDS]
+    shares = ((name, f"{each.on_target_fraction:.0%}") for name, each in eased)
     return [
         "Every exact match was reported. For other matches, the least likelihood ratio against an origin outside the "
         f"references was {_by_name(((name, odds(each)) for name, each in sources), 'for')}.",

@@ -7,14 +7,14 @@ from pathlib import Path
 import polars as pl
 
 from flatengine.bam.names import renaming_notes
-from flatengine.endings import ALIGNMENT_FORMATS, JUNCTION_FORMATS, TABLE_FORMATS, output_format
+from flatengine.core.endings import ALIGNMENT_FORMATS, JUNCTION_FORMATS, TABLE_FORMATS, output_format
+from flatengine.core.jobs import Job
 from flatengine.exports.count_tables import with_reads_path, write_count_table
 from flatengine.exports.destinations import check_destinations, sample_paths, with_index
 from flatengine.exports.intervals import write_junctions_gff3
-from flatengine.exports.tables import write_table
-from flatengine.jobs import Job
-from flatengine.junctions.bed import write_bed12
-from flatengine.placer.results import PlaceRun
+from flatengine.exports.junction_bed import write_bed12
+from flatengine.placer.stored.placement import StoredPlacement
+from flatengine.tables.writing import write_table
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class PlaceOutputs:
             output_format(path, "counts", TABLE_FORMATS)
         self._junction_files()
 
-    def write(self, run: PlaceRun, junctions: pl.DataFrame) -> Job[list[str]]:
+    def write(self, run: StoredPlacement, junctions: pl.DataFrame) -> Job[list[str]]:
         """All but the alignments, which the run has written. Returns lines for the summary."""
         for path, kind in self._junction_files():
             if kind == "bed":

@@ -7,7 +7,7 @@ from importlib import import_module
 from flatengine import __version__
 from flatengine.exports.reviewed import Reviewed
 from flatengine.samples.table import Lane, Sample
-from flatengine.samples.wording import describe_lane
+from flatengine.samples.table_text import describe_lane
 
 Facts = list[tuple[str, str]]
 

@@ -7,20 +7,20 @@ from pathlib import Path
 
 import polars as pl
 
+from flatengine.core.files import whole_output
+from flatengine.core.jobs import Job, Progress
 from flatengine.exports.methods import match_methods, place_methods
 from flatengine.exports.page import element, page, picture, table
 from flatengine.exports.provenance import run_facts, versions
 from flatengine.exports.reviewed import Reviewed, ReviewedMatch, ReviewedPlacement
 from flatengine.figures.files import figure_svg
-from flatengine.files import whole_output
-from flatengine.jobs import Job, Progress
 from flatengine.matcher.summary import Fate as ReadFate
-from flatengine.matcher.wording import run_notes, source_notes
-from flatengine.matcher.wording import warnings as match_warnings
+from flatengine.matcher.summary_text import run_notes, source_notes
+from flatengine.matcher.summary_text import warnings as match_warnings
 from flatengine.placer.summary import Fate as PairFate
-from flatengine.placer.wording import warnings as place_warnings
-from flatengine.project.marks import CALLS, PLACEMENTS, Subject, Verdict
+from flatengine.placer.summary_text import warnings as place_warnings
 from flatengine.project.project import Project
+from flatengine.verdicts import CALLS, PLACEMENTS, Verdict, VerdictTarget
 
 _MATCH_PAPER = (
     "Vacic V, Jin H, Zhu J-K, Lonardi S (2008). A probabilistic method for small RNA flowgram matching. "
@@ -36,7 +36,7 @@ _UMI_PAPER = (
 )
 
 
-def _review(reviewed: Reviewed, things: str, choices: Subject, chosen: str) -> Iterator[str]:
+def _review(reviewed: Reviewed, things: str, choices: VerdictTarget, chosen: str) -> Iterator[str]:
     counts = Counter(dict(reviewed.table().group_by("verdict").len().collect().iter_rows()))
     rows = [(verdict.capitalize(), counts[verdict.value]) for verdict in Verdict]
     yield element("h3", "Review")

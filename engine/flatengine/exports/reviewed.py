@@ -6,28 +6,29 @@ from functools import cached_property, partial
 
 import polars as pl
 
-from flatengine.errors import FileError, FlatError
-from flatengine.exports.batches import one_by_one
+from flatengine.core.errors import FileError, FlatError
 from flatengine.exports.hit_rows import HitRows
 from flatengine.figures.description import Figure
 from flatengine.figures.standard import match_figures, place_figures
-from flatengine.matcher.results import MatchRun
-from flatengine.placer.results import PlaceRun
+from flatengine.matcher.stored.folder import StoredMatch
+from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.project.confirmations import with_confirmation
-from flatengine.project.marks import JUNCTIONS, Marks
 from flatengine.project.project import Project
 from flatengine.project.results import judged, with_rejected
-from flatengine.project.runs import Kind, Run
+from flatengine.project.runs import RunEntry
+from flatengine.runs.kind import Kind
+from flatengine.tables.batches import one_by_one
+from flatengine.verdicts import JUNCTIONS, Verdicts
 
 
 @dataclass(frozen=True, eq=False)
 class ReviewedMatch:
-    run: Run
-    marks: Marks
+    run: RunEntry
+    marks: Verdicts
 
     @cached_property
-    def results(self) -> MatchRun:
-        return MatchRun(self.run.folder)
+    def results(self) -> StoredMatch:
+        return StoredMatch(self.run.folder)
 
     @cached_property
     def hits(self) -> HitRows:
@@ -51,11 +52,11 @@ class ReviewedMatch:
 
 @dataclass(frozen=True, eq=False)
 class ReviewedPlacement:
-    run: Run
-    marks: Marks
+    run: RunEntry
+    marks: Verdicts
 
     @cached_property
-    def results(self) -> PlaceRun:
+    def results(self) -> StoredPlacement:
         return judged(self.run, self.marks)
 
     @property
@@ -68,7 +69,9 @@ class ReviewedPlacement:
 
     def table(self, sample: str | None = None) -> pl.LazyFrame:
         """Every junction, with its marks. A rejected one keeps the numbers that it was rejected with."""
-        rows = with_rejected(self.results.junctions(sample), PlaceRun(self.run.folder).junctions(sample), self.marks)
+        rows = with_rejected(
+            self.results.junctions(sample), StoredPlacement(self.run.folder).junctions(sample), self.marks
+        )
         return self.marks.apply(JUNCTIONS, with_confirmation(rows.lazy(), self.run)).sort(JUNCTIONS.columns)
 
     def counted(self, among: pl.LazyFrame | None = None, sample: str | None = None) -> pl.LazyFrame:

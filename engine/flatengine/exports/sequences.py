@@ -5,12 +5,12 @@ from pathlib import Path
 
 import polars as pl
 
-from flatengine.exports.batches import batches, one_by_one, sorting_beside
+from flatengine.core.jobs import Job
 from flatengine.exports.hit_rows import HitRows, best_first
-from flatengine.exports.text import on_one_line, write_lines
-from flatengine.jobs import Job
-from flatengine.matcher.correction import corrected
-from flatengine.project.marks import Verdict
+from flatengine.matcher.stored.correction import corrected
+from flatengine.tables.batches import batches, one_by_one, sorting_beside
+from flatengine.tables.text import on_one_line, write_lines
+from flatengine.verdicts import Verdict
 
 
 def _corrected_reads(hits: HitRows, batch: int) -> pl.LazyFrame:

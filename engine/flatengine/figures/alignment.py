@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.bases import reverse_complement
+from flatengine.core.bases import reverse_complement
 from flatengine.genome.index import Genome
-from flatengine.matcher.explanation import Flowgram
+from flatengine.matcher.evidence.explanation import Flowgram
 
 _FLANK = 8  # bases of the genome shown beyond the read
 HEADING = 9  # letters

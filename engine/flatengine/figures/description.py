@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from flatengine.arrays import Floats
+from flatengine.core.arrays import FloatArray
 from flatengine.figures.palette import Ink
 from flatengine.figures.scales import Linear
 
@@ -95,7 +95,7 @@ class Plot:
     height: float = 1  # against the other rows
     round: bool = False  # both axes have one scale, so that circles stay circles
 
-    def placed(self, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+    def placed(self, x: ArrayLike, y: ArrayLike) -> tuple[FloatArray, FloatArray]:
         """Points in the linear coordinates that are drawn."""
         low, high = self.y.places
         # Zero on a logarithmic axis lies endlessly far below.
@@ -103,11 +103,13 @@ class Plot:
         across, up = np.broadcast_arrays(np.atleast_1d(self.x.scale.place(x)), heights)
         return across, up
 
-    def edges(self, boxes: Boxes) -> tuple[Floats, ...]:
+    def edges(self, boxes: Boxes) -> tuple[FloatArray, ...]:
         """Left, bottom, right and top of each box, placed."""
         return np.broadcast_arrays(*self.placed(boxes.left, boxes.bottom), *self.placed(boxes.right, boxes.top))
 
-    def legible(self, texts: Texts, pixels: Floats, letter: tuple[float, float], span: Sequence[float]) -> list[int]:
+    def legible(
+        self, texts: Texts, pixels: FloatArray, letter: tuple[float, float], span: Sequence[float]
+    ) -> list[int]:
         """Which texts to print, given the pixels in a unit of each axis, a letter's size and the x range in view."""
         x, y = self.placed(texts.x, texts.y)
         widths = np.array([len(text) + bool(texts.backed and text) for text in texts.texts]) * letter[0]

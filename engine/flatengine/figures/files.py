@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from flatengine.errors import FileError
-from flatengine.exports.tables import write_table
+from flatengine.core.errors import FileError
+from flatengine.core.files import check_outputs, whole_output
+from flatengine.core.jobs import finish
 from flatengine.figures.description import Figure
-from flatengine.files import check_outputs, whole_output
-from flatengine.jobs import finish
+from flatengine.tables.writing import write_table
 
 FORMATS = ("svg", "pdf", "png")
 
@@ -17,7 +17,7 @@ def numbers_path(path: Path) -> Path:
 
 def save_figure(figure: Figure, path: Path) -> None:
     """Write a figure in the format that the path's ending names, and its numbers beside it."""
-    from flatengine.figures.paper import render
+    from flatengine.figures.printing import render
 
     kind = path.suffix.lower().removeprefix(".")
     if kind not in FORMATS:
@@ -30,7 +30,7 @@ def save_figure(figure: Figure, path: Path) -> None:
 
 def figure_svg(figure: Figure) -> str:
     """The `<svg>` element, for a web page."""
-    from flatengine.figures.paper import render
+    from flatengine.figures.printing import render
 
     text = render(figure, "svg").decode()
     return text[text.index("<svg") :]

@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from flatengine.arrays import Floats
+from flatengine.core.arrays import FloatArray
 from flatengine.figures.alignment import Alignment
 from flatengine.figures.description import Axis, Boxes, Figure, Line, Mark, Plot, Points, Texts
 from flatengine.figures.marks import bars, run_words, strokes
 from flatengine.figures.palette import BASE_INKS, Ink
 from flatengine.figures.scales import Amounts, Linear, Named
-from flatengine.matcher.explanation import Flowgram
-from flatengine.reads.flows import Evidence
+from flatengine.matcher.evidence.explanation import Flowgram
+from flatengine.reads.flows import FlowEvidence
 
 _SURE = 0.95  # a call that is less probable is doubtful
 _FLOWS_IN_VIEW = 90
@@ -101,7 +101,7 @@ def _trimmed_parts(flowgram: Flowgram) -> dict[str, range]:
     return {name: range(starts.get(p.start, p.start), ends.get(p.stop, p.stop)) for name, p in parts.items()}
 
 
-def _bars_on_bands(flowgram: Flowgram, heights: Floats, y: Axis, selected: int | None) -> list[Mark]:
+def _bars_on_bands(flowgram: Flowgram, heights: FloatArray, y: Axis, selected: int | None) -> list[Mark]:
     """A bar for each flow, in front of the shading that runs through all three plots."""
     outside = np.array([(part.start, part.stop) for part in _trimmed_parts(flowgram).values()])
     left, right = outside.reshape(-1, 2).T + 0.5
@@ -118,7 +118,7 @@ def _bars_on_bands(flowgram: Flowgram, heights: Floats, y: Axis, selected: int |
 
 
 def _signal_plot(flowgram: Flowgram, x: Axis, top: float, selected: int | None) -> Plot:
-    name = "Signal" if flowgram.evidence is Evidence.SIGNALS else "Expected"
+    name = "Signal" if flowgram.evidence is FlowEvidence.SIGNALS else "Expected"
     y = Axis(name, -0.3 * top, 1.28 * top, Amounts(whole=True, largest=top))
     marks = _bars_on_bands(flowgram, flowgram.signals, y, selected)
     bases, flows, changed = np.array(list(flowgram.bases)), np.arange(1, len(flowgram.bases) + 1), flowgram.changed
@@ -133,7 +133,7 @@ def _signal_plot(flowgram: Flowgram, x: Axis, top: float, selected: int | None) 
     return Plot(x, y, marks, height=1.7)
 
 
-def _difference_plot(flowgram: Flowgram, differences: Floats, x: Axis, selected: int | None) -> Plot:
+def _difference_plot(flowgram: Flowgram, differences: FloatArray, x: Axis, selected: int | None) -> Plot:
     reach = max(1.1 * float(np.nanmax(abs(differences))), 1.15)
     y, ends = Axis("Difference", -reach, reach, Linear(whole=True)), (0.5, len(differences) + 0.5)
     marks = _bars_on_bands(flowgram, differences, y, selected)
@@ -159,7 +159,7 @@ def flow_figure(flowgram: Flowgram, flow: int) -> Figure:
     ]
     x = Axis("Run length", -0.6, len(lengths) - 0.4, Named(names=tuple(run_words(base, n) for n in lengths.tolist())))
     plot = Plot(x, Axis("Probability", 0, 120, Amounts(pattern="{}%", largest=100)), marks)
-    signal = f"Signal {flowgram.signals[flow]:.2f}: c" if flowgram.evidence is Evidence.SIGNALS else "C"
+    signal = f"Signal {flowgram.signals[flow]:.2f}: c" if flowgram.evidence is FlowEvidence.SIGNALS else "C"
     genome = f", genome {run_words(base, matched)}" if matched >= 0 else ""
     part = "".join(f" ({name})" for name, flows in _trimmed_parts(flowgram).items() if flow in flows)
     caption = f"{signal}alled {run_words(base, called)}{genome}{part}"

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
+from flatengine.core.words import counted
 from flatengine.figures.description import Axis, Boxes, Figure, Line, Mark, Plot, Texts
 from flatengine.figures.palette import Ink
 from flatengine.figures.scales import Linear
 from flatengine.figures.tracks import contig_axis, depth, depth_area, gene_track, pack_rows, with_selection
 from flatengine.genome.locus import Locus
-from flatengine.words import counted
 
 # The UEA sRNA Workbench's size classes and hues.
 _SIZES = (("20–21 nt", 20, 21, Ink.RED), ("22–23 nt", 22, 23, Ink.GREEN), ("24–25 nt", 24, 25, Ink.BLUE))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from flatengine.arrays import Floats
+from flatengine.core.arrays import FloatArray
 from flatengine.figures.description import Axis, Boxes, Line, Mark, Texts
 from flatengine.figures.palette import Ink
 from flatengine.figures.scales import Linear
@@ -47,7 +47,7 @@ def stacked_bars(x: ArrayLike, layers: Iterable[Layer], lying: bool = False) -> 
     return marks
 
 
-def strokes(*points: ArrayLike) -> Floats:
+def strokes(*points: ArrayLike) -> FloatArray:
     """One coordinate of many separate strokes, from that of their first points, their second points and so on."""
     return np.column_stack(np.broadcast_arrays(*points, np.array([np.nan]))).ravel()
 

@@ -9,13 +9,13 @@ from flatengine.figures.description import SYMBOLS, Axis, Figure, Line, Mark, Pl
 from flatengine.figures.marks import amount_axis, rules
 from flatengine.figures.palette import SERIES_INKS, Ink
 from flatengine.figures.scales import Linear, Logarithmic
-from flatengine.placer.results import PlaceRun
+from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.placer.summary import SampleSummary
 
 _SHORTEST, _CLOSE_UP = 10, 500  # bases
 
 
-def intron_figure(run: PlaceRun) -> Figure:
+def intron_figure(run: StoredPlacement) -> Figure:
     model, observed, origin = run.intron_lengths(), run.observed_intron_lengths(), run.summary.intron_origin
     lengths, counts = observed["length"].to_numpy(), observed["count"].to_numpy()
     longest = max(1.5 * lengths.max(initial=0), 10 * model.cutoff)

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from flatengine.annotation.model import Annotation, exons_of
-from flatengine.arrays import Floats
+from flatengine.core.arrays import FloatArray
 from flatengine.figures.description import Axis, Figure, Line, Mark, Plot, Texts
 from flatengine.figures.palette import Ink
 from flatengine.figures.scales import Amounts
 from flatengine.figures.tracks import contig_axis, depth, depth_area, gene_track, with_selection
 from flatengine.genome.locus import Locus
-from flatengine.placer.results import PlaceRun
+from flatengine.placer.stored.placement import StoredPlacement
 
 _MOST_ARCS = 300
 _FLANK = 40  # bases beside a junction that are taken for exon
@@ -25,18 +25,23 @@ _STRANDS = {
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class SashimiData:
     """What there is around a locus. Positions are 1-based and inclusive."""
 
     locus: Locus
-    depths: Floats  # of each base
+    depths: FloatArray  # of each base
     junctions: pl.DataFrame  # rows of the junction table, with the `reads` to show
     transcripts: pl.DataFrame | None  # None without an annotation
 
     @classmethod
     def of(
-        cls, run: PlaceRun, junctions: pl.DataFrame, annotation: Annotation | None, locus: Locus, sample: str | None
-    ) -> "Surroundings":
+        cls,
+        run: StoredPlacement,
+        junctions: pl.DataFrame,
+        annotation: Annotation | None,
+        locus: Locus,
+        sample: str | None,
+    ) -> "SashimiData":
         """Of the `junctions`, those are kept that have reads of the sample."""
         region = run.region(locus.contig, locus.start, locus.end, sample)
         depths = depth(region.edges[:-1], region.edges[1:] - 1, region.depth, locus)
@@ -47,7 +52,7 @@ class Surroundings:
 
 
 def sashimi_figure(
-    around: Surroundings, view: Locus, selected: Locus | None, shorten: bool, contig_length: int
+    around: SashimiData, view: Locus, selected: Locus | None, shorten: bool, contig_length: int
 ) -> Figure:
     # An arc that only passes through, with neither end near, would say nothing.
     ends_near = pl.any_horizontal(pl.col("start", "end").is_between(around.locus.start, around.locus.end))
@@ -70,7 +75,7 @@ def sashimi_figure(
     return Figure("sashimi", title, caption, plots, numbers, tracks=True, reach=(0.5, contig_length + 0.5), aspect=0.5)
 
 
-def _exons(around: Surroundings, top: float) -> pl.DataFrame:
+def _exons(around: SashimiData, top: float) -> pl.DataFrame:
     """What is not shortened: annotated exons, the ends of junctions, depth of reads, and all that no intron spans."""
     locus, starts, ends = around.locus, around.junctions["start"].to_numpy(), around.junctions["end"].to_numpy()
     spanned = depth(starts, ends, 1, locus) > 0
@@ -85,7 +90,7 @@ def _exons(around: Surroundings, top: float) -> pl.DataFrame:
     return pl.DataFrame({"start": [locus.start, *first, locus.end], "end": [locus.start, *past - 1, locus.end]})
 
 
-def _levels(starts: Floats, ends: Floats) -> Floats:
+def _levels(starts: FloatArray, ends: FloatArray) -> FloatArray:
     """0 for a junction that overlaps no narrower one, else one more than the highest of those."""
     levels = np.full(len(starts), -1.0)
     for number in (ends - starts).argsort(kind="stable"):
@@ -121,5 +126,5 @@ def _arc_marks(junctions: pl.DataFrame, x: Axis, top: float) -> list[Mark]:
     return [*marks, Texts(x.scale.values(middles), heights, counts, anchor="below", backed=True)]
 
 
-def _joined(curves: Floats) -> Floats:
+def _joined(curves: FloatArray) -> FloatArray:
     return np.column_stack([curves, np.full(len(curves), np.nan)]).ravel()

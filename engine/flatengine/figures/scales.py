@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from flatengine.arrays import Floats
+from flatengine.core.arrays import FloatArray
 
 Ticks = list[tuple[float, str]]
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -29,10 +29,10 @@ class Linear:
     pattern: str = "{}"  # of a label, such as "{}%"
     mirrored: bool = False  # below zero lies the other strand, not a negative amount
 
-    def place(self, values: ArrayLike) -> Floats:
+    def place(self, values: ArrayLike) -> FloatArray:
         return np.asarray(values, np.float64)
 
-    def values(self, places: ArrayLike) -> Floats:
+    def values(self, places: ArrayLike) -> FloatArray:
         return np.asarray(places, np.float64)
 
     def value(self, place: float) -> float:
@@ -69,10 +69,10 @@ class Amounts(Linear):
 
 @dataclass(frozen=True)
 class Logarithmic(Linear):
-    def place(self, values: ArrayLike) -> Floats:
+    def place(self, values: ArrayLike) -> FloatArray:
         return np.log10(np.maximum(np.asarray(values, np.float64), 1e-300))
 
-    def values(self, places: ArrayLike) -> Floats:
+    def values(self, places: ArrayLike) -> FloatArray:
         return np.power(10.0, places)
 
     def ticks(self, low: float, high: float, most: int) -> Ticks:
@@ -101,10 +101,10 @@ class Genomic(Linear):
     positions: tuple[float, ...] = (0, 1)
     places: tuple[float, ...] = (0, 1)
 
-    def place(self, values: ArrayLike) -> Floats:
+    def place(self, values: ArrayLike) -> FloatArray:
         return _continued(np.asarray(values, np.float64), self.positions, self.places)
 
-    def values(self, places: ArrayLike) -> Floats:
+    def values(self, places: ArrayLike) -> FloatArray:
         return _continued(np.asarray(places, np.float64), self.places, self.positions)
 
     def ticks(self, low: float, high: float, most: int) -> Ticks:
@@ -116,6 +116,6 @@ class Genomic(Linear):
         return [(place, f"{self.value(place):,.0f}") for place in places]
 
 
-def _continued(values: Floats, knots: tuple[float, ...], images: tuple[float, ...]) -> Floats:
+def _continued(values: FloatArray, knots: tuple[float, ...], images: tuple[float, ...]) -> FloatArray:
     """Linear between the knots, and at slope one beyond them."""
     return np.interp(values, knots, images) + values - np.clip(values, knots[0], knots[-1])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from flatengine.arrays import Floats
+from flatengine.core.arrays import FloatArray
 from flatengine.figures.description import SYMBOLS, Axis, Figure, Line, Mark, Plot, Points, Texts
 from flatengine.figures.marks import amount_axis, bars, rules, run_words
 from flatengine.figures.palette import BASE_INKS, Ink
@@ -28,11 +28,11 @@ class NamedModel:
         return f"{self.name}, {self.origin}" if self.origin else self.name
 
 
-def _observed(model: SignalModel, base: int) -> Floats:
+def _observed(model: SignalModel, base: int) -> FloatArray:
     return np.pad(np.array(model.nucleotides[base].observed, float), (0, len(_VALUES)))[: len(_VALUES)]
 
 
-def _flows_by_length(model: SignalModel, base: int) -> Floats:
+def _flows_by_length(model: SignalModel, base: int) -> FloatArray:
     if not model.length_shares:  # as in a random sequence
         return _SUPPOSED_FLOWS * np.append(0.55, 0.45 * 0.75 * 0.25 ** (_LENGTHS[1:] - 1.0))
     shares = np.pad(model.length_shares[base], (0, len(_LENGTHS)))[: len(_LENGTHS)]
@@ -42,7 +42,7 @@ def _flows_by_length(model: SignalModel, base: int) -> Floats:
 def histogram_figure(shown: NamedModel, compared: NamedModel | None = None) -> Figure:
     signals, plots = _VALUES / 100, []
     columns = {"signal": signals}
-    by_length: dict[str, Floats] = {}
+    by_length: dict[str, FloatArray] = {}
     for base, letter in enumerate(_BASES):
         observed, flows = _observed(shown.model, base), _flows_by_length(shown.model, base)[:, None]
         curves = flows * shown.model.density(base, _LENGTHS[:, None], _VALUES)
@@ -101,7 +101,7 @@ def fit_figure(shown: NamedModel, compared: NamedModel | None = None) -> Figure:
     return Figure("signal-fit", title, caption, plots, numbers.fill_nan(None), 3, pointer="run length", aspect=0.42)
 
 
-def _statistics(model: SignalModel) -> dict[str, Floats]:
+def _statistics(model: SignalModel) -> dict[str, FloatArray]:
     columns = {}
     for base, (letter, nucleotide) in enumerate(zip(_BASES, model.nucleotides, strict=True)):
         columns[f"{letter} mean"] = np.where(_LENGTHS > 0, nucleotide.mean(_LENGTHS), np.nan)

@@ -8,13 +8,13 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from flatengine.annotation.model import exons_of
-from flatengine.arrays import Floats
+from flatengine.core.arrays import FloatArray
+from flatengine.core.words import counted
 from flatengine.figures.description import Axis, Boxes, Figure, Line, Mark, Plot, Texts
 from flatengine.figures.marks import strokes
 from flatengine.figures.palette import Ink
 from flatengine.figures.scales import Genomic
 from flatengine.genome.locus import Locus
-from flatengine.words import counted
 
 _SELECTED = "Selected"
 _GENE_ROWS = 5
@@ -46,7 +46,7 @@ def without_selection(figure: Figure) -> Figure:
     return replace(figure, plots=[replace(plot, marks=marks) for plot, marks in zip(figure.plots, kept, strict=True)])
 
 
-def depth(starts: ArrayLike, ends: ArrayLike, weights: ArrayLike, locus: Locus) -> Floats:
+def depth(starts: ArrayLike, ends: ArrayLike, weights: ArrayLike, locus: Locus) -> FloatArray:
     """The weight of the spans over each base of a locus."""
     size = locus.end - locus.start + 1
     first = np.clip(np.asarray(starts, np.int64) - locus.start, 0, size)
@@ -56,7 +56,7 @@ def depth(starts: ArrayLike, ends: ArrayLike, weights: ArrayLike, locus: Locus) 
     return np.cumsum(changes[:-1]).round(6)
 
 
-def depth_area(depths: Floats, locus: Locus, x: Axis, ink: Ink, label: str = "") -> Line:
+def depth_area(depths: FloatArray, locus: Locus, x: Axis, ink: Ink, label: str = "") -> Line:
     """Where bases are too many to tell apart, the deepest of them is drawn."""
     edges = np.arange(locus.start, locus.end + 2) - 0.5
     places = x.scale.place(edges[:-1])

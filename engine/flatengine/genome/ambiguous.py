@@ -7,13 +7,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from flatengine.arrays import Bytes, Numbers
-from flatengine.bases import AMBIGUOUS, UNKNOWN
-from flatengine.errors import FileError
-from flatengine.files import cache_folder
+from flatengine.core.arrays import ByteArray, IntArray
+from flatengine.core.bases import AMBIGUOUS, UNKNOWN
+from flatengine.core.errors import FileError
+from flatengine.core.files import cache_folder
+from flatengine.core.records import load_record, save_record
 from flatengine.genome.fasta import IGNORED, fasta_pieces
 from flatengine.genome.index import Genome
-from flatengine.records import load_record, save_record
 
 _KIND, FORMAT_VERSION = "list of ambiguous bases", 1
 _CODES = bytes(max(AMBIGUOUS.find(chr(byte).upper()), 0) for byte in range(256))  # 0 for a base or an N
@@ -37,7 +37,7 @@ def _scan(genome: Genome) -> _Found:
 
 
 @lru_cache(maxsize=1)
-def _table(genome: Genome) -> tuple[Numbers, Bytes]:
+def _table(genome: Genome) -> tuple[IntArray, ByteArray]:
     """The FASTA file is read for them once, and they are kept in the cache."""
     path = cache_folder() / "ambiguous bases" / genome.checksum[:24]
     try:
@@ -50,7 +50,7 @@ def _table(genome: Genome) -> tuple[Numbers, Bytes]:
     return np.array([*found.positions, genome.starts[-1]], np.int64), np.array([*found.letters, 0], np.uint8)
 
 
-def unknown_codes(genome: Genome, positions: Numbers) -> Bytes:
+def unknown_codes(genome: Genome, positions: IntArray) -> ByteArray:
     """For positions that the index has an N at: UNKNOWN, plus the letter's place in AMBIGUOUS."""
     with _turn:
         listed, letters = _table(genome)

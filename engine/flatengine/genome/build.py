@@ -1,7 +1,5 @@
 """Building the arrays of an index. `lookup.py` says what they mean."""
 
-# mypy: disable-error-code="arg-type"
-
 from collections.abc import Iterator
 from functools import partial
 from operator import call
@@ -13,13 +11,13 @@ import psutil
 from numpy.typing import NDArray
 from pydivsufsort import divsufsort
 
-from flatengine.bases import UNKNOWN
-from flatengine.errors import FileError
+from flatengine.core.bases import UNKNOWN
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import Job, Progress, Workers
+from flatengine.core.kernels import int64, kernel, prefetch
+from flatengine.genome.bloom import build_bloom
 from flatengine.genome.fasta import Sequences, read_fasta
 from flatengine.genome.lookup import MARGIN, TAIL_BASES, first_bases, word_at
-from flatengine.genome.sieve import build_sieve
-from flatengine.jobs import Job, Progress, Workers
-from flatengine.kernels import kernel, prefetch
 
 _CHUNK = 1 << 22
 
@@ -61,8 +59,8 @@ def _describe(
     prefixes: NDArray[np.int32],
 ) -> None:
     for rank in range(len(suffixes)):
-        prefetch(text, np.int64(suffixes[min(rank + 16, len(suffixes) - 1)]) * step >> 5)
-        head = first_bases(word_at(text, np.int64(suffixes[rank]) * step), prefix_length + TAIL_BASES)
+        prefetch(text, int64(suffixes[min(rank + 16, len(suffixes) - 1)]) * step >> 5)
+        head = first_bases(word_at(text, int64(suffixes[rank]) * step), prefix_length + TAIL_BASES)
         tails[rank] = head & np.uint64(0xFFFF)
         prefixes[rank] = head >> np.uint64(2 * TAIL_BASES)
 
@@ -115,7 +113,7 @@ def build_arrays(path: Path, folder: Path, workers: Workers, step: int | None) -
     _check_room(path, folder, int(starts[-1]), step)
 
     yield Progress(f"Indexing {path.name}")
-    suffixes, sieve = workers.map(call, (partial(_sorted_suffixes, text, step), partial(build_sieve, text)))
+    suffixes, bloom = workers.map(call, (partial(_sorted_suffixes, text, step), partial(build_bloom, text)))
     prefix_length = min(13, (len(suffixes) // 4).bit_length() - 1 >> 1)
     counts = np.zeros(4**prefix_length + 1, np.int32)
 
@@ -133,7 +131,7 @@ def build_arrays(path: Path, folder: Path, workers: Workers, step: int | None) -
             counts[slot : slot + len(part_counts)] += part_counts
             yield Progress(f"Indexing {path.name}", first / len(suffixes))
     arrays = {"text": text, "suffixes": suffixes, "prefixes": counts.cumsum(dtype=np.int32), "stretches": stretches}
-    for name, array in (arrays | {"starts": starts + MARGIN, "sieve": sieve}).items():
+    for name, array in (arrays | {"starts": starts + MARGIN, "sieve": bloom}).items():
         (folder / name).write_bytes(np.ascontiguousarray(array).data)
     (folder / "names").write_text("\n".join(names), encoding="utf-8")
     return {"step": step, "prefix_length": prefix_length, "transitions": transitions}

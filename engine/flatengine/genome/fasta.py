@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from flatengine.bases import AMBIGUOUS, CODES
-from flatengine.errors import FileError
-from flatengine.files import open_input
+from flatengine.core.bases import AMBIGUOUS, CODES
+from flatengine.core.errors import FileError
+from flatengine.core.files import open_input
 
 MAX_BASES = 8_500_000_000
 MAX_CONTIGS = 5_000_000

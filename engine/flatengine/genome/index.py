@@ -11,14 +11,14 @@ import numpy as np
 from filelock import FileLock, Timeout
 from numpy.typing import DTypeLike, NDArray
 
-from flatengine.bases import UNKNOWN, decode
-from flatengine.errors import FileError
-from flatengine.files import DRAFT_MARK, cache_folder, cause_of, checksum, reading, whole_output
+from flatengine.core.bases import UNKNOWN, decode
+from flatengine.core.errors import FileError
+from flatengine.core.files import DRAFT_MARK, cache_folder, cause_of, checksum, reading, whole_output
+from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.genome.build import build_arrays
 from flatengine.genome.contigs import Contigs
 from flatengine.genome.fasta import check_fasta
 from flatengine.genome.lookup import Index
-from flatengine.jobs import Job, Progress, Workers
 
 FORMAT_VERSION = 1
 _FILES = ("text", "suffixes", "prefixes", "tails", "sieve", "stretches", "starts", "names")
@@ -30,7 +30,7 @@ class Genome(Contigs):
     checksum: str
     transitions: NDArray[np.int64]  # [base, next base] counts in a sample of both strands
     index: Index
-    sieve: NDArray[np.uint64]
+    bloom: NDArray[np.uint64]
 
     @cached_property
     def known_bases(self) -> int:

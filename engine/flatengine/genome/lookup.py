@@ -5,14 +5,12 @@ is 32 bases in a uint64, the first in the highest bits, so that words sort as th
 hold arbitrary bases: a caller asks `stretch_at` whether a match is real.
 """
 
-# mypy: disable-error-code="arg-type, return-value"
-
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.kernels import inlined, subkernel, swap_bytes
+from flatengine.core.kernels import inlined, int64, subkernel, swap_bytes
 
 MARGIN = 4096  # bases before the first contig and after the last, which kernels may read
 TAIL_BASES = 8
@@ -31,7 +29,7 @@ class Index(NamedTuple):
 
 @inlined
 def base_at(text: NDArray[np.uint64], position: int) -> int:
-    return np.int64(text[np.uint64(position >> 5)] >> np.uint64(62 - 2 * (position & 31))) & 3
+    return int64(text[np.uint64(position >> 5)] >> np.uint64(62 - 2 * (position & 31))) & 3
 
 
 @inlined
@@ -59,12 +57,12 @@ def reversed_word(word: np.uint64) -> np.uint64:
 @inlined
 def prefix_of(index: Index, word: np.uint64) -> int:
     """The word's place in `index.prefixes`."""
-    return np.int64(first_bases(word, index.prefix_length))
+    return int64(first_bases(word, index.prefix_length))
 
 
 @inlined
 def position_of(index: Index, rank: int) -> int:
-    return np.int64(index.suffixes[rank]) * index.step
+    return int64(index.suffixes[rank]) * index.step
 
 
 @inlined
@@ -102,10 +100,10 @@ def find_roughly(index: Index, word: np.uint64, length: int) -> tuple[int, int]:
     if length <= index.prefix_length:
         free = 2 * (index.prefix_length - length)
         prefix = prefix >> free << free
-        return np.int64(index.prefixes[prefix]), np.int64(index.prefixes[prefix + (1 << free)])
-    low, high = np.int64(index.prefixes[prefix]), np.int64(index.prefixes[prefix + 1])
+        return int64(index.prefixes[prefix]), int64(index.prefixes[prefix + (1 << free)])
+    low, high = int64(index.prefixes[prefix]), int64(index.prefixes[prefix + 1])
     free = 2 * max(index.prefix_length + TAIL_BASES - length, 0)
-    tail = (np.int64(first_bases(word, index.prefix_length + TAIL_BASES)) & 0xFFFF) >> free << free
+    tail = (int64(first_bases(word, index.prefix_length + TAIL_BASES)) & 0xFFFF) >> free << free
     return _first_tail(index.tails, low, high, tail), _first_tail(index.tails, low, high, tail + (1 << free))
 
 

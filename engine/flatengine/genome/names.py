@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from flatengine.errors import FileError
+from flatengine.core.errors import FileError
 
 if TYPE_CHECKING:
     from flatengine.genome.index import Genome

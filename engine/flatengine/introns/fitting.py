@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from flatengine.arrays import Floats
-from flatengine.introns.lengths import VAGUE, IntronLengths, log_geometric
+from flatengine.core.arrays import FloatArray
+from flatengine.introns.lengths import DEFAULT_PRIOR, IntronLengths, log_geometric
 from flatengine.introns.smoothing import smooth
 
 _SMOOTHINGS = 2.0 ** np.arange(-4, 7)
@@ -16,7 +16,7 @@ _BINS_PER_DOUBLING = 12
 def fit_intron_lengths(
     lengths: ArrayLike,
     weights: ArrayLike | None = None,
-    prior: IntronLengths = VAGUE,
+    prior: IntronLengths = DEFAULT_PRIOR,
     tail_components: int | None = None,
 ) -> IntronLengths:
     """A weight is a number of introns, or the chance that one is real. A tail of one component is the paper's.
@@ -45,13 +45,13 @@ def fit_intron_lengths(
     )
 
 
-def held_out_counts(counts: Floats, constant: float) -> Floats:
+def held_out_counts(counts: FloatArray, constant: float) -> FloatArray:
     """The smoothed count at each length when one intron of that length is left out."""
     smoothed, peaks = smooth(counts, constant)
     return np.maximum(smoothed - peaks, 0) + smooth(np.maximum(counts - 1, 0), constant)[1]
 
 
-def _best_smoothing(counts: Floats, introns: float, prior: IntronLengths) -> tuple[float, float]:
+def _best_smoothing(counts: FloatArray, introns: float, prior: IntronLengths) -> tuple[float, float]:
     """The C and the prior's weight under which each intron is best foretold by all the others."""
     seen = np.flatnonzero(counts)
     others, long = max(introns - 1, 0), introns - counts.sum()
@@ -64,7 +64,7 @@ def _best_smoothing(counts: Floats, introns: float, prior: IntronLengths) -> tup
     return float(_SMOOTHINGS[-1 - row]), float(_PRIOR_WEIGHTS[-1 - column])
 
 
-def fit_tail(excess: NDArray[np.int64], weights: Floats, components: int | None) -> tuple[Floats, Floats]:
+def fit_tail(excess: NDArray[np.int64], weights: FloatArray, components: int | None) -> tuple[FloatArray, FloatArray]:
     """Each geometric's number of introns and mean. Without `components`, the information criterion counts them."""
     if not len(excess):
         return np.empty(0), np.empty(0)
@@ -78,7 +78,7 @@ def fit_tail(excess: NDArray[np.int64], weights: Floats, components: int | None)
     return max(fits, key=lambda fit: fit[0] - price * len(fit[1]))[1:]
 
 
-def _mixture(excess: Floats, counts: Floats, size: int) -> tuple[float, Floats, Floats]:
+def _mixture(excess: FloatArray, counts: FloatArray, size: int) -> tuple[float, FloatArray, FloatArray]:
     """Log-likelihood, sizes and means of a mixture of geometrics, by EM."""
     means = max(np.average(excess, weights=counts), 1) * 3.0 ** (np.arange(size) - (size - 1) / 2)
     sizes = np.full(size, counts.sum() / size)

@@ -43,4 +43,4 @@ def _vague() -> IntronLengths:
     return IntronLengths(tuple((head / total).tolist()), tuple((weights / total).tolist()), means)
 
 
-VAGUE = _vague()
+DEFAULT_PRIOR = _vague()

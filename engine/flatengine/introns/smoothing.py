@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.kernels import kernel
+from flatengine.core.kernels import kernel
 
 _REACH = 5  # standard deviations
 

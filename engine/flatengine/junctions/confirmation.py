@@ -1,7 +1,5 @@
 """Junctions confirmed by ESTs or cDNAs: the exon bases on either side, joined, occur in one of them."""
 
-# mypy: disable-error-code="arg-type, assignment, return-value"
-
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,11 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from flatengine.bases import UNKNOWN
+from flatengine.core.bases import UNKNOWN
+from flatengine.core.jobs import Job, Progress, Workers
+from flatengine.core.kernels import inlined, int64, kernel
 from flatengine.genome.fasta import Sequences, read_fasta
 from flatengine.genome.index import Genome
-from flatengine.jobs import Job, Progress, Workers
-from flatengine.kernels import inlined, kernel
 
 FLANK = 15
 _PROBE_MASK = (1 << 4 * FLANK) - 1
@@ -22,7 +20,7 @@ _SIEVE_BITS = 24
 
 @inlined
 def _slot(word: int) -> int:
-    return np.int64(np.uint64(word) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _SIEVE_BITS))
+    return int64(np.uint64(word) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _SIEVE_BITS))
 
 
 @kernel
@@ -85,4 +83,4 @@ def confirm(junctions: pl.DataFrame, genome: Genome, fasta: Path, workers: Worke
     for places in workers.map(search, _pieces(fasta)):
         seen[places] = True
         yield Progress(f"Searching {fasta.name} for the junctions")
-    return pl.Series("confirmed", seen[distinct.searchsorted(probes)].any(axis=0))
+    return pl.Series("confirmed", np.logical_or.reduce(seen[distinct.searchsorted(probes)]))

@@ -8,9 +8,9 @@ import polars as pl
 from flatengine.annotation.model import exons_of, introns_of
 from flatengine.annotation.text_tables import NUMBER, STRAND, TEXT, RowLayout, TextTable, find_table
 from flatengine.annotation.ucsc import BED12, with_exons
-from flatengine.errors import FileError
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import finish
 from flatengine.genome.names import Lengths, reconcile
-from flatengine.jobs import finish
 
 _PLACE = ("contig", "start", "end")
 # Known by its header, in which the columns may stand in any order. A table of hits has `read`.

@@ -4,18 +4,18 @@ from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
 
 from flatengine import __version__
-from flatengine.exports.tables import hit_lines
-from flatengine.files import open_output, writing
+from flatengine.core.files import open_output, writing
+from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.genome.fasta import check_fasta
-from flatengine.jobs import Job, Progress, Workers
-from flatengine.matcher.calls import called_qualities
-from flatengine.matcher.references import References, open_references
-from flatengine.matcher.results import begin_run, end_run, save_batch, save_extras
+from flatengine.matcher.batches.sources import LayoutChangedError, Sources, Task
+from flatengine.matcher.batches.tally import E_VALUES, Tally
+from flatengine.matcher.scoring.inserts import called_qualities
+from flatengine.matcher.search.references import References, open_references
 from flatengine.matcher.settings import MatchSettings
-from flatengine.matcher.sources import LayoutChangedError, Sources, Task
+from flatengine.matcher.stored.folder import begin_run, end_run, save_batch, save_extras
 from flatengine.matcher.summary import MatchSummary
-from flatengine.matcher.tally import E_VALUES, Tally
 from flatengine.reads.formats import open_flows
+from flatengine.tables.writing import hit_lines
 
 
 def _summarise(settings: MatchSettings, sources: Sources, references: References, tally: Tally) -> MatchSummary:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from flatengine.library.layout import Barcode, Layout
+from flatengine.kits.layout import Barcode, Layout
 from flatengine.matcher.settings import MatchSettings
 from flatengine.samples.file_names import numbered_apart, short_names
 from flatengine.samples.read_groups import declared_samples

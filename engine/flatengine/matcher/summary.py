@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from flatengine.library.layout import Layout, LayoutUse
+from flatengine.kits.layout import Layout, LayoutUse
 from flatengine.matcher.settings import MatchSettings
 from flatengine.reads.flows import FlowRun
 
@@ -31,8 +31,8 @@ class Source:
     model_origin: str  # such as "fitted to 20,000 reads"
     notes: tuple[str, ...]
     mixture: tuple[LayoutUse, ...] = ()  # every layout, where there are several
-    least_odds: float | None = None  # the default cut, as chosen from these reads; version 0.1.0 did not record it
-    native_share: float | None = None  # of the reads, as estimated to come from the references
+    min_odds: float | None = None  # the default cut, as chosen from these reads; version 0.1.0 did not record it
+    on_target_fraction: float | None = None  # of the reads, as estimated to come from the references
 
     @property
     def layouts(self) -> tuple[Layout, ...]:

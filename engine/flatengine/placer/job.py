@@ -9,35 +9,35 @@ import polars as pl
 from flatengine import __version__
 from flatengine.annotation.model import Annotation
 from flatengine.annotation.reading import open_annotation
-from flatengine.arrays import Numbers
-from flatengine.files import writing
+from flatengine.core.arrays import IntArray
+from flatengine.core.files import writing
+from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.genome.fasta import check_fasta
 from flatengine.genome.index import open_genome
 from flatengine.genome.names import contig_lengths
 from flatengine.introns.fitting import fit_intron_lengths
-from flatengine.introns.lengths import VAGUE, IntronLengths
+from flatengine.introns.lengths import DEFAULT_PRIOR, IntronLengths
 from flatengine.introns.presets import species_preset
-from flatengine.jobs import Job, Progress, Workers
-from flatengine.placer.intake import Intake
-from flatengine.placer.layouts import MIN_INTRON
-from flatengine.placer.passes import Search, Searched
+from flatengine.placer.evidence.records import MIN_INTRON
+from flatengine.placer.evidence.store import Store
+from flatengine.placer.intake.deliveries import LaneReader
+from flatengine.placer.passes.searches import Searched, SearchPasses
 from flatengine.placer.priors.estimation import Estimation
-from flatengine.placer.reporting import Reporter
-from flatengine.placer.run_folder import RunFolder, RunRecord
 from flatengine.placer.settings import PlaceSettings
-from flatengine.placer.store import Store
+from flatengine.placer.stored.folder import RunFolder, RunRecord
+from flatengine.placer.stored.reporting import Reporter
 from flatengine.placer.summary import PlaceSummary
-from flatengine.placer.wording import bound_notes, molecule_notes
+from flatengine.placer.summary_text import bound_notes, molecule_notes
 from flatengine.reads.late_mates import LateMatesError
 
 
-def _annotated_lengths(annotation: Annotation | None) -> Numbers | None:
+def _annotated_lengths(annotation: Annotation | None) -> IntArray | None:
     """Shorter gaps mend frameshifts in the assembly; they are no introns."""
     lengths = annotation.intron_lengths[annotation.intron_lengths >= MIN_INTRON] if annotation else None
     return lengths if lengths is not None and len(lengths) else None
 
 
-def _intron_origin(settings: PlaceSettings, annotated: Numbers | None, learnt: Numbers) -> str:
+def _intron_origin(settings: PlaceSettings, annotated: IntArray | None, learnt: IntArray) -> str:
     if annotated is not None:
         return f"the annotation's {len(annotated):,} introns"
     if settings.species:
@@ -61,13 +61,13 @@ def place(
     yield Progress("Opening the reads")
     check_fasta(settings.genome)
     introns: IntronLengths | None = species_preset(settings.species) if settings.species else None
-    intake, annotation = Intake(settings), None
+    intake, annotation = LaneReader(settings), None
     settings = intake.settings
     genome = yield from open_genome(settings.genome, workers, settings.index)
     if settings.annotation:
         annotation = yield from open_annotation([settings.annotation], contig_lengths(genome))
     if (annotated := _annotated_lengths(annotation)) is not None:
-        introns = fit_intron_lengths(annotated, prior=introns or VAGUE)
+        introns = fit_intron_lengths(annotated, prior=introns or DEFAULT_PRIOR)
 
     run, scratch = RunFolder(folder), Store(folder / "scratch")
 
@@ -76,7 +76,7 @@ def place(
             for store in (run.store, scratch):
                 shutil.rmtree(store.folder, ignore_errors=True)
                 store.folder.mkdir()
-        passes = Search(settings, genome, annotation, introns, run.store, scratch, workers)
+        passes = SearchPasses(settings, genome, annotation, introns, run.store, scratch, workers)
         return passes.run(intake.deliveries(genome, workers))
 
     try:

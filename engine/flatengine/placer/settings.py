@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from flatengine.errors import FlatError
-from flatengine.library.catalogue import typed_adapter
+from flatengine.core.errors import FlatError
+from flatengine.kits.catalogue import typed_adapter
 from flatengine.samples.table import Sample
 
 MAX_LOCI = 300  # a pair with more is repetitive

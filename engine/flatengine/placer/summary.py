@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
-from flatengine.counts.wording import MoleculeTotals
-from flatengine.library.layout import LayoutUse
+from flatengine.counts.molecule_totals import MoleculeTotals
+from flatengine.kits.layout import LayoutUse
 from flatengine.placer.settings import PlaceSettings, Strandedness
 
 SampleStrandedness = Strandedness | Literal["mixed"]

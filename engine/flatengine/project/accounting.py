@@ -2,22 +2,22 @@
 
 import polars as pl
 
-from flatengine.project.marks import HITS, JUNCTIONS, PLACEMENTS, Marks, Verdict
 from flatengine.project.results import OpenRun, judged
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
+from flatengine.verdicts import HITS, JUNCTIONS, PLACEMENTS, Verdict, Verdicts
 
 REJECTED = "rejected by you"  # the fate of a read whose every hit was
 _COUNTS = {"group": pl.String, "fate": pl.String, "reads": pl.Int64}
 
 
-def _rejected_reads(opened: OpenRun, marks: Marks) -> pl.Series:
+def _rejected_reads(opened: OpenRun, marks: Verdicts) -> pl.Series:
     if Verdict.REJECTED not in marks.frames[HITS]["verdict"]:
         return pl.Series("read_id", [], pl.UInt32)
     rejected = marks.apply(HITS, opened.results.hits()).filter(verdict=Verdict.REJECTED.value)
     return rejected.filter(pl.len().over("read_id") >= pl.col("n_hits")).select("read_id").collect().to_series()
 
 
-def fate_counts(opened: OpenRun, marks: Marks) -> pl.DataFrame:
+def fate_counts(opened: OpenRun, marks: Verdicts) -> pl.DataFrame:
     """group (a library or sample), fate and reads, which add up to the reads that were loaded."""
     summary = opened.results.summary
     groups = summary.libraries if opened.run.kind == Kind.MATCH else summary.samples
@@ -34,7 +34,7 @@ def fate_counts(opened: OpenRun, marks: Marks) -> pl.DataFrame:
     return counts.group_by("group", "fate", maintain_order=True).sum()
 
 
-def reads_with_fate(opened: OpenRun, marks: Marks, fate: str | None, group: str | None) -> pl.LazyFrame:
+def reads_with_fate(opened: OpenRun, marks: Verdicts, fate: str | None, group: str | None) -> pl.LazyFrame:
     """The reads behind a count; None stands for all."""
     if opened.run.kind == Kind.MATCH:
         rejected = pl.col("read_id").is_in(_rejected_reads(opened, marks).implode())

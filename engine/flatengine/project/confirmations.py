@@ -5,10 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
-from flatengine.errors import FileError
-from flatengine.project.marks import JUNCTIONS
-from flatengine.project.runs import Run
-from flatengine.records import load_record, save_record
+from flatengine.core.errors import FileError
+from flatengine.core.records import load_record, save_record
+from flatengine.project.runs import RunEntry
+from flatengine.verdicts import JUNCTIONS
 
 _KIND, FORMAT_VERSION = "confirmation by ESTs", 1
 
@@ -22,17 +22,17 @@ class _Confirmation:
     confirmed: list[bool]
 
 
-def _path(run: Run) -> Path:
+def _path(run: RunEntry) -> Path:
     return run.folder / "confirmation.json"
 
 
-def save_confirmation(run: Run, ests: Path, junctions: pl.DataFrame) -> None:
+def save_confirmation(run: RunEntry, ests: Path, junctions: pl.DataFrame) -> None:
     """`junctions` are those that were looked for, with the column `confirmed`. It replaces an earlier confirmation."""
     columns = junctions.select(*JUNCTIONS.columns, "confirmed").to_dict(as_series=False)
     save_record(_path(run), _Confirmation(ests.name, **columns), _KIND, FORMAT_VERSION)
 
 
-def with_confirmation(junctions: pl.LazyFrame, run: Run) -> pl.LazyFrame:
+def with_confirmation(junctions: pl.LazyFrame, run: RunEntry) -> pl.LazyFrame:
     """With `confirmed` and `confirmed_by` if the run has a confirmation; null for a junction not looked for."""
     if not _path(run).exists():
         return junctions

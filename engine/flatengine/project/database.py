@@ -15,8 +15,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from flatengine.errors import FileError
-from flatengine.files import reading
+from flatengine.core.errors import FileError
+from flatengine.core.files import reading
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"FLAT")

@@ -1,6 +1,6 @@
 """The example as a project."""
 
-from flatengine.project.inputs import Role
+from flatengine.project.inputs.files import Role
 from flatengine.project.project import Project
 from flatresources import example
 

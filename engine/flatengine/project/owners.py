@@ -11,14 +11,15 @@ from pathlib import Path
 
 import polars as pl
 
-from flatengine.errors import FileError
+from flatengine.core.errors import FileError
 from flatengine.matcher.naming import UNASSIGNED
 from flatengine.matcher.summary import Library, MatchSummary
-from flatengine.project.marks import CALLS, HITS, PLACEMENTS
 from flatengine.project.project import Project
 from flatengine.project.results import OpenRun, open_run
-from flatengine.project.runs import Kind, Run
+from flatengine.project.runs import RunEntry
+from flatengine.runs.kind import Kind
 from flatengine.samples.table import Lane
+from flatengine.verdicts import CALLS, HITS, PLACEMENTS
 
 Owners = dict[str, list[Lane]]  # by sample or library; a lane for each file
 _SUBJECTS = {Kind.MATCH: (HITS, CALLS), Kind.PLACE: (PLACEMENTS,)}
@@ -56,7 +57,7 @@ def _as_state(project: Project, owners: Owners) -> dict[str, object]:
     return {name: [(ids[each.reads], each.read_groups, each.barcode) for each in owners[name]] for name in owners}
 
 
-def _kept_owners(project: Project, kind: Kind, shown: Run | None) -> Owners:
+def _kept_owners(project: Project, kind: Kind, shown: RunEntry | None) -> Owners:
     """Of a project that has kept none, or cannot, they are those of the run that is `shown`."""
     paths, state = {item.id: item.path for item in project.inputs.all()}, project.state(f"{kind} owners")
     if state is not None and not project.read_only_reason:
@@ -85,7 +86,7 @@ def _reads_of(opened: OpenRun, wanted: pl.Series) -> pl.DataFrame:
     return rows.filter(pl.col("read").is_in(wanted.implode())).unique().collect()
 
 
-def view_run(project: Project, run: Run, shown: Run | None = None) -> None:
+def view_run(project: Project, run: RunEntry, shown: RunEntry | None = None) -> None:
     """Make it the run in view, with the verdicts under its names. A read-only project does so in memory, and must be
     told the run that is `shown` now."""
     opened, before = open_run(run), _kept_owners(project, run.kind, shown or project.current_run(run.kind))
@@ -116,7 +117,7 @@ def view_run(project: Project, run: Run, shown: Run | None = None) -> None:
     project.review.rename(subjects, {old: new for old, new in moves.items() if old != new}, by_read, states)
 
 
-def delete_run(project: Project, run: Run) -> None:
+def delete_run(project: Project, run: RunEntry) -> None:
     """The newest of the others comes into view."""
     keep_owners(project, run.kind)
     project.runs.delete(run)

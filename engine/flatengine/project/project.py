@@ -12,14 +12,15 @@ from typing import Any
 import platformdirs
 import polars as pl
 
-from flatengine.errors import FileError
-from flatengine.files import DRAFT_MARK, is_system_file, whole_output
-from flatengine.jobs import Job, Progress
+from flatengine.core.errors import FileError
+from flatengine.core.files import DRAFT_MARK, is_system_file, whole_output
+from flatengine.core.jobs import Job, Progress
 from flatengine.project.database import Database, create_database
-from flatengine.project.inputs import Inputs
-from flatengine.project.marks import Verdict
+from flatengine.project.inputs.files import Inputs
 from flatengine.project.review import Review
-from flatengine.project.runs import Kind, Run, Runs, runs_folder
+from flatengine.project.runs import RunEntry, Runs, runs_folder
+from flatengine.runs.kind import Kind
+from flatengine.verdicts import Verdict
 from flatresources import FOLDER
 
 SUFFIX = ".flatgui"
@@ -112,12 +113,12 @@ class Project:
         with self._database.transaction() as change:
             change.execute(query, {"name": name, "new": json.dumps(value)})
 
-    def current_run(self, kind: Kind) -> Run | None:
+    def current_run(self, kind: Kind) -> RunEntry | None:
         """The run that the user chose to look at, else the newest."""
         runs, chosen = self.runs.all(kind), self.state(f"current {kind} run")
         return next((run for run in runs if run.id == chosen), runs[-1] if runs else None)
 
-    def set_current_run(self, run: Run) -> None:
+    def set_current_run(self, run: RunEntry) -> None:
         self.set_state(f"current {run.kind} run", run.id)
 
     def check_writable(self) -> None:

@@ -6,25 +6,26 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 import polars as pl
 
-from flatengine.errors import FileError, FlatError
-from flatengine.jobs import Job, Workers
+from flatengine.core.errors import FileError, FlatError
+from flatengine.core.jobs import Job, Workers
 from flatengine.matcher.settings import MatchSettings
-from flatengine.project.marks import JUNCTIONS, PLACEMENTS, Marks, Verdict
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind, Run
+from flatengine.project.runs import RunEntry
+from flatengine.runs.kind import Kind
+from flatengine.verdicts import JUNCTIONS, PLACEMENTS, Verdict, Verdicts
 
 if TYPE_CHECKING:  # these load the compiler, which the window must not wait for
     from flatengine.annotation.model import Annotation
     from flatengine.genome.index import Genome
-    from flatengine.matcher.results import MatchRun
-    from flatengine.placer.results import PlaceRun
+    from flatengine.matcher.stored.folder import StoredMatch
+    from flatengine.placer.stored.placement import StoredPlacement
 
-Results = TypeVar("Results", "MatchRun", "PlaceRun")
+Results = TypeVar("Results", "StoredMatch", "StoredPlacement")
 
 
 @dataclass(frozen=True, eq=False)
 class OpenRun(Generic[Results]):
-    run: Run
+    run: RunEntry
     results: Results
     genome: "Genome | None" = None
     annotation: "Annotation | None" = None
@@ -32,37 +33,39 @@ class OpenRun(Generic[Results]):
     problems: tuple[str, ...] = ()  # why the genome or annotation could not be opened
 
 
-def open_run(run: Run) -> OpenRun:
+def open_run(run: RunEntry) -> OpenRun:
     run.check_whole()
     if run.kind == Kind.MATCH:
-        from flatengine.matcher.results import MatchRun
+        from flatengine.matcher.stored.folder import StoredMatch
 
-        return OpenRun(run, MatchRun(run.folder))
-    from flatengine.placer.results import PlaceRun
+        return OpenRun(run, StoredMatch(run.folder))
+    from flatengine.placer.stored.placement import StoredPlacement
 
-    return OpenRun(run, PlaceRun(run.folder))
+    return OpenRun(run, StoredPlacement(run.folder))
 
 
-def judged(run: Run, marks: Marks) -> "PlaceRun":
+def judged(run: RunEntry, marks: Verdicts) -> "StoredPlacement":
     """A placement whose junctions, counts and alignments all follow the verdicts and choices."""
-    from flatengine.placer.results import PlaceRun, Verdicts
+    from flatengine.placer.stored.placement import PlacementVerdicts, StoredPlacement
 
     def junctions(verdict: Verdict) -> frozenset[tuple[str, int, int]]:
         keys = marks.keys(JUNCTIONS, "verdict").filter(verdict=verdict.value)
         return frozenset(keys.select("contig", pl.col("start", "end").cast(int)).iter_rows())
 
     chosen = frozenset(marks.keys(PLACEMENTS, "choice").iter_rows())
-    return PlaceRun(run.folder, Verdicts(junctions(Verdict.REJECTED), junctions(Verdict.ACCEPTED), chosen))
+    return StoredPlacement(
+        run.folder, PlacementVerdicts(junctions(Verdict.REJECTED), junctions(Verdict.ACCEPTED), chosen)
+    )
 
 
-def with_rejected(standing: pl.DataFrame, original: pl.DataFrame, marks: Marks) -> pl.DataFrame:
+def with_rejected(standing: pl.DataFrame, original: pl.DataFrame, marks: Verdicts) -> pl.DataFrame:
     """The junctions of a `judged` run, and each rejected one with the numbers that it has in the original."""
     rejected = marks.apply(JUNCTIONS, original.lazy()).filter(verdict=Verdict.REJECTED.value).collect()
     rejected = rejected.select(original.columns).with_columns(accepted=False)
     return pl.concat([rejected, standing.join(rejected, JUNCTIONS.columns, "anti")], how="vertical_relaxed")
 
 
-def present_path(project: Project, run: Run, path: Path) -> Path:
+def present_path(project: Project, run: RunEntry, path: Path) -> Path:
     """Where a file that the run's settings name is now. Raises if it is missing or has changed."""
     item = next((item for item in project.inputs.all() if item.id == run.inputs.get(str(path))), None)
     if not item:

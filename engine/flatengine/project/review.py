@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from flatengine.errors import FlatError
+from flatengine.core.errors import FlatError
 from flatengine.project.database import Database
-from flatengine.project.marks import CALLS, HITS, PLACEMENTS, SCHEMA, SUBJECTS, Marks, Subject, Verdict, renamed
+from flatengine.verdicts import CALLS, HITS, PLACEMENTS, SCHEMA, TARGETS, Verdict, Verdicts, VerdictTarget, renamed
 
 MOST_AT_ONCE = 500_000
-Changes = dict[Subject, pl.DataFrame]  # whole marks by key; one of nulls stands for no mark
+Changes = dict[VerdictTarget, pl.DataFrame]  # whole marks by key; one of nulls stands for no mark
 
 
 @dataclass(frozen=True)
@@ -30,16 +30,16 @@ class Review:
         self._database = database
         self._turn = threading.Lock()
         query = "SELECT key, verdict, note, choice FROM marks WHERE subject = ?"
-        self.marks = Marks({s: pl.DataFrame(database.rows(query, s.name), SCHEMA, orient="row") for s in SUBJECTS})
+        self.marks = Verdicts({s: pl.DataFrame(database.rows(query, s.name), SCHEMA, orient="row") for s in TARGETS})
         self.done: list[Step] = []
         self.undone: list[Step] = []
 
-    def judge(self, subject: Subject, rows: pl.DataFrame, verdict: Verdict | None) -> None:
+    def judge(self, subject: VerdictTarget, rows: pl.DataFrame, verdict: Verdict | None) -> None:
         """None takes the verdict away."""
         label = f"marking as {verdict}" if verdict else "clearing a verdict"
         self._change(label, {subject: rows.select(subject.key, verdict=pl.lit(verdict and verdict.value, pl.String))})
 
-    def annotate(self, subject: Subject, rows: pl.DataFrame, note: str) -> None:
+    def annotate(self, subject: VerdictTarget, rows: pl.DataFrame, note: str) -> None:
         self._change("a note", {subject: rows.select(subject.key, note=pl.lit(note.strip() or None, pl.String))})
 
     def choose_locus(self, read_hits: pl.DataFrame, chosen: int) -> None:
@@ -77,7 +77,7 @@ class Review:
             return self.done[-1]
 
     def rename(
-        self, subjects: Sequence[Subject], moves: dict[str, str], by_read: pl.DataFrame, states: dict[str, object]
+        self, subjects: Sequence[VerdictTarget], moves: dict[str, str], by_read: pl.DataFrame, states: dict[str, object]
     ) -> None:
         """Give marks, and the steps that can be undone, new names as `renamed` does. The project's `states` that tell
         whose names they are go into the same transaction. A read-only project changes in memory alone."""
@@ -96,11 +96,11 @@ class Review:
                     values = [(name, json.dumps(value)) for name, value in states.items()]
                     database.executemany("INSERT OR REPLACE INTO state VALUES (?, ?)", values)
             if is_needed:
-                self.marks = Marks(frames)
+                self.marks = Verdicts(frames)
                 for steps in (self.done, self.undone):
                     steps[:] = [Step(step.label, moved(step.before), moved(step.after)) for step in steps]
 
-    def _change(self, label: str, edits: dict[Subject, pl.DataFrame]) -> None:
+    def _change(self, label: str, edits: dict[VerdictTarget, pl.DataFrame]) -> None:
         """Each edit has `key` and the columns that it sets."""
         if (most := max(edit.height for edit in edits.values())) > MOST_AT_ONCE:
             raise FlatError(
@@ -126,10 +126,10 @@ class Review:
                 _insert(database, subject, kept)
                 others = frames[subject].filter(~pl.col("key").is_in(marks["key"].implode()))
                 frames[subject] = pl.concat([others, kept], rechunk=True)
-        self.marks = Marks(frames)
+        self.marks = Verdicts(frames)
 
 
-def _insert(database: sqlite3.Connection, subject: Subject, marks: pl.DataFrame) -> None:
+def _insert(database: sqlite3.Connection, subject: VerdictTarget, marks: pl.DataFrame) -> None:
     rows = marks.select(pl.lit(subject.name), pl.all()).iter_rows()
     database.executemany("INSERT INTO marks VALUES (?, ?, ?, ?, ?)", rows)
 

@@ -6,22 +6,17 @@ import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
 from isal.isal_zlib import crc32
 
-from flatengine.errors import FileError
-from flatengine.files import DRAFT_MARK, is_system_file, reading, stamp, whole_output
-from flatengine.jobs import Job, Progress
+from flatengine.core.errors import FileError
+from flatengine.core.files import DRAFT_MARK, is_system_file, reading, stamp, whole_output
+from flatengine.core.jobs import Job, Progress
 from flatengine.project.database import Database
-from flatengine.project.inputs import Input
-
-
-class Kind(StrEnum):
-    MATCH = "match"
-    PLACE = "place"
+from flatengine.project.inputs.files import Input
+from flatengine.runs.kind import Kind
 
 
 def runs_folder(project_file: Path) -> Path:
@@ -50,7 +45,7 @@ class Seal(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Run:
+class RunEntry:
     id: int
     kind: Kind
     folder: Path
@@ -75,11 +70,11 @@ class Runs:
         self._database = database
         self.folder = runs_folder(database.path)
 
-    def all(self, kind: Kind | None = None) -> list[Run]:
+    def all(self, kind: Kind | None = None) -> list[RunEntry]:
         """The oldest first."""
         rows = self._database.rows("SELECT * FROM runs WHERE kind = coalesce(?, kind) ORDER BY id", kind)
         return [
-            Run(
+            RunEntry(
                 number,
                 Kind(job),
                 self.folder / folder,
@@ -91,7 +86,9 @@ class Runs:
             for number, job, folder, finished, command, ids, seals in rows
         ]
 
-    def record(self, kind: Kind, fill: Callable[[Path], Job[object]], command: str, used: Iterable[Input]) -> Job[Run]:
+    def record(
+        self, kind: Kind, fill: Callable[[Path], Job[object]], command: str, used: Iterable[Input]
+    ) -> Job[RunEntry]:
         """Run a job into a new folder. It joins the project only if it ends well."""
         self._database.check_writable()
         name = f"{kind}-{secrets.token_hex(4)}"
@@ -108,7 +105,7 @@ class Runs:
             change.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
         return self.all(kind)[-1]
 
-    def delete(self, run: Run) -> None:
+    def delete(self, run: RunEntry) -> None:
         with self._database.transaction() as change:
             change.execute("DELETE FROM runs WHERE id = ?", (run.id,))
         shutil.rmtree(run.folder, ignore_errors=True)

@@ -16,17 +16,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from flatengine.arrays import Bytes, Numbers
 from flatengine.bam import format as bam
 from flatengine.bam.reader import AlignmentFile, Chunk
 from flatengine.bam.records import Records
 from flatengine.bam.tags import Tags
-from flatengine.errors import FileError
-from flatengine.jobs import Workers
-from flatengine.ragged import Ragged
+from flatengine.core.arrays import ByteArray, IntArray
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import Workers
+from flatengine.core.ragged import Ragged
+from flatengine.core.read_names import Hashes, Names
 from flatengine.reads.batch import ASSUMED_QUALITY, BATCH_SIZE, MAX_QUALITY, ORPHANS_NOTE, Origins, ReadBatch
 from flatengine.reads.mates import match_mates
-from flatengine.reads.names import Hashes, Names
 from flatengine.reads.read_groups import group_numbers, read_groups_of
 from flatengine.reads.repeats import are_later_records, may_recur, read_keys, shows_repeats
 from flatengine.reads.spool import Spool, part_bounds, scratch_file
@@ -86,13 +86,13 @@ def _origins(records: Records, multiread: NDArray[np.bool_]) -> Origins:
     return Origins(contigs, records.fields["position"].copy(), records.ends().astype(np.int32), multiread)
 
 
-def _still_needed(records: Records, hashes: Hashes, done: Hashes) -> Numbers:
+def _still_needed(records: Records, hashes: Hashes, done: Hashes) -> IntArray:
     """The rows that are not further records of reads that have left already."""
     is_done = pl.Series(hashes).is_in(pl.Series(done).implode()).to_numpy()
     return np.flatnonzero(~(is_done & records.flagged(_NOT_PRIMARY)))
 
 
-def _stand_ins(records: Records, reads: Hashes, marks: _Marks) -> tuple[Numbers, NDArray[np.bool_]]:
+def _stand_ins(records: Records, reads: Hashes, marks: _Marks) -> tuple[IntArray, NDArray[np.bool_]]:
     """One row for each read, the first primary one if there is any, and which rows are multireads."""
     primary, whole, cigars = ~records.flagged(_NOT_PRIMARY), records.lengths > 0, records.cigars()
     whole[np.arange(len(records)).repeat(cigars.lengths)[cigars.values & 15 == bam.HARD_CLIP]] = False
@@ -180,7 +180,7 @@ class AlignedReads:
         outcome.counts.update(ungrouped=ungrouped)
         return outcome, records.take(rest), hashes[np.append(singles, pairs[:, 0])]
 
-    def _read_rest(self, size: int, part: tuple[Bytes, Bytes]) -> _Outcome:
+    def _read_rest(self, size: int, part: tuple[ByteArray, ByteArray]) -> _Outcome:
         records = Records.split(part[0])
         hashes = self._hashes(records)
         needed = _still_needed(records, hashes, part[1].view(np.uint64))
@@ -201,8 +201,8 @@ class AlignedReads:
         self,
         records: Records,
         multiread: NDArray[np.bool_],
-        singles: Numbers,
-        pairs: Numbers,
+        singles: IntArray,
+        pairs: IntArray,
         size: int,
         fraction: float,
     ) -> _Outcome:
@@ -215,7 +215,7 @@ class AlignedReads:
         return outcome
 
     def _batch(
-        self, records: Records, multiread: NDArray[np.bool_], fragments: Numbers, fraction: float, counts: Counter[str]
+        self, records: Records, multiread: NDArray[np.bool_], fragments: IntArray, fraction: float, counts: Counter[str]
     ) -> ReadBatch:
         """`fragments` are [fragment, mate] rows; -1 stands for the last record."""
         names, paired = records.names().take(fragments.max(axis=1)), fragments.shape[1] == 2

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from flatengine.arrays import Numbers
 from flatengine.bam import format as bam
 from flatengine.bam.reader import AlignmentFile
 from flatengine.bam.records import Records
 from flatengine.bam.tags import Tags
-from flatengine.errors import FileError
-from flatengine.ragged import Ragged
+from flatengine.core.arrays import IntArray
+from flatengine.core.errors import FileError
+from flatengine.core.ragged import Ragged
 from flatengine.reads.collapsed import Counts
 from flatengine.reads.flow_space import repeat_order, to_flows
-from flatengine.reads.flows import CALL_ORDER, CALLS_RUN, MAX_FLOWS, Evidence, FlowReads, FlowRun
+from flatengine.reads.flows import CALL_ORDER, CALLS_RUN, MAX_FLOWS, FlowEvidence, FlowReads, FlowRun
 from flatengine.reads.ion import ion_flows
 from flatengine.reads.read_groups import group_numbers, read_groups_of
 from flatengine.reads.repeats import SeenReads, are_later_records, may_recur, read_keys, shows_repeats
@@ -51,8 +51,8 @@ class _Group:
         if kind == _Kind.BASES:
             return replace(CALLS_RUN, group=self.name)
         if kind == _Kind.TP:
-            return FlowRun("Ultima", Evidence.PROBABILITIES, repeat_order(self.order, MAX_FLOWS), group=self.name)
-        return FlowRun("454" if self.is_454 else "Ion Torrent", Evidence.SIGNALS, self.order, self.key, self.name)
+            return FlowRun("Ultima", FlowEvidence.PROBABILITIES, repeat_order(self.order, MAX_FLOWS), group=self.name)
+        return FlowRun("454" if self.is_454 else "Ion Torrent", FlowEvidence.SIGNALS, self.order, self.key, self.name)
 
 
 def _read_group(path: Path, line: dict[str, str]) -> _Group:
@@ -74,7 +74,7 @@ def _read_groups(file: AlignmentFile) -> dict[str, _Group]:
     return {name: group if variants[group.name] == 1 else replace(group, name=name) for name, group in groups.items()}
 
 
-def _kinds(records: Records, tags: Tags) -> Numbers:
+def _kinds(records: Records, tags: Tags) -> IntArray:
     has_probabilities = (tags.array_spans("tp", "c")[1] == records.lengths) & (records.lengths > 0)
     evidence = [tags.array_spans("ZM", "s")[1] > 0, tags.array_spans("FZ", "S")[1] > 0, has_probabilities]
     return np.select(evidence, [_Kind.ZM, _Kind.FZ, _Kind.TP], _Kind.BASES)
@@ -101,7 +101,7 @@ def _look_at_top(path: Path, records: Records) -> _Top:
 
 def _flow_reads(records: Records, group: _Group, kind: _Kind, top: _Top) -> FlowReads:
     run, base_flows, clips = group.run(kind), None, None
-    if run.evidence == Evidence.SIGNALS:
+    if run.evidence == FlowEvidence.SIGNALS:
         values, base_flows, clips = ion_flows(records, run, raw=kind == _Kind.ZM)
     elif kind == _Kind.TP:
         values, base_flows = ultima_flows(records, run.order, group.longest_run)
@@ -126,7 +126,7 @@ def _flow_reads(records: Records, group: _Group, kind: _Kind, top: _Top) -> Flow
     )
 
 
-def _repeats(records: Records, has_repeats: bool, seen: SeenReads) -> Numbers:
+def _repeats(records: Records, has_repeats: bool, seen: SeenReads) -> IntArray:
     """The primary records of reads that have had one already."""
     unsure = np.flatnonzero(may_recur(records, Tags(records, "NH").integers("NH"), has_repeats))
     return unsure[seen.add(read_keys(records.take(unsure)))]

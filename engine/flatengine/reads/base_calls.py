@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from flatengine.bases import CODES
-from flatengine.ragged import Ragged
+from flatengine.core.bases import CODES
+from flatengine.core.ragged import Ragged
+from flatengine.core.read_names import Names
 from flatengine.reads.collapsed import Counts
 from flatengine.reads.detection import Format
 from flatengine.reads.fasta_reads import read_fasta_records
@@ -17,7 +18,6 @@ from flatengine.reads.fastq_batches import guess_offset, single_batch
 from flatengine.reads.fastq_lines import read_lines
 from flatengine.reads.flow_space import to_flows
 from flatengine.reads.flows import CALL_ORDER, CALLS_RUN, FlowReads
-from flatengine.reads.names import Names
 from flatengine.reads.umis import find_named_umis
 
 _SAMPLE_FLOWS = 300_000  # a few thousand reads, which tell whether the names hold counts or UMIs

@@ -8,12 +8,11 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.jobs import Workers
-from flatengine.ragged import Ragged
+from flatengine.core.jobs import Workers
+from flatengine.core.ragged import Ragged
 from flatengine.reads.carried import Carried
 
 BATCH_SIZE = 20_000
-MAX_READ_LENGTH = 10_000
 MAX_QUALITY = 93  # the highest that FASTQ and SAM can spell
 ASSUMED_QUALITY = 30  # where a file has none: the level that most of Illumina's bases reach
 ORPHANS_NOTE = "{:,} pair(s) lack one mate in the file; the other mate was kept."

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.ragged import Ragged
+from flatengine.core.ragged import Ragged
 
 KEPT_FLAGS = 0x200 | 0x400  # failed the sequencer's quality control; duplicate
 NO_QUALITIES = 1 << 15  # no flag of SAM: the read came without qualities, and those that it has are assumed

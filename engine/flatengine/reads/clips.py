@@ -1,4 +1,3 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """A file's clip points, which count bases, as places among the flows."""
 
 from typing import Any
@@ -6,16 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.arrays import Numbers
-from flatengine.kernels import kernel
-from flatengine.ragged import Ragged
+from flatengine.core.arrays import IntArray
+from flatengine.core.kernels import kernel
+from flatengine.core.ragged import Ragged
 from flatengine.reads.flows import CLIP
 
 _UNCLIPPED = 1 << 32  # beyond the end of any read
 
 
 @kernel
-def _place_clips(base_flows: Ragged, flows: Numbers, starts: Numbers, ends: Numbers, clips: NDArray[Any]) -> None:
+def _place_clips(base_flows: Ragged, flows: IntArray, starts: IntArray, ends: IntArray, clips: NDArray[Any]) -> None:
     for row in range(len(clips)):
         bases, clip = base_flows.values[base_flows.offsets[row] : base_flows.offsets[row + 1]], clips[row]
         start, end = starts[row], min(ends[row], len(bases))
@@ -32,7 +31,7 @@ def _place_clips(base_flows: Ragged, flows: Numbers, starts: Numbers, ends: Numb
             clip.first = flows[row]
 
 
-def sff_clips(base_flows: Ragged, flows: Numbers, points: Numbers) -> NDArray[Any]:
+def sff_clips(base_flows: Ragged, flows: IntArray, points: IntArray) -> NDArray[Any]:
     """A CLIP for each read of so many `flows`.
 
     `points` are [read, clip] as SFF orders them: quality left and right, then adapter left and right. They count from

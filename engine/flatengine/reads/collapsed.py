@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from flatengine.arrays import Floats, Numbers
-from flatengine.errors import FileError
-from flatengine.reads.names import Names
+from flatengine.core.arrays import FloatArray, IntArray
+from flatengine.core.errors import FileError
+from flatengine.core.read_names import Names
 
 MAX_COUNT = 2**31 - 1
 
@@ -42,7 +42,7 @@ def _numbers(headers: pl.Series, dialect: str) -> pl.Series:
     return headers.str.extract(dialect).cast(pl.Float64)
 
 
-def _are_abundances(numbers: Floats, may_be_unranked: bool) -> bool:
+def _are_abundances(numbers: FloatArray, may_be_unranked: bool) -> bool:
     """Whether they are ranked as collapsing programs rank, or else spread as the abundances of RNAs are."""
     steps = np.diff(numbers)
     falls, rises, ties = (np.count_nonzero(kind) for kind in (steps < 0, steps > 0, steps == 0))
@@ -89,7 +89,7 @@ class Counts:
     notes: list[str] = field(default_factory=list)  # shows how a header was read
 
     @classmethod
-    def of(cls, path: Path, headers: Names, lengths: Numbers) -> "Counts":
+    def of(cls, path: Path, headers: Names, lengths: IntArray) -> "Counts":
         """As the first reads of a file show them."""
         counts = cls(path, count_dialects(headers.as_strings(), pl.Series(lengths)))
         counts.read(headers, lengths)
@@ -99,7 +99,7 @@ class Counts:
         """To read the file from its top, with none of the dialects that were learnt further down."""
         return replace(self)
 
-    def read(self, headers: Names, lengths: Numbers) -> NDArray[np.int32]:
+    def read(self, headers: Names, lengths: IntArray) -> NDArray[np.int32]:
         """A header without a count stands for a single read."""
         # One header is looked at in any case, since a collapsed file may have been joined to one that is not.
         if not (self.dialects or (len(lengths) and _LATE_DIALECT.search(headers.name(-1)))):

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.bases import UNKNOWN, decode, encode
+from flatengine.core.bases import UNKNOWN, decode, encode
 from flatengine.reads.flow_space import KNOWN_ORDERS, platform_of, repeat_order
-from flatengine.reads.flows import Evidence, FlowRun
+from flatengine.reads.flows import FlowEvidence, FlowRun
 
 CHECKED_READS = 200
 _AGREEMENT = 0.9  # the share of called bases that must fit a flow order; a wrong order fits far fewer
@@ -63,4 +63,4 @@ def checked_run(order: str, key: str, reads: list[CalledRead]) -> tuple[FlowRun,
         )
     if true_key != key:
         notes.append(f"The header gives the key {key}, but the reads start with {true_key}, which was used instead.")
-    return FlowRun(platform_of(true_order), Evidence.SIGNALS, true_order, true_key), notes
+    return FlowRun(platform_of(true_order), FlowEvidence.SIGNALS, true_order, true_key), notes

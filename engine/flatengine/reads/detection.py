@@ -5,8 +5,8 @@ from enum import StrEnum
 from pathlib import Path
 
 from flatengine.bam.detection import alignment_format
-from flatengine.errors import FileError
-from flatengine.files import open_input
+from flatengine.core.errors import FileError
+from flatengine.core.files import open_input
 
 MAX_FASTA_READ_LENGTH = 2_000  # a longer sequence is a reference
 _TOP = 200_000  # bytes: some hundreds of reads

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from flatengine.bases import AMBIGUOUS
-from flatengine.errors import FileError
-from flatengine.ragged import Ragged
+from flatengine.core.bases import AMBIGUOUS
+from flatengine.core.errors import FileError
+from flatengine.core.lines import record_chunks, refuse_first
+from flatengine.core.ragged import Ragged
+from flatengine.core.read_names import MAX_NAME_LENGTH
 from flatengine.reads.batch import ASSUMED_QUALITY
 from flatengine.reads.detection import MAX_FASTA_READ_LENGTH, first_records
 from flatengine.reads.fastq_lines import Lines
-from flatengine.reads.lines import record_chunks, refuse_first
-from flatengine.reads.names import MAX_NAME_LENGTH
 
 _GENOME_AS_READS = (
     f"holds a sequence of over {MAX_FASTA_READ_LENGTH:,} bases, so it is a genome or other reference, not reads; "

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from flatengine.arrays import Bytes, Numbers
-from flatengine.errors import FileError
-from flatengine.jobs import Workers
-from flatengine.ragged import Ragged
+from flatengine.core.arrays import ByteArray, IntArray
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import Workers
+from flatengine.core.ragged import Ragged
+from flatengine.core.read_names import Names, pair_names
 from flatengine.reads.batch import ASSUMED_QUALITY, BATCH_SIZE, ORPHANS_NOTE, ReadBatch
 from flatengine.reads.carried import NO_QUALITIES, Carried
 from flatengine.reads.collapsed import Counts
@@ -20,11 +21,10 @@ from flatengine.reads.fasta_reads import read_fasta_lines
 from flatengine.reads.fastq_batches import decoded, guess_offset, single_batch
 from flatengine.reads.fastq_lines import BASES, Lines, read_lines
 from flatengine.reads.late_mates import LateMatesError, MateWatch
+from flatengine.reads.mate_names import Evidence
 from flatengine.reads.mates import MateNames
-from flatengine.reads.names import Names, pair_names
 from flatengine.reads.spool import Spool, part_bounds, scratch_file
 from flatengine.reads.umis import find_named_umis
-from flatengine.samples.mates import Evidence
 
 _SAMPLE = 10_000  # records that tell the quality offset, and whether the file holds pairs, UMIs or counts
 _BOTH_MATES = "The file holds both mates of its pairs."
@@ -45,7 +45,7 @@ def top_lines(path: Path) -> Lines:
     return sample
 
 
-def _repeated(lines: Lines, counts: Numbers, size: int) -> Iterator[Lines]:
+def _repeated(lines: Lines, counts: IntArray, size: int) -> Iterator[Lines]:
     ends = counts.cumsum(dtype=np.int64)
     for start in range(0, ends[-1], size):
         yield lines.take(ends.searchsorted(np.arange(start, min(start + size, ends[-1])), "right"))
@@ -140,14 +140,14 @@ class FastqFile:
         whole = pairs.min(axis=1) >= 0
         return self._pairs_batch(lines, pairs[whole]), lines.take(pairs[~whole].max(axis=1))
 
-    def _last_pairs(self, text: Bytes, size: int) -> tuple[list[ReadBatch], int]:
+    def _last_pairs(self, text: ByteArray, size: int) -> tuple[list[ReadBatch], int]:
         """The batches, and how many of their pairs lack a mate."""
         lines = Lines.from_fastq(self.path, text)
         pairs = self._style.pairs(lines)
         batches = [self._pairs_batch(lines, pairs[start : start + size]) for start in range(0, len(pairs), size)]
         return batches, int((pairs < 0).sum())
 
-    def _pairs_batch(self, lines: Lines, pairs: Numbers) -> ReadBatch:
+    def _pairs_batch(self, lines: Lines, pairs: IntArray) -> ReadBatch:
         named = np.where(pairs[:, 0] >= 0, pairs[:, 0], pairs[:, 1])
         sides = [(lines.take(pairs.ravel()), self._offsets[0])]
         batch = decoded(self._style.stems(lines).take(named), sides, paired=True)

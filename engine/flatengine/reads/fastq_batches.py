@@ -1,15 +1,14 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """The letters of FASTQ records as base codes and Phred values."""
 
 import numpy as np
 
-from flatengine.arrays import Bytes, Numbers
-from flatengine.bases import AMBIGUOUS, CODES
-from flatengine.kernels import kernel
-from flatengine.ragged import Ragged
+from flatengine.core.arrays import ByteArray, IntArray
+from flatengine.core.bases import AMBIGUOUS, CODES
+from flatengine.core.kernels import kernel
+from flatengine.core.ragged import Ragged
+from flatengine.core.read_names import Names
 from flatengine.reads.batch import MAX_QUALITY, ReadBatch
 from flatengine.reads.fastq_lines import BASES, QUALITIES, Lines
-from flatengine.reads.names import Names
 
 _FOREIGN = 128  # a bit that no base code or quality has
 _BASE_CODES = np.array(
@@ -18,7 +17,7 @@ _BASE_CODES = np.array(
 _LOWEST_64 = ord(";")  # Solexa's -5
 
 
-def _quality_table(offset: int) -> Bytes:
+def _quality_table(offset: int) -> ByteArray:
     table = np.full(256, _FOREIGN, np.uint8)
     table[offset:127] = np.minimum(np.arange(127 - offset), MAX_QUALITY)
     if offset == 64:
@@ -33,7 +32,9 @@ def guess_offset(sample: Lines) -> int:
 
 
 @kernel
-def _translate(text: Bytes, starts: Numbers, table: Bytes, target: Bytes, places: Numbers, ends: Numbers) -> int:
+def _translate(
+    text: ByteArray, starts: IntArray, table: ByteArray, target: ByteArray, places: IntArray, ends: IntArray
+) -> int:
     """Returns the first row that has a foreign letter, or -1."""
     for row in range(len(starts)):
         letters, values = text[starts[row] :], target[places[row] : ends[row]]
@@ -46,7 +47,7 @@ def _translate(text: Bytes, starts: Numbers, table: Bytes, target: Bytes, places
     return -1
 
 
-def _fill(lines: Lines, line: int, table: Bytes, target: Bytes, places: Numbers, meaning: str) -> None:
+def _fill(lines: Lines, line: int, table: ByteArray, target: ByteArray, places: IntArray, meaning: str) -> None:
     starts, lengths = lines.starts[line], lines.lengths[line]
     if (row := _translate(lines.text, starts.copy(), table, target, places.copy(), places + lengths)) >= 0:
         letters = lines.text[starts[row] :][: lengths[row]]

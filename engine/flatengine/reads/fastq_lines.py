@@ -1,4 +1,3 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """A FASTQ file cut into chunks of whole records, with the four parts of each found."""
 
 import codecs
@@ -10,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from flatengine.arrays import Bytes, Numbers
-from flatengine.errors import FileError
-from flatengine.files import fraction_read, open_input
-from flatengine.kernels import inlined, kernel, subkernel
-from flatengine.ragged import Ragged
-from flatengine.reads.batch import MAX_READ_LENGTH
-from flatengine.reads.names import MAX_NAME_LENGTH, Names, concatenated
-from flatengine.spans import find_byte, gather
+from flatengine.core.arrays import ByteArray, IntArray
+from flatengine.core.bases import MAX_READ_LENGTH
+from flatengine.core.errors import FileError
+from flatengine.core.files import fraction_read, open_input
+from flatengine.core.kernels import inlined, kernel, subkernel
+from flatengine.core.ragged import Ragged
+from flatengine.core.read_names import MAX_NAME_LENGTH, Names, concatenated
+from flatengine.core.spans import find_byte, gather
 
 HEADER, BASES, SEPARATOR, QUALITIES = range(4)
 _STEP = 1 << 18  # bytes read at a time
@@ -29,15 +28,15 @@ _LINE_END, _SPACE, _PLUS, _AT = b"\n +@"
 class Lines:
     path: Path
     first: int  # how many records come before these
-    text: Bytes
-    starts: Numbers  # [line of the record, record]
-    lengths: Numbers  # without the line end and blanks before it
+    text: ByteArray
+    starts: IntArray  # [line of the record, record]
+    lengths: IntArray  # without the line end and blanks before it
     fraction: float
 
     def __len__(self) -> int:
         return self.starts.shape[1]
 
-    def values(self, line: int) -> Bytes:
+    def values(self, line: int) -> ByteArray:
         return gather(self.text, self.starts[line], self.lengths[line]).values
 
     def headers(self) -> Names:
@@ -53,7 +52,7 @@ class Lines:
             return names._replace(text=np.concatenate([self.text, numbers.values]))
         return names
 
-    def take(self, rows: Numbers) -> "Lines":
+    def take(self, rows: IntArray) -> "Lines":
         """Row -1 gives a read without bases. Records are numbered anew, so their faults must have been found before."""
         return replace(self, starts=self.starts[:, rows], lengths=self.lengths[:, rows] * (rows >= 0))
 
@@ -64,7 +63,7 @@ class Lines:
         return concatenated(*(part for line in lines for part in (line, line_ends)))
 
     @classmethod
-    def from_fastq(cls, path: Path, text: Bytes, first: int = 0, fraction: float = 1.0) -> "Lines":
+    def from_fastq(cls, path: Path, text: ByteArray, first: int = 0, fraction: float = 1.0) -> "Lines":
         starts, lengths = np.empty((2, 4, np.count_nonzero(text == _LINE_END) // 4), np.int64)
         _find_records(text, 0, starts, lengths, 0)
         return cls(path, first, text, starts, lengths, fraction)
@@ -88,7 +87,7 @@ class Lines:
 
 
 @inlined
-def _line(text: Bytes, start: int) -> tuple[int, int]:
+def _line(text: ByteArray, start: int) -> tuple[int, int]:
     """Its length without blanks at its end, and where the next starts. That is past the text if the line has no end."""
     length = find_byte(text[start:], _LINE_END)
     if length < 0:
@@ -100,7 +99,7 @@ def _line(text: Bytes, start: int) -> tuple[int, int]:
 
 
 @subkernel
-def _unwrap(text: Bytes, start: int, stop: int) -> None:
+def _unwrap(text: ByteArray, start: int, stop: int) -> None:
     """Move the letters of several lines together."""
     target = start
     while start < stop:
@@ -111,7 +110,9 @@ def _unwrap(text: Bytes, start: int, stop: int) -> None:
 
 
 @kernel
-def _find_records(text: Bytes, end_of_last: int, starts: Numbers, lengths: Numbers, count: int) -> tuple[int, int]:
+def _find_records(
+    text: ByteArray, end_of_last: int, starts: IntArray, lengths: IntArray, count: int
+) -> tuple[int, int]:
     """Go on after `count` records until the arrays are full or the text ends. Blank lines between them are skipped.
 
     Bases and qualities that are wrapped over several lines are joined in place. A line of qualities may start with

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """Flow orders, and the way from bases to flows and back."""
 
 import re
@@ -6,10 +5,10 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.bases import UNKNOWN, encode
-from flatengine.errors import FlatError
-from flatengine.kernels import kernel
-from flatengine.ragged import Ragged
+from flatengine.core.bases import UNKNOWN, encode
+from flatengine.core.errors import FlatError
+from flatengine.core.kernels import kernel
+from flatengine.core.ragged import Ragged
 from flatengine.reads.flows import MAX_FLOWS, MAX_VALUE, UNCALLED
 
 ROCHE_ORDER = "TACG"

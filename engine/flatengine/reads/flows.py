@@ -16,7 +16,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.ragged import Ragged
+from flatengine.core.ragged import Ragged
 from flatengine.reads.carried import Carried
 from flatengine.reads.probabilities import called_run_lengths
 
@@ -29,15 +29,15 @@ UNCALLED = 25
 CLIP = np.dtype([(name, np.int32) for name in ("first", "last", "shared5", "shared3", "has_adapter")], align=True)
 
 
-class Evidence(StrEnum):
+class FlowEvidence(StrEnum):
     SIGNALS = "signals"
     PROBABILITIES = "probabilities"
     CALLS = "calls"
 
 
-def called_lengths(values: NDArray[Any], evidence: Evidence = Evidence.SIGNALS) -> NDArray[Any]:
+def called_lengths(values: NDArray[Any], evidence: FlowEvidence = FlowEvidence.SIGNALS) -> NDArray[Any]:
     """The run lengths that a base caller would report."""
-    return called_run_lengths(values) if evidence is Evidence.PROBABILITIES else (values + 50) // 100
+    return called_run_lengths(values) if evidence is FlowEvidence.PROBABILITIES else (values + 50) // 100
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,13 @@ class FlowRun:
     """What the reads of a batch have in common."""
 
     platform: str  # "454", "Ion Torrent", "Ultima" or "base calls"
-    evidence: Evidence
+    evidence: FlowEvidence
     order: str  # the base of every flow, at least as many as the longest read has
     key: str = ""  # all the bases that the file declares before the insert, from flow 0 on
     group: str = ""  # a BAM read group's sample or name, where the file has several
 
 
-CALLS_RUN = FlowRun("base calls", Evidence.CALLS, CALL_ORDER * (MAX_FLOWS // len(CALL_ORDER)))
+CALLS_RUN = FlowRun("base calls", FlowEvidence.CALLS, CALL_ORDER * (MAX_FLOWS // len(CALL_ORDER)))
 
 
 @dataclass(frozen=True)

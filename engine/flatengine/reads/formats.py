@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from flatengine.errors import FileError
+from flatengine.core.errors import FileError
 from flatengine.reads.alignment_flows import AlignmentFlows
 from flatengine.reads.base_calls import BaseCalls
 from flatengine.reads.detection import Format, reads_format

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """Ion Torrent signals from BAM records: `FZ` as it is, and `ZM` corrected for phasing.
 
 The copies of a template drift out of step: some miss an incorporation (incomplete extension), and some run ahead on
@@ -12,15 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.arrays import Bytes, Floats, Numbers
 from flatengine.bam.records import Records
 from flatengine.bam.tags import Tags
-from flatengine.bases import encode
-from flatengine.kernels import inlined, kernel
-from flatengine.ragged import Ragged
+from flatengine.core.arrays import ByteArray, FloatArray, IntArray
+from flatengine.core.bases import encode
+from flatengine.core.kernels import inlined, int64, kernel
+from flatengine.core.ragged import Ragged
+from flatengine.core.spans import gather
 from flatengine.reads.flows import MAX_VALUE, FlowRun
 from flatengine.reads.ion_calls import lay_out, settle_calls
-from flatengine.spans import gather
 
 _ZM_UNIT = 256  # the signal of one base
 _MAX_RATE = 0.1  # real rates are under 0.02
@@ -30,7 +29,7 @@ _MIN_SHARE = 0.25  # of copies in step; dividing by less would blow up the noise
 
 @inlined
 def _incorporate(
-    copies: Floats, first: int, last: int, extending: Floats, length: int, predicted: Floats
+    copies: FloatArray, first: int, last: int, extending: FloatArray, length: int, predicted: FloatArray
 ) -> tuple[int, int]:
     """Move the copies on by one homopolymer. `copies[first:last]` is the share that finished the last in each flow."""
     waiting, flow = 0.0, first
@@ -48,7 +47,13 @@ def _incorporate(
 
 @kernel
 def _correct(
-    signals: Ragged, called: Ragged, order: Bytes, firsts: Numbers, lasts: Numbers, rates: Floats, scratch: Floats
+    signals: Ragged,
+    called: Ragged,
+    order: ByteArray,
+    firsts: IntArray,
+    lasts: IntArray,
+    rates: FloatArray,
+    scratch: FloatArray,
 ) -> None:
     """Turn `signals` from ZM's unit into corrected hundredths. Calls are trusted between `firsts` and `lasts`."""
     for row in range(len(firsts)):
@@ -62,9 +67,9 @@ def _correct(
                 scratch[base, flow] = 1 - rates[row, 1] if order[flow] == base else carried
         first, last, share, passed = 0, 1, 1.0, 0  # `passed` has a bit for each base flowed since the last call
         for flow in range(flows):
-            length, is_passed = np.int64(lengths[flow]), passed >> order[flow] & 1
+            length, is_passed = int64(lengths[flow]), passed >> order[flow] & 1
             if not is_passed and not firsts[row] < flow < lasts[row]:
-                length = max(length, np.int64((observed[flow] / _ZM_UNIT - predicted[flow]) / share + 0.5))
+                length = max(length, int64((observed[flow] / _ZM_UNIT - predicted[flow]) / share + 0.5))
             if length:
                 if is_passed:  # the calls made here lack a base, so the model is put back in step
                     for other in range(first, last):
@@ -79,7 +84,7 @@ def _correct(
             observed[flow] = min(max(100 * signal + 0.5, 0.0), MAX_VALUE)
 
 
-def _rates(tags: Tags) -> Floats:
+def _rates(tags: Tags) -> FloatArray:
     """[record, carry-forward or incomplete extension]. The signals are already normalised for droop."""
     given = tags.arrays("ZP", "f")
     rates = np.zeros((given.rows, 2))

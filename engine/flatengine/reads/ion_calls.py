@@ -1,4 +1,3 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """Where an Ion Torrent record's bases lie among its flows.
 
 Ion's base caller weighs neighbouring flows together, so its calls are right more often than rounding is. A signal
@@ -10,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.arrays import Bytes, Numbers
 from flatengine.bam.records import Records
 from flatengine.bam.tags import Tags
-from flatengine.bases import CODES, UNKNOWN, encode
-from flatengine.kernels import inlined, kernel
-from flatengine.ragged import Ragged
+from flatengine.core.arrays import ByteArray, IntArray
+from flatengine.core.bases import CODES, UNKNOWN, encode
+from flatengine.core.kernels import inlined, int64, kernel
+from flatengine.core.ragged import Ragged
+from flatengine.core.read_names import Names, concatenated
 from flatengine.reads.flows import CLIP, MAX_VALUE, FlowRun
-from flatengine.reads.names import Names, concatenated
 
 _PREFIXES = ("ZK", "ZT", "ZE")  # what the base caller cut after the read group's key, in that order
 _MOST_MISFITS = 0.25  # of a read's flows; bases that lie at the wrong flows disagree with about half of the signals
@@ -26,15 +25,15 @@ _MOST_MISFITS = 0.25  # of a read's flows; bases that lie at the wrong flows dis
 class IonCalls(NamedTuple):
     lengths: Ragged  # of the run called in each flow, 0 outside the record's bases
     base_flows: Ragged
-    firsts: Numbers  # the flows of the first and the last base of the insert
-    lasts: Numbers
-    shared: Numbers  # how many bases of the key, barcode or UMI are known to lie in the first flow
-    starts: Numbers  # the flow in which the tags say that the insert begins
-    adapter_starts: Numbers  # and that in which the 3' adapter does, or -1
+    firsts: IntArray  # the flows of the first and the last base of the insert
+    lasts: IntArray
+    shared: IntArray  # how many bases of the key, barcode or UMI are known to lie in the first flow
+    starts: IntArray  # the flow in which the tags say that the insert begins
+    adapter_starts: IntArray  # and that in which the 3' adapter does, or -1
 
 
 @kernel
-def _flows_of_bases(bases: Ragged, order: Bytes, firsts: Numbers, flows: NDArray[np.int16]) -> None:
+def _flows_of_bases(bases: Ragged, order: ByteArray, firsts: IntArray, flows: NDArray[np.int16]) -> None:
     """Each read's bases take their flows from `firsts` on. Those that find none get the number of flows."""
     for row in range(len(firsts)):
         flow = min(firsts[row], len(order))
@@ -44,14 +43,14 @@ def _flows_of_bases(bases: Ragged, order: Bytes, firsts: Numbers, flows: NDArray
             flows[place] = flow
 
 
-def _laid_out(bases: Ragged, order: Bytes, firsts: Numbers) -> Ragged:
+def _laid_out(bases: Ragged, order: ByteArray, firsts: IntArray) -> Ragged:
     flows = np.empty(len(bases.values), np.int16)
     _flows_of_bases(bases, order, firsts, flows)
     return Ragged(flows, bases.offsets)
 
 
 @kernel
-def _count_calls(bases: Ragged, insert_lengths: Numbers, prefix_flows: Ragged, calls: IonCalls) -> None:
+def _count_calls(bases: Ragged, insert_lengths: IntArray, prefix_flows: Ragged, calls: IonCalls) -> None:
     for row in range(len(insert_lengths)):
         lengths = calls.lengths.values[calls.lengths.offsets[row] : calls.lengths.offsets[row + 1]]
         start, first, last = bases.offsets[row], calls.firsts[row], -1
@@ -67,14 +66,14 @@ def _count_calls(bases: Ragged, insert_lengths: Numbers, prefix_flows: Ragged, c
             lengths[first] += calls.shared[row]
 
 
-def _adapter_starts(tags: Tags) -> Numbers:
+def _adapter_starts(tags: Tags) -> IntArray:
     starts, listed = tags.integers("ZG", -1), tags.arrays("ZC", "i")
     rows = np.flatnonzero((starts < 0) & (listed.lengths > 0))
     starts[rows] = listed.values[listed.offsets[rows]]
     return starts
 
 
-def lay_out(records: Records, run: FlowRun, flow_offsets: Numbers) -> IonCalls:
+def lay_out(records: Records, run: FlowRun, flow_offsets: IntArray) -> IonCalls:
     """The bases start at flow `ZF`, or without it after all that was cut before them. `ZA` may end the insert early."""
     tags, order, bases = Tags(records, "ZF", "ZA", "ZG", "ZC", *_PREFIXES), encode(run.order), records.bases()
     zeros = np.zeros(len(records), np.int64)
@@ -95,11 +94,11 @@ def lay_out(records: Records, run: FlowRun, flow_offsets: Numbers) -> IonCalls:
 
 @inlined
 def _rounded(value: int) -> int:
-    return (np.int64(value) + 50) // 100
+    return (int64(value) + 50) // 100
 
 
 @kernel
-def _settle(signals: Ragged, order: Bytes, calls: IonCalls, clips: NDArray[Any]) -> None:
+def _settle(signals: Ragged, order: ByteArray, calls: IonCalls, clips: NDArray[Any]) -> None:
     for row in range(len(clips)):
         start, stop, clip = signals.offsets[row], signals.offsets[row + 1], clips[row]
         values, lengths = signals.values[start:stop], calls.lengths.values[start:stop]
@@ -117,7 +116,7 @@ def _settle(signals: Ragged, order: Bytes, calls: IonCalls, clips: NDArray[Any])
         for flow in range(first, last + 1):
             # The outer runs may go on in bases that were cut.
             is_open = flow == last or (flow == first and not calls.shared[row])
-            called = 100 * np.int64(lengths[flow])
+            called = 100 * int64(lengths[flow])
             values[flow] = min(max(values[flow], called - 50), MAX_VALUE if is_open else called + 49, MAX_VALUE)
         clip.first, clip.last, clip.has_adapter = first, last, calls.adapter_starts[row] >= last
         clip.shared3 = max(_rounded(values[last]) - lengths[last], 0)
@@ -130,7 +129,7 @@ def _settle(signals: Ragged, order: Bytes, calls: IonCalls, clips: NDArray[Any])
             before -= 1
 
 
-def settle_calls(signals: Ragged, order: Bytes, calls: IonCalls) -> NDArray[Any]:
+def settle_calls(signals: Ragged, order: ByteArray, calls: IonCalls) -> NDArray[Any]:
     """Make the signals round to the record's bases, and return the CLIP that holds just those."""
     clips = np.zeros(signals.rows, CLIP)
     _settle(signals, order, calls, clips)

@@ -6,12 +6,12 @@ from itertools import zip_longest
 
 import numpy as np
 
-from flatengine.arrays import Numbers
-from flatengine.errors import FileError
+from flatengine.core.arrays import IntArray
+from flatengine.core.errors import FileError
+from flatengine.core.read_names import Hashes, Names
 from flatengine.reads.fastq_lines import BASES, Lines
+from flatengine.reads.mate_names import Evidence, Top, evidence
 from flatengine.reads.mates import MateNames
-from flatengine.reads.names import Hashes, Names
-from flatengine.samples.mates import Evidence, Top, evidence
 
 _FIRST_READS = 200  # whose names are watched for
 _FEWEST = 3  # of them that must come again; one or two may by chance
@@ -48,7 +48,7 @@ class MateWatch:
         is_other = self._style.marks(lines) == (1 if self._top_mark == 2 else 2)
         return bool(is_other.any() and np.isin(names[is_other], np.append(self._top_names, names[~is_other])).any())
 
-    def _namesakes(self, lines: Lines, names: Hashes) -> tuple[Numbers, Numbers]:
+    def _namesakes(self, lines: Lines, names: Hashes) -> tuple[IntArray, IntArray]:
         """Rows of the first reads and of `lines`, if many of the first names come again there, once and in order."""
         order = self._first_names.argsort()
         places = order.take(self._first_names[order].searchsorted(names), mode="clip")

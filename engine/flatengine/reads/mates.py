@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.arrays import Numbers
+from flatengine.core.arrays import IntArray
+from flatengine.core.read_names import OTHER_SEPARATORS, Hashes, Names
 from flatengine.reads.fastq_lines import Lines
-from flatengine.reads.names import OTHER_SEPARATORS, Hashes, Names
 
 _NEAR_MATES = 0.25  # the least share of a sorted file's first reads whose mates are among them too
 
 
-def match_mates(hashes: Hashes, is_second: NDArray[np.bool_], rows: Numbers) -> Numbers:
+def match_mates(hashes: Hashes, is_second: NDArray[np.bool_], rows: IntArray) -> IntArray:
     """[pair, mate] rows in file order, with -1 for a missing mate. Where a name recurs, the nth meets the nth."""
     rows = rows[hashes[rows].argsort(kind="stable")]
     firsts, seconds = rows[~is_second[rows]], rows[is_second[rows]]
@@ -25,14 +25,14 @@ def match_mates(hashes: Hashes, is_second: NDArray[np.bool_], rows: Numbers) -> 
     return pairs[pairs.max(axis=1).argsort()]
 
 
-def _earlier_namesakes(hashes: Hashes) -> Numbers:
+def _earlier_namesakes(hashes: Hashes) -> IntArray:
     order = hashes.argsort(kind="stable")
     counts = np.empty(len(hashes), np.int64)
     counts[order] = np.arange(len(hashes)) - hashes[order].searchsorted(hashes[order])
     return counts
 
 
-def _comment_marks(lines: Lines) -> Numbers:
+def _comment_marks(lines: Lines) -> IntArray:
     """The mate that the second word of each header names: Illumina's 2:N:0:ACGT, or ENA's HWI:1:17/2."""
     headers = lines.headers()
     skipped = lines.names.lengths + 1
@@ -58,12 +58,12 @@ class MateNames:
     def stems(self, lines: Lines) -> Names:
         return lines.names.without_mate_numbers(self.separators)
 
-    def marks(self, lines: Lines) -> Numbers:
+    def marks(self, lines: Lines) -> IntArray:
         """1 or 2 for each mate that says which it is, else 0. A later number is the second mate, after index reads."""
         numbers = lines.names.mate_numbers(self.separators)
         return np.minimum(numbers if numbers.all() else np.where(numbers, numbers, _comment_marks(lines)), 2)
 
-    def pairs(self, lines: Lines) -> Numbers:
+    def pairs(self, lines: Lines) -> IntArray:
         """As `match_mates`. Of two namesakes that are not marked, the earlier is the first mate."""
         hashes, marks = self.stems(lines).hashes(), self.marks(lines)
         is_second = np.where(marks, marks == 2, _earlier_namesakes(hashes) % 2 == 1)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from flatengine.bam.detection import alignment_format
-from flatengine.errors import FileError
+from flatengine.core.errors import FileError
 from flatengine.reads.aligned_pairs import AlignedReads
 from flatengine.reads.batch import ReadFile
 from flatengine.reads.fastq import FastqFile

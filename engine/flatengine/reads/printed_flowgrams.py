@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from flatengine.errors import FileError
-from flatengine.files import open_input
+from flatengine.core.errors import FileError
+from flatengine.core.files import open_input
 from flatengine.reads.detection import Format
 from flatengine.reads.flow_space import ROCHE_ORDER, platform_of, repeat_order
-from flatengine.reads.flows import Evidence, FlowReads, FlowRun
+from flatengine.reads.flows import FlowEvidence, FlowReads, FlowRun
 from flatengine.reads.text_flowgrams import signal_rows
 
 _MAX_BYTES = 2_000_000
@@ -66,7 +66,7 @@ class PrintedFlowgrams:
             order = max(rows["order"], key=len)
             alike = pl.lit(order).str.starts_with(pl.col("order"))
             names, values = signal_rows(path, rows.filter(alike))
-            run, rows = FlowRun(platform_of(order), Evidence.SIGNALS, order), rows.filter(~alike)
+            run, rows = FlowRun(platform_of(order), FlowEvidence.SIGNALS, order), rows.filter(~alike)
             counts, good_flows = np.ones(names.rows, np.int32), values.lengths.astype(np.int32)
             self._batches.append(FlowReads(run, names, values, counts, good_flows))
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from flatengine.arrays import Numbers
 from flatengine.bam.detection import alignment_format
 from flatengine.bam.header import Header
 from flatengine.bam.reader import AlignmentFile
 from flatengine.bam.tags import Tags
-from flatengine.ragged import Ragged
-from flatengine.reads.names import Names
+from flatengine.core.arrays import IntArray
+from flatengine.core.ragged import Ragged
+from flatengine.core.read_names import Names
 
 
 def read_groups_of(header: Header) -> dict[str, dict[str, str]]:
@@ -35,7 +35,7 @@ def holds_reads(path: Path, groups: Sequence[str], reference: Path | None) -> bo
         return any((group_numbers(Tags(chunk.records, "RG"), groups) >= 0).any() for chunk in chunks)
 
 
-def group_numbers(tags: Tags, groups: Sequence[str]) -> Numbers:
+def group_numbers(tags: Tags, groups: Sequence[str]) -> IntArray:
     """Which of the IDs each record's `RG` tag names, or -1."""
     numbers = {key: number for number, key in enumerate(Names.of(Ragged.from_strings(groups)).hashes().tolist())}
     keys, places = np.unique(tags.texts("RG").hashes(), return_inverse=True)

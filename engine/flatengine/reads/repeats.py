@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.arrays import Numbers
 from flatengine.bam import format as bam
 from flatengine.bam.records import Records
 from flatengine.bam.tags import Tags
-from flatengine.reads.names import Hashes, Names
+from flatengine.core.arrays import IntArray
+from flatengine.core.read_names import Hashes, Names
 
 _TIED = 3  # the highest mapping quality of a locus that is one of several equally good ones
 _NO_MAPPING_QUALITY = 255
@@ -36,7 +36,7 @@ def shows_repeats(records: Records) -> bool:
     return bool(are_later_records(read_keys(records)[_are_placed(records)]).any())
 
 
-def may_recur(records: Records, listed: Numbers, file_shows_repeats: bool) -> NDArray[np.bool_]:
+def may_recur(records: Records, listed: IntArray, file_shows_repeats: bool) -> NDArray[np.bool_]:
     """The primary records that do not rule out another of their read. `listed` is `NH`, or 0 without it."""
     quality = records.fields["mapping_quality"]
     is_unsure = (quality <= _TIED) | (quality == _NO_MAPPING_QUALITY) | file_shows_repeats

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """Standard Flowgram Format, version 1: one file, or several joined end to end."""
 
 import struct
@@ -10,19 +9,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.arrays import Bytes, Numbers
-from flatengine.bases import CODES
-from flatengine.errors import FileError
-from flatengine.files import fraction_read, open_input
-from flatengine.kernels import inlined, kernel
-from flatengine.ragged import Ragged
+from flatengine.core.arrays import ByteArray, IntArray
+from flatengine.core.bases import CODES
+from flatengine.core.errors import FileError
+from flatengine.core.files import fraction_read, open_input
+from flatengine.core.kernels import inlined, int64, kernel
+from flatengine.core.ragged import Ragged
+from flatengine.core.read_names import MAX_NAME_LENGTH
+from flatengine.core.spans import gather
 from flatengine.reads.batch import MAX_QUALITY
 from flatengine.reads.chunks import CHUNK, Chunks
 from flatengine.reads.clips import sff_clips
 from flatengine.reads.declared import CHECKED_READS, CalledRead, checked_run
 from flatengine.reads.flows import MAX_FLOWS, MAX_VALUE, FlowReads, FlowRun
-from flatengine.reads.names import MAX_NAME_LENGTH
-from flatengine.spans import gather
 
 MAGIC = b".sff\0\0\0\1"
 COMMON_HEADER = struct.Struct(">8sQIIHHHB")
@@ -46,9 +45,9 @@ class _Columns(NamedTuple):
     names: NDArray[np.uint8]
     name_offsets: NDArray[np.int64]
     values: NDArray[np.uint16]  # reads by flows
-    base_starts: Numbers  # where each read's steps from base to base start, among the bytes that it was parsed from
-    base_counts: Numbers
-    clip_points: Numbers  # [read, clip]
+    base_starts: IntArray  # where each read's steps from base to base start, among the bytes that it was parsed from
+    base_counts: IntArray
+    clip_points: IntArray  # [read, clip]
 
     @classmethod
     def empty(cls, reads: int, flows: int) -> "_Columns":
@@ -56,14 +55,14 @@ class _Columns(NamedTuple):
         starts, counts = np.empty((2, reads), np.int64)
         return cls(names, offsets, np.empty((reads, flows), np.uint16), starts, counts, np.empty((reads, 4), np.int64))
 
-    def per_base(self, data: Bytes, rows: slice, column: int) -> Ragged:
+    def per_base(self, data: ByteArray, rows: slice, column: int) -> Ragged:
         """One of the three bytes that each base has, for reads that were parsed from `data`."""
         return gather(data, self.base_starts[rows] + column * self.base_counts[rows], self.base_counts[rows])
 
 
 @inlined
 def _word(data: NDArray[np.uint8], place: int) -> int:
-    return np.int64(data[place]) << 8 | data[place + 1]
+    return int64(data[place]) << 8 | data[place + 1]
 
 
 @kernel

@@ -11,10 +11,10 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.arrays import Bytes, Numbers
-from flatengine.files import writing
-from flatengine.ragged import Ragged
-from flatengine.spans import take_rows
+from flatengine.core.arrays import ByteArray, IntArray
+from flatengine.core.files import writing
+from flatengine.core.ragged import Ragged
+from flatengine.core.spans import take_rows
 
 GROUPS = 1024  # into which rows are sorted by their hashes
 _MEMORY = 48 << 20  # bytes held before they go to the disk
@@ -37,8 +37,8 @@ class Spool:
     def __init__(self, scratch: BinaryIO) -> None:
         self.size = 0
         self._scratch = scratch
-        self._held: list[tuple[Bytes, Numbers]] = []  # bytes sorted by group, and where each group starts
-        self._stored: list[Numbers] = []  # where each group starts in the file, for each time that memory was full
+        self._held: list[tuple[ByteArray, IntArray]] = []  # bytes sorted by group, and where each group starts
+        self._stored: list[IntArray] = []  # where each group starts in the file, for each time that memory was full
 
     def add(self, rows: Ragged, hashes: NDArray[np.uint64]) -> None:
         groups = (hashes % GROUPS).astype(np.uint16)
@@ -51,7 +51,7 @@ class Spool:
             self._scratch.writelines(part.data for group in range(GROUPS) for part in self._held_part(group, group + 1))
             self._held = []
 
-    def part(self, start: int, stop: int) -> Bytes:
+    def part(self, start: int, stop: int) -> ByteArray:
         """The rows of a range of groups, end to end. Those of one hash are in the order they came in."""
         parts = []
         for bounds in self._stored:
@@ -59,5 +59,5 @@ class Spool:
             parts.append(np.frombuffer(self._scratch.read(bounds[stop] - bounds[start]), np.uint8))
         return np.concatenate([np.empty(0, np.uint8), *parts, *self._held_part(start, stop)])
 
-    def _held_part(self, start: int, stop: int) -> list[Bytes]:
+    def _held_part(self, start: int, stop: int) -> list[ByteArray]:
         return [values[bounds[start] : bounds[stop]] for values, bounds in self._held]

@@ -5,10 +5,10 @@ import numpy as np
 from flatengine.bam.format import NO_QUALITY
 from flatengine.bam.records import Records
 from flatengine.bam.tags import Tags
-from flatengine.ragged import Ragged
+from flatengine.core.ragged import Ragged
+from flatengine.core.read_names import Names, concatenated
+from flatengine.core.spans import gather
 from flatengine.reads.carried import KEPT_FLAGS, NO_QUALITIES, Carried
-from flatengine.reads.names import Names, concatenated
-from flatengine.spans import gather
 
 _UMIS, _CELLS = ("UB", "RX", "OX", "UR"), ("CB", "CR")  # corrected ones before raw ones
 _ION = ("ZT", "YT")  # before and after the insert; Bowtie 2 and HISAT2 use both names for other things

@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from flatengine.bases import encode
-from flatengine.errors import FileError
-from flatengine.ragged import Ragged
+from flatengine.core.bases import encode
+from flatengine.core.errors import FileError
+from flatengine.core.lines import filled_lines, record_chunks, refuse_first
+from flatengine.core.ragged import Ragged
+from flatengine.core.read_names import MAX_NAME_LENGTH
 from flatengine.reads.batch import MAX_QUALITY
 from flatengine.reads.clips import sff_clips
 from flatengine.reads.declared import CHECKED_READS, CalledRead, checked_run
 from flatengine.reads.detection import Format
 from flatengine.reads.flow_space import likely_order, platform_of, repeat_order
-from flatengine.reads.flows import MAX_FLOWS, MAX_VALUE, Evidence, FlowReads, FlowRun
-from flatengine.reads.lines import filled_lines, record_chunks, refuse_first
-from flatengine.reads.names import MAX_NAME_LENGTH
+from flatengine.reads.flows import MAX_FLOWS, MAX_VALUE, FlowEvidence, FlowReads, FlowRun
 
 _CHARACTERS_PER_FLOW = 5
 _CLIPS = ("Qual Left", "Qual Right", "Adap Left", "Adap Right")
@@ -71,7 +71,7 @@ class FlowTable:
             raise FileError(path, "holds no reads")
         _, values, _ = self._parse(first[1 : 1 + CHECKED_READS])
         order = repeat_order(flow_order, self._flows) if flow_order else likely_order(values, self._flows)
-        self._run = FlowRun(platform_of(order), Evidence.SIGNALS, order)
+        self._run = FlowRun(platform_of(order), FlowEvidence.SIGNALS, order)
         self.notes = [] if flow_order else [f"The file stores no flow order; {order[:16]}… fits its signals best."]
 
     def _parse(self, lines: pl.DataFrame) -> tuple[Ragged, Ragged, pl.Series]:

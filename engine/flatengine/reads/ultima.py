@@ -1,4 +1,3 @@
-# mypy: disable-error-code="arg-type, assignment, return-value, operator"
 """Ultima's run-length probabilities from BAM records.
 
 A base's quality is the chance that its run has the length that `tp` gives, as an offset from the called one. `t0`
@@ -10,11 +9,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.arrays import Bytes
 from flatengine.bam.records import Records
 from flatengine.bam.tags import Tags
-from flatengine.kernels import inlined, kernel
-from flatengine.ragged import Ragged
+from flatengine.core.arrays import ByteArray
+from flatengine.core.kernels import inlined, int64, kernel
+from flatengine.core.ragged import Ragged
 from flatengine.reads.flow_space import to_flows
 from flatengine.reads.flows import MAX_FLOWS, UNCALLED
 from flatengine.reads.probabilities import FAR_LEVELS, FAR_OFFSETS, FIRST_FAR, LONGEST_FAR, NEAR_LEVELS, NO_EVIDENCE
@@ -27,7 +26,7 @@ _NEAREST, _NEAREST_FAR = (np.abs(np.arange(16)[:, None] - levels).argmin(1) for 
 
 @inlined
 def _level(chance: float) -> int:
-    return min(max(np.int64(0.5 - math.log2(chance)), 1), NO_EVIDENCE - 1) if chance else NO_EVIDENCE
+    return min(max(int64(0.5 - math.log2(chance)), 1), NO_EVIDENCE - 1) if chance else NO_EVIDENCE
 
 
 @inlined
@@ -40,7 +39,7 @@ def _value(length: int, shorter: float, longer: float, far: int, far_chance: flo
 
 
 @inlined
-def _chance_of(offset: int, qualities: Bytes, changes: NDArray[np.int8], start: int, stop: int) -> float:
+def _chance_of(offset: int, qualities: ByteArray, changes: NDArray[np.int8], start: int, stop: int) -> float:
     """Mirrored bases of a run each carry half of it."""
     chance = 0.0
     for place in range(start, stop):
@@ -50,14 +49,14 @@ def _chance_of(offset: int, qualities: Bytes, changes: NDArray[np.int8], start: 
 
 @kernel
 def _add_levels(
-    flows: Ragged, base_flows: Ragged, qualities: Bytes, changes: NDArray[np.int8], zeros: Bytes, longest: int
+    flows: Ragged, base_flows: Ragged, qualities: ByteArray, changes: NDArray[np.int8], zeros: ByteArray, longest: int
 ) -> None:
     """Turn hundredths of called lengths into PROBABILITIES. `zeros` are `t0`'s qualities, 255 without it."""
     for row in range(len(flows.offsets) - 1):
         first, end = base_flows.offsets[row], base_flows.offsets[row + 1]
         values, base, uncalled = flows.values[flows.offsets[row] : flows.offsets[row + 1]], first, 0
         for flow in range(len(values)):
-            length, shorter, longer, far, far_chance = np.int64(values[flow]) // 100, 0.0, 0.0, 0, 0.0
+            length, shorter, longer, far, far_chance = int64(values[flow]) // 100, 0.0, 0.0, 0, 0.0
             if values[flow] == UNCALLED:
                 uncalled, longer = uncalled + 1, 0.25
                 base_flows.values[base] = flow

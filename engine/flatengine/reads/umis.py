@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from flatengine.bases import LETTERS
-from flatengine.ragged import Ragged
-from flatengine.reads.names import Names
+from flatengine.core.bases import LETTERS
+from flatengine.core.ragged import Ragged
+from flatengine.core.read_names import Names
 
 _WORD, _NAME_END = "r?[ACGTN]{3,20}", r"(?:/[123])?(?:\s|$)"  # BCL Convert marks a reverse complement with r
 _TAG = r"\s(?:UB|RX|OX|UR):Z:([ACGTN+-]+)(?:\s|$)"  # as `samtools fastq -T` writes it

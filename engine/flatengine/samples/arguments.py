@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from flatengine.errors import FlatError
+from flatengine.core.errors import FlatError
 from flatengine.samples.cells import tidy
 from flatengine.samples.columns import barcode_sequence
 from flatengine.samples.table import Lane, Sample, by_lane

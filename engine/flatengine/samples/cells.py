@@ -7,8 +7,8 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from flatengine.errors import FileError
-from flatengine.files import open_input
+from flatengine.core.errors import FileError
+from flatengine.core.files import open_input
 
 _MAX_BYTES = 5_000_000
 _WORKBOOK_STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")  # xlsx and ods are zip files; xls is a compound file

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
-from flatengine.errors import FileError
-from flatengine.library.catalogue import KNOWN_BARCODES, plain_sequence
+from flatengine.core.errors import FileError
+from flatengine.kits.catalogue import KNOWN_BARCODES, plain_sequence
 from flatengine.samples.cells import Cells, bare, is_comment
 
 _BARCODE = re.compile("[ACGT]{4,40}")

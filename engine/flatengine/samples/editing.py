@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from flatengine.errors import FlatError
+from flatengine.core.errors import FlatError
+from flatengine.reads.mate_names import top_of
 from flatengine.samples.cells import tidy
 from flatengine.samples.file_names import mate_marks, numbered_apart, stem
 from flatengine.samples.guessing import lane_name
-from flatengine.samples.mates import top_of
 from flatengine.samples.sheet import MAX_NAME_LENGTH
 from flatengine.samples.table import Lane, Sample, by_lane, gathered
 

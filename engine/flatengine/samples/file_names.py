@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from flatengine.files import COMPRESSED_ENDINGS
+from flatengine.core.files import COMPRESSED_ENDINGS
 
 _ENDINGS = re.compile(rf"(\.sff)?\.[A-Za-z]+(\.({'|'.join(COMPRESSED_ENDINGS)}))?$", re.IGNORECASE)
 _READS_ENDINGS = re.compile(

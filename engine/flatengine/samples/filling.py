@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from flatengine.errors import FileError
+from flatengine.core.errors import FileError
 from flatengine.genome.names import some_of
 from flatengine.samples.cells import bare, tidy
 from flatengine.samples.file_names import numbered_apart, short_names, stem

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from flatengine.reads.mate_names import top_of
 from flatengine.samples.cells import tidy
 from flatengine.samples.file_names import (
     orphans_of,
@@ -15,7 +16,6 @@ from flatengine.samples.file_names import (
     told_apart,
     without_trimming_mark,
 )
-from flatengine.samples.mates import top_of
 from flatengine.samples.pairing import paired_lanes
 from flatengine.samples.read_groups import split_file, with_read_groups
 from flatengine.samples.table import Lane, Sample, SampleTable, gathered

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 
-from flatengine.errors import FileError
+from flatengine.core.errors import FileError
+from flatengine.reads.mate_names import Evidence, evidence, top_of
 from flatengine.samples.file_names import MateMark, mate_marks, stem
-from flatengine.samples.mates import Evidence, evidence, top_of
 from flatengine.samples.table import Lane, Sample
 
 BY_FILE_NAMES = "Paired by file names alone, since the reads' own names cannot tell."

@@ -6,8 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from flatengine.bam.detection import alignment_format
-from flatengine.errors import FileError
-from flatengine.files import stamp
+from flatengine.core.errors import FileError
+from flatengine.core.files import stamp
 from flatengine.samples.cells import tidy
 from flatengine.samples.file_names import numbered_apart
 from flatengine.samples.table import Lane, Sample, by_lane, gathered

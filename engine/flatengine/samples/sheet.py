@@ -9,8 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
-from flatengine.errors import FileError
-from flatengine.library.layout import Barcode
+from flatengine.core.errors import FileError
+from flatengine.kits.layout import Barcode
 from flatengine.samples.cells import bare, is_comment, readings, tidy
 from flatengine.samples.columns import HEADINGS, Columns, barcode_sequence, by_barcodes, by_headings
 from flatengine.samples.table import Sample

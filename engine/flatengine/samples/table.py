@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from flatengine.errors import FileError
+from flatengine.core.errors import FileError
 
 
 @dataclass(frozen=True)

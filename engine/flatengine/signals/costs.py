@@ -3,16 +3,14 @@
 A cost is the log-likelihood lost against the value's likeliest length, in whole 1/NAT of a nat, so sums are exact.
 """
 
-# mypy: disable-error-code="arg-type, assignment, return-value"
-
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.kernels import inlined
-from flatengine.reads.flows import MAX_VALUE, Evidence, called_lengths
+from flatengine.core.kernels import inlined, int64
+from flatengine.reads.flows import MAX_VALUE, FlowEvidence, called_lengths
 from flatengine.reads.probabilities import VALUE_COUNT, log_probabilities
 from flatengine.signals.model import SignalModel
 
@@ -31,19 +29,22 @@ class Costs(NamedTuple):
     margins: NDArray[np.int16]  # [value, base]: the cost of the runner-up
 
     def complemented(self) -> "Costs":
-        table, likeliest, margins = (array[:, ::-1].copy() for array in (self.table, self.likeliest, self.margins))
-        return Costs(table, self.calls, likeliest, margins)
+        return self._replace(
+            table=self.table[:, ::-1].copy(),
+            likeliest=self.likeliest[:, ::-1].copy(),
+            margins=self.margins[:, ::-1].copy(),
+        )
 
 
 @inlined
 def shortest_length(costs: Costs, value: int) -> int:
-    return max(np.int64(costs.calls[value]) - _SHORTER_SLOTS, 0)
+    return max(int64(costs.calls[value]) - _SHORTER_SLOTS, 0)
 
 
 @inlined
 def cost_of(costs: Costs, value: int, base: int, length: int) -> int:
     slot = np.uint64(length - shortest_length(costs, value))
-    return np.int64(costs.table[value, base, slot]) if slot < LENGTH_SLOTS else IMPOSSIBLE
+    return int64(costs.table[value, base, slot]) if slot < LENGTH_SLOTS else IMPOSSIBLE
 
 
 def slot_lengths(calls: NDArray[Any]) -> NDArray[np.int64]:
@@ -52,26 +53,26 @@ def slot_lengths(calls: NDArray[Any]) -> NDArray[np.int64]:
 
 
 def _log_likelihoods(
-    evidence: Evidence,
+    evidence: FlowEvidence,
     model: SignalModel,
     values: NDArray[np.int64],
     lengths: NDArray[np.int64],
     calls: NDArray[np.int64],
 ) -> NDArray[np.float64]:
     """[value, base, slot], up to a constant for each value."""
-    if evidence is Evidence.SIGNALS:
+    if evidence is FlowEvidence.SIGNALS:
         # In bands, since the model works out every length for every value that it is given.
         bands = list(zip(np.array_split(lengths, _BANDS), np.array_split(values, _BANDS), strict=True))
         densities = [np.concatenate([model.density(base, *band) for band in bands]) for base in range(4)]
         return np.log(np.stack(densities, axis=1) + 1e-40)
     offsets = lengths - calls
-    logs = -_NO_EVIDENCE * np.abs(offsets) if evidence is Evidence.CALLS else log_probabilities(values, offsets)
+    logs = -_NO_EVIDENCE * np.abs(offsets) if evidence is FlowEvidence.CALLS else log_probabilities(values, offsets)
     return np.repeat(logs[:, None], 4, axis=1)
 
 
 @lru_cache(maxsize=8)
-def cost_table(evidence: Evidence, model: SignalModel) -> Costs:
-    values = np.arange(VALUE_COUNT if evidence is Evidence.PROBABILITIES else MAX_VALUE + 1)[:, None]
+def cost_table(evidence: FlowEvidence, model: SignalModel) -> Costs:
+    values = np.arange(VALUE_COUNT if evidence is FlowEvidence.PROBABILITIES else MAX_VALUE + 1)[:, None]
     calls = called_lengths(values, evidence)
     lengths = slot_lengths(calls[:, 0])
     logs = _log_likelihoods(evidence, model, values, lengths, calls)

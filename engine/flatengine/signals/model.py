@@ -8,8 +8,8 @@ import numpy as np
 from annotated_types import Interval, Len
 from numpy.typing import NDArray
 
+from flatengine.core.records import load_record, save_record
 from flatengine.reads.flows import called_lengths
-from flatengine.records import load_record, save_record
 
 FORMAT_VERSION = 1
 FITTED_LENGTHS = 4  # longer runs are too rare to fit, and follow the trend of these
@@ -86,7 +86,7 @@ class SignalModel:
         density = self.density(base, lengths[:, None], values)
         return (density * (called_lengths(values) != lengths[:, None])).sum(1) / density.sum(1)
 
-    def unwarned_share(self) -> float:
+    def confident_miscall_fraction(self) -> float:
         """The share of miscalls whose signal makes the true length over a hundred times less likely than the call."""
         lengths, values = np.arange(FITTED_LENGTHS + 3)[:, None], np.arange(100 * FITTED_LENGTHS + 250)
         densities = np.array([self.density(base, lengths, values) for base in range(4)])

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.bases import CODES
-from flatengine.files import whole_output
-from flatengine.library.layout import Layout
-from flatengine.ragged import Ragged
+from flatengine.core.bases import CODES
+from flatengine.core.files import whole_output
+from flatengine.core.ragged import Ragged
+from flatengine.kits.layout import Layout
 from flatengine.reads.flow_space import ROCHE_ORDER, call_bases, platform_of, repeat_order, to_flows
-from flatengine.reads.flows import MAX_VALUE, Evidence, FlowReads, FlowRun, called_lengths
+from flatengine.reads.flows import MAX_VALUE, FlowEvidence, FlowReads, FlowRun, called_lengths
 from flatengine.reads.sff import COMMON_HEADER, MAGIC, READ_HEADER
 from flatengine.simulator.inserts import Insert
 from flatengine.simulator.sequences import random_bases
@@ -72,7 +72,7 @@ def simulate_flows(
     within = np.maximum.accumulate(own > 0, axis=1) & np.maximum.accumulate(own[:, ::-1] > 0, axis=1)[:, ::-1]
     called = (own + called_lengths(signals) - lengths).clip(0) * within
     reads = FlowReads(
-        FlowRun(platform_of(order), Evidence.SIGNALS, order, layout.key),
+        FlowRun(platform_of(order), FlowEvidence.SIGNALS, order, layout.key),
         Ragged.from_strings(f"simulated_{number}" for number in range(count)),
         Ragged(signals.reshape(-1), np.arange(count + 1) * flows),
         np.ones(count, np.int32),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from flatengine.bases import reverse_complement
+from flatengine.core.bases import reverse_complement
 from flatengine.simulator.sequences import random_bases, substitute
 
 _ABUNDANT_RNAS = 100

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from xopen import xopen
 
-from flatengine.bases import reverse_complement
-from flatengine.files import whole_output
+from flatengine.core.bases import reverse_complement
+from flatengine.core.files import whole_output
 from flatengine.simulator.sequences import random_bases, substitute
 
 # What each mate reads after a fragment that is shorter than it: Illumina's TruSeq adapters.

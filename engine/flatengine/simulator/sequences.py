@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flatengine.bases import decode, encode
+from flatengine.core.bases import decode, encode
 
 
 def random_bases(length: int, rng: np.random.Generator) -> str:

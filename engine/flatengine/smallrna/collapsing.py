@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from flatengine.files import writing
+from flatengine.core.files import writing
 
 _BATCH = 500_000  # hits
 

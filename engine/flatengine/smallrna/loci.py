@@ -3,7 +3,7 @@
 import polars as pl
 import polars.selectors as cs
 
-from flatengine.smallrna.features import LABELS
+from flatengine.annotation.labels.features import LABELS
 from flatengine.smallrna.sharing import with_loci
 
 _SHORTEST, _LONGEST = 18, 30  # the lengths that have a column of their own

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from flatengine.arrays import Numbers
+from flatengine.core.arrays import IntArray
+from flatengine.counts.molecule_totals import MoleculeTotals
 from flatengine.counts.umis import ROWS_AT_ONCE, count_molecules
-from flatengine.counts.wording import MoleculeTotals
 from flatengine.smallrna.collapsing import UmiFile
 
 _END_SLACK = 3  # bases by which trimming or a miscall may move the 5' end of a copy; a choice
@@ -13,7 +13,7 @@ _PLAUSIBLE = 0.1  # of the probability of a read's best hit; a choice
 _STRAND_SPAN = 2**35  # longer than any sequence, so that one number holds a strand and a position on it
 
 
-def _peaks(positions: Numbers, reads: Numbers) -> Numbers:
+def _peaks(positions: IntArray, reads: IntArray) -> IntArray:
     """For each of some ascending positions, the one that is reached by stepping to the busiest nearby, again and again.
 
     Unlike a chain of neighbours, that keeps an evenly covered RNA from becoming one place that saturates its UMIs.

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from flatengine.annotation.intervals import with_clusters
-from flatengine.counts.wording import MoleculeTotals
-from flatengine.placer.sharing import PRIOR_READS, share_out, shares
+from flatengine.annotation.labels.features import FEATURES, LABELS, MIRNA_ODDS
+from flatengine.counts.em import PRIOR_READS, em_abundances, shares
+from flatengine.counts.molecule_totals import MoleculeTotals
 from flatengine.smallrna.collapsing import UmiFile, collapsed
-from flatengine.smallrna.features import FEATURES, LABELS, MIRNA_ODDS
 from flatengine.smallrna.molecules import with_molecules
 
 LOCUS_GAP = 100  # bases; it spans the loop between a hairpin's arms
@@ -74,7 +74,7 @@ def _with_shares(hits: pl.DataFrame) -> pl.DataFrame:
         hits["cluster"].to_numpy()[shared].astype(np.int32),
         hits["probability"].to_numpy()[shared],
     )
-    counts = share_out(*candidates, multiple["count"].to_numpy(), settled, sizes)
+    counts = em_abundances(*candidates, multiple["count"].to_numpy(), settled, sizes)
     share = np.ones(len(hits))
     share[shared] = shares(*candidates, (counts + PRIOR_READS) / sizes)
     return hits.with_columns(share=share, unique=~shared)

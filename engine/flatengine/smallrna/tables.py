@@ -6,11 +6,11 @@ from typing import Literal
 
 import polars as pl
 
+from flatengine.annotation.labels.features import LABELS
 from flatengine.counts.matrices import matrix
-from flatengine.counts.wording import describe_molecules
-from flatengine.matcher.correction import corrected
-from flatengine.matcher.results import MatchRun
-from flatengine.smallrna.features import LABELS
+from flatengine.counts.molecule_totals import describe_molecules
+from flatengine.matcher.stored.correction import corrected
+from flatengine.matcher.stored.folder import StoredMatch
 from flatengine.smallrna.loci import describe_loci, with_locus_names
 from flatengine.smallrna.sharing import shared_hits
 
@@ -49,7 +49,7 @@ class SmallRnaCounts:
         self.hits = with_locus_names(shared, genome_reference).with_columns(_FEATURE_ID)
 
     @classmethod
-    def of(cls, run: MatchRun, hits: pl.LazyFrame) -> "SmallRnaCounts":
+    def of(cls, run: StoredMatch, hits: pl.LazyFrame) -> "SmallRnaCounts":
         names = [library.name for library in run.summary.libraries]
         return cls(hits.with_columns(corrected(run)), names, run.genome_reference)
 

@@ -7,16 +7,16 @@ from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QWidget
 
+from flatengine.core.words import counted
 from flatengine.figures.palette import Ink
 from flatengine.project.accounting import REJECTED, fate_counts
-from flatengine.project.descriptions import group_facts, read_noun
-from flatengine.project.runs import Kind
-from flatengine.words import counted
+from flatengine.project.planning.descriptions import group_facts, read_noun
+from flatengine.runs.kind import Kind
 from flatgui.panels.data.fact_tips import FACT_TIPS
-from flatgui.window.panel import TableExport
-from flatgui.window.theme import colour, colours
-from flatgui.window.widgets import STRETCH, Button, clear, column, fact_grid, row, tooltip
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import STRETCH, Button, clear, column, fact_grid, row, tooltip
+from flatgui.widgets.table.results import TableExport
+from flatgui.widgets.theme import colour, colours
+from flatgui.workspace.workspace import Workspace
 
 # In the order shown.
 FATES = {

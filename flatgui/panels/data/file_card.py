@@ -8,13 +8,11 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
 from flatengine.figures.palette import Ink
-from flatengine.project.inputs import Input, Role
-from flatengine.project.intake import change_role
-from flatengine.project.previews import Preview
+from flatengine.project.inputs.files import Input, Role
+from flatengine.project.planning.dropped_files import change_role
+from flatengine.project.planning.previews import Preview
 from flatgui.panels.data.fact_tips import FACT_TIPS
-from flatgui.window.preferences import ask_for_file
-from flatgui.window.theme import colour
-from flatgui.window.widgets import (
+from flatgui.widgets.basic import (
     Button,
     ElidedLabel,
     Symbol,
@@ -28,7 +26,9 @@ from flatgui.window.widgets import (
     styled,
     tooltip,
 )
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.theme import colour
+from flatgui.workspace.preferences import ask_for_file
+from flatgui.workspace.workspace import Workspace
 
 
 class FileCard(QFrame):

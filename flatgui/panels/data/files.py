@@ -8,15 +8,15 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from flatengine.genome.names import some_of
-from flatengine.project.inputs import Role
-from flatengine.project.runs import Kind
+from flatengine.project.inputs.files import Role
+from flatengine.runs.kind import Kind
 from flatengine.samples.table import Sample
 from flatgui.panels.data.file_card import FileCard
 from flatgui.panels.data.plans import Plans
 from flatgui.panels.data.previewer import Previewer
-from flatgui.window.launching import choose_files
-from flatgui.window.widgets import STRETCH, Button, column, label, row
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import STRETCH, Button, column, label, row
+from flatgui.workspace.launching import choose_files
+from flatgui.workspace.workspace import Workspace
 
 CARDS_AT_ONCE = 8  # more in one turn of the event loop would be felt
 

@@ -7,23 +7,24 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QDialog, QFrame, QMenu, QMessageBox, QPlainTextEdit
 
 from flatengine.figures.palette import Ink
-from flatengine.project.descriptions import describe_outcome, describe_plan, describe_warnings, samples_differ
 from flatengine.project.owners import delete_run, view_run
-from flatengine.project.runs import Kind, Run
+from flatengine.project.planning.descriptions import describe_outcome, describe_plan, describe_warnings, samples_differ
+from flatengine.project.runs import RunEntry
+from flatengine.runs.kind import Kind
 from flatgui.panels.data.fates import Fates
 from flatgui.panels.data.plans import Plans
 from flatgui.panels.data.samples import CardSamples
 from flatgui.panels.data.settings import SettingsDialog
-from flatgui.window.bars import JobLine
-from flatgui.window.launching import RESULT_PANELS, start_run
-from flatgui.window.theme import sequence_font
-from flatgui.window.widgets import STRETCH, Button, ElidedLabel, Symbol, add_choice, column, framed, label, row, styled
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import STRETCH, Button, ElidedLabel, Symbol, add_choice, column, framed, label, row, styled
+from flatgui.widgets.job_line import JobLine
+from flatgui.widgets.theme import sequence_font
+from flatgui.workspace.launching import RESULT_PANELS, start_run
+from flatgui.workspace.workspace import Workspace
 
 _WORDS = {Kind.MATCH: ("Match flowgrams", "Match"), Kind.PLACE: ("Place RNA-seq reads", "Place")}
 
 
-def _when(run: Run) -> str:
+def _when(run: RunEntry) -> str:
     return f"Run {run.id}, {run.finished:%d %b %Y %H:%M}"
 
 
@@ -105,11 +106,11 @@ class JobCard(QFrame):
         menu.addSeparator()
         menu.addAction("Delete this run…", lambda: self._delete(shown))
 
-    def _switch_to(self, run: Run) -> None:
+    def _switch_to(self, run: RunEntry) -> None:
         workspace, shown = self._workspace, self._workspace.runs[self._kind].run
         workspace.edit(lambda: view_run(workspace.project, run, shown), lambda _: workspace.show_run(self._kind, run))
 
-    def _delete(self, run: Run) -> None:
+    def _delete(self, run: RunEntry) -> None:
         workspace, kind = self._workspace, self._kind
         question = f"Delete the results of run {run.id}? Your verdicts and notes are kept."
         if QMessageBox.question(self, "Delete this run", question) == QMessageBox.StandardButton.Yes:

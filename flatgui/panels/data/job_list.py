@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QWidget
 
-from flatengine.project.runs import Kind
-from flatgui.window.bars import JobLine
-from flatgui.window.widgets import column
-from flatgui.window.workspace import Workspace
+from flatengine.runs.kind import Kind
+from flatgui.widgets.basic import column
+from flatgui.widgets.job_line import JobLine
+from flatgui.workspace.workspace import Workspace
 
 
 class JobList(QWidget):

@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QScrollArea, QStackedWidget
 
 from flatengine.figures.description import Figure
-from flatengine.project.runs import Kind
-from flatengine.project.search import Target
+from flatengine.project.search.target import Target
+from flatengine.runs.kind import Kind
 from flatgui.panels.data.files import FileList
 from flatgui.panels.data.job_card import JobCard
 from flatgui.panels.data.job_list import JobList
@@ -15,9 +15,10 @@ from flatgui.panels.data.plans import Plans
 from flatgui.panels.data.reads import ReadsPage
 from flatgui.panels.data.samples import SamplesPage
 from flatgui.panels.data.welcome import Welcome
-from flatgui.window.panel import Panel, TableExport
-from flatgui.window.widgets import STRETCH, column, framed, label, row
-from flatgui.window.workspace import Workspace
+from flatgui.panels.panel import Panel
+from flatgui.widgets.basic import STRETCH, column, framed, label, row
+from flatgui.widgets.table.results import TableExport
+from flatgui.workspace.workspace import Workspace
 
 
 def _scrolling(content: QBoxLayout) -> QScrollArea:

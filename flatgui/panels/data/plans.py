@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, Signal
 
-from flatengine.project.inputs import Input, Role
-from flatengine.project.plans import Plan, sheet_notes
-from flatengine.project.previews import preview_key
+from flatengine.project.inputs.files import Input, Role
+from flatengine.project.planning.plans import Plan, sheet_notes
+from flatengine.project.planning.previews import preview_key
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind
-from flatengine.samples.wording import table_notes
-from flatgui.window.workspace import Workspace
+from flatengine.runs.kind import Kind
+from flatengine.samples.table_text import table_notes
+from flatgui.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)

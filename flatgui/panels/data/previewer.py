@@ -4,14 +4,14 @@ from dataclasses import asdict, dataclass
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from flatengine.jobs import Job, Progress, Workers
-from flatengine.project.inputs import Input, Role
-from flatengine.project.plans import READS, Plan
-from flatengine.project.previews import Preview, preview
+from flatengine.core.jobs import Job, Progress, Workers
+from flatengine.project.inputs.files import Input, Role
+from flatengine.project.planning.plans import READS, Plan
+from flatengine.project.planning.previews import Preview, preview
 from flatgui.panels.data.plans import Plans
-from flatgui.window.compiling import compiled
-from flatgui.window.jobs import RunningJob
-from flatgui.window.workspace import Workspace
+from flatgui.workspace.compiling import compiled
+from flatgui.workspace.jobs import RunningJob
+from flatgui.workspace.workspace import Workspace
 
 _SLOW = (Role.GENOME, Role.REFERENCE, Role.ANNOTATION, Role.JUNCTIONS)  # these wait for an index
 

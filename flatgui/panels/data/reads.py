@@ -5,17 +5,17 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
+from flatengine.core.words import counted
 from flatengine.project.accounting import reads_with_fate
-from flatengine.project.descriptions import read_noun
-from flatengine.project.runs import Kind
-from flatengine.project.search import Target
-from flatengine.words import counted
+from flatengine.project.planning.descriptions import read_noun
+from flatengine.project.search.target import Target
+from flatengine.runs.kind import Kind
 from flatgui.panels.data.fates import FATES
-from flatgui.window.launching import RESULT_PANELS
-from flatgui.window.table.columns import Column
-from flatgui.window.table.results import ResultTable
-from flatgui.window.widgets import Button, ElidedLabel, column, label, row
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import Button, ElidedLabel, column, label, row
+from flatgui.widgets.table.columns import Column
+from flatgui.widgets.table.results import ResultTable
+from flatgui.workspace.launching import RESULT_PANELS
+from flatgui.workspace.workspace import Workspace
 
 COLUMNS = (
     Column("read", "Read", "Its name in the file. Double-click a row to see the read's evidence."),

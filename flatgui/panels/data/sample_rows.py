@@ -8,9 +8,9 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersisten
 from flatengine.figures.palette import Ink
 from flatengine.samples.file_names import distinct_paths
 from flatengine.samples.table import Lane, Sample, SampleTable
-from flatengine.samples.wording import describe_lane
-from flatgui.window.theme import colour, icon
-from flatgui.window.widgets import tooltip
+from flatengine.samples.table_text import describe_lane
+from flatgui.widgets.basic import tooltip
+from flatgui.widgets.theme import colour, icon
 
 NAME, GROUP, BATCH, FILES = range(4)
 _HEADINGS = (

@@ -7,14 +7,14 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QInputDialog, QLabel, QMenu, QMessageBox, QTableView
 
-from flatengine.project.plans import edit_samples
-from flatengine.project.runs import Kind
+from flatengine.core.words import counted
+from flatengine.project.planning.plans import edit_samples
+from flatengine.runs.kind import Kind
 from flatengine.samples import editing
 from flatengine.samples.cells import tidy
 from flatengine.samples.table import Lane, SampleTable
-from flatengine.words import counted
 from flatgui.panels.data.sample_rows import BATCH, FILES, GROUP, NAME, LaneRow, SampleRows, lane_rows
-from flatgui.window.workspace import Workspace
+from flatgui.workspace.workspace import Workspace
 
 _LABELS = {GROUP: "group", BATCH: "batch"}
 _WIDTHS = {NAME: (0.17, 0.34), GROUP: (0.11, 0.2), BATCH: (0.09, 0.13)}  # least and most, as shares of the grid

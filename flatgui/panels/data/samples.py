@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
 from flatengine.samples.sheet import as_sheet
 from flatengine.samples.table import SampleTable
-from flatengine.samples.wording import describe_groups
+from flatengine.samples.table_text import describe_groups
 from flatgui.panels.data.plans import Plans
 from flatgui.panels.data.sample_view import SampleView
-from flatgui.window.panel import TableExport
-from flatgui.window.widgets import Button, ElidedLabel, column, framed, label, row
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import Button, ElidedLabel, column, framed, label, row
+from flatgui.widgets.table.results import TableExport
+from flatgui.workspace.workspace import Workspace
 
 CARD_ROWS = 6
 _HOW = "Double-click a cell to change it, or drop a sample sheet."

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from flatengine.introns.presets import SPECIES
-from flatengine.library.catalogue import BARCODE_LISTS, typed_adapter
+from flatengine.kits.catalogue import BARCODE_LISTS, typed_adapter
 from flatengine.placer.settings import typed_adapters
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
 
 
 @dataclass(frozen=True)

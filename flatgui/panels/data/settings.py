@@ -5,12 +5,12 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QLineEdit, QWidget
 
-from flatengine.errors import FlatError
-from flatengine.project.plans import choose_options, chosen_options
-from flatengine.project.runs import Kind
+from flatengine.core.errors import FlatError
+from flatengine.project.planning.plans import choose_options, chosen_options
+from flatengine.runs.kind import Kind
 from flatgui.panels.data.setting_fields import FIELDS, Field
-from flatgui.window.widgets import STRETCH, Button, column, label, row, tooltip
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import STRETCH, Button, column, label, row, tooltip
+from flatgui.workspace.workspace import Workspace
 
 
 def _typed(value: object) -> str:

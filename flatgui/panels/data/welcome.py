@@ -6,10 +6,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from flatengine.figures.palette import Ink
-from flatgui.window.launching import choose_files
-from flatgui.window.preferences import recent_projects
-from flatgui.window.widgets import STRETCH, Button, Symbol, column, framed, label, row
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import STRETCH, Button, Symbol, column, framed, label, row
+from flatgui.workspace.launching import choose_files
+from flatgui.workspace.preferences import recent_projects
+from flatgui.workspace.workspace import Workspace
 
 _JOBS = (
     (

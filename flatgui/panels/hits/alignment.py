@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QLabel
 
 from flatengine.figures.alignment import HEADING, Alignment
 from flatengine.figures.palette import Ink
-from flatgui.window.theme import colour, sequence_font
-from flatgui.window.widgets import tooltip
+from flatgui.widgets.basic import tooltip
+from flatgui.widgets.theme import colour, sequence_font
 
 
 class AlignmentView(QLabel):

@@ -5,18 +5,20 @@ from collections.abc import Callable, Sequence
 import polars as pl
 from PySide6.QtWidgets import QTableView
 
-from flatengine.project.marks import Subject
-from flatgui.panels.cards import Card
-from flatgui.window.table.columns import Column
-from flatgui.window.table.model import RowModel
-from flatgui.window.table.rows import Rows
-from flatgui.window.table.view import RowView
-from flatgui.window.widgets import Button, column, framed, label, row
-from flatgui.window.workspace import Workspace
+from flatengine.verdicts import VerdictTarget
+from flatgui.widgets.basic import Button, column, framed, label, row
+from flatgui.widgets.cards import Card
+from flatgui.widgets.table.columns import Column
+from flatgui.widgets.table.model import RowModel
+from flatgui.widgets.table.rows import Rows
+from flatgui.widgets.table.view import RowView
+from flatgui.workspace.workspace import Workspace
 
 
 class ChoiceCard(Card):
-    def __init__(self, workspace: Workspace, columns: Sequence[Column], subject: Subject | None, tip: str) -> None:
+    def __init__(
+        self, workspace: Workspace, columns: Sequence[Column], subject: VerdictTarget | None, tip: str
+    ) -> None:
         self._columns, self._subject = columns, subject
         self._use: Callable[[int], object] = lambda _: None
         self.model = RowModel()

@@ -1,9 +1,9 @@
 """The columns of the tables of hits, distinct sequences, loci and alternative calls."""
 
 from flatengine.figures.marks import run_words
-from flatengine.matcher.changes import SEPARATOR, FlowChange
+from flatengine.matcher.stored.changes import SEPARATOR, FlowChange
 from flatgui.panels.formats import chance, tiny
-from flatgui.window.table.columns import VERDICT, Column
+from flatgui.widgets.table.columns import VERDICT, Column
 
 
 def _change_words(change: str, with_signal: bool) -> str:

@@ -10,20 +10,20 @@ from PySide6.QtWidgets import QWidget
 from flatengine.figures.alignment import Alignment
 from flatengine.figures.description import Figure
 from flatengine.genome.index import Genome
-from flatengine.matcher.alternatives import alternative_calls
-from flatengine.matcher.changes import changed_flows
-from flatengine.matcher.explanation import explain
-from flatengine.matcher.results import MatchRun
-from flatengine.project.marks import CALLS, HITS, Marks
+from flatengine.matcher.evidence.alternatives import alternative_calls
+from flatengine.matcher.evidence.explanation import explain
+from flatengine.matcher.stored.changes import changed_flows
+from flatengine.matcher.stored.folder import StoredMatch
 from flatengine.project.results import OpenRun
-from flatengine.project.search import Target
-from flatgui.panels.cards import Pages, split
+from flatengine.project.search.target import Target
+from flatengine.verdicts import CALLS, HITS, Verdicts
 from flatgui.panels.hits.choices import ChoiceCard
 from flatgui.panels.hits.columns import CALL_COLUMNS, OTHER_LOCUS_COLUMNS
 from flatgui.panels.hits.flowgram import FlowgramCard, Shown
 from flatgui.panels.hits.neighbours import NeighboursCard
-from flatgui.window.widgets import row
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import row
+from flatgui.widgets.cards import Pages, split
+from flatgui.workspace.workspace import Workspace
 
 Row = dict[str, Any]
 
@@ -105,14 +105,14 @@ class HitEvidence(QWidget):
         return (self.locus if self.figures.choice == "Locus" else self.flowgram).exports()
 
 
-def _genome_of(opened: OpenRun[MatchRun], hit: Row) -> Genome | None:
+def _genome_of(opened: OpenRun[StoredMatch], hit: Row) -> Genome | None:
     """None while it is being opened, or is missing."""
     genomes = {genome.path: genome for genome in (opened.genome, *opened.references) if genome}
     names = opened.results.contigs()["reference"].unique(maintain_order=True)
     return dict(zip(names, genomes.values(), strict=False)).get(hit["reference"])
 
 
-def _shown(opened: OpenRun[MatchRun], read: Row, hit: Row | None) -> Shown:
+def _shown(opened: OpenRun[StoredMatch], read: Row, hit: Row | None) -> Shown:
     flowgram = explain(opened.results, read["read_id"], hit)
     alignment = Alignment.of(flowgram, hit, _genome_of(opened, hit) if hit else None)
     place = f"at {hit['contig']}:{hit['start']:,}-{hit['end']:,} ({hit['strand']})" if hit else f"({read['fate']})"
@@ -126,7 +126,7 @@ def _read_as(hits: pl.DataFrame, call: Row) -> pl.DataFrame:
     return hits.with_columns(matched=pl.when(agrees).then(pl.lit(call["sequence"])).otherwise("matched"))
 
 
-def _calls(opened: OpenRun[MatchRun], marks: Marks, hit: Row) -> pl.DataFrame:
+def _calls(opened: OpenRun[StoredMatch], marks: Verdicts, hit: Row) -> pl.DataFrame:
     calls = alternative_calls(opened.results, hit["read_id"], _genome_of(opened, hit))
     chosen = marks.keys(CALLS, "choice").filter(library=hit["library"], read=hit["read"])["choice"]
     occurs = pl.lit("?")

@@ -5,8 +5,8 @@ from dataclasses import replace
 import polars as pl
 
 from flatengine.figures.small_rna import RESCUED
-from flatengine.project.search import Target
-from flatgui.window.table.columns import Filter
+from flatengine.project.search.target import Target
+from flatgui.widgets.table.columns import Filter
 
 
 def hit_filters(target: Target, threshold: float) -> dict[str, Filter]:

@@ -15,12 +15,12 @@ from flatengine.figures.flowgram import (
     printed_flowgram,
     telling_flow,
 )
-from flatengine.matcher.explanation import Flowgram
-from flatengine.reads.flows import Evidence
+from flatengine.matcher.evidence.explanation import Flowgram
+from flatengine.reads.flows import FlowEvidence
 from flatgui.panels.hits.alignment import AlignmentView
 from flatgui.plots.card import FigureCard
-from flatgui.window.widgets import Button
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import Button
+from flatgui.workspace.workspace import Workspace
 
 _NO_SIGNALS = "This read has no flow signals", "Its file holds base calls only, so there is no other way to read it."
 
@@ -89,7 +89,7 @@ class FlowgramCard(FigureCard):
     def _draw(self, span: tuple[float, float]) -> None:
         if not (shown := self.shown):
             return
-        flowgram, has_flows = shown.flowgram, shown.flowgram.evidence is not Evidence.CALLS
+        flowgram, has_flows = shown.flowgram, shown.flowgram.evidence is not FlowEvidence.CALLS
         self.view.setVisible(has_flows)
         self.alignment.show_alignment(shown.alignment, self.flow, 1 if has_flows else 3)
         if has_flows:

@@ -5,33 +5,33 @@ import polars as pl
 from numpy.typing import NDArray
 
 from flatengine.figures.small_rna import best_hits
-from flatengine.matcher.correction import corrected
-from flatengine.matcher.results import MatchRun
-from flatengine.project.marks import CALLS, HITS, Marks, Verdict
+from flatengine.matcher.stored.correction import corrected
+from flatengine.matcher.stored.folder import StoredMatch
 from flatengine.smallrna.sharing import SEQUENCE
 from flatengine.smallrna.tables import SmallRnaCounts
+from flatengine.verdicts import CALLS, HITS, Verdict, Verdicts
 
 SEQUENCE_KEY = ("sequence", "matched", "tail", "exact")
 _KEPT = pl.col("verdict").ne_missing(Verdict.REJECTED.value)
 
 
-def by_read(run: MatchRun) -> pl.LazyFrame:
+def by_read(run: StoredMatch) -> pl.LazyFrame:
     return run.hits().with_columns(length=(pl.col("end") - pl.col("start") + 1).cast(pl.Int32))
 
 
-def rejections(marks: Marks) -> list[pl.DataFrame]:
+def rejections(marks: Verdicts) -> list[pl.DataFrame]:
     """The marks that change counts."""
     return [marks.keys(HITS, "verdict").filter(~_KEPT), marks.keys(CALLS, "choice")]
 
 
-def _standing_hits(run: MatchRun, marks: Marks) -> pl.LazyFrame:
+def _standing_hits(run: StoredMatch, marks: Verdicts) -> pl.LazyFrame:
     """Each read's best hit that is not rejected, or failing that its best, with the read's own `sequence`."""
     has_kept = pl.col("read_id").is_in(pl.col("read_id").filter(_KEPT).implode())
     best = best_hits(marks.apply(HITS, by_read(run)).filter(_KEPT | ~has_kept))
     return best.with_columns(corrected(run)).with_columns(SEQUENCE)
 
 
-def by_sequence(run: MatchRun, marks: Marks) -> pl.LazyFrame:
+def by_sequence(run: StoredMatch, marks: Verdicts) -> pl.LazyFrame:
     """The commonest first. A row is that of the sequence's best read, with the number of its `reads`."""
     columns = [name for name in by_read(run).collect_schema() if name != "umi"] + ["sequence"]
     hits, count = _standing_hits(run, marks).collect(), pl.col("count").cast(pl.Int64)
@@ -42,7 +42,7 @@ def by_sequence(run: MatchRun, marks: Marks) -> pl.LazyFrame:
     return hits.select(columns)[rows["index"]].with_columns(reads=rows["kept"]).lazy()
 
 
-def hits_of_sequences(run: MatchRun, marks: Marks, sequences: pl.DataFrame) -> pl.DataFrame:
+def hits_of_sequences(run: StoredMatch, marks: Verdicts, sequences: pl.DataFrame) -> pl.DataFrame:
     """What a verdict on rows of `by_sequence` judges: every hit in which one of their reads has that sequence."""
     reads = _standing_hits(run, marks).join(sequences.lazy(), SEQUENCE_KEY, "semi", nulls_equal=True)
     return run.hits().join(reads, ["read_id", "matched"], "semi").collect()
@@ -55,6 +55,6 @@ def reads_in(rows: pl.DataFrame, shown: NDArray[np.uint32]) -> int:
     return int(rows.select("read_id", "count")[shown].unique("read_id")["count"].cast(pl.Int64).sum())
 
 
-def by_locus(run: MatchRun, marks: Marks) -> pl.LazyFrame:
+def by_locus(run: StoredMatch, marks: Verdicts) -> pl.LazyFrame:
     loci = SmallRnaCounts.of(run, marks.counted(HITS, run.hits())).loci
     return loci.lazy().sort("reads", descending=True, maintain_order=True)

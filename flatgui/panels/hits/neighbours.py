@@ -9,20 +9,20 @@ import polars as pl
 from flatengine.figures.description import Figure
 from flatengine.figures.locus import locus_figure
 from flatengine.genome.locus import Locus
-from flatengine.matcher.results import MatchRun
-from flatengine.project.marks import HITS, Marks
+from flatengine.matcher.stored.folder import StoredMatch
 from flatengine.project.results import OpenRun
+from flatengine.verdicts import HITS, Verdicts
 from flatgui.panels.hits.groupings import rejections
 from flatgui.panels.locus_card import LocusCard, with_room_to_drag
-from flatgui.window.workspace import Workspace
+from flatgui.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False)
 class _CountedHits:
     """The places of the hits that count, kept in memory so that the next locus is found at once."""
 
-    run: MatchRun
-    marks: Marks
+    run: StoredMatch
+    marks: Verdicts
 
     @cached_property
     def rows(self) -> pl.DataFrame:
@@ -33,7 +33,7 @@ class _CountedHits:
             .collect()
         )
 
-    def holds(self, run: MatchRun, marks: Marks) -> bool:
+    def holds(self, run: StoredMatch, marks: Verdicts) -> bool:
         return run is self.run and (marks is self.marks or rejections(marks)[0].equals(rejections(self.marks)[0]))
 
 
@@ -59,7 +59,9 @@ class NeighboursCard(LocusCard):
         self.look_at(view, partial(_figure, opened, self._counted, *self._place))
 
 
-def _figure(opened: OpenRun[MatchRun], counted: _CountedHits, reference: str, selected: Locus, view: Locus) -> Figure:
+def _figure(
+    opened: OpenRun[StoredMatch], counted: _CountedHits, reference: str, selected: Locus, view: Locus
+) -> Figure:
     run = opened.results
     length = run.contigs().filter(reference=reference, contig=view.contig)["length"][0]
     view = view.widened(0, length)

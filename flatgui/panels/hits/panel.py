@@ -10,14 +10,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QShowEvent
 from PySide6.QtWidgets import QStackedWidget
 
+from flatengine.core.words import counted
 from flatengine.figures.description import Figure
 from flatengine.genome.locus import Locus
 from flatengine.matcher.summary import Fate
-from flatengine.project.marks import HITS
-from flatengine.project.runs import Kind
-from flatengine.project.search import Target
-from flatengine.words import counted
-from flatgui.panels.cards import Pages, split
+from flatengine.project.search.target import Target
+from flatengine.runs.kind import Kind
+from flatengine.verdicts import HITS
 from flatgui.panels.hits.columns import CLUSTER_COLUMNS, HIT_COLUMNS
 from flatgui.panels.hits.evidence import HitEvidence
 from flatgui.panels.hits.filters import hit_filters, without
@@ -33,10 +32,10 @@ from flatgui.panels.hits.groupings import (
 from flatgui.panels.hits.neighbours import NeighboursCard
 from flatgui.panels.run_panel import RunPanel
 from flatgui.panels.threshold import set_threshold, threshold
-from flatgui.window.panel import TableExport
-from flatgui.window.table.results import ResultTable
-from flatgui.window.widgets import Button, label
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import Button, label
+from flatgui.widgets.cards import Pages, split
+from flatgui.widgets.table.results import ResultTable, TableExport
+from flatgui.workspace.workspace import Workspace
 
 BY_READ, BY_SEQUENCE, BY_LOCUS = "By read", "By sequence", "By locus"
 

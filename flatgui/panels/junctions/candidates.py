@@ -9,17 +9,17 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor, QFont
 from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
+from flatengine.core.words import counted
 from flatengine.figures.palette import Ink
-from flatengine.placer.choice import TIE
-from flatengine.project.marks import PLACEMENTS
-from flatengine.words import counted
-from flatgui.panels.cards import Card
+from flatengine.placer.inference.posterior import TIE
+from flatengine.verdicts import PLACEMENTS
 from flatgui.panels.formats import chance
-from flatgui.window.panel import TableExport
-from flatgui.window.table.columns import Column
-from flatgui.window.theme import colour, colours
-from flatgui.window.widgets import Button, tooltip
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import Button, tooltip
+from flatgui.widgets.cards import Card
+from flatgui.widgets.table.columns import Column
+from flatgui.widgets.table.results import TableExport
+from flatgui.widgets.theme import colour, colours
+from flatgui.workspace.workspace import Workspace
 
 _MOST_SHOWN = 40
 _LOG = " A natural logarithm: higher is likelier."

@@ -1,7 +1,7 @@
 """The columns of the tables of junctions, of a junction's reads and of multireads."""
 
 from flatgui.panels.formats import chance
-from flatgui.window.table.columns import Column
+from flatgui.widgets.table.columns import Column
 
 _CLASS_TIP = (
     "Against the annotation. Known: annotated. New pairing: both ends are annotated, but not together. New donor or "

@@ -4,23 +4,23 @@ import polars as pl
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSpinBox, QWidget
 
+from flatengine.core.jobs import Job, Workers
 from flatengine.figures.junction_summary import summary_figure
 from flatengine.genome.locus import Locus
-from flatengine.jobs import Job, Workers
 from flatengine.junctions.confirmation import confirm
 from flatengine.project.confirmations import save_confirmation, with_confirmation
-from flatengine.project.marks import JUNCTIONS, Verdict
-from flatgui.panels.cards import Pages, split
+from flatengine.verdicts import JUNCTIONS, Verdict
 from flatgui.panels.junctions.columns import JUNCTION_COLUMNS, READ_COLUMNS
 from flatgui.panels.junctions.overlap import OverlapCard
 from flatgui.panels.junctions.reviewed import KEY, JudgedJunctions, is_junction
 from flatgui.panels.junctions.sashimi import SashimiCard
 from flatgui.plots.card import FigureCard
-from flatgui.window.preferences import ask_for_file
-from flatgui.window.table.columns import Filter
-from flatgui.window.table.results import ResultTable
-from flatgui.window.widgets import Button, label, row, tooltip
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import Button, label, row, tooltip
+from flatgui.widgets.cards import Pages, split
+from flatgui.widgets.table.columns import Filter
+from flatgui.widgets.table.results import ResultTable
+from flatgui.workspace.preferences import ask_for_file
+from flatgui.workspace.workspace import Workspace
 
 
 class JunctionPage(QWidget):

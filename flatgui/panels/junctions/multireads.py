@@ -7,13 +7,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from flatengine.placer.results import PlaceRun
-from flatgui.panels.cards import split
+from flatengine.placer.stored.placement import StoredPlacement
 from flatgui.panels.junctions.candidates import CandidatesCard
 from flatgui.panels.junctions.columns import MULTIREAD_COLUMNS
-from flatgui.window.table.results import ResultTable
-from flatgui.window.widgets import row
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import row
+from flatgui.widgets.cards import split
+from flatgui.widgets.table.results import ResultTable
+from flatgui.workspace.workspace import Workspace
 
 
 class MultireadPage(QWidget):
@@ -21,14 +21,14 @@ class MultireadPage(QWidget):
         super().__init__()
         self.table = ResultTable(workspace, MULTIREAD_COLUMNS, "multireads")
         self.candidates = CandidatesCard(workspace)
-        self._run: PlaceRun | None = None
+        self._run: StoredPlacement | None = None
         self._stale = False
         self._sought: pl.Expr | None = None
         self.table.current_changed.connect(self._show_pair)
         self.setLayout(row(split(Qt.Orientation.Horizontal, (self.table, 9), (self.candidates, 11))))
         self.setFocusProxy(self.table)
 
-    def show_run(self, run: PlaceRun) -> None:
+    def show_run(self, run: StoredPlacement) -> None:
         self._run, self._stale = run, True
         if self.isVisible():
             self._load()

@@ -15,13 +15,13 @@ from flatengine.figures.junction_summary import overlap_figure, overlap_region
 from flatengine.genome.names import contig_lengths
 from flatengine.junctions.comparison import MAX_TOLERANCE, found_in
 from flatengine.junctions.lists import read_junctions
-from flatengine.project.inputs import Role
+from flatengine.project.inputs.files import Role
 from flatgui.panels.junctions.reviewed import KEY
 from flatgui.plots.card import FigureCard
-from flatgui.window.preferences import ask_for_file
-from flatgui.window.table.columns import Filter
-from flatgui.window.widgets import Button, label, tooltip
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import Button, label, tooltip
+from flatgui.widgets.table.columns import Filter
+from flatgui.workspace.preferences import ask_for_file
+from flatgui.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,22 +8,22 @@ import polars as pl
 
 from flatengine.figures.description import Figure
 from flatengine.genome.locus import Locus
-from flatengine.project.marks import JUNCTIONS, PLACEMENTS, Marks, Verdict
-from flatengine.project.runs import Kind
-from flatengine.project.search import Target
-from flatgui.panels.cards import Pages
+from flatengine.project.search.target import Target
+from flatengine.runs.kind import Kind
+from flatengine.verdicts import JUNCTIONS, PLACEMENTS, Verdict, Verdicts
 from flatgui.panels.junctions.junction_page import JunctionPage
 from flatgui.panels.junctions.multireads import MultireadPage
 from flatgui.panels.junctions.reviewed import JudgedJunctions
 from flatgui.panels.run_panel import RunPanel
 from flatgui.plots.card import FigureCard
-from flatgui.window.panel import TableExport
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.cards import Pages
+from flatgui.widgets.table.results import TableExport
+from flatgui.workspace.workspace import Workspace
 
 JUNCTION_PAGE, MULTIREAD_PAGE = "Junctions", "Multireads"
 
 
-def _decisions(marks: Marks) -> list[pl.DataFrame]:
+def _decisions(marks: Verdicts) -> list[pl.DataFrame]:
     verdicts = marks.keys(JUNCTIONS, "verdict").filter(pl.col("verdict") != Verdict.UNSURE.value)
     return [verdicts, marks.keys(PLACEMENTS, "choice")]
 

@@ -4,20 +4,20 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from flatengine.placer.results import PlaceRun
-from flatengine.project.marks import JUNCTIONS, Marks
+from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.project.results import OpenRun, judged, with_rejected
+from flatengine.verdicts import JUNCTIONS, Verdicts
 
 KEY = list(JUNCTIONS.columns)
 
 
 @dataclass(frozen=True, eq=False)
 class JudgedJunctions:
-    run: PlaceRun
+    run: StoredPlacement
     junctions: pl.DataFrame  # a rejected one stays, with the reads that it had, so that it can be judged again
 
     @classmethod
-    def of(cls, opened: OpenRun[PlaceRun], marks: Marks) -> "JudgedJunctions":
+    def of(cls, opened: OpenRun[StoredPlacement], marks: Verdicts) -> "JudgedJunctions":
         run = judged(opened.run, marks)
         original = opened.results.junctions()
         rows = with_rejected(run.junctions(), original, marks)

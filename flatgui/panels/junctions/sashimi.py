@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QCheckBox, QComboBox
 
 from flatengine.annotation.model import Annotation
 from flatengine.figures.description import Figure
-from flatengine.figures.sashimi import Surroundings, sashimi_figure
+from flatengine.figures.sashimi import SashimiData, sashimi_figure
 from flatengine.genome.locus import LAST_POSITION, Locus
 from flatgui.panels.junctions.reviewed import JudgedJunctions
 from flatgui.panels.locus_card import LocusCard, with_room_to_drag
-from flatgui.window.workspace import Workspace
+from flatgui.workspace.workspace import Workspace
 
 _NEIGHBOURS = 4  # junctions on either side that the first view takes in
 
@@ -94,5 +94,5 @@ def _figure(
     is_selected = (pl.col("start") == selected.start) & (pl.col("end") == selected.end) if selected else False
     drawn = reviewed.junctions.filter(pl.col("accepted") | is_selected, pl.col("placed_reads") >= least)
     return sashimi_figure(
-        Surroundings.of(reviewed.run, drawn, annotation, around, sample), view, selected, shorten, length
+        SashimiData.of(reviewed.run, drawn, annotation, around, sample), view, selected, shorten, length
     )

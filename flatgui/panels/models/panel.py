@@ -13,18 +13,18 @@ from flatengine.figures.match_yield import threshold_figure, yield_figure
 from flatengine.figures.placement_models import insert_figure, intron_figure
 from flatengine.figures.signals import fit_figure, histogram_figure
 from flatengine.figures.small_rna import LONGEST, classes_figure, first_base_figure
-from flatengine.matcher.correction import corrected
-from flatengine.project.marks import HITS
-from flatengine.project.runs import Kind
-from flatengine.reads.flows import Evidence
-from flatgui.panels.cards import GAP
+from flatengine.matcher.stored.correction import corrected
+from flatengine.reads.flows import FlowEvidence
+from flatengine.runs.kind import Kind
+from flatengine.verdicts import HITS
 from flatgui.panels.models.signal_tools import SignalTools
 from flatgui.panels.models.threshold_tools import ThresholdTools
 from flatgui.panels.run_panel import RunPanel
 from flatgui.plots.card import FigureCard
-from flatgui.window.panel import TableExport
-from flatgui.window.widgets import column, framed, row
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import column, framed, row
+from flatgui.widgets.cards import GAP
+from flatgui.widgets.table.results import TableExport
+from flatgui.workspace.workspace import Workspace
 
 SIGNALS, FIT, THRESHOLD = "Signals by run length", "Mean, spread, miscalls", "E-value threshold"
 YIELD, FIRST_BASE, CLASSES = "Yield per library", "Length by 5′ base", "RNA classes"
@@ -65,7 +65,7 @@ class ModelsPanel(RunPanel):
         matching = self.workspace.matching
         sources = matching.results.summary.sources if matching else ()
         for heading, present, names in (
-            ("Signal model", any(each.run.evidence is Evidence.SIGNALS for each in sources), (SIGNALS, FIT)),
+            ("Signal model", any(each.run.evidence is FlowEvidence.SIGNALS for each in sources), (SIGNALS, FIT)),
             ("Matches", matching, (THRESHOLD, YIELD, FIRST_BASE, CLASSES)),
             ("RNA-seq", self.workspace.placing, (INTRONS, INSERTS)),
         ):

@@ -6,18 +6,18 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
+from flatengine.core.files import check_outputs
+from flatengine.core.jobs import Job, Workers
 from flatengine.figures.signals import NamedModel
 from flatengine.figures.standard import signal_models
-from flatengine.files import check_outputs
-from flatengine.jobs import Job, Workers
-from flatengine.matcher.fitting import fit_model
-from flatengine.project.inputs import Role
+from flatengine.matcher.calibration.fitting import fit_model
+from flatengine.project.inputs.files import Role
 from flatengine.project.results import present_path
-from flatengine.reads.flows import Evidence
+from flatengine.reads.flows import FlowEvidence
 from flatengine.signals.model import DEFAULT_MODEL, SignalModel
-from flatgui.window.preferences import ask_for_file, ask_where_to_save
-from flatgui.window.widgets import STRETCH, Button, label, row
-from flatgui.window.workspace import Workspace
+from flatgui.widgets.basic import STRETCH, Button, label, row
+from flatgui.workspace.preferences import ask_for_file, ask_where_to_save
+from flatgui.workspace.workspace import Workspace
 
 _BUILT_IN = NamedModel("Built-in default", DEFAULT_MODEL)
 _KINDS = "Signal models (*.json)"
@@ -84,7 +84,7 @@ class SignalTools(QWidget):
 
         def job(workers: Workers) -> Job[SignalModel]:
             settings, sources = opened.results.summary.settings, opened.results.summary.sources
-            files = dict.fromkeys(each.path for each in sources if each.run.evidence is Evidence.SIGNALS)
+            files = dict.fromkeys(each.path for each in sources if each.run.evidence is FlowEvidence.SIGNALS)
             genome, *reads = (present_path(project, opened.run, path) for path in (settings.genome, *files))
             return (yield from fit_model(reads, workers, genome, settings.index, settings.flow_order))
 

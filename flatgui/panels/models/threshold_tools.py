@@ -4,10 +4,10 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from flatengine.project.search import Target
+from flatengine.project.search.target import Target
 from flatgui.panels.threshold import set_threshold, threshold
 from flatgui.plots.card import FigureCard
-from flatgui.window.widgets import Button, ElidedLabel, row
+from flatgui.widgets.basic import Button, ElidedLabel, row
 
 
 class ThresholdTools(QWidget):

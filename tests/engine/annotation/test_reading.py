@@ -7,8 +7,8 @@ import pytest
 
 from flatengine.annotation import text_tables
 from flatengine.annotation.reading import annotation_format, open_annotation, read_annotation
-from flatengine.errors import FileError
-from flatengine.jobs import finish
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import finish
 from tests.annotations import annotation_of, gtf
 from tests.bam_files import mutations
 

@@ -4,7 +4,7 @@ import pytest
 
 from flatengine.annotation.model import Annotation
 from flatengine.annotation.reading import open_annotation
-from flatengine.jobs import finish
+from flatengine.core.jobs import finish
 from tests.annotations import annotation_of, gtf
 from tests.engine.annotation.test_reading import SAVED_AS
 

@@ -13,8 +13,8 @@ import pytest
 from flatengine.bam import conversion
 from flatengine.bam.cram import CramFile
 from flatengine.bam.reader import AlignmentFile
-from flatengine.bases import decode, reverse_complement
-from flatengine.errors import FileError
+from flatengine.core.bases import decode, reverse_complement
+from flatengine.core.errors import FileError
 from tests.bam_files import mutations, sam_line, write_alignments
 
 generator = random.Random(6)

@@ -11,11 +11,11 @@ from flatengine.bam.header import Header
 from flatengine.bam.reader import AlignmentFile
 from flatengine.bam.tags import Tags
 from flatengine.bam.writer import SortedBam, write_sorted_bam
-from flatengine.bases import encode as codes
-from flatengine.bases import reverse_complement
-from flatengine.errors import FileError
-from flatengine.jobs import finish
-from flatengine.ragged import Ragged
+from flatengine.core.bases import encode as codes
+from flatengine.core.bases import reverse_complement
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import finish
+from flatengine.core.ragged import Ragged
 
 
 def random_reads(count, contigs, seed=1):

@@ -2,10 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from flatengine.errors import FileError
-from flatengine.exports import batches
-from flatengine.exports.batches import one_by_one, sorting_beside
-from flatengine.jobs import finish
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import finish
+from flatengine.tables import batches
+from flatengine.tables.batches import one_by_one, sorting_beside
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from flatengine.endings import ALIGNMENT_FORMATS, HIT_FORMATS, output_format
-from flatengine.errors import FileError
+from flatengine.core.endings import ALIGNMENT_FORMATS, HIT_FORMATS, output_format
+from flatengine.core.errors import FileError
 from flatengine.exports import destinations
 from flatengine.exports.destinations import check_destinations, sample_paths
 

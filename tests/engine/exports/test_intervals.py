@@ -3,9 +3,9 @@ from urllib.parse import unquote
 
 import polars as pl
 
+from flatengine.core.jobs import finish
 from flatengine.exports.intervals import write_junctions_gff3
-from flatengine.jobs import finish
-from flatengine.junctions.bed import write_bed12
+from flatengine.exports.junction_bed import write_bed12
 
 CONTIGS = ["#1", ">chr(2)/é~", "chr|3.1", "per%20cent"]
 JUNCTIONS = pl.DataFrame({"contig": CONTIGS, "placed_reads": [3, 1_000, 1_001, 250_000]}).with_columns(

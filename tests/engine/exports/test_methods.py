@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from flatengine.counts.wording import MoleculeTotals
+from flatengine.counts.molecule_totals import MoleculeTotals
 from flatengine.exports.methods import match_methods, place_methods
-from flatengine.library.layout import Layout, LayoutUse
+from flatengine.kits.layout import Layout, LayoutUse
 from flatengine.simulator.flowgrams import simulate_flows
 from flatengine.simulator.pairs import simulate_pairs
 from tests.flowgrams import run_match
@@ -32,12 +32,12 @@ def with_settings(summary, **settings):
 
 def test_the_cut_is_that_of_each_file(matched):
     (source,) = matched.sources
-    assert f"references was {source.least_odds:.3g}." in match_methods(matched)
+    assert f"references was {source.min_odds:.3g}." in match_methods(matched)
     assert "a gap or a tail) needed a ratio of 60." in match_methods(matched)
-    eased = replace(source, path=source.path.with_name("b.sff"), least_odds=3.456, native_share=0.9)
-    text = match_methods(replace(matched, sources=(replace(source, least_odds=16.0), eased)))
+    eased = replace(source, path=source.path.with_name("b.sff"), min_odds=3.456, on_target_fraction=0.9)
+    text = match_methods(replace(matched, sources=(replace(source, min_odds=16.0), eased)))
     assert "was 16 for simulated.sff; 3.46 for b.sff" in text and "came from the references (90%)" in text
-    assert "did not record it" in match_methods(replace(matched, sources=(replace(source, least_odds=None),)))
+    assert "did not record it" in match_methods(replace(matched, sources=(replace(source, min_odds=None),)))
     text = match_methods(with_settings(matched, e_value=0.01))
     assert "A match was reported if its E-value was at most 0.01." in text and "likelihood ratio" not in text
 

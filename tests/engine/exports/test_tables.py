@@ -6,10 +6,10 @@ import fastexcel
 import polars as pl
 import pytest
 
-from flatengine.errors import FileError
-from flatengine.exports import workbook
-from flatengine.exports.tables import hit_lines, write_table
-from flatengine.jobs import finish
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import finish
+from flatengine.tables import workbook
+from flatengine.tables.writing import hit_lines, write_table
 
 NAMES = ["=1+1", "SEPT2", "<b>x</b>", "2310009E13", "-2+3", "@a", 'é, "b"']
 TABLE = pl.DataFrame(

@@ -7,13 +7,13 @@ import polars as pl
 import pytest
 from PIL import Image
 
-from flatengine.errors import FileError
+from flatengine.core.errors import FileError
 from flatengine.figures.alignment import Alignment
 from flatengine.figures.description import Line, Texts
 from flatengine.figures.files import figure_svg, save_figure
 from flatengine.figures.junction_summary import overlap_figure, overlap_region, summary_figure
 from flatengine.figures.match_yield import threshold_figure, yield_figure
-from flatengine.figures.sashimi import Surroundings, sashimi_figure
+from flatengine.figures.sashimi import SashimiData, sashimi_figure
 from flatengine.figures.signals import NamedModel, fit_figure, histogram_figure
 from flatengine.figures.small_rna import first_base_figure
 from flatengine.genome.locus import Locus
@@ -93,7 +93,7 @@ def test_each_count_of_the_overlap_stands_in_its_own_part(present):
 def test_arcs_carry_their_counts_and_new_ones_are_dashed():
     rows = junctions((101, 200), (101, 400), strand=["+", "-"], reads=[1200, 3], **{"class": ["known", "new"]})
     locus = Locus("1", 1, 500)
-    figure = sashimi_figure(Surroundings(locus, np.ones(500), rows, None), locus, None, False, 500)
+    figure = sashimi_figure(SashimiData(locus, np.ones(500), rows, None), locus, None, False, 500)
     known, new = (mark for mark in figure.plots[0].marks if isinstance(mark, Line) and not mark.filled)
     assert (np.nanmin(known.x), np.nanmax(known.x), known.dashed, new.dashed) == (100.5, 200.5, False, True)
     assert np.nanmin(new.y) < np.nanmin(known.y)

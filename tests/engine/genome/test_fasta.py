@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flatengine.bases import UNKNOWN
-from flatengine.errors import FileError
+from flatengine.core.bases import UNKNOWN
+from flatengine.core.errors import FileError
 from flatengine.genome import fasta
 from tests.bam_files import mutations
 

@@ -4,9 +4,9 @@ import re
 import numpy as np
 import pytest
 
-from flatengine.bases import encode
+from flatengine.core.bases import encode
+from flatengine.core.kernels import kernel
 from flatengine.genome.lookup import find, position_of, reversed_word, stretch_at
-from flatengine.kernels import kernel
 
 
 @kernel

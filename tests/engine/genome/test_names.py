@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from flatengine.errors import FileError
+from flatengine.core.errors import FileError
 from flatengine.genome.names import reconcile
 
 PATH = Path("genes.gtf")

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from flatengine.errors import FlatError
+from flatengine.core.errors import FlatError
 from flatengine.introns.fitting import fit_intron_lengths, fit_tail, held_out_counts
-from flatengine.introns.lengths import CUTOFF, VAGUE, IntronLengths
+from flatengine.introns.lengths import CUTOFF, DEFAULT_PRIOR, IntronLengths
 from flatengine.introns.presets import SPECIES, species_preset
 from flatengine.introns.smoothing import smooth
 
@@ -76,7 +76,7 @@ def test_any_number_of_introns_gives_a_distribution_that_rules_out_nothing(size)
 
 def test_a_few_introns_already_tell_more_than_none():
     seen, unseen = np.split(np.random.default_rng(2).normal(90, 12, 1010).astype(int), [10])
-    assert log_table(fit_intron_lengths(seen), 200)[unseen].mean() > log_table(VAGUE, 200)[unseen].mean() + 1.5
+    assert log_table(fit_intron_lengths(seen), 200)[unseen].mean() > log_table(DEFAULT_PRIOR, 200)[unseen].mean() + 1.5
 
 
 def test_a_weight_is_a_number_of_introns():

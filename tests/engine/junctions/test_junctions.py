@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flatengine.bases import reverse_complement
-from flatengine.errors import FileError
+from flatengine.core.bases import reverse_complement
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import finish
+from flatengine.exports.junction_bed import write_bed12
 from flatengine.genome import fasta
-from flatengine.jobs import finish
-from flatengine.junctions.bed import write_bed12
 from flatengine.junctions.classes import classify
 from flatengine.junctions.comparison import found_in, three_way
 from flatengine.junctions.confirmation import FLANK, confirm

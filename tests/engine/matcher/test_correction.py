@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from flatengine.bases import reverse_complement
-from flatengine.library.layout import Layout
-from flatengine.matcher.correction import corrected
+from flatengine.core.bases import reverse_complement
+from flatengine.kits.layout import Layout
+from flatengine.matcher.stored.correction import corrected
 from flatengine.reads.flow_space import run_lengths
 from flatengine.simulator.flowgrams import simulate_flows
 from flatengine.simulator.sequences import random_bases

@@ -5,13 +5,13 @@ import numpy as np
 import polars as pl
 import pytest
 
+from flatengine.core.jobs import Workers, finish
 from flatengine.figures.match_yield import threshold_figure
 from flatengine.genome.index import open_genome
-from flatengine.jobs import Workers, finish
-from flatengine.library.catalogue import BARCODE_LISTS
-from flatengine.matcher.alternatives import alternative_calls
-from flatengine.matcher.explanation import explain
-from flatengine.matcher.preview import preview_flows
+from flatengine.kits.catalogue import BARCODE_LISTS
+from flatengine.matcher.calibration.preview import preview_flows
+from flatengine.matcher.evidence.alternatives import alternative_calls
+from flatengine.matcher.evidence.explanation import explain
 from flatengine.matcher.summary import Fate
 from flatengine.simulator.flowgrams import SMALL_RNA_LAYOUT, simulate_flows
 from flatengine.simulator.inserts import Insert, draw_inserts
@@ -70,10 +70,10 @@ def test_every_read_has_one_fate(library):
 
 
 def test_results_do_not_depend_on_threads_or_tasks(library, genome, tmp_path, monkeypatch):
-    monkeypatch.setattr("flatengine.matcher.sources.BATCH_FLOWS", 200_000)
+    monkeypatch.setattr("flatengine.matcher.batches.sources.BATCH_FLOWS", 200_000)
     runs = []
     for threads, hits in ((1, 250_000), (3, 250_000), (2, 700)):
-        monkeypatch.setattr("flatengine.matcher.sources._TASK_HITS", hits)
+        monkeypatch.setattr("flatengine.matcher.batches.sources._TASK_HITS", hits)
         with ThreadPoolExecutor(threads) as executor:
             runs.append(run_match(tmp_path, Workers(executor, threads), genome, library[1].reads))
     assert runs[0].summary == runs[1].summary

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from flatengine.library.catalogue import BARCODE_LISTS
-from flatengine.library.layout import Layout
-from flatengine.matcher.wording import describe_run
+from flatengine.kits.catalogue import BARCODE_LISTS
+from flatengine.kits.layout import Layout
+from flatengine.matcher.summary_text import describe_run
 from flatengine.simulator.flowgrams import simulate_flows
 from flatengine.simulator.sequences import random_bases, substitute
 from tests.flowgrams import run_match
@@ -218,7 +218,7 @@ JOINED = {
 @pytest.mark.parametrize("batch_flows", [200_000, 4_000_000])
 @pytest.mark.parametrize("kind", JOINED)
 def test_each_part_of_a_joined_file_is_cut_its_own_way(kind, batch_flows, genome, workers, tmp_path, monkeypatch):
-    monkeypatch.setattr("flatengine.matcher.sources.BATCH_FLOWS", batch_flows)
+    monkeypatch.setattr("flatengine.matcher.batches.sources.BATCH_FLOWS", batch_flows)
     first, second = JOINED[kind]
     library = Library().add(4_700, first).add(900, second).add(1_500, first).match(tmp_path, workers, genome)
     assert min(part.mean() for part in np.split(library.is_right & library.has_umi, [4_700, 5_600])) > 0.93
@@ -230,7 +230,7 @@ def test_each_part_of_a_joined_file_is_cut_its_own_way(kind, batch_flows, genome
 
 @pytest.mark.parametrize("link", ["", "GTTCAGAGTTCTACAG"])
 def test_barcodes_that_come_one_after_another_each_get_a_library(link, genome, workers, tmp_path, monkeypatch):
-    monkeypatch.setattr("flatengine.matcher.sources.BATCH_FLOWS", 200_000)
+    monkeypatch.setattr("flatengine.matcher.batches.sources.BATCH_FLOWS", 200_000)
     barcodes, library = ("ACTTGA", "GATCAA", "TAGCTT", "CGGAAC"), Library()
     for barcode in barcodes:
         library.add(2_500, barcode + link + "{rna}" + TRUSEQ)

@@ -3,9 +3,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from flatengine.matcher.alternatives import alternative_calls
-from flatengine.matcher.explanation import explain
-from flatengine.matcher.readings import FORBIDDEN, likeliest_readings
+from flatengine.matcher.evidence.alternatives import alternative_calls
+from flatengine.matcher.evidence.explanation import explain
+from flatengine.matcher.evidence.readings import FORBIDDEN, likeliest_readings
 from flatengine.reads.flow_space import ION_ORDER
 from flatengine.simulator.flowgrams import simulate_flows
 from flatengine.simulator.inserts import draw_inserts

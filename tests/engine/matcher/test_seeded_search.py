@@ -5,8 +5,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from flatengine.bases import reverse_complement
-from flatengine.matcher.null import markov_null
+from flatengine.core.bases import reverse_complement
+from flatengine.matcher.scoring.null import markov_null
 from flatengine.reads.flow_space import ION_ORDER
 from flatengine.signals.costs import NAT
 from flatengine.simulator.flowgrams import simulate_flows

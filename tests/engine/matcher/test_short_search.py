@@ -4,14 +4,14 @@ from math import exp, floor, log, prod
 import numpy as np
 import pytest
 
-from flatengine.bases import reverse_complement
-from flatengine.library.mixture import Mixture
-from flatengine.matcher.calibration import Calibration
-from flatengine.matcher.hits import Cut
-from flatengine.matcher.null import markov_null, paper_null
-from flatengine.matcher.references import References
-from flatengine.matcher.short_search import search_short
-from flatengine.matcher.statistics import NULL_DEPTH
+from flatengine.core.bases import reverse_complement
+from flatengine.libprep.mixture import Mixture
+from flatengine.matcher.calibration.calibration import Calibration
+from flatengine.matcher.scoring.null import markov_null, paper_null
+from flatengine.matcher.scoring.significance import NULL_DEPTH
+from flatengine.matcher.search.hits import Thresholds
+from flatengine.matcher.search.references import References
+from flatengine.matcher.search.short_search import search_short
 from flatengine.reads.flow_space import ACYCLIC_ORDER, ION_ORDER
 from flatengine.signals.costs import NAT
 from flatengine.signals.model import DEFAULT_MODEL
@@ -70,7 +70,7 @@ def is_same_locus(one, other):
 
 @pytest.mark.parametrize(("seed", "order"), list(enumerate(ORDERS)), ids=lambda value: str(value)[:8])
 def test_the_index_gives_the_hits_of_a_scan(make_genome, seed, order):
-    cut = Cut(least_score=14.0, largest_p=0.0, window=1e6, min_length=MIN_LENGTH, depth=DEPTH)
+    cut = Thresholds(least_score=14.0, largest_p=0.0, window=1e6, min_length=MIN_LENGTH, depth=DEPTH)
     contigs, genome, inserts, found, profiles, null = searched(make_genome, order, seed, cut, step=seed % 4 + 1)
     loci = References([genome], None).loci(found.hits).drop("reference").rows()
     assert not found.flags.any()
@@ -88,7 +88,7 @@ def test_the_index_gives_the_hits_of_a_scan(make_genome, seed, order):
 
 @pytest.mark.parametrize(("seed", "order"), list(enumerate(ORDERS)), ids=lambda value: str(value)[:8])
 def test_scores_and_p_values_agree_with_enumeration(make_genome, seed, order):
-    *_, found, profiles, null = searched(make_genome, order, seed + 10, Cut(10.0, 0.0, 1e6, MIN_LENGTH, DEPTH))
+    *_, found, profiles, null = searched(make_genome, order, seed + 10, Thresholds(10.0, 0.0, 1e6, MIN_LENGTH, DEPTH))
     assert found.hits["cost"].max() > NULL_DEPTH
     for hit in found.hits[::3]:
         profile = profiles[hit["read"]]
@@ -98,7 +98,9 @@ def test_scores_and_p_values_agree_with_enumeration(make_genome, seed, order):
 
 @pytest.mark.parametrize("order", ORDERS[::2], ids=lambda value: value[:8])
 def test_the_papers_null_draws_each_flow_by_itself(make_genome, order):
-    *_, found, profiles, null = searched(make_genome, order, 20, Cut(10.0, 0.0, 1e6, MIN_LENGTH, DEPTH), paper_null)
+    *_, found, profiles, null = searched(
+        make_genome, order, 20, Thresholds(10.0, 0.0, 1e6, MIN_LENGTH, DEPTH), paper_null
+    )
     assert len(found.hits) > 20
     for hit in found.hits[::3]:
         profile = profiles[hit["read"]]
@@ -115,8 +117,8 @@ def test_the_papers_null_draws_each_flow_by_itself(make_genome, order):
 
 def test_a_cut_on_the_p_value_loses_no_hit_below_it(make_genome):
     largest_p = 1e-14
-    everything = searched(make_genome, "TACG", 30, Cut(-99.0, 0.0, 1e6, MIN_LENGTH, DEPTH))[3].hits
-    kept = searched(make_genome, "TACG", 30, Cut(0.0, largest_p, 1e6, MIN_LENGTH, DEPTH))[3].hits
+    everything = searched(make_genome, "TACG", 30, Thresholds(-99.0, 0.0, 1e6, MIN_LENGTH, DEPTH))[3].hits
+    kept = searched(make_genome, "TACG", 30, Thresholds(0.0, largest_p, 1e6, MIN_LENGTH, DEPTH))[3].hits
     assert (everything["p_value"] <= largest_p).any() and len(kept) < len(everything)
     for hit in everything[everything["p_value"] <= largest_p]:
         assert (abs(kept["position"][kept["read"] == hit["read"]] - hit["position"]) <= 2).any()

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from flatengine.jobs import finish
-from flatengine.placer import intake
+from flatengine.core.jobs import finish
+from flatengine.placer.intake import deliveries as intake
 from flatengine.placer.job import place
-from flatengine.placer.results import PlaceRun
 from flatengine.placer.settings import PlaceSettings
+from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.placer.summary import Fate
-from flatengine.placer.wording import describe_run
+from flatengine.placer.summary_text import describe_run
 from flatengine.samples.table import Sample
 from flatengine.simulator.pairs import simulate_pairs
 from tests.transcriptomes import Builder, lane_of, run_placement, single_lane
@@ -136,7 +136,7 @@ def test_each_kit_is_counted_by_its_own_strand(other, is_joined, builder, genome
     (folder := tmp_path / "run").mkdir()
     settings = PlaceSettings(genome.path, (Sample("s", lanes),), annotation, genome.path.with_name("index"))
     (sample,) = finish(place(settings, workers, folder)).samples
-    assert PlaceRun(folder).gene_counts()["s"].sum() == pytest.approx(8_000, rel=0.005)
+    assert StoredPlacement(folder).gene_counts()["s"].sum() == pytest.approx(8_000, rel=0.005)
     assert sample.strandedness == "mixed"
     assert [lane.strandedness for lane in sample.lanes] == (["mixed"] if is_joined else ["reverse", other])
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from flatengine.jobs import finish
-from flatengine.placer import intake
+from flatengine.core.jobs import finish
+from flatengine.placer.intake import deliveries as intake
 from flatengine.placer.job import place
 from flatengine.placer.settings import PlaceSettings
 from flatengine.reads import fastq

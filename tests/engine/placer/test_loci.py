@@ -1,9 +1,9 @@
 import numpy as np
 
-from flatengine.placer.evidence import Candidates
-from flatengine.placer.layouts import CANDIDATE
-from flatengine.placer.loci import part_chained_loci
+from flatengine.placer.evidence.columns import Candidates
+from flatengine.placer.evidence.records import CANDIDATE
 from flatengine.placer.priors.expression import Units
+from flatengine.placer.search.loci import part_chained_loci
 
 
 def parted(*pairs):
@@ -12,7 +12,7 @@ def parted(*pairs):
     records = np.zeros(len(rows), CANDIDATE)
     for record, (first, second, likelihood) in zip(records, rows, strict=True):
         record["starts"], record["ends"] = zip(first, second or first, strict=True)
-        record["bases"], record["anchor"], record["loci"] = likelihood, 130, (0, 0 if second else -1)
+        record["sequence_loglik"], record["locus_key"], record["loci"] = likelihood, 130, (0, 0 if second else -1)
     offsets = np.cumsum([0, *map(len, pairs)])
     part_chained_loci(Candidates(records, None, offsets, None, None))
     return records
@@ -23,7 +23,7 @@ def test_copies_that_a_false_intron_chains_become_loci_of_their_own():
     records = parted([], [here], [here, ((100, 9260), (300, 375), -20), there], [there, here])
     assert records["locus"].tolist() == [0, 0, 0, 1, 0, 1]
     assert records["loci"].tolist() == [[number] * 2 for number in records["locus"]]
-    assert records["anchor"].tolist() == [130, 130, 130, 9100, 9100, 130]
+    assert records["locus_key"].tolist() == [130, 130, 130, 9100, 9100, 130]
 
 
 def test_variants_of_an_end_stay_together_and_a_missing_mate_stays_missing():

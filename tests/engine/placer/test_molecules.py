@@ -5,14 +5,14 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 
-from flatengine.bases import reverse_complement
+from flatengine.core.bases import reverse_complement
+from flatengine.core.jobs import finish
 from flatengine.exports.count_tables import write_count_table
-from flatengine.jobs import finish
-from flatengine.placer import molecules
 from flatengine.placer.job import place
-from flatengine.placer.results import PlaceRun, Verdicts
 from flatengine.placer.settings import PlaceSettings
-from flatengine.placer.wording import describe_run
+from flatengine.placer.stored import molecules
+from flatengine.placer.stored.placement import PlacementVerdicts, StoredPlacement
+from flatengine.placer.summary_text import describe_run
 from flatengine.samples.table import Lane, Sample
 from tests.transcriptomes import Builder, introns_of, mutated
 
@@ -57,7 +57,7 @@ def study(make_genome, workers, tmp_path_factory):
     def run(target, samples=samples):
         target.mkdir()
         finish(place(PlaceSettings(genome.path, samples, annotation, genome.path.with_name("index")), workers, target))
-        return PlaceRun(target)
+        return StoredPlacement(target)
 
     intron = introns_of(spliced)[0]
     return SimpleNamespace(run=run(folder / "run"), folder=folder / "run", rerun=run, intron=intron, samples=samples)
@@ -79,7 +79,7 @@ def test_junctions_count_molecules_beside_their_reads(study):
 
 
 def test_verdicts_move_molecules_with_their_reads(study):
-    rejected = PlaceRun(study.folder, Verdicts(rejected=frozenset([study.intron])))
+    rejected = StoredPlacement(study.folder, PlacementVerdicts(rejected=frozenset([study.intron])))
     assert rejected.junctions().filter(start=study.intron[1])["molecules"].sum() == 0
     counts, reads = rejected.gene_counts(), rejected.gene_counts(reads=True)
     assert counts["tagged"][0] == pytest.approx(reads["tagged"][0] / COPIES, abs=2)

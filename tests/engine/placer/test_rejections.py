@@ -7,8 +7,8 @@ import numpy as np
 import pysam
 import pytest
 
-from flatengine.jobs import finish
-from flatengine.placer.results import PlaceRun, Verdicts
+from flatengine.core.jobs import finish
+from flatengine.placer.stored.placement import PlacementVerdicts, StoredPlacement
 from flatengine.simulator.pairs import simulate_pairs
 from tests.alignment_tags import assert_tags_as_samtools_gives
 from tests.transcriptomes import Builder, introns_of, lane_of, mutated, read_bam, run_placement
@@ -24,7 +24,7 @@ def study(make_genome, workers, tmp_path_factory):
     run, records = run_placement(genome, lane_of(folder, pairs), folder, workers)
 
     def judged(target, *rejected, **verdicts):
-        run = PlaceRun(folder / "run", Verdicts(frozenset(rejected), **verdicts))
+        run = StoredPlacement(folder / "run", PlacementVerdicts(frozenset(rejected), **verdicts))
         finish(run.write_bam(target / "judged.bam", "s", workers, genome))
         return run, read_bam(target / "judged.bam")
 

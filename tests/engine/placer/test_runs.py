@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from flatengine.errors import FileError
-from flatengine.jobs import Workers, finish
-from flatengine.placer import intake, junction_reads
-from flatengine.placer.results import PlaceRun, Verdicts
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import Workers, finish
+from flatengine.placer.intake import deliveries as intake
+from flatengine.placer.stored import junction_reads
+from flatengine.placer.stored.placement import PlacementVerdicts, StoredPlacement
 from flatengine.placer.summary import Fate
 from flatengine.simulator.pairs import simulate_pairs
 from tests.transcriptomes import Builder, exact_share, introns_of, lane_of, mutated, read_bam, run_placement
@@ -28,7 +29,7 @@ def study(make_genome, workers, tmp_path_factory):
     genes["pseudogene"] = builder.add([mutated("".join(parts[::2]), 20, 630)], 0)
     genes["major"] = builder.add([shared], 3)
     genes["minor"] = builder.add([mutated(shared, 100, 1100)], 1, "-")
-    genes["twin"], genes["other twin"] = builder.add([twin]), builder.add([twin])
+    genes["other_end"], genes["other twin"] = builder.add([twin]), builder.add([twin])
     pairs = simulate_pairs(builder.contigs, builder.transcripts, 4000, stranded=True)
     folder, genome = tmp_path_factory.mktemp("study"), make_genome(builder.contigs)
     lane = lane_of(folder, pairs)
@@ -75,7 +76,7 @@ def test_the_priors_win_reads_back_from_a_pseudogene(study, tmp_path):
 
 
 def test_identical_copies_tie_and_are_shared_evenly(study):
-    names = [pair.name for pair in study.of("twin", "other twin")]
+    names = [pair.name for pair in study.of("other_end", "other twin")]
     rows = study.run.pairs().filter(pl.col("read").is_in(names)).collect()
     assert set(rows["fate"]) == {Fate.TIED}
     assert (rows["start"] < study.genes["other twin"].exons[0][0]).mean() == pytest.approx(0.5, abs=0.07)
@@ -99,13 +100,13 @@ def test_genes_are_counted_from_probabilities(study, tmp_path):
     assert run.summary.junction_classes == {"known": 20}
     assert "annotation" in run.summary.intron_origin
     assert "chr1" in run.summary.notes[0]
-    rejected = PlaceRun(tmp_path / "run", Verdicts(rejected=frozenset(introns_of(study.genes[0]))))
+    rejected = StoredPlacement(tmp_path / "run", PlacementVerdicts(rejected=frozenset(introns_of(study.genes[0]))))
     assert dict(rejected.gene_counts().rows()) == counts  # the reads are clipped, and stay in their gene
 
 
 def test_threads_and_chunks_change_nothing(study, tmp_path, monkeypatch):
     monkeypatch.setattr(intake, "CHUNK_PAIRS", 700)
-    monkeypatch.setattr("flatengine.placer.survey._CHUNK_SEEDS", 1_000)
+    monkeypatch.setattr("flatengine.placer.passes.survey._CHUNK_SEEDS", 1_000)
     monkeypatch.setattr(junction_reads, "_MERGE_AT", 500)
     with ThreadPoolExecutor(1) as executor:
         run, records = study.rerun(tmp_path, Workers(executor, 1))
@@ -135,8 +136,8 @@ def test_verdicts_reach_every_table_and_the_bam_file(study, tmp_path, workers):
     junction = _, start, end = introns_of(study.genes["parent"])[0]
     tied = study.run.pairs(Fate.TIED).collect().row(0, named=True)
     other = study.run.candidates(tied["pair_id"]).row(1, named=True)
-    verdicts = Verdicts(frozenset([junction]), chosen=frozenset([("s", tied["read"], other["place"])]))
-    run = PlaceRun(study.folder, verdicts)
+    verdicts = PlacementVerdicts(frozenset([junction]), chosen=frozenset([("s", tied["read"], other["place"])]))
+    run = StoredPlacement(study.folder, verdicts)
     finish(run.write_bam(tmp_path / "judged.bam", "s", workers))
     records = read_bam(tmp_path / "judged.bam")
     assert records[tied["read"], 0].reference_start + 1 == other["start"]

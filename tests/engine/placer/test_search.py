@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from flatengine.bases import reverse_complement
+from flatengine.core.bases import reverse_complement
 from flatengine.placer.summary import Fate
 from flatengine.simulator.pairs import simulate_pairs
 from tests.transcriptomes import Builder, exact_share, lane_of, mutated, run_placement, single_lane

@@ -6,13 +6,13 @@ import re
 import numpy as np
 import pytest
 
-from flatengine.bases import encode, reverse_complement
+from flatengine.core.bases import encode, reverse_complement
+from flatengine.core.kernels import kernel
+from flatengine.counts.em import PRIOR_READS, em_abundances, shares
 from flatengine.introns.fitting import fit_intron_lengths
-from flatengine.kernels import kernel
 from flatengine.placer.models.mate_gap import SLOT_LENGTHS, fit_insert_size, gap_tables, slots_of
 from flatengine.placer.priors.classes import ReadClasses
 from flatengine.placer.search.scanning import next_match
-from flatengine.placer.sharing import PRIOR_READS, share_out, shares
 from flatengine.placer.summary import InsertSize
 from flatengine.simulator.pairs import simulate_pairs
 from tests.transcriptomes import Builder, lane_of, mutated, run_placement, single_lane
@@ -86,10 +86,10 @@ def test_em_agrees_with_its_definition_read_by_read_and_in_classes():
     sizes, offsets = np.arange(1.0, 7), np.cumsum([0, *map(len, reads)])
     groups, likelihoods = map(np.array, zip(*(each for read in reads for each in read), strict=True))
     expected = naive_em(reads, sizes)
-    counts = share_out(offsets, groups, likelihoods, np.ones(len(reads)), np.zeros(6), sizes)
+    counts = em_abundances(offsets, groups, likelihoods, np.ones(len(reads)), np.zeros(6), sizes)
     assert counts == pytest.approx(expected, rel=0.01)
-    chances = shares(offsets, groups, likelihoods, (counts + PRIOR_READS) / sizes)
-    assert np.bincount(groups, chances) == pytest.approx(expected, rel=0.01)
+    posteriors = shares(offsets, groups, likelihoods, (counts + PRIOR_READS) / sizes)
+    assert np.bincount(groups, posteriors) == pytest.approx(expected, rel=0.01)
     classes = ReadClasses(np.zeros(6))
     classes.add(groups[:0], offsets, groups, np.log(likelihoods))
     assert classes.expected_reads(sizes) == pytest.approx(expected, rel=0.02)

@@ -4,15 +4,15 @@ import shutil
 import polars as pl
 import pytest
 
-from flatengine.errors import FileError
-from flatengine.jobs import finish
-from flatengine.project.descriptions import describe_plan
-from flatengine.project.inputs import Role
-from flatengine.project.intake import take_in
-from flatengine.project.plans import Plan, choose_options, run_plan
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import finish
+from flatengine.project.inputs.files import Role
+from flatengine.project.planning.descriptions import describe_plan
+from flatengine.project.planning.dropped_files import take_in
+from flatengine.project.planning.plans import Plan, choose_options, run_plan
 from flatengine.project.project import Project
 from flatengine.project.results import open_run, with_references
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
 from flatgui.commands import run_command
 from flatresources import example
 

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from flatengine.jobs import finish
-from flatengine.matcher import preview as flow_previews
-from flatengine.project.inputs import Input, Role
-from flatengine.project.plans import Plan
-from flatengine.project.previews import preview
-from flatengine.project.runs import Kind
+from flatengine.core.jobs import finish
+from flatengine.matcher.calibration import preview as flow_previews
+from flatengine.project.inputs.files import Input, Role
+from flatengine.project.planning.plans import Plan
+from flatengine.project.planning.previews import preview
 from flatengine.reads import fastq
+from flatengine.runs.kind import Kind
 from flatengine.simulator.sequences import random_bases
 from tests.read_files import write_reads
 

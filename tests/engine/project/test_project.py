@@ -8,12 +8,12 @@ from contextlib import closing
 import polars as pl
 import pytest
 
-from flatengine.errors import FileError
-from flatengine.jobs import Progress, finish
-from flatengine.project.inputs import Role
-from flatengine.project.marks import JUNCTIONS, Verdict
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import Progress, finish
+from flatengine.project.inputs.files import Role
 from flatengine.project.project import Project
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
+from flatengine.verdicts import JUNCTIONS, Verdict
 
 
 def junctions(*starts):

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flatengine.errors import FlatError
+from flatengine.core.errors import FlatError
 from flatengine.project import review as review_module
-from flatengine.project.marks import CALLS, HITS, JUNCTIONS, PLACEMENTS, Verdict
 from flatengine.project.project import Project
+from flatengine.verdicts import CALLS, HITS, JUNCTIONS, PLACEMENTS, Verdict
 
 ROWS = pl.DataFrame(
     {

@@ -10,23 +10,23 @@ import numpy as np
 import polars as pl
 import pytest
 
-from flatengine.errors import FileError
-from flatengine.exports.tables import write_table
-from flatengine.jobs import finish
-from flatengine.library.layout import Barcode
-from flatengine.project.inputs import Role
-from flatengine.project.intake import take_in
-from flatengine.project.marks import CALLS, HITS, PLACEMENTS, Verdict
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import finish
+from flatengine.kits.layout import Barcode
+from flatengine.project.inputs.files import Role
 from flatengine.project.owners import delete_run, view_run
-from flatengine.project.plans import Plan, edit_samples, run_plan, sheet_notes
+from flatengine.project.planning.dropped_files import take_in
+from flatengine.project.planning.plans import Plan, edit_samples, run_plan, sheet_notes
 from flatengine.project.project import Project
 from flatengine.project.results import open_run
-from flatengine.project.runs import Kind
+from flatengine.runs.kind import Kind
 from flatengine.samples import editing
 from flatengine.samples.filling import sheet_samples
 from flatengine.samples.sheet import as_sheet, read_sheet
 from flatengine.simulator.pairs import simulate_pairs
 from flatengine.simulator.sequences import random_bases
+from flatengine.tables.writing import write_table
+from flatengine.verdicts import CALLS, HITS, PLACEMENTS, Verdict
 from flatgui.commands import run_command
 from tests.read_files import write_reads, write_sam
 from tests.transcriptomes import Builder, lane_of

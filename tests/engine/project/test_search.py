@@ -1,10 +1,10 @@
 import polars as pl
 import pytest
 
-from flatengine.errors import FlatError
+from flatengine.core.errors import FlatError
 from flatengine.genome.locus import Locus, parse_locus
-from flatengine.project.conditions import column_condition
-from flatengine.project.search import parse_sequence
+from flatengine.project.search.conditions import column_condition
+from flatengine.project.search.target import parse_sequence
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pysam
 import pytest
 
 from flatengine.bam import bgzf, reader
-from flatengine.bases import reverse_complement
-from flatengine.errors import FileError
+from flatengine.core.bases import reverse_complement
+from flatengine.core.errors import FileError
 from flatengine.reads import spool
 from flatengine.reads.pairs import open_reads
 from tests.bam_files import bam_mutations, fragments, sam_line, write_alignments

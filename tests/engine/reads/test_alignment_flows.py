@@ -5,11 +5,11 @@ import numpy as np
 import pysam
 import pytest
 
-from flatengine.bases import reverse_complement
-from flatengine.errors import FileError
+from flatengine.core.bases import reverse_complement
+from flatengine.core.errors import FileError
 from flatengine.reads.alignment_flows import AlignmentFlows
 from flatengine.reads.flow_space import ION_ORDER, repeat_order, run_lengths
-from flatengine.reads.flows import MAX_VALUE, Evidence
+from flatengine.reads.flows import MAX_VALUE, FlowEvidence
 from flatengine.signals.costs import NAT, cost_table
 from flatengine.signals.model import DEFAULT_MODEL
 from tests.bam_files import HEADER, bam_mutations, sam_line, write_alignments
@@ -88,14 +88,14 @@ def test_ultima_probabilities(tmp_path, reverse):
     found = [(value >> 8, value >> 4 & 15, value & 15) for value in reads.values.values.tolist()]
     # Five As are four with a chance of 0.001, or 2 ** -10, and six with 0.02.
     assert found == [(1, 15, 1), (0, 15, 7), (0, 15, 7), (5, 10, 6), (0, 15, 13), (1, 3, 15), (1, 15, 1)]
-    assert (reads.run.evidence, reads.run.order[:8]) == (Evidence.PROBABILITIES, "TGCATGCA")
+    assert (reads.run.evidence, reads.run.order[:8]) == (FlowEvidence.PROBABILITIES, "TGCATGCA")
 
 
 @pytest.mark.parametrize("offset", [-3, -2, 2, 3, 4])
 def test_ultima_lengths_further_from_the_call(tmp_path, offset):
     tags = "RG:Z:u", array_tag("tp", "c", [0, offset, 1, 0, 1, offset, 0])
     _, (reads,) = batches_of(tmp_path, [sam_line("r", 0, "TAAAAAG", *tags, qualities="I-6I6-I")])
-    costs, value = cost_table(Evidence.PROBABILITIES, DEFAULT_MODEL), reads.values.values[3]
+    costs, value = cost_table(FlowEvidence.PROBABILITIES, DEFAULT_MODEL), reads.values.values[3]
     likelihoods = np.exp(-costs.table[value, 0] / NAT)
     chances = dict(enumerate(likelihoods / likelihoods.sum(), -3))
     assert (costs.calls[value], chances[offset]) == (5, pytest.approx(2 * 10**-1.2, rel=0.1))
@@ -103,7 +103,7 @@ def test_ultima_lengths_further_from_the_call(tmp_path, offset):
 
 
 def test_ultima_values_of_stored_runs_keep_their_meaning():
-    costs, value = cost_table(Evidence.PROBABILITIES, DEFAULT_MODEL), 256 * 5 + 16 * 10 + 2
+    costs, value = cost_table(FlowEvidence.PROBABILITIES, DEFAULT_MODEL), 256 * 5 + 16 * 10 + 2
     called = np.log(1 - 2**-10 - 2**-2)
     expected = [called + 20 * np.log(2), called + 10 * np.log(2), 0, called + 2 * np.log(2), called + 2 * np.log(2) + 3]
     assert (costs.calls[value], costs.table[value, 0, 1:6] / NAT) == (5, pytest.approx(expected, abs=0.02))
@@ -154,15 +154,15 @@ def test_damaged_files_give_sound_reads_or_a_message(tmp_path):
 @pytest.mark.parametrize(
     ("name", "count", "evidence"),
     [
-        ("ecoli-ion/rawlib.bam", 1_677, Evidence.SIGNALS),
-        ("ecoli-ion/b7_295_chunk.bam", 449, Evidence.SIGNALS),
-        ("human-ion/IonTorrent_chr21.sorted.bam", 4_415, Evidence.SIGNALS),
-        ("human-ion/ion_20_chunk.bam", 476, Evidence.SIGNALS),
-        ("human-ultima/NA12878.chr1_head.cram", 26_779 - 3_128, Evidence.PROBABILITIES),
-        ("human-ultima/NA12878.chr1_780k-800k.bam", 5_912, Evidence.PROBABILITIES),
-        ("human-ultima/sample.bam", 26, Evidence.PROBABILITIES),
-        ("human-ultima/sample.t0.bam", 25, Evidence.PROBABILITIES),
-        ("human-ultima/non_flow_reads_with_tp.bam", 1_490 - 1_108, Evidence.CALLS),
+        ("ecoli-ion/rawlib.bam", 1_677, FlowEvidence.SIGNALS),
+        ("ecoli-ion/b7_295_chunk.bam", 449, FlowEvidence.SIGNALS),
+        ("human-ion/IonTorrent_chr21.sorted.bam", 4_415, FlowEvidence.SIGNALS),
+        ("human-ion/ion_20_chunk.bam", 476, FlowEvidence.SIGNALS),
+        ("human-ultima/NA12878.chr1_head.cram", 26_779 - 3_128, FlowEvidence.PROBABILITIES),
+        ("human-ultima/NA12878.chr1_780k-800k.bam", 5_912, FlowEvidence.PROBABILITIES),
+        ("human-ultima/sample.bam", 26, FlowEvidence.PROBABILITIES),
+        ("human-ultima/sample.t0.bam", 25, FlowEvidence.PROBABILITIES),
+        ("human-ultima/non_flow_reads_with_tp.bam", 1_490 - 1_108, FlowEvidence.CALLS),
     ],
 )
 def test_real_files_give_their_primary_records(shared, name, count, evidence):

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from flatengine.errors import FileError
+from flatengine.core.errors import FileError
 from flatengine.reads.carried import NO_QUALITIES
 from flatengine.reads.pairs import open_reads
 from tests.bam_files import fragments, mutations

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flatengine.bases import encode
-from flatengine.errors import FlatError
-from flatengine.ragged import Ragged
+from flatengine.core.bases import encode
+from flatengine.core.errors import FlatError
+from flatengine.core.ragged import Ragged
 from flatengine.reads.flow_space import ION_ORDER, call_bases, repeat_order, run_lengths, to_flows, typed_order
 from flatengine.reads.flows import UNCALLED
 

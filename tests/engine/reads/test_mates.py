@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from flatengine.errors import FileError
+from flatengine.core.errors import FileError
 from flatengine.reads import fastq, spool
 from flatengine.reads.late_mates import LateMatesError
 from flatengine.reads.pairs import open_reads

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from flatengine.errors import FileError
-from flatengine.reads.recognition import FileKind, recognise
+from flatengine.core.errors import FileError
+from flatengine.project.inputs.recognition import FileKind, recognise
 from flatengine.signals.model import DEFAULT_MODEL
 from flatengine.simulator.sequences import random_bases
 from flatresources import example

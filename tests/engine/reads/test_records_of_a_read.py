@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from flatengine.bam import reader
-from flatengine.bases import reverse_complement
-from flatengine.errors import FileError
+from flatengine.core.bases import reverse_complement
+from flatengine.core.errors import FileError
 from flatengine.reads.formats import open_flows
 from flatengine.reads.pairs import open_reads
 from flatengine.reads.read_groups import holds_reads, samples_of

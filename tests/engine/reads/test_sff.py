@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from Bio import SeqIO
 
-from flatengine.errors import FileError
+from flatengine.core.errors import FileError
 from flatengine.reads.flow_space import ION_ORDER, repeat_order
 from flatengine.reads.formats import open_flows
 from flatengine.simulator.flowgrams import simulate_flows, write_sff

@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from flatengine.errors import FileError
-from flatengine.library.discovery import discover_layout
-from flatengine.library.layout import Given
+from flatengine.core.errors import FileError
+from flatengine.kits.layout import Given
+from flatengine.libprep.discovery import discover_layout
+from flatengine.project.inputs.recognition import recognise
 from flatengine.reads.flow_space import ION_ORDER, call_bases
-from flatengine.reads.flows import UNCALLED, Evidence
+from flatengine.reads.flows import UNCALLED, FlowEvidence
 from flatengine.reads.formats import open_flows
-from flatengine.reads.recognition import recognise
 from flatengine.simulator.flowgrams import simulate_flows, write_sff
 from flatresources import example
 from tests.bam_files import mutations
@@ -104,7 +104,7 @@ def test_bare_signals_are_in_the_usual_order(load):
 def test_fasta_as_people_save_it(load, flows):
     batches = load("\ufeff>one first\r\nacgu\r\nACGT \r\n\r\n>empty\r\n> three\r\nTTGG", flows)
     assert (column(batches, "names"), sequences(batches)) == (["one", "empty", "three"], ["ACGTACGT", "", "TTGG"])
-    assert (batches[0].run.evidence, column(batches, "counts")) == (Evidence.CALLS, [1, 1, 1])
+    assert (batches[0].run.evidence, column(batches, "counts")) == (FlowEvidence.CALLS, [1, 1, 1])
 
 
 def test_fastq(load):

@@ -1,8 +1,8 @@
 import pytest
 import xlsxwriter
 
-from flatengine.errors import FileError
-from flatengine.library.layout import Barcode
+from flatengine.core.errors import FileError
+from flatengine.kits.layout import Barcode
 from flatengine.samples.sheet import read_barcodes
 from tests.bam_files import mutations
 

@@ -2,7 +2,7 @@ import pytest
 
 from flatengine.samples import pairing
 from flatengine.samples.guessing import guess_libraries, guess_samples
-from flatengine.samples.wording import table_notes
+from flatengine.samples.table_text import table_notes
 from tests.read_files import NAMES, write_reads, write_sam
 
 

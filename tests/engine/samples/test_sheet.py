@@ -3,7 +3,7 @@ import zipfile
 import pytest
 import xlsxwriter
 
-from flatengine.errors import FileError
+from flatengine.core.errors import FileError
 from flatengine.samples.filling import absent_names, labelled, sheet_samples
 from flatengine.samples.sheet import is_sample_sheet, read_sheet
 from flatengine.samples.table import Lane, Sample, SampleTable

@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from flatengine.errors import FileError
-from flatengine.reads.flows import Evidence
+from flatengine.core.errors import FileError
+from flatengine.reads.flows import FlowEvidence
 from flatengine.signals.costs import NAT, cost_table
 from flatengine.signals.fitting import count_flows, fit_to_matches, fit_to_signals
 from flatengine.signals.model import DEFAULT_MODEL, SignalModel
@@ -40,18 +40,18 @@ def test_true_lengths_show_slips_that_signals_alone_cannot():
     model = fit_to_matches(unaided, count_flows(bases, lengths, values))
     assert model.slip_shares[:2] == pytest.approx((0.005, 0.005), rel=0.3)
     assert model.miscall_rates(0, np.array([1]))[0] == pytest.approx(0.005, rel=0.3)
-    assert model.unwarned_share() > 0.5
+    assert model.confident_miscall_fraction() > 0.5
 
 
 def test_costs_are_log_likelihood_ratios():
-    costs = cost_table(Evidence.SIGNALS, DEFAULT_MODEL)
+    costs = cost_table(FlowEvidence.SIGNALS, DEFAULT_MODEL)
     logs = np.log(DEFAULT_MODEL.density(2, np.arange(4), np.array(153)))
     assert costs.table[153, 2, :4] / NAT == pytest.approx(logs.max() - logs, abs=0.02)
     assert (costs.calls[153], costs.likeliest[153, 2], costs.margins[153, 2]) == (2, 2, costs.table[153, 2, 1])
 
 
 def test_stated_probabilities_become_costs():
-    costs = cost_table(Evidence.PROBABILITIES, DEFAULT_MODEL)
+    costs = cost_table(FlowEvidence.PROBABILITIES, DEFAULT_MODEL)
     assert np.exp(-costs.table[256 * 3 + 16 * 2 + 3, 0, 2:5] / NAT) == pytest.approx([0.4, 1, 0.2], rel=0.02)
 
 

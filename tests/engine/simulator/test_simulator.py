@@ -5,7 +5,7 @@ import pytest
 from Bio import SeqIO
 from xopen import xopen
 
-from flatengine.bases import reverse_complement
+from flatengine.core.bases import reverse_complement
 from flatengine.reads.flow_space import ION_ORDER, call_bases
 from flatengine.reads.formats import open_flows
 from flatengine.simulator.flowgrams import SMALL_RNA_LAYOUT, simulate_flows

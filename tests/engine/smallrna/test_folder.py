@@ -1,12 +1,12 @@
 import polars as pl
 import pytest
 
-from flatengine.errors import FileError
-from flatengine.jobs import finish
+from flatengine.core.errors import FileError
+from flatengine.core.jobs import finish
+from flatengine.exports.small_rna_folder import check_counts_folder, write_counts
 from flatengine.matcher.job import match
-from flatengine.matcher.results import MatchRun
 from flatengine.matcher.settings import MatchSettings
-from flatengine.smallrna.folder import check_counts_folder, write_counts
+from flatengine.matcher.stored.folder import StoredMatch
 from flatengine.smallrna.tables import UNITS
 from flatresources import example
 
@@ -16,7 +16,7 @@ def test_the_examples_tables_account_for_every_matched_read(tmp_path, workers):
     run_folder.mkdir()
     settings = MatchSettings(example.GENOME, (example.SMALL_RNA_READS,), annotations=(example.ANNOTATION,))
     (library,) = finish(match(settings, workers, run_folder)).libraries
-    finish(write_counts(MatchRun(run_folder), folder))
+    finish(write_counts(StoredMatch(run_folder), folder))
     tables = {path.stem: pl.read_csv(path, separator="\t", infer_schema_length=None) for path in folder.iterdir()}
     assert len(tables) == 9
     for unit in UNITS:
@@ -39,7 +39,7 @@ def test_a_folder_that_cannot_take_the_tables_is_refused(tmp_path):
 def matched(folder, workers, **settings):
     folder.mkdir()
     finish(match(MatchSettings(example.GENOME, (example.SMALL_RNA_READS,), **settings), workers, folder))
-    return MatchRun(folder)
+    return StoredMatch(folder)
 
 
 def test_a_second_run_replaces_all_the_tables_of_the_first_or_none(tmp_path, workers):

@@ -5,12 +5,12 @@ import random
 import polars as pl
 import pytest
 
+from flatengine.annotation.labels.copies import find_copies
+from flatengine.core.jobs import finish
 from flatengine.genome.index import open_genome
-from flatengine.jobs import finish
 from flatengine.matcher.job import match
-from flatengine.matcher.results import MatchRun
 from flatengine.matcher.settings import MatchSettings
-from flatengine.smallrna.copies import find_copies
+from flatengine.matcher.stored.folder import StoredMatch
 from flatengine.smallrna.tables import SmallRnaCounts
 from tests.annotations import gtf
 
@@ -45,7 +45,7 @@ def run(tmp_path, workers):
         trimmed = {"adapter5": "none", "adapter3": "none", "barcodes": "none"}
         settings = MatchSettings(genome, (library,), references=tuple(others), annotations=annotations, **trimmed)
         finish(match(settings, workers, tmp_path / "run"))
-        results = MatchRun(tmp_path / "run")
+        results = StoredMatch(tmp_path / "run")
         return results.hits().collect(), SmallRnaCounts.of(results, results.hits())
 
     return run

@@ -2,11 +2,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from flatengine.annotation.labels.copies import find_copies
+from flatengine.annotation.labels.labeller import Labeller
+from flatengine.annotation.labels.transcripts import TranscriptPlaces
 from flatengine.smallrna import collapsing
-from flatengine.smallrna.copies import find_copies
-from flatengine.smallrna.labels import Labeller
 from flatengine.smallrna.tables import UNITS, SmallRnaCounts
-from flatengine.smallrna.transcripts import TranscriptPlaces
 from tests.annotations import annotation_of, gtf
 
 GENES = (

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flatengine.arrays import Floats, Numbers
 from flatengine.bam.format import DELETION, INSERTION, MATCH, SKIP, SOFT_CLIP
-from flatengine.bases import UNKNOWN
+from flatengine.core.arrays import FloatArray, IntArray
+from flatengine.core.bases import UNKNOWN
+from flatengine.core.ragged import Ragged, row_ids
 from flatengine.genome.index import Genome
-from flatengine.placer.evidence import Candidates, Reads, owners
-from flatengine.placer.layouts import UNKNOWN_QUALITY
-from flatengine.ragged import Ragged
+from flatengine.placer.evidence.columns import Candidates, Reads
+from flatengine.placer.evidence.records import UNKNOWN_QUALITY
 
 _NOMINAL = np.minimum(10 ** (-np.arange(UNKNOWN_QUALITY) / 10) + 1e-3, 0.7)  # with a little for variants
 _PRIOR_ENDS = 100
@@ -19,34 +19,34 @@ _COMPARED_BASES = 600_000
 
 @dataclass(frozen=True)
 class ReadErrors:
-    mismatches: Floats  # by quality
+    mismatches: FloatArray  # by quality
     overall: float  # mismatches per base
     indel: float  # per base, of a one-base insertion, or of such a deletion
-    clips: Floats  # the chance that the 3' and the 5' end are clipped by one given short length
+    clips: FloatArray  # the chance that the 3' and the 5' end are clipped by one given short length
 
 
 USUAL_ERRORS = ReadErrors(_NOMINAL, 0.0, 5e-5, np.array([2e-3, 2e-3]))
 
 
-def _starts_in_rows(lengths: Numbers, offsets: Numbers) -> Numbers:
+def _starts_in_rows(lengths: IntArray, offsets: IntArray) -> IntArray:
     """For each value, the sum of those before it in its row."""
     totals = Ragged.from_lengths(lengths, lengths).offsets
-    return totals[:-1] - totals[offsets[owners(offsets)]]
+    return totals[:-1] - totals[offsets[row_ids(offsets)]]
 
 
 def fit_read_errors(
-    genome: Genome, reads: Reads, lengths: Numbers, candidates: Candidates, best: Numbers
+    genome: Genome, reads: Reads, lengths: IntArray, candidates: Candidates, best: IntArray
 ) -> ReadErrors:
     """From each pair's best candidate. `reads` holds just those pairs, and `lengths` their reads' without adapter."""
     records, cigars = candidates.records.take(best), candidates.mate_cigars(best)
-    rows, sizes, kinds = owners(cigars.offsets), (cigars.values >> 4).astype(np.int64), cigars.values & 15
+    rows, sizes, kinds = row_ids(cigars.offsets), (cigars.values >> 4).astype(np.int64), cigars.values & 15
     in_read = _starts_in_rows(sizes * np.isin(kinds, (MATCH, INSERTION, SOFT_CLIP)), cigars.offsets)
     in_text = records["starts"].ravel()[rows] + _starts_in_rows(
         sizes * np.isin(kinds, (MATCH, DELETION, SKIP)), cigars.offsets
     )
     reverse, read_rows = records["reverse"].ravel()[rows], rows if reads.mates == 2 else rows // 2
 
-    def compare(operations: Numbers, steps: Numbers) -> tuple[Numbers, Numbers]:
+    def compare(operations: IntArray, steps: IntArray) -> tuple[IntArray, IntArray]:
         """The qualities of some aligned bases, and whether they are mismatches."""
         flipped, row, along = reverse[operations], read_rows[operations], in_read[operations] + steps
         places = reads.offsets[row] + np.where(flipped, lengths[row] - 1 - along, along)
@@ -57,7 +57,7 @@ def fit_read_errors(
     matches = np.flatnonzero(kinds == MATCH)
     some = matches[:: int(sizes[matches].sum()) // _COMPARED_BASES + 1]
     offsets = Ragged.from_lengths(some, sizes[some]).offsets
-    qualities, wrong = compare(some[owners(offsets)], np.arange(offsets[-1]) - offsets[owners(offsets)])
+    qualities, wrong = compare(some[row_ids(offsets)], np.arange(offsets[-1]) - offsets[row_ids(offsets)])
     errors, seen = np.bincount(qualities, wrong, UNKNOWN_QUALITY), np.bincount(qualities, minlength=UNKNOWN_QUALITY)
     # Qualities that are seldom seen follow the general drift of the rest.
     drift = (errors.sum() + 5) / (seen @ _NOMINAL + 5)

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from flatengine.bases import LETTERS
+from flatengine.core.bases import LETTERS
+from flatengine.core.ragged import Ragged, row_ids
+from flatengine.core.spans import gather
 from flatengine.genome.index import Genome
-from flatengine.library.losses import MANY_LOST, SAMPLE_SIZE, in_common
-from flatengine.placer.evidence import Candidates, Reads, Seeds, log_likelihoods, normalised, owners
-from flatengine.placer.layouts import REPETITIVE, TOO_SHORT
+from flatengine.libprep.losses import MANY_LOST, SAMPLE_SIZE, in_common
+from flatengine.placer.evidence.columns import Candidates, Reads, Seeds, log_likelihoods, normalised
+from flatengine.placer.evidence.records import REPETITIVE, TOO_SHORT
+from flatengine.placer.evidence.store import Chunk, Store
 from flatengine.placer.models.errors import fit_read_errors
 from flatengine.placer.models.mate_gap import fit_insert_size
 from flatengine.placer.models.scoring import GenomeModel, SampleModel
-from flatengine.placer.store import Chunk, Store
-from flatengine.ragged import Ragged
-from flatengine.spans import gather
 
 _TRIAL_PAIRS = 12_000
 
@@ -43,7 +43,7 @@ def unplaced_in_common(reads: Reads, seeds: Seeds, candidates: Candidates) -> st
 
 
 def learn_sample(genome: Genome, model: GenomeModel, reads: Reads, seeds: Seeds, candidates: Candidates) -> SampleModel:
-    records, pairs = candidates.records, owners(candidates.offsets)
+    records, pairs = candidates.records, row_ids(candidates.offsets)
     best = np.flatnonzero(normalised(log_likelihoods(records) + records["known_gap"], candidates.offsets) > 0.5)
     if not len(best):
         return SampleModel()

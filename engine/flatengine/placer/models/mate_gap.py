@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from flatengine.arrays import Floats, Numbers
+from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.introns.lengths import IntronLengths
-from flatengine.placer.layouts import EXACT_LENGTHS, LENGTH_SLOTS, LENGTH_STEP
+from flatengine.placer.evidence.records import EXACT_LENGTHS, LENGTH_SLOTS, LENGTH_STEP
 from flatengine.placer.summary import InsertSize
 
 VAGUE_INSERT = InsertSize(250.0, 120.0, {}, (0.7, 0.24, 0.05, 0.01))
@@ -22,22 +22,22 @@ SLOT_LENGTHS = np.append(
 )
 
 
-def slots_of(lengths: Numbers) -> Numbers:
+def slots_of(lengths: IntArray) -> IntArray:
     return (SLOT_LENGTHS - np.where(SLOT_LENGTHS < EXACT_LENGTHS, 0, LENGTH_STEP // 2)).searchsorted(
         lengths, "right"
     ) - 1
 
 
-def _convolve(first: Floats, second: Floats) -> Floats:
+def _convolve(first: FloatArray, second: FloatArray) -> FloatArray:
     size = 2 * len(first)
     return np.maximum(np.fft.irfft(np.fft.rfft(first, size) * np.fft.rfft(second, size))[: len(first)], 0)
 
 
-def _normal(lengths: Numbers, mean: float, deviation: float) -> Floats:
+def _normal(lengths: IntArray, mean: float, deviation: float) -> FloatArray:
     return np.exp(-0.5 * ((lengths - mean) / deviation) ** 2) / (deviation * np.sqrt(2 * np.pi))
 
 
-def gap_tables(insert: InsertSize, introns: IntronLengths) -> Floats:
+def gap_tables(insert: InsertSize, introns: IntronLengths) -> FloatArray:
     """By number of introns between the mates, the probability of each slot's distance between their outer ends."""
     lengths = np.arange(2 * EXACT_LENGTHS)
     fine = (1 - _STRAY_SHARE) * _normal(lengths, insert.mean, insert.deviation) + _ANY_LENGTH * (
@@ -61,7 +61,7 @@ def gap_tables(insert: InsertSize, introns: IntronLengths) -> Floats:
     return np.maximum(tables, _LEAST)
 
 
-def fit_insert_size(sizes: Numbers, spans: Numbers, introns: IntronLengths) -> InsertSize:
+def fit_insert_size(sizes: IntArray, spans: IntArray, introns: IntronLengths) -> InsertSize:
     """From unique pairs' insert sizes, and the spans on the genome of those whose mates leave a gap.
 
     As in BWA, a pair is regular unless it lies far outside the quartiles.

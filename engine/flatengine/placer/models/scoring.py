@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flatengine.introns.lengths import IntronLengths
-from flatengine.placer.layouts import BASE_WORTH, EXACT_LENGTHS, LENGTH_STEP, MAX_INTRON, SCORING, Records
+from flatengine.placer.evidence.records import EXACT_LENGTHS, LENGTH_STEP, MATCH_LOG_ODDS, MAX_INTRON, SCORING, Records
 from flatengine.placer.models.errors import USUAL_ERRORS, ReadErrors
 from flatengine.placer.models.mate_gap import SLOT_LENGTHS, VAGUE_INSERT, gap_tables
 from flatengine.placer.models.splice_sites import SpliceSites
@@ -50,7 +50,7 @@ def scoring_tables(genome: GenomeModel, sample: SampleModel, survey: bool = Fals
     """A survey looks only for the junctions that are quick to find and sure."""
     tables = np.zeros(1, SCORING)
     scoring, errors, insert = tables[0], sample.errors, sample.insert
-    scoring["mismatch"] = [*np.log(3 * (1 - errors.mismatches) / errors.mismatches), BASE_WORTH]
+    scoring["mismatch"] = [*np.log(3 * (1 - errors.mismatches) / errors.mismatches), MATCH_LOG_ODDS]
     scoring["clip"], scoring["indel"] = -np.log(errors.clips), -np.log(errors.indel)
     lengths = np.maximum(genome.introns.probabilities(SLOT_LENGTHS), 1e-30)
     scoring["intron"], scoring["reach"] = -np.log(lengths), _reach(lengths, survey)
@@ -62,7 +62,7 @@ def scoring_tables(genome: GenomeModel, sample: SampleModel, survey: bool = Fals
     scoring["longest_insert"] = insert.mean + 6 * insert.deviation
     sense = np.clip(sample.sense_share, 0.005, 0.995) if sample.strand else 0.5
     scoring["sense"], scoring["genome"] = np.log([sense, 1 - sense]), np.log(2 * genome.bases + 1)
-    scoring["min_anchor"], scoring["scan_cost"] = (
+    scoring["min_overhang"], scoring["scan_cost"] = (
         (_SURVEY_ANCHOR, _SURVEY_COST) if survey else (_MIN_ANCHOR, _SCAN_COST)
     )
     return tables

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.arrays import Floats, Numbers
-from flatengine.bases import encode
+from flatengine.core.arrays import FloatArray, IntArray
+from flatengine.core.bases import encode
 from flatengine.genome.index import Genome
-from flatengine.placer.layouts import ACCEPTOR_BASES, ACCEPTOR_LEAD, DONOR_BASES, DONOR_LEAD
+from flatengine.placer.evidence.records import ACCEPTOR_BASES, ACCEPTOR_LEAD, DONOR_BASES, DONOR_LEAD
 
 _INTRONS_PER_BASE = 1 / 250  # of a transcript
 _USUAL_MOTIFS = {"GTAG": 0.986, "GCAG": 0.011, "ATAC": 0.001}
@@ -26,18 +26,18 @@ _MOST_INTRONS = 20_000
 
 @dataclass(frozen=True)
 class SpliceSites:
-    motifs: Floats
-    flanks: Floats
+    motifs: FloatArray
+    flanks: FloatArray
 
 
-def site_bases(genome: Genome, boundaries: Numbers, lead: int, length: int) -> NDArray[np.uint8]:
+def site_bases(genome: Genome, boundaries: IntArray, lead: int, length: int) -> NDArray[np.uint8]:
     """The bases around boundaries of either strand, with N read as A."""
     positions = boundaries[:, None] + np.arange(-lead, length - lead)
     codes = genome.codes_at(np.where(positions < 0, -1 - positions, positions)) & 3
     return np.where(positions < 0, 3 - codes, codes)
 
 
-def _consensus(pattern: str, background: Floats) -> Floats:
+def _consensus(pattern: str, background: FloatArray) -> FloatArray:
     likings = [
         [(8 if letter.isupper() else 2.5) if base in _LIKED[letter.lower()] else 1 for base in "ACGT"]
         for letter in pattern
@@ -46,7 +46,7 @@ def _consensus(pattern: str, background: Floats) -> Floats:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def _flank(bases: NDArray[np.uint8], pattern: str, transitions: Floats) -> Floats:
+def _flank(bases: NDArray[np.uint8], pattern: str, transitions: FloatArray) -> FloatArray:
     """Log-odds by place, and by base with the one before it."""
     table, chance = np.zeros((ACCEPTOR_BASES, 16)), transitions / transitions.sum(axis=1, keepdims=True)
     background = transitions.sum(axis=0) / transitions.sum()
@@ -64,7 +64,7 @@ def _motif_number(motif: str) -> int:
     return int(encode(motif) @ _PLACE_VALUES)
 
 
-def _motifs(seen: Numbers, transitions: Floats) -> Floats:
+def _motifs(seen: IntArray, transitions: FloatArray) -> FloatArray:
     bases = np.arange(256)[:, None] >> np.array([6, 4, 2, 0]) & 3
     shares, usual = _RARE_DECAY ** (bases != encode("GTAG")).sum(axis=1), list(map(_motif_number, _USUAL_MOTIFS))
     shares[usual] = 0
@@ -75,7 +75,7 @@ def _motifs(seen: Numbers, transitions: Floats) -> Floats:
     return np.log(_INTRONS_PER_BASE * shares / np.outer(chance, chance).ravel())
 
 
-def fit_splice_sites(genome: Genome, donors: Numbers, acceptors: Numbers) -> SpliceSites:
+def fit_splice_sites(genome: Genome, donors: IntArray, acceptors: IntArray) -> SpliceSites:
     """From introns read in the direction of transcription. With none, the consensus is all there is."""
     step, transitions = len(donors) // _MOST_INTRONS + 1, genome.transitions.astype(float) + 100
     starts = site_bases(genome, donors[::step], DONOR_LEAD, DONOR_BASES)

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flatengine.annotation.model import Annotation
-from flatengine.arrays import Numbers
+from flatengine.core.arrays import IntArray
 from flatengine.genome.contigs import Contigs
-from flatengine.library.mixture import best_path
-from flatengine.library.overhangs import read_weights
-from flatengine.placer.evidence import Candidates
+from flatengine.genome.coordinates import positions_of
+from flatengine.libprep.mixture import best_path
+from flatengine.libprep.overhangs import read_weights
+from flatengine.placer.evidence.columns import Candidates
 from flatengine.placer.strands import strand_of
-from flatengine.placer.tables import positions_of
 
 KIT_SHARES = np.array([0.5, 0.97, 0.03])  # of sense pairs, by strand
 _ENOUGH_SPLICED = 200  # with fewer in a chunk, the annotation's exons are asked too
@@ -34,7 +34,7 @@ class ExonStrands:
         )
         self._strands = forward.astype(np.int8) - reverse
 
-    def at(self, positions: Numbers) -> NDArray[np.int8]:
+    def at(self, positions: IntArray) -> NDArray[np.int8]:
         return self._strands[self._borders.searchsorted(positions, "right") - 1]
 
 
@@ -60,15 +60,15 @@ def pooled(tallies: Sequence[Tally]) -> Tally:
 class Votes(NamedTuple):
     """Of a chunk's pairs that have one place, and a strand there."""
 
-    pairs: Numbers
+    pairs: IntArray
     is_sense: NDArray[np.bool_]
-    loci: Numbers
+    loci: IntArray
 
     @classmethod
     def of(cls, candidates: Candidates, exons: ExonStrands | None) -> "Votes":
         pairs = np.flatnonzero(np.diff(candidates.offsets) == 1)
         anchors, strands, reverse = (
-            candidates.records[name][candidates.offsets[pairs]] for name in ("anchor", "strand", "reverse")
+            candidates.records[name][candidates.offsets[pairs]] for name in ("locus_key", "strand", "reverse")
         )
         if exons and np.count_nonzero(strands) < _ENOUGH_SPLICED:
             strands = np.where(strands != 0, strands, exons.at(anchors))
@@ -81,7 +81,7 @@ class Votes(NamedTuple):
             float(weights[self.is_sense].sum()), float(weights[~self.is_sense].sum()), len(set(self.loci.tolist()))
         )
 
-    def changes(self) -> Numbers:
+    def changes(self) -> IntArray:
         """The pairs from which on the kit seems to be another."""
         if not len(self.pairs):
             return self.pairs

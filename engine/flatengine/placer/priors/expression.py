@@ -1,4 +1,3 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """Expression without an annotation: the run's own fragments cut the genome into units, much like genes.
 
 A multiread counts in full at each of its loci here, so that identical copies come out alike. A unit's size is its
@@ -14,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.arrays import Floats, Numbers
-from flatengine.kernels import kernel
-from flatengine.placer.evidence import Evidence, fragment_ranges, log_likelihoods, members, owners, row_maxima
-from flatengine.placer.layouts import Records
+from flatengine.core.arrays import FloatArray, IntArray
+from flatengine.core.kernels import kernel
+from flatengine.core.ragged import row_ids, value_indices
+from flatengine.placer.evidence.columns import Evidence, fragment_ranges, log_likelihoods, row_maxima
+from flatengine.placer.evidence.records import Records
 
 _MOST_BINS = 1 << 23
 _ONE = 64  # coverage is counted in whole parts of a fragment, so that the order of the sums changes nothing
@@ -44,14 +44,14 @@ def _cut_at_valleys(depths: NDArray[np.int32], starts: NDArray[np.bool_]) -> Non
             valley, lowest = depth, place
 
 
-def presence(evidence: Evidence) -> Floats:
+def presence(evidence: Evidence) -> FloatArray:
     """Weights that add up to 1 for each locus of the first mate where the pair would fit, but for a mismatch or two."""
     records, offsets = evidence.candidates.records, evidence.candidates.offsets
-    loci = np.unique(owners(offsets) << 16 | records["loci"][:, 0] + 1, return_inverse=True)[1]
+    loci = np.unique(row_ids(offsets) << 16 | records["loci"][:, 0] + 1, return_inverse=True)[1]
     weights = log_likelihoods(records) + evidence.priors.junctions
     shares = np.exp(weights - row_maxima(weights, offsets)) + 1e-100
     shares /= np.bincount(loci, shares)[loci]
-    shapes = np.bincount(loci, shares * (weights - records["bases"] - np.log(shares)))[loci]
+    shapes = np.bincount(loci, shares * (weights - records["sequence_loglik"] - np.log(shares)))[loci]
     return shares * np.exp(shapes - row_maxima(shapes, offsets))
 
 
@@ -59,8 +59,8 @@ class Measures(NamedTuple):
     """By candidate."""
 
     islands: NDArray[np.int32]
-    log_depths: Floats
-    fragments: Floats
+    log_depths: FloatArray
+    fragments: FloatArray
 
 
 @dataclass(frozen=True)
@@ -70,17 +70,17 @@ class Units:
     shift: int
     islands: NDArray[np.int32]  # by bin
     spans: NDArray[np.int32]  # by bin, the fragments that reach over it
-    units: Numbers  # by island
-    log_depths: Floats  # by island, summed over its fragments
-    fragments: Floats
+    units: IntArray  # by island
+    log_depths: FloatArray  # by island, summed over its fragments
+    fragments: FloatArray
 
-    def at(self, positions: Numbers) -> Numbers:
+    def at(self, positions: IntArray) -> IntArray:
         return self.units[self.islands.take(positions >> self.shift, mode="clip")]
 
-    def measure(self, anchors: Numbers, weights: Floats, offsets: Numbers) -> Measures:
+    def measure(self, anchors: IntArray, weights: FloatArray, offsets: IntArray) -> Measures:
         """What candidates add to their islands. A pair meets the same depth at each of its loci."""
         bins = anchors >> self.shift
-        pairs = owners(offsets)
+        pairs = row_ids(offsets)
         depths = np.bincount(pairs, weights * self.spans[bins]) / np.bincount(pairs, weights)
         depths = np.maximum(depths / _ONE, 1)[pairs]
         return Measures(self.islands[bins], weights * np.log(depths), weights)
@@ -90,7 +90,7 @@ class Units:
             np.add.at(self.log_depths, measures.islands, measures.log_depths)
             np.add.at(self.fragments, measures.islands, measures.fragments)
 
-    def sizes(self) -> tuple[Floats, Floats]:
+    def sizes(self) -> tuple[FloatArray, FloatArray]:
         """Each unit's size, and the fragments that are lent to it. Coverage is never quite even, so in a deep unit a
         small excess proves nothing."""
         logs, fragments = (np.bincount(self.units, each, len(each)) for each in (self.log_depths, self.fragments))
@@ -101,7 +101,7 @@ class Units:
     def linked(self, entries: Records) -> "Units":
         """With islands joined by the junctions that most fragments take at both their ends."""
         forward = entries[len(entries) // 2 : -1]
-        depths = np.maximum(forward["depth"], entries["depth"][forward["twin"]])
+        depths = np.maximum(forward["depth"], entries["depth"][forward["other_end"]])
         links = forward[(forward["reads"] > _LINKING_SHARE * depths) & (forward["reads"] > 0.4)]
         first, second, units = self.at(links["position"] - 1), self.at(links["partner"]), self.units.copy()
         while (units[first] != units[second]).any():
@@ -118,16 +118,19 @@ class Coverage:
         self._shift = max(4, (extent // _MOST_BINS).bit_length())
         self._steps = np.zeros((2, (extent >> self._shift) + 3), np.int32)
 
-    def _add(self, row: int, starts: Numbers, ends: Numbers, weights: NDArray[np.int32]) -> None:
+    def _add(self, row: int, starts: IntArray, ends: IntArray, weights: NDArray[np.int32]) -> None:
         np.add.at(self._steps[row], starts >> self._shift, weights)
         np.add.at(self._steps[row], (ends - 1 >> self._shift) + 1, -weights)
 
-    def add(self, evidence: Evidence, chances: Floats) -> None:
-        (starts, ends), weights = fragment_ranges(evidence.candidates.records), np.rint(_ONE * chances).astype(np.int32)
+    def add(self, evidence: Evidence, posteriors: FloatArray) -> None:
+        (starts, ends), weights = (
+            fragment_ranges(evidence.candidates.records),
+            np.rint(_ONE * posteriors).astype(np.int32),
+        )
         near = ends - starts < _NEAR
         self._add(1, starts, ends, weights)
         self._add(0, starts, ends, weights * near)
-        blocks = members(evidence.blocks.offsets, np.flatnonzero(~near))
+        blocks = value_indices(evidence.blocks.offsets, np.flatnonzero(~near))
         records = evidence.blocks.records.take(blocks.values)
         self._add(0, records["start"], records["end"], np.repeat(weights[~near], blocks.lengths))
 

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """Junction frequency: how often the fragments that reach a splice site take each way on.
 
 A way is taken in proportion to the other fragments that took it, or else, with the weight CONCENTRATION, by its odds
@@ -7,10 +6,10 @@ alone. So a new junction is cheap in a gene that few reads cover, and dear where
 
 import numpy as np
 
-from flatengine.arrays import Floats, Numbers
-from flatengine.kernels import inlined, kernel, subkernel
-from flatengine.placer.evidence import Blocks
-from flatengine.placer.layouts import Record, Records
+from flatengine.core.arrays import FloatArray, IntArray
+from flatengine.core.kernels import inlined, kernel, subkernel
+from flatengine.placer.evidence.columns import Blocks
+from flatengine.placer.evidence.records import Record, Records
 from flatengine.placer.search.splicing import Sites, first_site
 
 CONCENTRATION = 0.1
@@ -55,42 +54,51 @@ def _visit(sites: Sites, candidate: Record, blocks: Blocks, number: int, weight:
         passing, entered = min(passing, forward, backward), block.spliced
         if block.junction >= 0 and not block.repeated:
             entry = sites.entries[block.junction]
-            twin = sites.entries[entry.twin]
+            twin = sites.entries[entry.other_end]
             entry.reads += weight
             twin.reads += weight
             depth = max(entry.depth, twin.depth, entry.reads)
-            factor *= (max(entry.reads - 1e-6, 0.0) / entry.odds + CONCENTRATION) / (depth + CONCENTRATION)
+            factor *= (max(entry.reads - 1e-6, 0.0) / entry.prior_odds + CONCENTRATION) / (depth + CONCENTRATION)
     return factor * passing
 
 
 @kernel
 def tally(
-    sites: Sites, records: Records, offsets: Numbers, blocks: Blocks, bases: Floats, chances: Floats, terms: Floats
+    sites: Sites,
+    records: Records,
+    offsets: IntArray,
+    blocks: Blocks,
+    bases: FloatArray,
+    posteriors: FloatArray,
+    terms: FloatArray,
 ) -> None:
-    """Count the candidates by their `chances`, if `bases` is empty. Otherwise they are counted already, and each
+    """Count the candidates by their `posteriors`, if `bases` is empty. Otherwise they are counted already, and each
     pair in turn is taken out, weighed by its log-weights `bases` and the other pairs' counts, and put back."""
     for pair in range(len(offsets) - 1):
         first, end = offsets[pair], offsets[pair + 1]
         if len(bases):
             best, total = -np.inf, 0.0
             for number in range(first, end):
-                _visit(sites, records[number], blocks, number, -chances[number])
+                _visit(sites, records[number], blocks, number, -posteriors[number])
             for number in range(first, end):
                 terms[number] = np.log(_visit(sites, records[number], blocks, number, 0.0)) + records[number].known_gap
                 best = max(best, bases[number] + terms[number])
             for number in range(first, end):
-                chances[number] = np.exp(bases[number] + terms[number] - best)
-                total += chances[number]
+                posteriors[number] = np.exp(bases[number] + terms[number] - best)
+                total += posteriors[number]
             for number in range(first, end):
-                chances[number] /= total
+                posteriors[number] /= total
         for number in range(first, end):
-            _visit(sites, records[number], blocks, number, chances[number])
+            _visit(sites, records[number], blocks, number, posteriors[number])
 
 
-def add_annotated(sites: Sites, forward: Numbers) -> None:
+def add_annotated(sites: Sites, forward: IntArray) -> None:
     """Count some junctions as seen, though by less than a read."""
     entries = sites.entries
-    ends, places = np.append(forward, entries["twin"][forward]), np.cumsum(np.diff(entries["position"], prepend=0) != 0)
+    ends, places = (
+        np.append(forward, entries["other_end"][forward]),
+        np.cumsum(np.diff(entries["position"], prepend=0) != 0),
+    )
     entries["reads"][ends] += _ANNOTATED_READS
     entries["depth"] += _ANNOTATED_READS * np.bincount(places[ends], minlength=places[-1] + 1)[places]
 
@@ -98,7 +106,7 @@ def add_annotated(sites: Sites, forward: Numbers) -> None:
 def set_shares(sites: Sites) -> None:
     """Ready the counts for a search."""
     entries = sites.entries[:-1]
-    reads, unseen = entries["reads"], CONCENTRATION * np.minimum(entries["odds"], 1)
+    reads, unseen = entries["reads"], CONCENTRATION * np.minimum(entries["prior_odds"], 1)
     depth = np.maximum(entries["depth"], reads)
-    entries["share"] = (reads + unseen) / (depth + CONCENTRATION)
-    entries["doubt"] = np.minimum(np.log((reads + unseen) / (np.maximum(reads - 1, 0) + unseen)), _MOST_DOUBT)
+    entries["usage"] = (reads + unseen) / (depth + CONCENTRATION)
+    entries["leave_one_out"] = np.minimum(np.log((reads + unseen) / (np.maximum(reads - 1, 0) + unseen)), _MOST_DOUBT)

@@ -1,13 +1,12 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """Where a read leaves its fragment and runs into the adapter, or into a long tail."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.kernels import inlined, subkernel
-from flatengine.library.catalogue import USUAL_ADAPTERS
-from flatengine.library.tails import TAIL_ERROR
-from flatengine.placer.layouts import Record
+from flatengine.core.kernels import inlined, subkernel
+from flatengine.kits.catalogue import USUAL_ADAPTERS
+from flatengine.libprep.tails import TAIL_ERROR
+from flatengine.placer.evidence.records import Record
 from flatengine.placer.search.mates import count_differences, mate_word
 
 _ADAPTER_BASES = 12

@@ -1,12 +1,11 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """The alignments of one mate: each seed's ways to the two ends, combined."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flatengine.bam.format import DELETION, INSERTION, MATCH, SKIP, SOFT_CLIP
-from flatengine.kernels import inlined, subkernel
-from flatengine.placer.layouts import BASE_WORTH, MIN_INTRON, Record, record
+from flatengine.core.kernels import inlined, int64, subkernel
+from flatengine.placer.evidence.records import MATCH_LOG_ODDS, MIN_INTRON, Record, record
 from flatengine.placer.search.extension import extend
 from flatengine.placer.search.mates import MATE, Text, count_differences, mate_word, text_word
 from flatengine.placer.search.paths import MARGIN, MAX_BLOCKS, MAX_NODES, SEED_LIST, TREE
@@ -24,11 +23,11 @@ _COPY_BASES = 16
 ALIGNMENT = record(
     start="i8",
     end="i8",
-    anchor="i8",
+    locus_key="i8",
     diagonals=("i8", 2),  # of its first and last block
     contig="i8",
     cost="f4",
-    doubt="f4",
+    leave_one_out="f4",
     bases="f4",
     skipped="i4",  # the genome's bases from `start` to `end`, less the read's, clipped ones included
     edits="i2",
@@ -74,12 +73,12 @@ def _add_operation(alignment: Record, length: int, operation: int) -> None:
 @subkernel
 def _trace(alignment: Record, tree: Record, node: Record, length: int) -> int:
     """Add a path's operations from the read's end inwards. Returns what is left: its part of the seed's block."""
-    end = np.int64(node.at)
+    end = int64(node.at)
     if end < length:
         _add_operation(alignment, length - end, SOFT_CLIP)
     while node.parent >= 0:
         _add_operation(alignment, end - node.start, MATCH)
-        end, shift = np.int64(node.split), node.diagonal - tree.nodes[node.parent].diagonal
+        end, shift = int64(node.split), node.diagonal - tree.nodes[node.parent].diagonal
         _add_operation(alignment, abs(shift), INSERTION if shift < 0 else DELETION if shift < MIN_INTRON else SKIP)
         node = tree.nodes[node.parent]
     return end - node.start
@@ -91,12 +90,16 @@ def _add_alignment(side: Record, left: Record, right: Record, reverse: bool, anc
     new, length = side.alignments[side.count], side.mate.length
     new.start, new.end = -(left.diagonal + left.at), right.diagonal + right.at
     new.diagonals[0], new.diagonals[1] = left.diagonal, right.diagonal
-    new.anchor, new.contig, new.reverse, new.spliced = anchor, contig, reverse, max(left.intron, right.intron) >= 0
-    new.cost, new.doubt, new.bases = left.cost + right.cost, left.doubt + right.doubt, left.bases + right.bases
+    new.locus_key, new.contig, new.reverse, new.spliced = anchor, contig, reverse, max(left.intron, right.intron) >= 0
+    new.cost, new.leave_one_out, new.bases = (
+        left.cost + right.cost,
+        left.leave_one_out + right.leave_one_out,
+        left.bases + right.bases,
+    )
     new.skipped, new.edits, new.count = new.end - new.start - length, left.edits + right.edits, 0
     middle = _trace(new, side.trees[1 - reverse], left, length)
     first = new.count
-    middle += _trace(new, side.trees[np.int64(reverse)], right, length)
+    middle += _trace(new, side.trees[int64(reverse)], right, length)
     _add_operation(new, middle, MATCH)
     for offset in range((new.count - first) >> 1):
         low, high = first + offset, new.count - 1 - offset
@@ -107,7 +110,7 @@ def _add_alignment(side: Record, left: Record, right: Record, reverse: bool, anc
         old = side.alignments[number]
         same_left, same_right = old.diagonals[0] == left.diagonal, old.diagonals[1] == right.diagonal
         if old.reverse == reverse and (same_left or same_right):
-            new.locus, new.anchor = old.locus, old.anchor
+            new.locus, new.locus_key = old.locus, old.locus_key
             if same_left and same_right and _same_introns(old, new):
                 if new.cost < old.cost:
                     side.alignments[number] = new
@@ -122,7 +125,7 @@ def next_intron(alignment: Record, after: int) -> tuple[int, int]:
     """The first intron that starts past a position; (0, 0) if none does."""
     position = alignment.start
     for number in range(alignment.count if alignment.spliced else 0):
-        length, operation = np.int64(alignment.operations[number] >> 4), alignment.operations[number] & 15
+        length, operation = int64(alignment.operations[number] >> 4), alignment.operations[number] & 15
         if operation == SKIP and position > after:
             return position, position + length
         position += length * (operation != INSERTION and operation != SOFT_CLIP)
@@ -131,7 +134,7 @@ def next_intron(alignment: Record, after: int) -> tuple[int, int]:
 
 @inlined
 def _same_introns(first: Record, second: Record) -> bool:
-    start = np.int64(0)
+    start = int64(0)
     while True:
         intron = next_intron(first, start)
         if intron != next_intron(second, start):
@@ -172,11 +175,11 @@ def align_seeds(text: Text, contig_starts: NDArray[np.int64], scoring: Record, s
             seeds.count = item  # so that the other mate can point to one of the rest again
             break
         seeds.used[item] = True
-        reverse, anchor = seed.diagonal < 0, abs(seed.diagonal + seed.anchor)
+        reverse, anchor = seed.diagonal < 0, abs(seed.diagonal + seed.middle)
         contig = _contig_of(contig_starts, anchor)
         if not 0 <= contig < len(contig_starts) - 1 or anchor == contig_starts[contig]:
             continue
-        allowed = bound = min(side.best + MATE_MARGIN, BASE_WORTH * length - _LEAST_GAIN)
+        allowed = bound = min(side.best + MATE_MARGIN, MATCH_LOG_ODDS * length - _LEAST_GAIN)
         promising = 2 * seed.votes > seeds.items[0].votes or side.best > MATE_MARGIN
         tried += promising
         for view in range(2):
@@ -185,7 +188,7 @@ def align_seeds(text: Text, contig_starts: NDArray[np.int64], scoring: Record, s
             tree.limit = contig_starts[contig + 1] if view == reverse else -contig_starts[contig]
             tree.probes, tree.scans = promising and tried <= _PROBED_SEEDS, tried <= _SCANNED_SEEDS
             diagonal, offset = (
-                (-seed.diagonal - length, length - seed.anchor) if view else (seed.diagonal, seed.anchor + 0)
+                (-seed.diagonal - length, length - seed.middle) if view else (seed.diagonal, seed.middle + 0)
             )
             extend(text, scoring, sites, side.mate, seeds, tree, diagonal, offset)
             work = tree.work
@@ -195,7 +198,7 @@ def align_seeds(text: Text, contig_starts: NDArray[np.int64], scoring: Record, s
                 break
         if bound < 0:
             continue
-        lefts, rights = side.trees[1 - reverse], side.trees[np.int64(reverse)]
+        lefts, rights = side.trees[1 - reverse], side.trees[int64(reverse)]
         best = lefts.best + rights.best
         side.best = min(side.best, best)
         for left in range(lefts.end_count):
@@ -203,6 +206,6 @@ def align_seeds(text: Text, contig_starts: NDArray[np.int64], scoring: Record, s
                 if lefts.ends[left].cost + rights.ends[right].cost <= min(best + MARGIN, allowed):
                     _add_alignment(side, lefts.ends[left], rights.ends[right], reverse, anchor, contig)
                     work += 4 + side.count // 8
-        _mark_used(text, side, lefts, np.int64(seed.anchor))
-        _mark_used(text, side, rights, np.int64(seed.anchor))
+        _mark_used(text, side, lefts, int64(seed.middle))
+        _mark_used(text, side, rights, int64(seed.middle))
     side.bounded |= work > allowance

@@ -1,10 +1,9 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """New ways on from a mismatch: an indel, an intron to another seed, or an intron to a place found by scanning."""
 
 import numpy as np
 
-from flatengine.kernels import inlined, subkernel
-from flatengine.placer.layouts import BASE_WORTH, CROWDED_REACH, MAX_INTRON, MIN_INTRON, Record
+from flatengine.core.kernels import inlined, int64, subkernel
+from flatengine.placer.evidence.records import CROWDED_REACH, MATCH_LOG_ODDS, MAX_INTRON, MIN_INTRON, Record
 from flatengine.placer.search.mates import Text, is_run, mate_word, next_mismatch, quality_at, text_word
 from flatengine.placer.search.paths import NEW_JUNCTION_DOUBT, jump, splice
 from flatengine.placer.search.scanning import next_match
@@ -27,7 +26,7 @@ _FAR = (0b0010, 0b0010, 0b0001, 0b0001, 0b1001, 0b0011)
 
 @inlined
 def clip_cost(scoring: Record, view: int, bases: int) -> float:
-    return scoring.clip[view] + (BASE_WORTH + 0.05) * bases if bases else 0.0
+    return scoring.clip[view] + (MATCH_LOG_ODDS + 0.05) * bases if bases else 0.0
 
 
 @subkernel
@@ -41,7 +40,7 @@ def _indel(text: Text, scoring: Record, mate: Record, tree: Record, number: int,
         if (mate_word(mate, tree.turned, resume - slack - 1) ^ text_word(text, diagonal + resume - slack - 1)) >> 62:
             break
         slack += 1
-    cost = scoring.indel + 0.5 * (abs(shift) - 1) - np.log1p(slack) + BASE_WORTH * -shift * (slack < -shift)
+    cost = scoring.indel + 0.5 * (abs(shift) - 1) - np.log1p(slack) + MATCH_LOG_ODDS * -shift * (slack < -shift)
     child = jump(tree, number, node.at - (slack if diagonal > 0 else 0), shift, cost)  # leftmost on the forward strand
     child.bases += cost
     child.edits += abs(shift)
@@ -97,7 +96,7 @@ def _scan(text: Text, scoring: Record, sites: Sites, mate: Record, tree: Record,
         position = start + MIN_INTRON - 2
         for _ in range(40):
             # An intron that costs more than the bases it places are worth could as well be chance.
-            budget = min(tree.lowest + _SCAN_MARGIN - node.cost, BASE_WORTH * min(rest, 12) + _SCAN_MARGIN) + hope
+            budget = min(tree.lowest + _SCAN_MARGIN - node.cost, MATCH_LOG_ODDS * min(rest, 12) + _SCAN_MARGIN) + hope
             end = min(start + scoring.reach[min(max(int(budget), 0), 63)], tree.limit - 2)
             last, position = position, next_match(text, pattern, care, position, end) + 1
             tree.work += 8 + max(position - last, 0) // 256
@@ -121,14 +120,14 @@ def _borders_tail(mate: Record, view: int, at: int) -> bool:
 @subkernel
 def branch(text: Text, scoring: Record, sites: Sites, mate: Record, seeds: Record, tree: Record, number: int) -> None:
     node, joined = tree.nodes[number], False
-    if _borders_tail(mate, tree.turned, np.int64(node.at)):
+    if _borders_tail(mate, tree.turned, int64(node.at)):
         return
     reach = MAX_INTRON if seeds.count <= _MANY_SEEDS else CROWDED_REACH if tree.probes else 0
     tree.work += 8 + seeds.count // 8 * (reach > 0)
     for item in range(seeds.count if reach else 0):
         seed = seeds.items[item]
         diagonal = -seed.diagonal - mate.length if tree.turned else seed.diagonal
-        anchor, shift = mate.length - seed.anchor if tree.turned else seed.anchor, diagonal - node.diagonal
+        anchor, shift = mate.length - seed.middle if tree.turned else seed.middle, diagonal - node.diagonal
         if tree.work > tree.allowance:
             return
         if anchor > node.at and -_LONGEST_INSERTION <= shift <= reach and diagonal + anchor < tree.limit:
@@ -143,6 +142,6 @@ def branch(text: Text, scoring: Record, sites: Sites, mate: Record, seeds: Recor
             if shift:
                 _indel(text, scoring, mate, tree, number, shift)
     if tree.scans and tree.lowest - node.cost > scoring.scan_cost:
-        last = min(node.at, mate.length - scoring.min_anchor)
+        last = min(node.at, mate.length - scoring.min_overhang)
         for split in range(last, max(node.run, node.start + 1, node.at - _SPLITS) - 1, -1):
             _scan(text, scoring, sites, mate, tree, number, split)

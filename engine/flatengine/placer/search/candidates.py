@@ -1,20 +1,28 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """The candidates of a batch of pairs, each with the terms of its likelihood."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from flatengine.core.kernels import inlined, int64, kernel, prefetch
+from flatengine.core.ragged import Ragged
+from flatengine.core.read_names import Names
 from flatengine.genome.index import Genome
-from flatengine.kernels import inlined, kernel, prefetch
-from flatengine.placer.evidence import Candidates, Reads, Seeds
-from flatengine.placer.layouts import BOUNDED, CANDIDATE, READ_THROUGH, REPETITIVE, TOO_SHORT, Record, Records, enlarged
+from flatengine.placer.evidence.columns import Candidates, Reads, Seeds
+from flatengine.placer.evidence.records import (
+    BOUNDED,
+    CANDIDATE,
+    READ_THROUGH,
+    REPETITIVE,
+    TOO_SHORT,
+    Record,
+    Records,
+    enlarged,
+)
 from flatengine.placer.search.alignments import MAX_OPERATIONS, next_intron
 from flatengine.placer.search.mates import Text, is_tandem, load_mate
 from flatengine.placer.search.pairing import MAX_CANDIDATES, PAIR, locus_of, pair_mates
 from flatengine.placer.search.splicing import Sites, length_slot, site_score
 from flatengine.placer.settings import MAX_LOCI
-from flatengine.ragged import Ragged
-from flatengine.reads.names import Names
 
 _FEW_SEEDS = 6  # with no more, a pair is quickly searched whatever it holds
 _ROOM = 2 * MAX_OPERATIONS * MAX_CANDIDATES
@@ -28,7 +36,7 @@ def _score_introns(text: Text, scoring: Record, pair: Record, pairing: Record, c
         if pairing.numbers[side] < 0:
             continue
         alignment = pair.sides[side].alignments[pairing.numbers[side]]
-        start, end = next_intron(alignment, np.int64(0))
+        start, end = next_intron(alignment, int64(0))
         while start:
             first = pair.sides[0].alignments[pairing.numbers[0]]
             if not (side and pairing.numbers[0] >= 0 and next_intron(first, start - 1) == (start, end)):
@@ -38,7 +46,7 @@ def _score_introns(text: Text, scoring: Record, pair: Record, pairing: Record, c
             start, end = next_intron(alignment, start)
     candidate.intron_lengths, candidate.splice_sites, candidate.strand = lengths, 0.0, 0
     if lengths:
-        flipped = np.int64(candidate.reverse[0])
+        flipped = int64(candidate.reverse[0])
         forward, backward = forward + scoring.sense[flipped], backward + scoring.sense[1 - flipped]
         candidate.splice_sites, candidate.strand = max(forward, backward), 1 if forward >= backward else -1
 
@@ -48,7 +56,7 @@ def _describe(pair: Record, pairing: Record, candidate: Record, cigars: NDArray[
     """Returns how many operations are used after this candidate's."""
     candidate.cigar, candidate.locus = used, pairing.locus
     candidate.insert_size, candidate.span = pairing.insert_size, pairing.span
-    candidate.mate_gap, candidate.known_gap, candidate.bases = pairing.mate_gap, pairing.known_gap, 0.0
+    candidate.mate_gap, candidate.known_gap, candidate.sequence_loglik = pairing.mate_gap, pairing.known_gap, 0.0
     for side in range(2):
         aligned = pairing.numbers[side] >= 0
         # A mate that is not aligned stands, with no operations, opposite the other.
@@ -57,9 +65,9 @@ def _describe(pair: Record, pairing: Record, candidate: Record, cigars: NDArray[
         candidate.starts[side], candidate.ends[side] = alignment.start, alignment.end
         candidate.reverse[side], candidate.loci[side] = alignment.reverse == aligned, locus_of(pair, pairing, side)
         candidate.operations[side], candidate.edits[side] = alignment.count * aligned, alignment.edits * aligned
-        candidate.bases -= alignment.bases * aligned
+        candidate.sequence_loglik -= alignment.bases * aligned
         if side == 0:
-            candidate.anchor = alignment.anchor
+            candidate.locus_key = alignment.locus_key
         for number in range(candidate.operations[side]):
             cigars[used] = alignment.operations[number]
             used += 1
@@ -68,7 +76,7 @@ def _describe(pair: Record, pairing: Record, candidate: Record, cigars: NDArray[
 
 @inlined
 def _load_side(side: Record, bases: Ragged, qualities: NDArray[np.uint8], seeds: Seeds, row: int) -> None:
-    load_mate(side.mate, bases.values, qualities, bases.offsets[row], np.int64(seeds.lengths[row]))
+    load_mate(side.mate, bases.values, qualities, bases.offsets[row], int64(seeds.lengths[row]))
     side.seeds.count = seeds.offsets[row + 1] - seeds.offsets[row]
     for item in range(side.seeds.count):
         side.seeds.items[item], side.seeds.used[item] = seeds.seeds[seeds.offsets[row] + item], False

@@ -1,10 +1,9 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """Extending a seed to one end of its read, the cheapest way first."""
 
 import numpy as np
 
-from flatengine.kernels import inlined, subkernel
-from flatengine.placer.layouts import BASE_WORTH, Record
+from flatengine.core.kernels import inlined, int64, subkernel
+from flatengine.placer.evidence.records import MATCH_LOG_ODDS, Record
 from flatengine.placer.search.branches import branch, clip_cost
 from flatengine.placer.search.mates import Text, next_mismatch, quality_at
 from flatengine.placer.search.paths import BRANCH, DONE, WALK, finish_path, gain, grow, splice
@@ -25,16 +24,16 @@ def _walk(text: Text, scoring: Record, sites: Sites, mate: Record, tree: Record,
     if node.at > stop:
         return
     node.run = node.at
-    node.at = min(next_mismatch(text, mate, tree.turned, node.diagonal, np.int64(node.run)), stop)
+    node.at = min(next_mismatch(text, mate, tree.turned, node.diagonal, int64(node.run)), stop)
     node.peak = max(node.peak, gain(node))
     left = mate.length - node.at
     if node.parent < 0 or node.at - node.start >= (_SHORTEST_CLIPPED_BLOCK if left else 1):
-        finish_path(tree, number, np.int64(node.at), clip_cost(scoring, tree.turned, left))
+        finish_path(tree, number, int64(node.at), clip_cost(scoring, tree.turned, left))
     entry = first_site(sites, node.diagonal + max(node.run, node.start + 1))
     while sites.entries[entry].position <= node.diagonal + min(node.at, mate.length - 1):
         site = sites.entries[entry]
-        cost, length = -np.log(np.float64(site.share)), site.partner - site.position
-        splice(tree, number, site.position - node.diagonal, length, cost, np.float64(site.doubt))
+        cost, length = -np.log(np.float64(site.usage)), site.partner - site.position
+        splice(tree, number, site.position - node.diagonal, length, cost, np.float64(site.leave_one_out))
         entry += 1
     if node.at == stop:
         return
@@ -54,8 +53,8 @@ def extend(
 ) -> None:
     """Fill `tree.ends`. The caller sets the tree's view, limit, bound, work, allowance and flags."""
     root = tree.nodes[0]
-    root.diagonal, root.at, root.start, root.peak = diagonal, anchor, anchor, BASE_WORTH * anchor
-    root.cost = root.doubt = root.bases = 0
+    root.diagonal, root.at, root.start, root.peak = diagonal, anchor, anchor, MATCH_LOG_ODDS * anchor
+    root.cost = root.leave_one_out = root.bases = 0
     root.edits = root.blocks = 0
     root.parent = root.intron = -1
     root.stage = WALK
@@ -78,7 +77,7 @@ def extend(
         if stage == WALK:
             _walk(text, scoring, sites, mate, tree, number)
         elif (
-            least < tree.best - node.doubt
+            least < tree.best - node.leave_one_out
             and tree.work <= tree.allowance
             and next_mismatch(text, mate, tree.turned, node.diagonal, node.at + 1) <= node.at + _CLEAN_RUN
         ):

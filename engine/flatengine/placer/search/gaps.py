@@ -1,11 +1,10 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """How well two mates' alignments make one fragment."""
 
 import numpy as np
 
 from flatengine.bam.format import SOFT_CLIP
-from flatengine.kernels import inlined, subkernel
-from flatengine.placer.layouts import BASE_WORTH, EXACT_LENGTHS, Record, record
+from flatengine.core.kernels import inlined, int64, subkernel
+from flatengine.placer.evidence.records import EXACT_LENGTHS, MATCH_LOG_ODDS, Record, record
 from flatengine.placer.search.alignments import next_intron
 from flatengine.placer.search.splicing import Sites, first_site, length_slot
 
@@ -19,7 +18,14 @@ ROUTES = record(positions=("i8", _MAX_ROUTES), lengths=("i8", _MAX_ROUTES), chan
 
 # Two alignments, by their number in each mate's list (-1 for none), with the gap's log-probabilities.
 PAIRING = record(
-    numbers=("i8", 2), cost="f8", doubt="f8", mate_gap="f8", known_gap="f8", insert_size="i8", span="i8", locus="i8"
+    numbers=("i8", 2),
+    cost="f8",
+    leave_one_out="f8",
+    mate_gap="f8",
+    known_gap="f8",
+    insert_size="i8",
+    span="i8",
+    locus="i8",
 )
 
 
@@ -27,7 +33,7 @@ PAIRING = record(
 def _introns_within(alignment: Record, other: Record) -> tuple[int, bool]:
     """The total length of an alignment's introns that the other shares, and whether the other runs into any more."""
     shared, clash = 0, False
-    start, end = next_intron(alignment, np.int64(0))
+    start, end = next_intron(alignment, int64(0))
     while start:
         if next_intron(other, start - 1) == (start, end):
             shared += end - start
@@ -58,10 +64,10 @@ def _known_routes(
         while sites.entries[entry].position <= min(end, position + scoring.longest_insert - length):
             site = sites.entries[entry]
             if site.partner <= end:
-                staying -= site.share
+                staying -= site.usage
                 if count < _MAX_ROUTES:
                     routes.positions[count], routes.lengths[count] = site.partner, length + site.position - position
-                    routes.chances[count] = chance * site.share
+                    routes.chances[count] = chance * site.usage
                     count += 1
             entry += 1
             if sites.entries[entry].position != site.position:
@@ -84,7 +90,9 @@ def score_gap(scoring: Record, sites: Sites, routes: Record, left: Record, right
     if right.start < left.end:
         shared, clash = _introns_within(left, right)
         dovetail = max(left.start - right.start, left.end - right.end, 0)
-        penalty = _CLASH * (clash or _introns_within(right, left)[1]) + BASE_WORTH * min(dovetail, _LONGEST_DOVETAIL)
+        penalty = _CLASH * (clash or _introns_within(right, left)[1]) + MATCH_LOG_ODDS * min(
+            dovetail, _LONGEST_DOVETAIL
+        )
         pairing.insert_size, pairing.span = max(length + shared, 1), 0
         known = plain = _regular(scoring, pairing.insert_size)
     else:

@@ -1,12 +1,11 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """A read packed for word-wide comparison. View 0 is the read as sequenced, and view 1 its reverse complement."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from flatengine.core.kernels import count_ones, inlined, leading_zeros, subkernel
 from flatengine.genome.lookup import reversed_word, word_at
-from flatengine.kernels import count_ones, inlined, leading_zeros, subkernel
-from flatengine.placer.layouts import MAX_LENGTH, UNKNOWN_QUALITY, Record, record
+from flatengine.placer.evidence.records import MAX_LENGTH, UNKNOWN_QUALITY, Record, record
 
 Text = NDArray[np.uint64]
 

@@ -1,11 +1,10 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """The plausible ways to combine two mates' alignments."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.kernels import inlined, subkernel
-from flatengine.placer.layouts import BASE_WORTH, CROWDED_REACH, MAX_INTRON, MAX_LENGTH, Record, record
+from flatengine.core.kernels import inlined, subkernel
+from flatengine.placer.evidence.records import CROWDED_REACH, MATCH_LOG_ODDS, MAX_INTRON, MAX_LENGTH, Record, record
 from flatengine.placer.search.alignments import MATE_MARGIN, SIDE, align_seeds
 from flatengine.placer.search.gaps import PAIRING, ROUTES, score_gap
 from flatengine.placer.search.mates import Text, mate_word
@@ -32,13 +31,13 @@ def _offer(pair: Record, first: int, second: int) -> None:
     """Keep the pairing in the next free place, whose gap terms are set, if it is near the best."""
     pairing = pair.pairings[pair.count]
     pairing.numbers[0], pairing.numbers[1] = first, second
-    pairing.cost, pairing.doubt = -pairing.mate_gap - pairing.known_gap, 0.0
+    pairing.cost, pairing.leave_one_out = -pairing.mate_gap - pairing.known_gap, 0.0
     for side in range(2):
         if pairing.numbers[side] >= 0:
             alignment = pair.sides[side].alignments[pairing.numbers[side]]
             pairing.cost += alignment.cost
-            pairing.doubt += alignment.doubt
-    pair.best = min(pair.best, pairing.cost + pairing.doubt)
+            pairing.leave_one_out += alignment.leave_one_out
+    pair.best = min(pair.best, pairing.cost + pairing.leave_one_out)
     pair.count += pairing.cost <= pair.best + LOCUS_MARGIN
     if pair.count > MAX_CANDIDATES:  # drop those that the best has since left behind
         kept = 0
@@ -90,14 +89,14 @@ def _rescue(text: Text, contig_starts: NDArray[np.int64], scoring: Record, place
                 new &= seeds.items[item].diagonal != diagonal
             if new:
                 seed = seeds.items[seeds.count]
-                seed.diagonal, seed.anchor, seed.votes = diagonal, length - offset - _RESCUE_BASES // 2, 1
+                seed.diagonal, seed.middle, seed.votes = diagonal, length - offset - _RESCUE_BASES // 2, 1
                 seeds.used[seeds.count] = False
                 seeds.count += 1
 
 
 @inlined
 def _is_convincing(scoring: Record, length: int, cost: float) -> bool:
-    return BASE_WORTH * length - cost >= max(scoring.genome + 6, _LEAST_SHARE * BASE_WORTH * length)
+    return MATCH_LOG_ODDS * length - cost >= max(scoring.genome + 6, _LEAST_SHARE * MATCH_LOG_ODDS * length)
 
 
 @inlined
@@ -131,7 +130,7 @@ def _number_loci(pair: Record) -> int:
         for other_number in range(pair.count if pairing.locus >= 0 else 0):
             other = pair.pairings[other_number]
             if locus_of(pair, other, 0) == first and locus_of(pair, other, 1) == second:
-                if other.cost + other.doubt + MARGIN < pairing.cost:
+                if other.cost + other.leave_one_out + MARGIN < pairing.cost:
                     pairing.locus = -1
                     break
                 if other_number < number and other.locus >= 0:

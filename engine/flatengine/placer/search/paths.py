@@ -1,8 +1,7 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """The tree of ways to extend a seed to one end of its read."""
 
-from flatengine.kernels import inlined, subkernel
-from flatengine.placer.layouts import BASE_WORTH, SEED, Record, record
+from flatengine.core.kernels import inlined, subkernel
+from flatengine.placer.evidence.records import MATCH_LOG_ODDS, SEED, Record, record
 from flatengine.placer.search.seeds import MAX_SEEDS
 
 MARGIN = 7.0  # ways that cost so much more than the best are dropped
@@ -17,7 +16,7 @@ WALK, BRANCH, DONE = range(3)
 NODE = record(
     diagonal="i8",
     cost="f4",  # so far, at best
-    doubt="f4",  # what other reads may yet add to the cost of its junctions
+    leave_one_out="f4",  # what other reads may yet add to the cost of its junctions
     bases="f4",  # the part of the cost that is not due to introns
     peak="f4",  # the most that the path has gained over chance
     at="i4",
@@ -38,7 +37,7 @@ TREE = record(
     end_count="i8",
     turned="i8",  # the view of the read; numba keeps the name `view` for itself
     limit="i8",  # the end of the contig
-    best="f8",  # the least cost with doubt of any end
+    best="f8",  # the least cost with leave_one_out of any end
     lowest="f8",  # the least without
     bound="f8",
     work="i8",  # spent on the mate so far, in steps of about 10 ns
@@ -53,7 +52,7 @@ SEED_LIST = record(items=(SEED, MAX_SEEDS + 64), used=("u1", MAX_SEEDS + 64), co
 
 @inlined
 def gain(node: Record) -> float:
-    return BASE_WORTH * node.at - node.cost
+    return MATCH_LOG_ODDS * node.at - node.cost
 
 
 @subkernel
@@ -79,11 +78,11 @@ def jump(tree: Record, parent: int, split: int, shift: int, cost: float) -> Reco
 
 
 @subkernel
-def splice(tree: Record, parent: int, split: int, length: int, cost: float, doubt: float) -> None:
+def splice(tree: Record, parent: int, split: int, length: int, cost: float, leave_one_out: float) -> None:
     number = tree.node_count
     node = jump(tree, parent, split, length, max(cost, 0.0))
     node.intron = number
-    node.doubt += doubt
+    node.leave_one_out += leave_one_out
 
 
 @subkernel
@@ -105,5 +104,5 @@ def finish_path(tree: Record, number: int, at: int, clip: float) -> None:
         tree.ends[slot] = node
         end = tree.ends[slot]
         end.at, end.cost, end.bases = at, cost, node.bases + clip
-        tree.best, tree.lowest = min(tree.best, cost + node.doubt), min(tree.lowest, cost)
+        tree.best, tree.lowest = min(tree.best, cost + node.leave_one_out), min(tree.lowest, cost)
         tree.bound = min(tree.bound, tree.best + MARGIN)

@@ -1,10 +1,9 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """Looking for a short pattern in a stretch of either strand, 32 positions at a time."""
 
 import numpy as np
 
+from flatengine.core.kernels import inlined, leading_zeros, subkernel
 from flatengine.genome.lookup import reversed_word
-from flatengine.kernels import inlined, leading_zeros, subkernel
 from flatengine.placer.search.mates import LOW_BITS, Text, text_word
 
 _SIFTED_BASES = 8

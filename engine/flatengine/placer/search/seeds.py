@@ -1,13 +1,13 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """Seeds: the diagonals on which windows of a read match the genome exactly."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from flatengine.core.kernels import inlined, int64, kernel, prefetch, subkernel
+from flatengine.core.ragged import Ragged
 from flatengine.genome.lookup import Index, find, first_bases, position_of, prefix_of
-from flatengine.kernels import inlined, kernel, prefetch, subkernel
-from flatengine.placer.evidence import Reads, Seeds
-from flatengine.placer.layouts import (
+from flatengine.placer.evidence.columns import Reads, Seeds
+from flatengine.placer.evidence.records import (
     BOUNDED,
     MAX_LENGTH,
     READ_THROUGH,
@@ -22,7 +22,6 @@ from flatengine.placer.layouts import (
 from flatengine.placer.search.adapters import length_before_adapter, length_before_tail
 from flatengine.placer.search.mates import MATE, is_run, load_mate, mate_word, unknown_word
 from flatengine.placer.settings import MAX_LOCI
-from flatengine.ragged import Ragged
 
 MIN_LENGTH = 20
 MAX_SEEDS = 640
@@ -64,7 +63,7 @@ def _look_up(index: Index, work: Record, mate: Record, level: int) -> None:
             prefetch(index.prefixes, prefix_of(index, query.word))
             work.query_count += first_bases(unknown_word(mate, view, query.offset), length) == 0
     for number in range(first, work.query_count):
-        rank = np.int64(index.prefixes[prefix_of(index, work.queries[number].word)])
+        rank = int64(index.prefixes[prefix_of(index, work.queries[number].word)])
         prefetch(index.tails, rank)
         prefetch(index.suffixes, rank)
     for number in range(first, work.query_count):
@@ -104,7 +103,7 @@ def _vote(index: Index, work: Record, mate: Record, most_hits: int) -> int:
             seed.diagonal = diagonal
             seed.votes += 1
             if seed.votes <= 2:  # a second window is less likely than the first to hang over an exon's edge
-                seed.anchor = mate.length - middle if query.turned else middle
+                seed.middle = mate.length - middle if query.turned else middle
             work.most_votes = max(work.most_votes, seed.votes)
         query.high = query.low
     return left
@@ -155,7 +154,7 @@ def _find_seeds(
             mate, trimmed = work.mates[side], found.lengths[row] < work.mates[side].length
             found.lengths[row] = length_before_tail(bases.values[bases.offsets[row] :][: found.lengths[row]])
             if found.lengths[row] < mate.length:
-                load_mate(mate, bases.values, qualities, bases.offsets[row], np.int64(found.lengths[row]))
+                load_mate(mate, bases.values, qualities, bases.offsets[row], int64(found.lengths[row]))
             found.flags[row] = _seed_mate(index, work, mate) | READ_THROUGH * trimmed
             fewest = 1 if work.seed_count <= _FEW_HITS else (work.most_votes + 1) // 2
             for votes in range(work.most_votes, fewest - 1, -1):

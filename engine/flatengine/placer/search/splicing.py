@@ -1,4 +1,3 @@
-# mypy: disable-error-code="arg-type, assignment, return-value"
 """What an intron's length and splice sites say for it, and the junctions that lie at a place."""
 
 from typing import NamedTuple
@@ -6,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.kernels import inlined, subkernel
-from flatengine.placer.layouts import (
+from flatengine.core.kernels import inlined, int64, subkernel
+from flatengine.placer.evidence.records import (
     ACCEPTOR_BASES,
     ACCEPTOR_LEAD,
     DONOR_BASES,
@@ -33,7 +32,7 @@ class Sites(NamedTuple):
 def first_site(sites: Sites, position: int) -> int:
     """The first entry at or after a position."""
     slot = np.uint64((position >> sites.shift) + (len(sites.directory) >> 1))
-    low, high = np.int64(sites.directory[slot]), np.int64(sites.directory[slot + np.uint64(1)])
+    low, high = int64(sites.directory[slot]), int64(sites.directory[slot + np.uint64(1)])
     while low < high:
         middle = (low + high) >> 1
         if sites.entries[np.uint64(middle)].position < position:
@@ -61,7 +60,7 @@ def length_slot(length: int) -> int:
 
 @inlined
 def two_bases(text: Text, position: int) -> int:
-    return np.int64(text_word(text, position) >> np.uint64(60))
+    return int64(text_word(text, position) >> np.uint64(60))
 
 
 @subkernel

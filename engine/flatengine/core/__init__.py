@@ -1,0 +1,1 @@
+"""What every part builds on: arrays, kernels, files, errors and jobs."""

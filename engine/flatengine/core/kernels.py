@@ -1,0 +1,123 @@
+"""The one door to numba: compile options, the disk cache, and the processor instructions that Python lacks.
+
+`kernel` is called from Python; `subkernel` and `inlined` are called from kernels. None of them may allocate or
+return an array, so callers pass outputs and scratch space in. That lets numba drop reference counting, which
+otherwise costs more than the work in a small function.
+"""
+
+import hashlib
+import inspect
+import pickle
+import sys
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import caching, cgutils, serialize, types
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+from numba.extending import intrinsic, register_jitable
+
+from flatengine.core.errors import FileError
+from flatengine.core.files import cache_folder, whole_output
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_SEAL_BYTES = hashlib.sha256().digest_size
+
+# Widens a narrow or unsigned element in a kernel. There it is a plain integer, and so it is for the type checker.
+int64 = cast(Callable[[Any], int], np.int64)
+
+
+@cache
+def _source_digest(module_name: str) -> bytes:
+    """Covers a module and the engine modules that it imports from, whose functions and constants are compiled in."""
+    source = Path(inspect.getfile(sys.modules[module_name])).read_bytes()
+    imported = [line.split()[1].decode() for line in source.splitlines() if line.startswith(b"from flatengine.")]
+    return hashlib.sha256(source + b"".join(map(_source_digest, imported))).digest()
+
+
+class _Cache(caching.NullCache):
+    """numba's own cache misses edits to a callee, compiles again when the program is moved or frozen, trusts a
+    damaged file, and fails the run on a full disk. Here a file is a seal, then the machine code."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._module, self._name = function.__module__, function.__name__
+        self._folder = cache_folder() / ("checked kernels" if numba.config.BOUNDSCHECK else "kernels") / self._module
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        variant = repr((signature, codegen.magic_tuple(), numba.__version__, sys.version))
+        return self._folder / f"{self._name}-{hashlib.sha256(variant.encode()).hexdigest()[:16]}"
+
+    def _seal(self, code: bytes) -> bytes:
+        return hashlib.sha256(_source_digest(self._module) + code).digest()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(OSError):
+            content = self._path(signature, context.codegen()).read_bytes()
+            seal, code = content[:_SEAL_BYTES], content[_SEAL_BYTES:]
+            if seal == self._seal(code):
+                rtsys.initialize(context)  # all that machine code needs; the compiler takes ten times as long to load
+                return CompileResult._rebuild(context, *pickle.loads(code))
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:  # an address in this process, such as a large global array's
+            warnings.warn(f"{self._name} cannot be cached", stacklevel=1)
+            return
+        code = serialize.dumps(compiled._reduce())
+        with suppress(OSError, FileError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with whole_output(self._path(signature, compiled.codegen), synced=False) as draft:
+                draft.write_bytes(self._seal(code) + code)
+
+
+def kernel(function: Function) -> Function:
+    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+def subkernel(function: Function) -> Function:
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start loading `array[index]` of a flat, contiguous array. Any index is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        number = ir.IntType(32)
+        function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        builder.call(function, [address, number(0), number(3), number(1)])  # to read, keep in every cache, as data
+
+    return types.void(array, types.int64), generate
+
+
+@intrinsic
+def count_ones(_: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@intrinsic
+def leading_zeros(_: Any, word: Any) -> Any:
+    """64 for a word of zeros."""
+    return types.int64(types.uint64), lambda context, builder, _, words: builder.ctlz(words[0], cgutils.false_bit)
+
+
+@intrinsic
+def swap_bytes(_: Any, word: Any) -> Any:
+    return types.uint64(types.uint64), lambda context, builder, signature, arguments: builder.bswap(arguments[0])

@@ -1,0 +1,53 @@
+"""A Bloom filter of the genome's 18-base words, which rules most absent sequences out on both strands at one touch."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flatengine.core.kernels import inlined, int64, kernel, prefetch
+from flatengine.genome.lookup import first_bases, reversed_word, word_at
+
+SIEVE_BASES = 18
+_LARGEST_GENOME = 500_000_000  # beyond it the filter would take too much room, so it lets everything pass
+_AHEAD = 32
+
+
+@inlined
+def sieve_key(word: np.uint64) -> np.uint64:
+    """A hash of a word's first SIEVE_BASES bases that their reverse complement shares."""
+    forward = first_bases(word, SIEVE_BASES)
+    reverse = ~reversed_word(word) & np.uint64(4**SIEVE_BASES - 1)
+    return min(forward, reverse) * np.uint64(0x9E3779B97F4A7C15)
+
+
+@inlined
+def sieve_slot(bloom: NDArray[np.uint64], key: np.uint64) -> int:
+    return int64((key >> np.uint64(32)) * np.uint64(len(bloom)) >> np.uint64(32))
+
+
+@inlined
+def _bits(key: np.uint64) -> np.uint64:
+    one, low = np.uint64(1), np.uint64(63)
+    return (
+        one << (key >> np.uint64(26) & low) | one << (key >> np.uint64(20) & low) | one << (key >> np.uint64(14) & low)
+    )
+
+
+@inlined
+def may_occur(bloom: NDArray[np.uint64], key: np.uint64) -> bool:
+    return _bits(key) & ~bloom[np.uint64(sieve_slot(bloom, key))] == 0
+
+
+@kernel
+def _fill(text: NDArray[np.uint64], bloom: NDArray[np.uint64]) -> None:
+    for position in range(32 * (len(text) - 2) - _AHEAD):
+        prefetch(bloom, sieve_slot(bloom, sieve_key(word_at(text, position + _AHEAD))))
+        key = sieve_key(word_at(text, position))
+        bloom[sieve_slot(bloom, key)] |= _bits(key)
+
+
+def build_bloom(text: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    if 32 * len(text) > _LARGEST_GENOME:
+        return ~np.zeros(1, np.uint64)
+    bloom = np.zeros(3 * len(text), np.uint64)  # six bits for each base
+    _fill(text, bloom)
+    return bloom

@@ -1,0 +1,1 @@
+"""Library kits: their keys, barcodes and adapters, and the layout that they give a read."""

@@ -1,0 +1,1 @@
+"""Matching the reads batch by batch, into rows and totals."""

@@ -1,0 +1,108 @@
+"""Every file of a run as tasks for the workers, each with the matcher that was calibrated for its reads."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from flatengine.core.errors import FileError
+from flatengine.core.files import unchanged
+from flatengine.core.jobs import Job, Progress
+from flatengine.kits.layout import LayoutUse
+from flatengine.libprep.learning import LayoutLearner
+from flatengine.matcher.batches.batch import SourceMatcher
+from flatengine.matcher.batches.tally import Tally
+from flatengine.matcher.calibration.calibration import BATCH_FLOWS, calibrate
+from flatengine.matcher.naming import libraries_of
+from flatengine.matcher.search.references import References
+from flatengine.matcher.search.searcher import FlowgramSearch
+from flatengine.matcher.settings import MatchSettings
+from flatengine.matcher.summary import Source
+from flatengine.reads.flows import FlowFile, FlowReads, FlowRun
+from flatengine.signals.model import SignalModel
+
+_TASK_HITS = 250_000  # a library of repeats gets fewer reads to a task, since memory goes by the hits
+
+
+class LayoutChangedError(Exception):
+    """A file's layout changes part of the way through, so reads before there may be cut or named wrongly."""
+
+
+@dataclass(frozen=True)
+class Task:
+    matcher: SourceMatcher
+    reads: FlowReads
+    first_read: int
+    first_value: int
+    fraction: float  # of the whole run
+
+
+class Sources:
+    """Each file or read group is calibrated on its first batch, and its layout is checked on every other."""
+
+    def __init__(self, settings: MatchSettings, files: Sequence[FlowFile], references: References) -> None:
+        self._settings, self._files, self._references = settings, files, references
+        self._model = SignalModel.load(settings.model) if settings.model else None
+        self._learners: dict[tuple[Path, FlowRun], LayoutLearner] = {}
+        self._is_surveyed, self._current_file = False, 0
+        self.matchers: dict[tuple[Path, FlowRun], SourceMatcher] = {}
+
+    def _batches(self, first_file: int = 0) -> Iterator[tuple[Path, FlowReads, float]]:
+        for number, file in enumerate(self._files[first_file:], first_file):
+            self._current_file, is_empty = number, True
+            with unchanged(file.path):
+                for batch in filter(len, file.batches(BATCH_FLOWS)):
+                    is_empty = False
+                    yield file.path, batch, (number + batch.fraction) / len(self._files)
+            if is_empty:
+                raise FileError(file.path, "the file holds no reads")
+
+    def _study(self, path: Path, reads: FlowReads) -> bool:
+        """Returns whether a layout that was in use has changed."""
+        source, is_known = (path, reads.run), (path, reads.run) in self.matchers
+        if is_known:
+            if not self._learners[source].study(reads.signals_only()):
+                return False
+            matcher = self.matchers[source]
+            calibration = replace(matcher.calibration, mixture=self._learners[source].mixture)
+            number, search = matcher.number, matcher.search
+        else:
+            number, search = (
+                len(self.matchers),
+                FlowgramSearch(self._settings.of_file(path), self._references.genomes, reads.run.order),
+            )
+            calibration, self._learners[source] = calibrate(reads, search, self._model)
+            search = replace(search, min_odds=calibration.min_odds, length_counts=calibration.length_counts)
+        libraries = libraries_of(self._settings, path, reads.run.group, calibration.mixture.main)
+        self.matchers[source] = SourceMatcher(number, libraries, calibration, search, self._references)
+        return is_known
+
+    def tasks(self) -> Iterator[Task]:
+        """Raises LayoutChangedError, unless the files have been surveyed."""
+        read_count = value_count = 0
+        for path, batch, fraction in self._batches():
+            if not self._is_surveyed and self._study(path, batch):
+                raise LayoutChangedError
+            matcher = self.matchers[path, batch.run]
+            for reads in batch.parts(int(_TASK_HITS / max(matcher.calibration.hits_per_read, 1))):
+                yield Task(matcher, reads, read_count, value_count, fraction)
+                read_count, value_count = read_count + len(reads), value_count + int(reads.values.offsets[-1])
+
+    def survey(self) -> Job[None]:
+        """Learn every layout of the files that are left, so that the run has to begin again only once."""
+        for path, batch, fraction in self._batches(self._current_file):
+            self._study(path, batch)
+            yield Progress("Learning where the adapters change", fraction)
+        self._is_surveyed = True
+
+    def described(self, tally: Tally) -> tuple[Source, ...]:
+        files, sources = {file.path: file for file in self._files}, []
+        for (path, run), matcher in self.matchers.items():
+            file, mixture, origin = files[path], matcher.calibration.mixture, matcher.calibration.model_origin
+            uses = tuple(
+                LayoutUse(layout, tally.layout_reads[matcher.number, number])
+                for number, layout in enumerate(mixture.layouts)
+            )
+            notes = tuple(dict.fromkeys(file.notes))
+            cut = matcher.search.min_odds, matcher.calibration.on_target_fraction
+            sources.append(Source(path, file.format, run, mixture.main, origin, notes, uses if uses[1:] else (), *cut))
+        return tuple(sources)

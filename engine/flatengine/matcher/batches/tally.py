@@ -1,0 +1,106 @@
+"""Totals that grow batch by batch into a run's summary."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from flatengine.libprep.losses import MANY_LOST, SAMPLE_SIZE, in_common
+from flatengine.matcher.summary import Fate, Library
+
+E_VALUES = 10 ** (np.arange(-48, 13) / 4)
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples lie evenly between whole numbers
+
+
+def count_e_values(e_values: NDArray[Any], weights: NDArray[Any]) -> NDArray[np.float64]:
+    """Weights by the first of E_VALUES that is not below the value; the last takes the rest."""
+    return np.bincount(E_VALUES[:-1].searchsorted(e_values), weights, len(E_VALUES)).astype(float)
+
+
+def count_reads(
+    names: Sequence[str],
+    source: int,
+    libraries: NDArray[Any],
+    fates: NDArray[Any],
+    lengths: NDArray[Any],
+    counts: NDArray[Any],
+) -> list[Library]:
+    """`libraries` and `fates` are numbers in `names` and in Fate."""
+    counted = []
+    for number, name in enumerate(names):
+        own = libraries == number
+        by_fate = np.bincount(fates[own], counts[own], len(Fate)).astype(int).tolist()
+        own &= fates != list(Fate).index(Fate.NO_KEY)
+        by_length = np.bincount(lengths[own], counts[own]).astype(int).tolist()
+        insert_lengths = {length: reads for length, reads in enumerate(by_length) if reads}
+        counted.append(Library(name, source, dict(zip(Fate, by_fate, strict=True)), insert_lengths))
+    return counted
+
+
+def sample_unmatched(reads: pl.DataFrame, unmatched: NDArray[np.bool_]) -> dict[str, pl.DataFrame]:
+    """By library. It is a priority sample (Duffield, Lund and Thorup 2007), so batches can be merged in any order and a
+    collapsed read is drawn by its count."""
+    rows = reads.select("read_id", "library", "count", "called").filter(unmatched)
+    draws = (rows["read_id"].to_numpy() + 1.0) * _GOLDEN_RATIO % 1
+    parts = rows.with_columns(priority=rows["count"] / draws).partition_by("library")
+    return {part["library"][0]: part.top_k(SAMPLE_SIZE + 1, by="priority") for part in parts}
+
+
+def _with_losses(library: Library, sample: pl.DataFrame | None) -> Library:
+    if sample is None or library.fates[Fate.UNMATCHED] < MANY_LOST * sum(library.fates.values()):
+        return library
+    sample = sample.sort("priority", descending=True)
+    least = sample["priority"][SAMPLE_SIZE] if len(sample) > SAMPLE_SIZE else 0.0
+    sample = sample.head(SAMPLE_SIZE)
+    return replace(
+        library, unmatched_in_common=in_common(sample["called"], sample["count"].to_numpy().clip(least) * 1.0)
+    )
+
+
+def _no_reads() -> NDArray[np.float64]:
+    return np.zeros(len(E_VALUES))
+
+
+def _added(library: Library, other: Library) -> Library:
+    fates = {fate: library.fates[fate] + other.fates[fate] for fate in Fate}
+    lengths = Counter(library.insert_lengths) + Counter(other.insert_lengths)
+    return Library(library.name, library.source, fates, dict(sorted(lengths.items())))
+
+
+@dataclass
+class Tally:
+    libraries: list[Library] = field(default_factory=list)
+    hits: int = 0
+    bounded_reads: int = 0
+    matched_reads: int = 0
+    chance: NDArray[np.float64] = field(default_factory=_no_reads)  # reads, by the E-value of their best hit
+    layout_reads: Counter[tuple[int, int]] = field(default_factory=Counter)  # by source and layout
+    unmatched: dict[str, pl.DataFrame] = field(default_factory=dict)  # a sample for each library
+
+    def add(self, other: "Tally") -> None:
+        libraries = {library.name: library for library in self.libraries}
+        for library in other.libraries:
+            known = libraries.get(library.name)
+            libraries[library.name] = _added(known, library) if known else library
+        self.libraries = list(libraries.values())
+        self.hits += other.hits
+        self.bounded_reads += other.bounded_reads
+        self.matched_reads += other.matched_reads
+        self.chance += other.chance
+        self.layout_reads += other.layout_reads
+        for name, sample in other.unmatched.items():
+            both = pl.concat([self.unmatched.get(name, sample.clear()), sample])
+            # Rows keep their whole batch's text in memory unless it is copied.
+            self.unmatched[name] = both.top_k(SAMPLE_SIZE + 1, by="priority").with_columns(pl.col("called") + "")
+
+    def filled_libraries(self) -> tuple[Library, ...]:
+        filled = (library for library in self.libraries if any(library.fates.values()))
+        return tuple(_with_losses(library, self.unmatched.get(library.name)) for library in filled)
+
+    @property
+    def false_discovery_rate(self) -> float:
+        return float(min(self.chance.sum() / max(self.matched_reads, 1), 1))

@@ -1,0 +1,1 @@
+"""What is learnt from a file's first reads: layout, signal model and reporting threshold."""

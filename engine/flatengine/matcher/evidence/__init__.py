@@ -1,0 +1,1 @@
+"""One read's evidence, for a person to judge."""

@@ -1,0 +1,134 @@
+"""The evidence for one read, laid out for a person to judge."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flatengine.core.bases import decode, encode
+from flatengine.core.ragged import Ragged
+from flatengine.libprep.trimming import INSERT
+from flatengine.matcher.scoring.inserts import Inserts, call_inserts
+from flatengine.matcher.stored.changes import changed_flows
+from flatengine.matcher.stored.folder import StoredMatch
+from flatengine.matcher.summary import Source
+from flatengine.reads.flow_space import run_lengths
+from flatengine.reads.flows import FlowEvidence
+from flatengine.signals.costs import NAT, Costs, cost_table, slot_lengths
+
+
+@dataclass(frozen=True)
+class Flowgram:
+    """Arrays have one entry for each flow of the read, from flow 0. Lengths include the bases of adapters."""
+
+    evidence: FlowEvidence
+    bases: str
+    signals: NDArray[np.float64]  # the expected length, for reads without signals
+    called: NDArray[np.int64]
+    matched: NDArray[np.int64]  # -1 outside the hit, and everywhere without one
+    probabilities: NDArray[np.float64]  # [flow, length], from the signal alone
+    parts: dict[str, range]  # the flows of "key", "barcode", "5' adapter", "insert" and "3' adapter", where present
+    # The call and the genome, column by column, with "-" in gaps and " " opposite clipped bases.
+    aligned_called: str
+    aligned_matched: str
+    aligned_flows: NDArray[np.int64]  # -1 for a base that no flow accounts for
+
+    @property
+    def changed(self) -> NDArray[np.int64]:
+        return np.flatnonzero((self.matched >= 0) & (self.matched != self.called))
+
+
+@dataclass(frozen=True)
+class StoredRead:
+    source: Source
+    costs: Costs
+    inserts: Inserts  # of this one read
+
+
+def stored_read(run: StoredMatch, read_id: int) -> StoredRead:
+    row, values = run.evidence_of(read_id)
+    source = run.summary.sources[row["source"][0]]
+    costs, bounds = cost_table(source.run.evidence, run.signal_model(row["source"][0])), np.zeros(1, INSERT)
+    for name in ("first", "last", "shared5", "shared3"):
+        bounds[name] = row[name][0]
+    reads = Ragged(values, np.array([0, len(values)]))
+    return StoredRead(source, costs, call_inserts(reads, encode(source.run.order[: len(values)]), bounds, costs))
+
+
+def _length_probabilities(read: StoredRead) -> NDArray[np.float64]:
+    values = read.inserts.reads.values
+    likelihoods = np.exp(-read.costs.table[values, read.inserts.order] / NAT)
+    lengths = slot_lengths(read.costs.calls[values])
+    probabilities = np.zeros((len(values), lengths.max(initial=0) + 1))
+    np.put_along_axis(probabilities, lengths, likelihoods / likelihoods.sum(1, keepdims=True), axis=1)
+    return probabilities
+
+
+def _parts(read: StoredRead) -> dict[str, range]:
+    layout, order, bounds = read.source.layout, read.source.run.order, read.inserts.bounds[0]
+    first, last = int(bounds["first"]), int(bounds["last"])
+    key_end = min(len(run_lengths(layout.key, order)), first + 1) if layout.key else 0
+    # A flow that the insert shares with a neighbour counts as the insert's.
+    between = " and ".join(
+        name for name, there in (("barcode", layout.barcodes), ("5' adapter", layout.adapter5)) if there
+    )
+    parts = {
+        "key": range(min(key_end, first) if last >= 0 else key_end),
+        between or "random bases": range(key_end, first),
+        "insert": range(first, last + 1),
+        "3' adapter" if bounds["shared3"] else "clipped": range(max(last + 1, key_end), len(read.inserts.order)),
+    }
+    return {name: flows for name, flows in parts.items() if flows}
+
+
+def _align(inserts: Inserts, hit: Mapping[str, Any] | None, gained: list[int]) -> tuple[str, str, list[int]]:
+    """`gained` lists the flows to which the hit gives more bases than the call does."""
+    called = decode(inserts.called.values)
+    bases, matched = zip(called, inserts.called_flows.tolist(), strict=False), iter(hit["matched"] if hit else "")
+    columns: list[tuple[str, str, int]] = []
+    for count, operation in re.findall(r"(\d+)(\D)", hit["cigar"] if hit else f"{len(called)}S"):
+        for _ in range(int(count)):
+            base, flow = ("-", -1) if operation == "D" else next(bases)
+            columns.append((base, {"S": " ", "I": "-"}.get(operation) or next(matched), flow))
+    flows, previous = [], -1
+    for base, other, flow in columns:
+        if base in "-N":
+            flow = next((each for each in gained if each >= previous and decode(inserts.order[[each]]) == other), -1)
+        flows.append(flow)
+        previous = max(previous, flow) if base != "N" or flow >= 0 else previous
+    return "".join(column[0] for column in columns), "".join(column[1] for column in columns), flows
+
+
+def explain(run: StoredMatch, read_id: int, hit: Mapping[str, Any] | None) -> Flowgram:
+    """`hit` is a row of the run's hits."""
+    read = stored_read(run, read_id)
+    values, evidence = read.inserts.reads.values, read.source.run.evidence
+    called, probabilities = read.costs.calls[values].astype(np.int64), _length_probabilities(read)
+    changes = changed_flows(hit["changes"] or "") if hit else {}
+    gained = [flow for flow, length in changes.items() if length > called[flow]]
+    aligned_called, aligned_matched, flows = _align(read.inserts, hit, gained)
+    matched = np.full(len(values), -1)
+    if held := [flow for flow, base in zip(flows, aligned_matched, strict=True) if base != " " and flow >= 0]:
+        matched[min(held) : max(held) + 1] = called[min(held) : max(held) + 1]
+        matched[list(changes)] = list(changes.values())
+        # An end flow may also hold clipped bases, which the genome does not have.
+        clipped = [flow for flow, base in zip(flows, aligned_matched, strict=True) if base == " "]
+        np.subtract.at(matched, [flow for flow in clipped if flow in (min(held), max(held))], 1)
+        matched = matched.clip(-1)
+    signals = values / 100 if evidence is FlowEvidence.SIGNALS else probabilities @ np.arange(probabilities.shape[1])
+    bases = decode(read.inserts.order)
+    return Flowgram(
+        evidence,
+        bases,
+        signals,
+        called,
+        matched,
+        probabilities,
+        _parts(read),
+        aligned_called,
+        aligned_matched,
+        np.array(flows, int),
+    )

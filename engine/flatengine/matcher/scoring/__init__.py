@@ -1,0 +1,1 @@
+"""The score of a flowgram against a sequence, and its significance."""

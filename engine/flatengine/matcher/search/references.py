@@ -1,0 +1,107 @@
+"""The genome, the other references and the annotation of a run, and hits in their terms."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from flatengine.annotation.labels.copies import find_copies
+from flatengine.annotation.labels.features import LABELS, MIRNA_ODDS
+from flatengine.annotation.labels.labeller import Labeller
+from flatengine.annotation.labels.transcripts import TranscriptPlaces
+from flatengine.annotation.model import Annotation
+from flatengine.annotation.reading import open_annotation
+from flatengine.core.arrays import IntArray
+from flatengine.core.jobs import Job, Workers
+from flatengine.genome.index import Genome, open_genome
+from flatengine.genome.names import contig_lengths
+from flatengine.matcher.search.hits import select
+from flatengine.matcher.search.searcher import best_first, first_of_read
+from flatengine.matcher.settings import MatchSettings
+from flatengine.samples.file_names import short_names
+
+_TIE = 0.7  # nats; a choice: hits within a factor of two explain a read equally well
+
+
+class References:
+    def __init__(self, genomes: Sequence[Genome], annotation: Annotation | None) -> None:
+        self.genomes = tuple(genomes)
+        self.notes = annotation.notes if annotation else ()
+        names = short_names([genome.path for genome in genomes])
+        self.contigs = pl.concat(
+            pl.DataFrame({"reference": name, "contig": genome.names, "length": genome.lengths})
+            for name, genome in zip(names, genomes, strict=True)
+        ).rechunk()
+        # All references on one axis, so that one search finds the contig of any hit.
+        self._origins = np.cumsum([0, *(genome.starts[-1] for genome in genomes)])
+        self._starts = np.concatenate([genome.starts[:-1] + self._origins[n] for n, genome in enumerate(genomes)])
+        self._transcripts = TranscriptPlaces(annotation, names[0]) if annotation and names[1:] else None
+        self._labeller = Labeller(annotation, self.contigs, find_copies(genomes)) if annotation or names[1:] else None
+
+    def _contigs_of(self, hits: NDArray[Any]) -> tuple[IntArray, IntArray]:
+        """Rows of `contigs`, and 0-based offsets in them."""
+        places = hits["position"] + self._origins[hits["reference"]]
+        contigs = self._starts.searchsorted(places, side="right") - 1
+        return contigs, places - self._starts[contigs]
+
+    def loci(self, hits: NDArray[Any]) -> pl.DataFrame:
+        """Where hits lie, 1-based and inclusive."""
+        return self._loci(hits, *self._contigs_of(hits))
+
+    def _loci(self, hits: NDArray[Any], contigs: IntArray, offsets: IntArray) -> pl.DataFrame:
+        strands = pl.Series("strand", ["+", "-"]).gather(hits["reverse"].astype(np.uint32))
+        named = self.contigs.select("reference", "contig")[contigs.astype(np.uint32)]
+        return named.hstack([pl.Series("start", offsets + 1), pl.Series("end", offsets + hits["length"]), strands])
+
+    def resolve(self, hits: NDArray[Any]) -> tuple[NDArray[Any], list[pl.Series]]:
+        """One hit for each locus, by read and the best first, and the columns of their labels if the run has any."""
+        if not self._labeller:
+            return hits, []
+        contigs, offsets = self._contigs_of(hits)
+        places = self._loci(hits, contigs, offsets).with_columns(
+            read_id=hits["read"].copy(), score=hits["score"].copy(), number=contigs
+        )
+        labels = self._labeller.label(places)
+        kept = np.flatnonzero(~self._transcripts.repeated(places)) if self._transcripts else np.arange(len(hits))
+        precedences = self._labeller.precedences(contigs[kept], hits["reverse"][kept] > 0)
+        if precedences.any():
+            kept = kept[~_on_copies(select(hits, kept), precedences)]
+        hits = select(hits, kept)
+        order = _favour_mirnas(hits, labels["is_mirna"].to_numpy()[kept])
+        return select(hits, order), labels.select(LABELS)[kept[order]].get_columns()
+
+
+def _best_of_read(hits: NDArray[Any], values: NDArray[Any], among: NDArray[np.bool_]) -> NDArray[Any]:
+    """For each hit, the highest value among some of its read's hits."""
+    firsts = first_of_read(hits)
+    return np.maximum.reduceat(np.where(among, values, -np.inf), firsts).repeat(np.diff(firsts, append=len(hits)))
+
+
+def _on_copies(hits: NDArray[Any], precedences: NDArray[Any]) -> NDArray[np.bool_]:
+    """Whether each hit is on a known RNA, and no better than a hit of its read on a sequence that takes precedence."""
+    repeated = np.zeros(len(hits), bool)
+    for precedence in np.flatnonzero(np.bincount(precedences))[1:]:
+        rival = _best_of_read(hits, hits["score"], precedences < precedence)
+        repeated |= (precedences == precedence) & (hits["score"] <= rival + _TIE)
+    return repeated
+
+
+def _favour_mirnas(hits: NDArray[Any], is_mirna: NDArray[np.bool_]) -> IntArray:
+    """Where a miRNA ties for a read's best hit, lower the support of its other hits. Returns the hits' new order."""
+    support = hits["support"]
+    best = _best_of_read(hits, support, np.ones(len(hits), bool))
+    ties = _best_of_read(hits, support, is_mirna) >= best - _TIE
+    support -= (ties & ~is_mirna) * np.float32(np.log(MIRNA_ODDS))
+    return best_first(hits["read"], best - support)
+
+
+def open_references(settings: MatchSettings, workers: Workers) -> Job[References]:
+    genomes = []
+    for path in dict.fromkeys((settings.genome, *settings.references)):
+        genomes.append((yield from open_genome(path, workers, settings.index)))
+    annotation = None
+    if settings.annotations:
+        annotation = yield from open_annotation(settings.annotations, contig_lengths(genomes[0]))
+    return References(genomes, annotation)

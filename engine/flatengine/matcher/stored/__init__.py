@@ -1,0 +1,1 @@
+"""What a matching run keeps on disk."""

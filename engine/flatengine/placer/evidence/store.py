@@ -1,0 +1,138 @@
+"""The evidence store: a run's pairs in chunks, with a file for each kind of column of each chunk."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from isal.isal_zlib import crc32
+from numpy.typing import NDArray
+
+from flatengine.core.errors import FileError
+from flatengine.core.files import writing
+from flatengine.core.jobs import Job, Progress, Result, Workers
+from flatengine.placer.evidence.columns import Blocks, Candidates, Evidence, Extras, Priors, Reads, Seeds, Uncut
+from flatengine.placer.evidence.records import BLOCK, CANDIDATE, SEED, Records, record
+
+PLACED_BLOCK = record(end="i8", next_start="i8", pair="i4", overhang="i2", mate="i1")
+
+
+class PlacedBlocks(NamedTuple):
+    """The blocks of the chosen candidates, by position. `next_start` is 0 unless an intron follows."""
+
+    starts: NDArray[np.int64]
+    records: Records
+
+
+class UniquePairs(NamedTuple):
+    """For EM, where the pairs with one candidate lie."""
+
+    locus_keys: NDArray[np.int64]
+    reverse: NDArray[np.bool_]
+
+
+class Posteriors(NamedTuple):
+    """For EM, the probabilities with which the other pairs' candidates are counted."""
+
+    values: NDArray[np.float64]
+
+
+class Shares(NamedTuple):
+    """In a sample with UMIs, each pair's part of a molecule."""
+
+    values: NDArray[np.float64]
+
+
+_TYPES: dict[type, tuple[Any, ...]] = {
+    Reads: ("u1", "i8", "u1", "i8", "u1", "i8"),
+    Extras: ("u1", "i8", "u1", "i8", "u2"),
+    Uncut: ("u1", "i8", "u1", "i8"),
+    Seeds: (SEED, "i8", "i2", "u1"),
+    Candidates: (CANDIDATE, "u4", "i8", "u1", "u8"),
+    Blocks: (BLOCK, "i8"),
+    Priors: ("f4", "f4"),
+    PlacedBlocks: ("i8", PLACED_BLOCK),
+    UniquePairs: ("i8", "?"),
+    Posteriors: ("f8",),
+    Shares: ("f8",),
+}
+
+Columns = TypeVar(
+    "Columns", Reads, Extras, Uncut, Seeds, Candidates, Blocks, Priors, PlacedBlocks, UniquePairs, Posteriors, Shares
+)
+
+
+@dataclass(frozen=True)
+class Chunk:
+    sample: int
+    first_pair: int  # counted through the whole run
+    pairs: int
+    lane: int = 0  # counted through the whole run
+    strand: int = 0  # of its library: 1 if the first mate is the transcript's sense, -1 if antisense, 0 if either
+
+
+def visit_chunks(
+    stage: str,
+    chunks: Sequence[Chunk],
+    workers: Workers,
+    work: Callable[[Chunk], Result],
+    gather: Callable[[Result], object],
+) -> Job[None]:
+    """Work on the chunks side by side, and gather the results in order."""
+    with closing(workers.map(work, chunks)) as results:
+        for number, result in enumerate(results):
+            gather(result)
+            yield Progress(stage, (number + 1) / len(chunks))
+
+
+@dataclass(frozen=True)
+class Store:
+    """A file holds a checksum, each column's size in bytes, and the columns, each padded to a multiple of 8."""
+
+    folder: Path
+
+    def path(self, chunk: Chunk, kind: str) -> Path:
+        return self.folder / f"{chunk.first_pair:012}.{kind.lower()}"
+
+    def save(self, chunk: Chunk, columns: Columns) -> None:
+        typed = zip(columns, _TYPES[type(columns)], strict=True)
+        arrays = [np.ascontiguousarray(column, dtype).view(np.uint8) for column, dtype in typed]
+        parts: list[bytes | memoryview] = [np.array([len(array) for array in arrays]).tobytes()]
+        parts += [part for array in arrays for part in (array.data, bytes(-len(array) % 8))]
+        digest = 0
+        for part in parts:
+            digest = crc32(part, digest)
+        with writing(self.folder), self.path(chunk, type(columns).__name__).open("wb") as file:
+            file.writelines([np.int64(digest).tobytes(), *parts])
+
+    def load(self, chunk: Chunk, kind: type[Columns], mapped: bool = False) -> Columns:
+        """Mapped columns are quick to pick from, but unchecked, so they must not reach a kernel."""
+        path, types = self.path(chunk, kind.__name__), _TYPES[kind]
+        try:
+            content = np.asarray(np.memmap(path, np.uint8, "r")) if mapped else np.fromfile(path, np.uint8)
+            digest, *sizes = content[: 8 + 8 * len(types)].view(np.int64).tolist()
+            ends = 8 + 8 * len(types) + np.cumsum([0, *(size + -size % 8 for size in sizes)])
+            if ends[-1] != len(content) or not (mapped or crc32(content[8:].data) == digest):
+                raise ValueError
+            return kind(
+                *(content[at:][:size].view(dtype) for at, size, dtype in zip(ends[:-1], sizes, types, strict=True))
+            )
+        except (OSError, ValueError) as error:
+            raise FileError(path, "this part of the run is missing or damaged; run it again") from error
+
+    def remove(self, chunk: Chunk, *kinds: type) -> None:
+        for kind in kinds:
+            self.path(chunk, kind.__name__).unlink()
+
+    def extras(self, chunk: Chunk) -> Extras | None:
+        return self.load(chunk, Extras) if self.path(chunk, Extras.__name__).exists() else None
+
+    def uncut(self, chunk: Chunk) -> Uncut | None:
+        return self.load(chunk, Uncut) if self.path(chunk, Uncut.__name__).exists() else None
+
+    def evidence(self, chunk: Chunk, mapped: bool = False) -> Evidence:
+        return Evidence(
+            self.load(chunk, Candidates, mapped), self.load(chunk, Blocks, mapped), self.load(chunk, Priors, mapped)
+        )

@@ -1,0 +1,1 @@
+"""From likelihoods and priors to the posteriors of placements and junctions."""

@@ -1,0 +1,1 @@
+"""Every lane of every sample, as trimmed chunks of reads."""

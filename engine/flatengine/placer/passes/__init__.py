@@ -1,0 +1,1 @@
+"""The two searches over all reads: a survey for plain junctions, then the full search."""

@@ -1,0 +1,1 @@
+"""What a placement run keeps on disk, and the tables and BAM records made from it."""

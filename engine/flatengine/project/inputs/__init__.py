@@ -1,0 +1,1 @@
+"""A project's input files, and what each is for."""

@@ -1,0 +1,1 @@
+"""From dropped files to a run: previews, samples, settings and the plan."""

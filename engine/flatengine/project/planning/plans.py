@@ -1,0 +1,178 @@
+"""From a project's files and chosen options to the settings of a run, and from those to its results."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from flatengine.core.errors import FileError, FlatError
+from flatengine.core.jobs import Job, Workers
+from flatengine.genome.names import some_of
+from flatengine.kits.layout import Barcode
+from flatengine.matcher.settings import MatchSettings
+from flatengine.placer.settings import PlaceSettings
+from flatengine.project.inputs.files import Input, Role
+from flatengine.project.owners import keep_owners, view_run
+from flatengine.project.planning.command_lines import command_line
+from flatengine.project.planning.samples import Edits, ProjectSamples, departures
+from flatengine.project.project import Project
+from flatengine.project.runs import RunEntry
+from flatengine.runs.kind import Kind
+from flatengine.samples.filling import absence_note, absent_names
+from flatengine.samples.pairing import check_mates
+from flatengine.samples.sheet import Sheet
+from flatengine.samples.table import Sample
+
+READS = {Kind.MATCH: Role.FLOWS, Kind.PLACE: Role.RNA_SEQ}
+_COMPANIONS = {
+    Kind.MATCH: (Role.GENOME, Role.REFERENCE, Role.ANNOTATION, Role.SAMPLE_SHEET, Role.MODEL),
+    Kind.PLACE: (Role.GENOME, Role.ANNOTATION, Role.SAMPLE_SHEET),
+}
+
+
+def chosen_options(project: Project, kind: Kind) -> dict[str, Any]:
+    """The fields of the settings that the user changed."""
+    options = project.state(f"{kind} options", {})
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in options.items()}
+
+
+def choose_options(project: Project, kind: Kind, options: dict[str, Any]) -> None:
+    project.set_state(f"{kind} options", options)
+
+
+def flows_preview_key(item: Input, options: dict[str, Any], barcodes: Sequence[Barcode] = ()) -> str:
+    """Under which the project keeps the preview of a file to match, with the `barcodes` that the user gave it."""
+    return f"flows {item.id} {sorted(options.items())} {[(each.name, each.sequence) for each in barcodes]}"
+
+
+def _found_barcodes(project: Project, reads: Iterable[Input], options: dict[str, Any]) -> dict[Path, list[Barcode]]:
+    previews = {item.path: project.state(flows_preview_key(item, options), {}) for item in reads}
+    return {path: [Barcode(*each) for each in preview.get("barcodes", ())] for path, preview in previews.items()}
+
+
+@dataclass(frozen=True)
+class Plan:
+    kind: Kind
+    inputs: tuple[Input, ...]
+    options: dict[str, Any]
+    edits: Edits = field(default_factory=Edits)
+    found_barcodes: dict[Path, list[Barcode]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, project: Project, kind: Kind, only: Input | None = None) -> "Plan":
+        """For all the reads of that kind, or only one file."""
+        reads = [only] if only else project.inputs.listed(READS[kind])
+        inputs, options = (*reads, *project.inputs.listed(*_COMPANIONS[kind])), chosen_options(project, kind)
+        edits = Edits.from_state(project.state(f"{kind} samples"), project.inputs.all())
+        return cls(kind, inputs, options, edits, _found_barcodes(project, reads, options) if kind == Kind.MATCH else {})
+
+    def paths(self, role: Role) -> tuple[Path, ...]:
+        return tuple(item.path for item in self.inputs if item.role == role)
+
+    @cached_property
+    def sampling(self) -> ProjectSamples:
+        reads, sheets = ([i for i in self.inputs if i.role == role] for role in (READS[self.kind], Role.SAMPLE_SHEET))
+        is_placing, takes_barcodes = self.kind == Kind.PLACE, "barcodes" not in self.options
+        return ProjectSamples(reads, sheets, is_placing, self.edits, self.found_barcodes, takes_barcodes)
+
+    @property
+    def samples(self) -> tuple[Sample, ...]:
+        return self.sampling.table.samples
+
+    @cached_property
+    def given_samples(self) -> tuple[Sample, ...]:
+        """Those that the job must be told. Matching finds the others again, with barcodes that a preview missed."""
+        return self.samples if self.kind == Kind.PLACE else departures(self.samples, self.sampling.guessed.samples)
+
+    @property
+    def lacking(self) -> str:
+        """What the user must add before it can run."""
+        reads = "flowgrams or small-RNA reads" if self.kind == Kind.MATCH else "RNA-seq reads"
+        genome = (
+            "a genome, or use a reference as one (in its … menu)" if self.paths(Role.REFERENCE) else "a genome in FASTA"
+        )
+        needs = {READS[self.kind]: reads, Role.GENOME: genome}
+        return " and ".join(words for role, words in needs.items() if not self.paths(role))
+
+    def match_settings(self) -> MatchSettings:
+        """A signal model in the project is used; the last added, if there are several."""
+        model = next(reversed(self.paths(Role.MODEL)), None)
+        genome = next(iter(self.paths(Role.GENOME)), Path())  # reads can be previewed without one
+        sequences = genome, self.paths(Role.FLOWS), self.paths(Role.REFERENCE), self.paths(Role.ANNOTATION)
+        return MatchSettings(*sequences, model=model, samples=self.given_samples, **self.options)
+
+    def place_settings(self) -> PlaceSettings:
+        """Of several annotations the largest is used: the others are lists of miRNAs or the like, or its doubles."""
+        largest = max((item for item in self.inputs if item.role == Role.ANNOTATION), key=Input.text_size, default=None)
+        annotation = largest.path if largest else None
+        return PlaceSettings(self.paths(Role.GENOME)[0], self.samples, annotation, **self.options)
+
+    def job(self, workers: Workers, folder: Path) -> Job[object]:
+        if self.kind == Kind.MATCH:
+            from flatengine.matcher.job import match
+
+            return match(self.match_settings(), workers, folder)
+        from flatengine.placer.job import place
+
+        return place(self.place_settings(), workers, folder)
+
+
+def edit_samples(project: Project, kind: Kind, change: Callable[[Sequence[Sample]], Sequence[Sample]] | None) -> None:
+    """Make a change from `samples.editing`; None takes back every edit."""
+    edits = Plan.of(project, kind).sampling.after(change) if change else Edits()
+    project.set_state(f"{kind} samples", edits.as_state(project.inputs.all()))
+
+
+def _lacking(sheet: Sheet, plan: Plan) -> set[str]:
+    """The sheet's files, or else its samples, that a job does not have, with or without the user's edits."""
+    if sheet.files:
+        return {str(path) for path in set(sheet.files) - set(plan.sampling.table.files)}
+    tables = plan.sampling.table, plan.sampling.unedited
+    return set.intersection(*(set(absent_names(sheet, table.samples)) for table in tables))
+
+
+def sheet_notes(plans: Sequence[Plan]) -> dict[Kind, list[str]]:
+    """What each sheet names that neither job has. It is told with the job in which the sheet found the most."""
+    notes: dict[Kind, list[str]] = {plan.kind: [] for plan in plans}
+    versions = defaultdict[str, dict[Kind, tuple[Sheet, set[str]]]](
+        dict
+    )  # each job finds a sheet's files among its own
+    for plan in (plan for plan in plans if plan.samples):
+        for key, sheet in plan.sampling.sheets.items():
+            if sheet.files or not sheet.has_barcodes:
+                versions[key][plan.kind] = sheet, _lacking(sheet, plan)
+    for by_job in versions.values():
+        kind = min(by_job, key=lambda kind: len(by_job[kind][1]))
+        sheet, absent = by_job[kind][0], set.intersection(*(lacking for _, lacking in by_job.values()))
+        if names := [path.name for path in sheet.files if str(path) in absent]:
+            notes[kind].append(f"{sheet.path.name} names files that are not here: {some_of(names)}.")
+        elif absent:
+            notes[kind].append(
+                absence_note(sheet, [*dict.fromkeys(r.sample for r in sheet.rows if r.sample in absent)])
+            )
+    return notes
+
+
+def run_plan(project: Project, plan: Plan, workers: Workers) -> Job[RunEntry]:
+    """Run on the files as they are now, and make the result the one in view."""
+    if plan.lacking:
+        raise FlatError(f"Add {plan.lacking} first.")
+    for fault in plan.sampling.faults:
+        raise fault
+    check_mates(plan.samples)
+    # A run keeps its own samples, and does not need the sheets.
+    used = [project.inputs.renewed(item) for item in plan.inputs if item.role != Role.SAMPLE_SHEET]
+    keep_owners(project, plan.kind)
+
+    def fill(folder: Path) -> Job[None]:
+        yield from plan.job(workers, folder)
+        for item in used:
+            if not item.is_intact():
+                raise FileError(item.path, "was changed or removed during the run; run it again")
+
+    settings = plan.match_settings() if plan.kind == Kind.MATCH else plan.place_settings()
+    run = yield from project.runs.record(plan.kind, fill, command_line(settings), used)
+    view_run(project, run)
+    return run

@@ -1,0 +1,130 @@
+"""Whether two files hold the mates of the same fragments, judged by their first reads. It needs no kernel."""
+
+import re
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property, lru_cache
+from pathlib import Path
+from statistics import median
+
+from flatengine.core.errors import FileError
+from flatengine.core.files import open_input, stamp
+from flatengine.reads.detection import Format, first_records, reads_format
+
+_READS = 200  # that are compared
+_MAX_COUNTED = 30_000_000  # bytes; counting the reads of a larger file would keep the user waiting
+_LONGEST_INDEX = 19  # an index or UMI read shares its name with the mates
+_WORD = 16  # bases: two reads of 150 share one by chance once in 200,000 times
+# Names that no other run has: an archive's accession, or a machine's with its place on the flow cell (Illumina, MGI).
+_UNIQUE = re.compile(r"[SED]RR\d{5,}\.\d|[^:]+(:[^:]+)*(:\d+){4}|\w+L\dC\d{3}R\d{3}")
+_COMPLEMENTS = str.maketrans("ACGT", "TGCA")
+
+
+class Evidence(IntEnum):
+    AGAINST = 0
+    NONE = 1  # the reads have no names, or serial ones that any two files could share
+    FOR = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Top:
+    """The first reads of a FASTQ or FASTA file."""
+
+    path: Path
+    names: tuple[str, ...]  # without mate numbers
+    sequences: tuple[str, ...]
+    mate: int  # the number that every header gives, or 0
+
+    @cached_property
+    def has_unique_names(self) -> bool:
+        return all(map(_UNIQUE.match, self.names))
+
+    @property
+    def is_index(self) -> bool:
+        return median(map(len, self.sequences)) <= _LONGEST_INDEX
+
+    @property
+    def is_interleaved(self) -> bool:
+        return any(self.names) and len(self.names) > 3 and 1 < len(set(self.names)) < 0.6 * len(self.names)
+
+    @cached_property
+    def size(self) -> int | None:
+        """Its lines, or in FASTA its reads, if they are soon counted."""
+        if stamp(self.path)[0] > _MAX_COUNTED:
+            return None
+        with open_input(self.path) as file:
+            count, mark = 0, b">" if file.read(1) == b">" else b"\n"
+            while chunk := file.read(1 << 20):
+                count += chunk.count(mark)
+        return count if mark == b">" else round(count / 4)
+
+
+def _without_mate_numbers(headers: list[str]) -> tuple[list[str], int]:
+    """The number is in the name, as in `r7/1` and `SRR1.7.1`, or after it, as in `1:N:0:ACGT` and `7/1`."""
+    names = [next(iter(header.split()), "") for header in headers]
+    for mate in "123":
+        ending = rf"/{mate}$" if len(names) < 2 else rf"[/._:]{mate}$"
+        if all(re.search(ending, name) for name in names):
+            return [name[:-2] for name in names], int(mate)
+        if all(re.search(rf"\s{mate}:[YN]:|\s\S*/{mate}(\s|$)", header) for header in headers):
+            return names, int(mate)
+    return [re.sub("/[12]$", "", name) for name in names], 0
+
+
+@lru_cache(maxsize=2_000)
+def _read_top(path: Path, state: tuple[int, int]) -> Top | None:
+    headers, sequences = first_records(path) if reads_format(path) in (Format.FASTQ, Format.FASTA) else ([], [])
+    if not headers:
+        return None
+    names, mate = _without_mate_numbers(headers[:_READS])
+    return Top(path, tuple(names), tuple(sequences[:_READS]), mate)
+
+
+def top_of(path: Path) -> Top | None:
+    """None for any other file, or one that cannot be read: opening it for a job will say why."""
+    try:
+        return _read_top(path, stamp(path)) if path.is_file() else None
+    except FileError:
+        return None
+
+
+def _are_copies(first: Top, second: Top) -> bool:
+    """As a file is of itself after trimming."""
+    same = [
+        one[:20] in other or other[:20] in one for one, other in zip(first.sequences, second.sequences, strict=False)
+    ]
+    return 2 * sum(same) > len(same)
+
+
+def _overlaps(firsts: tuple[str, ...], seconds: tuple[str, ...]) -> int:
+    """How many pairs read the same bases from opposite strands."""
+    backs = (second[::-1].translate(_COMPLEMENTS) for second in seconds)
+    return sum(
+        any(back[at : at + _WORD] in first for at in range(0, len(back) - _WORD + 1, _WORD // 2))
+        for first, back in zip(firsts, backs, strict=False)
+    )
+
+
+def _mates_overlap(first: Top, second: Top) -> bool:
+    """The mates of short fragments do. Abundant RNAs overlap by chance too, which pairs out of step measure."""
+    return _overlaps(first.sequences, second.sequences) >= 5 + 3 * _overlaps(first.sequences, second.sequences[1:])
+
+
+def _differ_in_size(first: Top, second: Top) -> bool:
+    try:
+        return None not in (first.size, second.size) and first.size != second.size
+    except FileError:
+        return False
+
+
+def evidence(first: Top, second: Top) -> Evidence:
+    """Files whose reads are out of step are still mates; a run will name the read at which they part."""
+    names, others = set(first.names), set(second.names)
+    are_same_mate = first.mate and first.mate == second.mate
+    if 2 * len(names & others) <= min(len(names), len(others)) or are_same_mate or _are_copies(first, second):
+        return Evidence.AGAINST
+    if first.is_interleaved or second.is_interleaved or first.is_index or second.is_index:
+        return Evidence.AGAINST
+    if first.has_unique_names or (first.mate and second.mate) or _mates_overlap(first, second):
+        return Evidence.FOR
+    return Evidence.AGAINST if _differ_in_size(first, second) else Evidence.NONE

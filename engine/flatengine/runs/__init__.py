@@ -1,0 +1,1 @@
+"""A finished run of either job, as its review has left it."""

@@ -1,0 +1,74 @@
+"""Rows for Qt. Only the pages in view become Python objects."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+
+from flatengine.verdicts import Verdicts
+from flatgui.widgets.basic import tooltip
+from flatgui.widgets.table.columns import VERDICT, Column
+from flatgui.widgets.table.rows import Rows
+
+PAGE = 64
+Index = QModelIndex | QPersistentModelIndex
+TOP = QModelIndex()
+Role = Qt.ItemDataRole
+
+
+class RowModel(QAbstractTableModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows, self.marks = Rows(), Verdicts()
+        self.columns: Sequence[Column] = ()
+        self.alignments: list[Qt.AlignmentFlag] = []
+        self._pages: dict[int, list[dict[str, Any]]] = {}
+
+    def set_rows(self, rows: Rows, columns: Sequence[Column]) -> None:
+        self.beginResetModel()
+        self.rows, self.columns, self._pages = rows, columns, {}
+        numeric = {name for name, dtype in rows.frame.schema.items() if dtype.is_numeric()}
+        sides = [Qt.AlignmentFlag.AlignRight if c.name in numeric else Qt.AlignmentFlag.AlignLeft for c in columns]
+        self.alignments = [side | Qt.AlignmentFlag.AlignVCenter for side in sides]
+        self.endResetModel()
+
+    def complete(self, rows: Rows) -> None:
+        """The same rows, now all in order."""
+        self.rows, self._pages = rows, {}
+
+    def set_marks(self, marks: Verdicts) -> None:
+        self.marks, self._pages = marks, {}
+
+    def row(self, place: int) -> dict[str, Any]:
+        page, offset = divmod(place, PAGE)
+        if page not in self._pages:
+            if len(self._pages) > 32:
+                self._pages.clear()
+            self._pages[page] = self.rows.page(self.marks, slice(page * PAGE, (page + 1) * PAGE))
+        return self._pages[page][offset]
+
+    def rowCount(self, parent: Index = TOP) -> int:
+        return 0 if parent.isValid() else len(self.rows.shown)
+
+    def columnCount(self, parent: Index = TOP) -> int:
+        return 0 if parent.isValid() else len(self.columns)
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> str | None:
+        if role not in (Role.DisplayRole, Role.ToolTipRole):
+            return None
+        column, row = self.columns[index.column()], self.row(index.row())
+        text = column.text(row[column.name])
+        if role == Role.DisplayRole:
+            return text
+        if column == VERDICT:
+            return tooltip("\n".join(filter(None, (text.capitalize(), row["note"]))))
+        return tooltip(text[:2000]) if len(text) > 16 else None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> object:
+        if orientation == Qt.Orientation.Vertical or section >= len(self.columns):
+            return None
+        if role == Role.ToolTipRole:
+            return tooltip(self.columns[section].tip)
+        if role == Role.TextAlignmentRole:
+            return self.alignments[section]
+        return self.columns[section].title if role == Role.DisplayRole else None

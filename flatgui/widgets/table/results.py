@@ -1,0 +1,333 @@
+"""The whole table, as panels use it. Loading, sorting, filtering and counting happen off the event loop."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QApplication, QFrame, QStackedWidget
+
+from flatengine.core.words import counted
+from flatengine.project.review import Step
+from flatengine.verdicts import Verdict, VerdictTarget
+from flatgui.widgets.basic import Button, EmptyState, column, label, row, styled
+from flatgui.widgets.table.columns import NOTE, VERDICT, Column, Filter
+from flatgui.widgets.table.filters import Chips, FilterPopup
+from flatgui.widgets.table.model import RowModel
+from flatgui.widgets.table.query import UNREVIEWED, Query, typed_filter
+from flatgui.widgets.table.review_bar import ReviewBar
+from flatgui.widgets.table.rows import Rows, affordable_rows
+from flatgui.widgets.table.view import RowView
+from flatgui.workspace.background import PATIENCE
+from flatgui.workspace.workspace import Workspace
+
+Members = Callable[[pl.DataFrame], pl.DataFrame]
+MOST_COPIED = 100_000
+SORTING_PAUSE = 600  # milliseconds before the rest is sorted, in case another click follows
+
+
+@dataclass(frozen=True)
+class TableExport:
+    """Rows as they are on screen. `rows` is called on a thread."""
+
+    title: str
+    rows: Callable[[], pl.LazyFrame]
+    subject: VerdictTarget | None = None  # hits and junctions can also be written as BED, BAM and so on
+    amount: str = "rows"  # such as "312 hits"
+
+
+class ResultTable(QFrame):
+    """With a `subject`, its rows can be reviewed, and gain the columns `verdict` and `note`."""
+
+    current_changed = Signal(object)  # the current row as a dict, or None
+    activated = Signal(object)  # a row that was double-clicked
+    filter_removed = Signal(str)  # by the user; its name
+    rows_changed = Signal()  # loaded, sorted or filtered
+
+    def __init__(
+        self, workspace: Workspace, columns: Sequence[Column], noun: str, subject: VerdictTarget | None = None
+    ):
+        super().__init__()
+        self._workspace, self._subject, self._noun = workspace, subject, noun
+        self._columns = [VERDICT, *columns, NOTE] if subject else list(columns)
+        self._query = Query()
+        self._members: Members = lambda rows: rows
+        self._loaded: Rows | None = None
+        self._wanted: pl.Expr | int | None = None  # the row to go to, once the rows are arranged
+        self._noted: Callable[[], pl.DataFrame] | None = None  # the rows whose note is being typed
+        self._loader, self._arranger, self._completer, self._counter = (workspace.latest() for _ in range(4))
+        self._patience = QTimer(self, singleShot=True, interval=PATIENCE)
+        self._patience.timeout.connect(lambda: self._show_words("Working…", ""))
+        self._build()
+        self.view.hidden_columns = {each.name for each in columns if each.hidden}
+        self._connect()
+
+    def _build(self) -> None:
+        self.model = RowModel()
+        self.model.set_marks(self._workspace.marks)
+        self.view = RowView(self.model)
+        self.count, self.chips = label(role="strong"), Chips(self._remove_filter)
+        self.filter_button = Button("Filter", self.ask_for_filter, "quiet", "filter", "Show only some of the rows")
+        self.tools = row(self.count, self.chips, self.filter_button, margin=8)  # panels may add their own
+        self.tools.setStretchFactor(self.chips, 1)
+        self.empty = EmptyState("filter", "", "")
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.view)
+        self._pages.addWidget(self.empty)
+        self.review_bar = ReviewBar(self.judge, lambda: self._add_typed(VERDICT, UNREVIEWED))
+        styled(self, "card").setLayout(column(self.tools, self._pages, self.review_bar, spacing=0, margin=1))
+        self.review_bar.setVisible(bool(self._subject))
+        self.review_bar.show_row(None)
+        self.setFocusProxy(self.view)
+
+    def _connect(self) -> None:
+        self.view.horizontalHeader().sectionClicked.connect(self._sort_by)
+        self.view.filter_wanted.connect(self.ask_for_filter)
+        self.view.selectionModel().currentRowChanged.connect(self._moved)
+        self.view.doubleClicked.connect(lambda: self.activated.emit(self.current))
+        self.review_bar.note.textEdited.connect(self._note_edited)
+        self.review_bar.note.editingFinished.connect(self.save_note)
+        self.review_bar.note.returnPressed.connect(self.view.setFocus)
+        self._workspace.marks_changed.connect(self._marks_changed)
+        self._workspace.run_changed.connect(self._marks_changed)  # another run may name its samples otherwise
+
+    @property
+    def current(self) -> dict[str, Any] | None:
+        place = self.view.currentIndex().row()
+        return self.model.row(place) if place >= 0 else None
+
+    @property
+    def busy(self) -> bool:
+        return self._loader.busy or self._arranger.busy
+
+    def set_rows(self, load: Callable[[], pl.LazyFrame], members: Members | None = None, noun: str = "") -> None:
+        """`load` gives rows without marks, on a thread. Where a row stands for several, as a distinct sequence
+        does for its reads, it has the key of one of them, and `members` turns such rows into all that are meant."""
+
+        def loaded(frame: pl.DataFrame) -> None:
+            if frame.height == most:
+                advice = "Exports of the whole run have them all."
+                self._workspace.warned.emit(
+                    f"Memory is short, so the table holds only its first {most:,} rows. {advice}"
+                )
+            self._loaded, self._noun = Rows(frame, self._subject), noun or self._noun
+            self._members = members or (lambda rows: rows)
+            self._arrange()
+
+        self._loaded, most = None, affordable_rows()
+        self._arranger.forget()
+        self._completer.forget()
+        if not self.model.rowCount():
+            self.count.setText("Loading…")
+        if not (self._subject or self.view.hasFocus()):  # evidence for a row that is selected elsewhere
+            self._patience.start()
+        self._loader.ask(lambda: load().head(most).collect(), loaded, self.show_failure)
+
+    def say(self, title: str, advice: str) -> None:
+        """Show words in place of the rows, which can then be neither judged nor exported."""
+        self.save_note()
+        for question in (self._loader, self._arranger, self._completer, self._counter):
+            question.forget()
+        self.release()
+        self._show_words(title, advice)
+        self._moved()
+        self.rows_changed.emit()
+
+    def show_failure(self, error: BaseException) -> None:
+        self.say(*self._workspace.failure_words(error))
+
+    def _show_words(self, title: str, advice: str) -> None:
+        self._patience.stop()
+        self.count.clear()
+        self.empty.say(title, advice)
+        self._pages.setCurrentWidget(self.empty)
+
+    def release(self) -> None:
+        """Free the rows now. Qt's connections can keep a closed table's Python side alive."""
+        self._loaded = None
+        self.model.set_rows(Rows(), ())
+
+    def set_filter(self, name: str, new: Filter | None) -> None:
+        """Set or take away one of the panel's own filters, which the panel also restores."""
+        if self._query.given.pop(name, None) or new:
+            self._query.given |= {name: new} if new else {}
+            self._arrange()
+
+    def clear_filters(self) -> None:
+        self._query = Query(sorting=self._query.sorting)
+        self._arrange()
+
+    def select(self, condition: pl.Expr) -> None:
+        """Go to the first row shown that meets a condition, once any loading and filtering is done."""
+        self._wanted = condition
+        self._arrange()
+
+    def select_changed(self, step: Step) -> None:
+        """Go to what an undone or redone step was about."""
+        if (
+            (subject := self._subject)
+            and subject in step.after
+            and step.after[subject].height
+            and self.model.rowCount()
+        ):
+            parts = zip(subject.columns, step.after[subject]["key"][0].split("\t"), strict=False)
+            schema = self.model.rows.frame.schema
+            self.select(pl.all_horizontal(pl.col(n) == (int(v) if schema[n].is_integer() else v) for n, v in parts))
+
+    def export(self, title: str) -> TableExport:
+        rows, workspace = self.model.rows, self._workspace
+        amount = f"{len(rows.shown):,} {self._noun}"
+        return TableExport(
+            title, lambda: rows.completed(workspace.marks).take(workspace.marks, slice(None)), self._subject, amount
+        )
+
+    def view_state(self) -> dict[str, Any]:
+        place = self._wanted if isinstance(self._wanted, int) else self.view.currentIndex().row()
+        query, hidden = self._query, sorted(self.view.hidden_columns)
+        return {
+            "sorting": query.sorting and list(query.sorting),
+            "typed": dict(query.typed),
+            "hidden": hidden,
+            "row": place,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._query = Query(self._query.given, dict(state["typed"]), state["sorting"] and tuple(state["sorting"]))
+        self.view.hidden_columns, self._wanted = set(state["hidden"]), state["row"]
+        self._arrange()
+
+    def _present(self, rows: Rows) -> list[Column]:
+        names = {*rows.frame.columns, VERDICT.name, NOTE.name}
+        present = (each for each in self._columns if each.name in names)
+        return [each for each in present if not each.optional or rows.frame[each.name].count()]
+
+    def _arrange(self) -> None:
+        if not (rows := self._loaded):
+            return
+        columns, shown, sorting = self._present(rows), self.model.rows, self._query.sorting
+        filters = self._query.filters(rows.frame.schema, columns)
+        self.chips.show_filters(filters)
+        conditions, marks, wanted = [each.condition for each in filters.values()], self._workspace.marks, self._wanted
+        sorting = sorting if sorting and any(each.name == sorting[0] for each in columns) else None
+        # Filtering keeps the current row if it can; sorting is done to see the top.
+        place = self.view.currentIndex().row()
+        current = shown.shown[place] if place > 0 and rows.frame is shown.frame and sorting == shown.sorting else None
+        self._completer.forget()
+        self._arranger.ask(
+            lambda: rows.filtered(marks, conditions).arranged(marks, sorting, wanted, current),
+            self._show,
+            self.show_failure,
+        )
+
+    def _show(self, arranged: tuple[Rows, int]) -> None:
+        rows, place = arranged
+        self._patience.stop()
+        self.save_note()
+        columns = self._present(rows)
+        fresh = columns != list(self.model.columns) or not self.model.rowCount()
+        self._wanted = None
+        self.model.set_rows(rows, columns)
+        self.view.show_header()
+        self.view.fit_columns(only_wider=not fresh)
+        shown, total = len(rows.shown), rows.frame.height
+        self.count.setText(f"{shown:,} of {total:,} {self._noun}" if shown < total else f"{total:,} {self._noun}")
+        self.empty.say(f"No {self._noun}", "None passes the filters above. Click one to remove it." if total else "")
+        self._pages.setCurrentWidget(self.view if shown else self.empty)
+        if shown:
+            self.view.go_to(place)
+        else:
+            self._moved()
+        self._count_left()
+        if rows.only_top_sorted:
+            QTimer.singleShot(SORTING_PAUSE, self, lambda: self._complete(rows))
+        self.rows_changed.emit()
+
+    def _complete(self, rows: Rows) -> None:
+        def completed(whole: Rows) -> None:
+            self.model.complete(whole)
+            self.view.viewport().update()
+            if self.view.currentIndex().row() >= rows.ready:
+                self._moved()
+
+        if rows is self.model.rows and not self.busy:
+            self._completer.ask(lambda: rows.completed(self._workspace.marks), completed)
+
+    def _sort_by(self, section: int) -> None:
+        self._query.sort_by(self.model.columns[section].name)
+        self._arrange()
+
+    def ask_for_filter(self, name: str = "probability") -> None:
+        if self.model.columns:
+            FilterPopup(self, self.model.columns, self._add_typed).open_below(self.filter_button, name)
+
+    def _add_typed(self, column: Column, text: str) -> None:
+        typed_filter(self.model.rows.frame.schema, column, text)  # raises if it makes no sense
+        self._query.typed[column.name] = text
+        self._arrange()
+
+    def _remove_filter(self, name: str) -> None:
+        was_given = self._query.remove(name)
+        self._arrange()
+        if was_given:
+            self.filter_removed.emit(name)
+
+    def step(self, rows: int) -> None:
+        self.view.go_to(self.view.currentIndex().row() + rows)
+
+    def _moved(self) -> None:
+        self.save_note()
+        self.review_bar.show_row(self.current)
+        self.current_changed.emit(self.current)
+
+    def _selection(self) -> Callable[[], pl.DataFrame]:
+        """Gives, on a thread, all that the selected rows stand for."""
+        rows, places, members = self.model.rows, self.view.selected_places(), self._members
+        return lambda: members(rows.frame[rows.shown[places]])
+
+    def judge(self, verdict: Verdict | None) -> None:
+        """Give the selected rows a verdict and go on to the next; None takes their verdicts away."""
+        places, selection = self.view.selected_places(), self._selection()
+        if (subject := self._subject) and len(places):
+            self._workspace.review(lambda review: review.judge(subject, selection(), verdict))
+            if verdict and not self._workspace.project.read_only_reason:
+                self.view.go_to(int(places[-1]) + 1)
+
+    def edit_note(self) -> None:
+        self.review_bar.note.setFocus()
+
+    def _note_edited(self) -> None:
+        self._noted = self._selection()
+
+    def save_note(self) -> None:
+        field, selection = self.review_bar.note, self._noted
+        if (subject := self._subject) and selection:
+            note, self._noted = field.text(), None
+            field.setModified(False)
+            self._workspace.review(lambda review: review.annotate(subject, selection(), note))
+
+    def copy(self) -> None:
+        """The selected rows' visible columns, as tab-separated cells under their names."""
+        rows, marks, places = self.model.rows, self._workspace.marks, self.view.selected_places()
+        names = [each.name for each in self.model.columns if each.name not in self.view.hidden_columns]
+
+        def copied(text: str) -> None:
+            QApplication.clipboard().setText(text)
+            self._workspace.told.emit(f"Copied {counted(len(places), 'row')}.")
+
+        if len(places) > MOST_COPIED:
+            self._workspace.warned.emit(f"At most {MOST_COPIED:,} rows can be copied. Export has no limit.")
+        elif len(places):
+            cells = rows.take(marks, places).select(names)
+            self._workspace.background(lambda: cells.collect().write_csv(separator="\t"), copied)
+
+    def _marks_changed(self) -> None:
+        self.model.set_marks(self._workspace.marks)
+        self.view.viewport().update()
+        self.review_bar.show_row(self.current)
+        self._count_left()
+
+    def _count_left(self) -> None:
+        rows, marks = self.model.rows, self._workspace.marks
+        if rows.subject:
+            self._counter.ask(lambda: rows.unreviewed(marks), self.review_bar.show_left)

@@ -1,0 +1,104 @@
+"""The rows on screen: a frame that stays as it is, and the numbers of the rows shown, in their order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+import psutil
+from numpy.typing import NDArray
+
+from flatengine.verdicts import Verdicts, VerdictTarget
+
+RowNumbers = NDArray[np.uint32]
+Sorting = tuple[str, bool]  # column, descending
+MANY_ROWS = 300_000
+TOP_ROWS = 500
+ROW_BYTES = 250  # of a hit
+MARK_COLUMNS = {"verdict", "note", "chosen_call"}
+
+
+def affordable_rows() -> int:
+    """polars ends the process when memory runs out, so a table takes at most half of what is free."""
+    return max(MANY_ROWS, psutil.virtual_memory().available // 2 // ROW_BYTES)
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    frame: pl.DataFrame = field(default_factory=pl.DataFrame)
+    subject: VerdictTarget | None = None
+    shown: RowNumbers = field(default_factory=lambda: np.empty(0, np.uint32))
+    sorting: Sorting | None = None
+    only_top_sorted: bool = False
+
+    def _source(self, marks: Verdicts, columns: Sequence[str]) -> pl.LazyFrame:
+        if self.subject and MARK_COLUMNS.intersection(columns):
+            return marks.apply(self.subject, self.frame.lazy())
+        return self.frame.lazy()
+
+    def passing(self, marks: Verdicts, condition: pl.Expr) -> NDArray[np.bool_]:
+        source = self._source(marks, condition.meta.root_names())
+        flags = source.select(condition.fill_null(False)).collect().to_series().to_numpy()
+        return np.broadcast_to(flags, self.frame.height)
+
+    def filtered(self, marks: Verdicts, conditions: Sequence[pl.Expr]) -> "Rows":
+        shown = np.arange(self.frame.height, dtype=np.uint32)
+        if conditions:
+            shown = shown[self.passing(marks, pl.all_horizontal(conditions))]
+        return Rows(self.frame, self.subject, shown)
+
+    def sorted(self, marks: Verdicts, sorting: Sorting | None, top_first: bool = False) -> "Rows":
+        """Rows that tie keep their order. Millions of texts take seconds, so the top can be had by itself."""
+        if not sorting:
+            return self
+        name, descending = sorting
+        values = self._source(marks, [name]).select(name).collect().to_series()
+        values = values if len(self.shown) == len(values) and not self.sorting else values.gather(self.shown)
+        if not top_first or len(values) < MANY_ROWS:
+            order = values.arg_sort(descending=descending, nulls_last=True).to_numpy()
+            return Rows(self.frame, self.subject, self.shown[order], sorting)
+        numbered = pl.LazyFrame({"value": values}).with_row_index()
+        top = numbered.sort("value", "index", descending=[descending, False], nulls_last=True).head(TOP_ROWS)
+        order = top.collect()["index"].to_numpy()
+        shown = np.concatenate([self.shown[order], np.delete(self.shown, order)])
+        return Rows(self.frame, self.subject, shown, sorting, only_top_sorted=True)
+
+    def completed(self, marks: Verdicts) -> "Rows":
+        return self.sorted(marks, self.sorting) if self.only_top_sorted else self
+
+    @property
+    def ready(self) -> int:
+        """How many rows are in their final places."""
+        return TOP_ROWS if self.only_top_sorted else len(self.shown)
+
+    def take(self, marks: Verdicts, places: Any) -> pl.LazyFrame:
+        """Shown rows, by a slice or an array of their places on screen, with their marks."""
+        rows = self.frame[self.shown[places]].lazy()
+        return marks.apply(self.subject, rows) if self.subject and self.frame.width else rows
+
+    def page(self, marks: Verdicts, places: Any) -> list[dict[str, Any]]:
+        """As `take`, for a few rows."""
+        if self.subject:
+            marks = marks.of_rows(self.subject, self.frame[self.shown[places]])
+        return self.take(marks, places).collect().to_dicts()
+
+    def arranged(
+        self, marks: Verdicts, sorting: Sorting | None, wanted: pl.Expr | int | None, current: int | None
+    ) -> tuple["Rows", int]:
+        """Sorted, with the place to go to: that of a wanted row or place, else of the frame's row `current`."""
+        found = self.passing(marks, wanted) if isinstance(wanted, pl.Expr) else None
+        if found is None or not found[self.shown].any():
+            found = None if current is None else np.arange(self.frame.height) == current
+        rows = self.sorted(marks, sorting, top_first=True)
+        if rows._place(wanted, found) >= rows.ready:
+            rows = rows.completed(marks)
+        return rows, rows._place(wanted, found)
+
+    def _place(self, wanted: object, found: NDArray[np.bool_] | None) -> int:
+        if isinstance(wanted, int):
+            return max(0, min(wanted, len(self.shown) - 1))
+        return int(found[self.shown].argmax()) if found is not None and len(self.shown) else 0
+
+    def unreviewed(self, marks: Verdicts) -> int:
+        return int(self.passing(marks, pl.col("verdict").is_null())[self.shown].sum())

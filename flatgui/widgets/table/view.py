@@ -1,0 +1,150 @@
+"""The grid. It paints all its cells in one call, since Qt's thousands of calls would each wait for Python's lock."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, QRect, Qt, Signal
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
+from PySide6.QtWidgets import QHeaderView, QMenu, QTableView
+
+from flatengine.figures.palette import Ink
+from flatengine.verdicts import Verdict
+from flatgui.widgets.basic import add_choice, literal
+from flatgui.widgets.table.columns import VERDICT
+from flatgui.widgets.table.model import PAGE, RowModel
+from flatgui.widgets.theme import colour, colours, icon, sequence_font
+
+VERDICT_INKS = {Verdict.ACCEPTED: Ink.GREEN, Verdict.REJECTED: Ink.RED, Verdict.UNSURE: Ink.ORANGE}
+PADDING = 8
+WIDEST = 260
+
+
+class RowView(QTableView):
+    filter_wanted = Signal(str)  # for the column of this name
+
+    def __init__(self, rows: RowModel) -> None:
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setTabKeyNavigation(False)
+        self._rows = rows
+        self.hidden_columns: set[str] = set()
+        self._fitted: dict[str, int] = {}  # the width that each column was last given
+        self.setModel(rows)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
+        header = self.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setMinimumSectionSize(28)
+        header.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        header.customContextMenuRequested.connect(self._header_menu)
+        # A header that knew the selection would ask about each of millions of rows whether its column is selected.
+        header.setSelectionModel(QItemSelectionModel(rows, header))
+
+    def show_header(self) -> None:
+        header, names = self.horizontalHeader(), [each.name for each in self._rows.columns]
+        for number, name in enumerate(names):
+            header.setSectionHidden(number, name in self.hidden_columns)
+        sides = [
+            side for name, side in zip(names, self._rows.alignments, strict=True) if name not in self.hidden_columns
+        ]
+        header.setStretchLastSection(bool(sides and sides[-1] & Qt.AlignmentFlag.AlignLeft))  # numbers stay together
+        sorting = self._rows.rows.sorting
+        header.setSortIndicatorShown(bool(sorting))
+        if sorting:
+            header.setSortIndicator(names.index(sorting[0]), Qt.SortOrder(int(sorting[1])))
+
+    def _header_menu(self, point: QPoint) -> None:
+        header = self.horizontalHeader()
+        clicked = self._rows.columns[header.logicalIndexAt(point)]
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction(literal(f"Filter by {clicked.full_title}…"), lambda: self.filter_wanted.emit(clicked.name))
+        menu.addSeparator()
+        for each in self._rows.columns:
+            add_choice(
+                menu, each.full_title, partial(self._toggle_column, each.name), each.name not in self.hidden_columns
+            )
+        menu.popup(header.mapToGlobal(point))
+
+    def _toggle_column(self, name: str) -> None:
+        self.hidden_columns ^= {name}
+        self.show_header()
+        self.fit_columns()
+
+    def fit_columns(self, only_wider: bool = False) -> None:
+        """To the texts of rows from top to bottom. With `only_wider`, a width that the user has set stays."""
+        if not (rows := self._rows.rowCount()):
+            return
+        sample = self._rows.rows.page(self._rows.marks, np.linspace(0, rows - 1, min(rows, PAGE), dtype=int))
+        for number, column in enumerate(self._rows.columns):
+            metrics = QFontMetrics(sequence_font() if column.sequence else self.font())
+            texts = sorted((column.text(row[column.name])[:60] for row in sample), key=len)[-3:]
+            widest = max([metrics.horizontalAdvance(text + "0") for text in texts], default=0) + 2 * PADDING
+            title = self.horizontalHeader().sectionSizeHint(number)
+            width = 46 if column == VERDICT else max(min(widest, WIDEST), title)
+            if not only_wider or width > self.columnWidth(number) == self._fitted.get(column.name):
+                self.setColumnWidth(number, width)
+                self._fitted[column.name] = width
+
+    def _ranges(self) -> list[tuple[int, int]]:
+        selection = self.selectionModel().selection()
+        return sorted((part.top(), part.bottom()) for part in map(selection.at, range(selection.count())))
+
+    def selected_places(self) -> NDArray[np.int64]:
+        return np.concatenate([np.empty(0, np.int64), *(np.arange(top, bottom + 1) for top, bottom in self._ranges())])
+
+    def go_to(self, place: int) -> None:
+        if 0 <= place < self._rows.rows.ready:
+            index = self._rows.index(place, max(self.columnAt(0), 0))  # a column in view, or the grid would scroll
+            flags = QItemSelectionModel.SelectionFlag
+            self.selectionModel().setCurrentIndex(index, flags.ClearAndSelect | flags.Rows)
+            self.scrollTo(index)
+
+    def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
+        self.viewport().update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        first, height = self.rowAt(0), self.verticalHeader().defaultSectionSize()
+        if first < 0:
+            return
+        places = range(first, min(first + self.viewport().height() // height + 2, self._rows.rows.ready))
+        ranges = self._ranges()
+        top, width, theme = self.rowViewportPosition(first), self.viewport().width(), colours()
+        with QPainter(self.viewport()) as painter:
+            for place in places:
+                y = top + (place - first) * height
+                if any(low <= place <= high for low, high in ranges):
+                    painter.fillRect(0, y, width, height, QColor(theme.selection))
+                painter.fillRect(0, y + height - 1, width, 1, QColor(theme.line))
+            for number in range(len(self._rows.columns)):
+                cell = QRect(self.columnViewportPosition(number), top, self.columnWidth(number), height)
+                if cell.width() and cell.right() > 0 and cell.left() < width:
+                    self._paint_column(painter, number, places, cell.adjusted(PADDING, 0, -PADDING, 0))
+
+    def _paint_column(self, painter: QPainter, number: int, places: range, cell: QRect) -> None:
+        column, flags = (
+            self._rows.columns[number],
+            int(self._rows.alignments[number]) | Qt.TextFlag.TextSingleLine.value,
+        )
+        painter.setFont(sequence_font() if column.sequence else self.font())
+        metrics, plain, faded = painter.fontMetrics(), colour(Ink.TEXT), colour(Ink.MUTED)
+        for place in places:
+            row = self._rows.row(place)
+            verdict = row.get("verdict")
+            if column is not VERDICT:
+                text = metrics.elidedText(column.text(row[column.name]), Qt.TextElideMode.ElideRight, cell.width())
+                painter.setPen(faded if verdict == Verdict.REJECTED else plain)
+                painter.drawText(cell, flags, text)
+            else:
+                _paint_marks(painter, QRect(cell.left(), cell.center().y() - 7, 16, 16), verdict, row["note"])
+            cell.translate(0, cell.height())
+
+
+def _paint_marks(painter: QPainter, place: QRect, verdict: Verdict | None, note: str | None) -> None:
+    if verdict:
+        icon(verdict, VERDICT_INKS[verdict]).paint(painter, place)
+    if note:
+        icon("note").paint(painter, place.translated(19, 0))

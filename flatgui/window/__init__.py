@@ -1,1 +1,0 @@
-"""The main window, and what every panel builds on."""

@@ -1,0 +1,1 @@
+"""The open project, and the work that runs behind the window."""
