@@ -1,4 +1,4 @@
-"""Names for the commonest kinds of array, and ranges of numbers spelt out."""
+"""Type aliases for the commonest arrays, and a vectorised `range`."""
 
 from typing import Any
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-MAX_READ_LENGTH = 10_000
+MAX_READ_LENGTH = 10_000  # bases; a longer read is refused. A guess: far beyond the reads of the instruments served.
 UNKNOWN = 4
 LETTERS = np.frombuffer(b"ACGTN", np.uint8).copy()
 CODES = np.full(256, UNKNOWN, np.uint8)

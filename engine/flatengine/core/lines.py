@@ -9,11 +9,11 @@ import polars as pl
 from flatengine.core.errors import FileError
 from flatengine.core.files import fraction_read, open_input
 
-MAX_LINE_LENGTH = 4_000_000
+MAX_LINE_LENGTH = 4_000_000  # characters; it bounds memory on a file that is not text
 
 
 def line_chunks(path: Path, size: int) -> Generator[tuple[pl.DataFrame, float], None, None]:
-    """`line` (from 1) and `text`, about `size` characters at a time, with the share of the file that has been read."""
+    """`line` (from 1) and `text`, about `size` characters at a time, with the fraction of the file read."""
     first = 1
     with open_input(path) as file, io.TextIOWrapper(file, "utf-8-sig", errors="replace") as decoded:
         while text := decoded.read(size):
@@ -34,7 +34,7 @@ def filled_lines(path: Path, size: int) -> Generator[tuple[pl.DataFrame, float],
 
 
 def record_chunks(path: Path, size: int) -> Generator[tuple[pl.DataFrame, float], None, None]:
-    """As `filled_lines`, but cut only before a line that starts with '>'."""
+    """As `filled_lines`, but split only before a line that starts with '>'."""
     held: list[pl.DataFrame] = []
     for lines, fraction in filled_lines(path, size):
         first_name = lines["text"].str.starts_with(">").arg_true()[:1]
@@ -50,7 +50,7 @@ def record_chunks(path: Path, size: int) -> Generator[tuple[pl.DataFrame, float]
 
 
 def refuse_first(path: Path, rows: pl.DataFrame, faulty: pl.Expr | pl.Series, fault: str) -> None:
-    """`rows` have a `line`, and `fault` may name their other columns in braces."""
+    """Raise an error that gives the `line` of the first faulty row, if any. `fault` may name columns in braces."""
     for row in rows.filter(faulty).head(1).iter_rows(named=True):
         shown = {name: value[:60] if isinstance(value, str) else value for name, value in row.items()}
         raise FileError(path, f"line {row['line']:,}: {fault.format(**shown)}")

@@ -13,11 +13,13 @@ from flatengine.core.spans import copy_spans, gather
 
 Hashes = NDArray[np.uint64]
 
-MAX_NAME_LENGTH = 254  # what a BAM record holds
+MAX_NAME_LENGTH = 254  # bytes. From the SAM specification, §1.4.
 OTHER_SEPARATORS = b"._:"  # before a mate's number, but also before a serial number
 
 
 class Names(NamedTuple):
+    """Name `i` is `text[starts[i]:starts[i] + lengths[i]]`; nothing is copied out of the file's bytes."""
+
     text: ByteArray
     starts: IntArray
     lengths: IntArray
@@ -26,7 +28,7 @@ class Names(NamedTuple):
     def from_lines(cls, text: ByteArray, starts: IntArray, lengths: IntArray) -> "Names":
         """The first word of each line."""
         names = cls(text, starts.astype(np.int64), lengths.astype(np.int64))
-        _cut_at_space(*names)
+        _end_at_space(names)
         return names
 
     @classmethod
@@ -47,7 +49,7 @@ class Names(NamedTuple):
 
     def hashes(self) -> Hashes:
         hashes = np.empty(len(self.starts), np.uint64)
-        _hash(*self, hashes)
+        _hash(self, hashes)
         return hashes
 
     def mate_numbers(self, separators: bytes = b"/") -> IntArray:
@@ -65,7 +67,7 @@ class Names(NamedTuple):
 
     def as_ragged(self) -> Ragged:
         """A copy that is sure to be UTF-8."""
-        names = gather(*self)
+        names = gather(self.text, self.starts, self.lengths)
         if names.values.max(initial=0) < 128:
             return names
         rows = (names.row(row).tobytes().decode(errors="replace") for row in range(names.rows))
@@ -75,10 +77,10 @@ class Names(NamedTuple):
 def concatenated(*parts: Names) -> Ragged:
     """Each row's spans of all parts, one after another."""
     rows = Ragged.empty(np.sum([part.lengths for part in parts], axis=0))
-    places = rows.offsets[:-1].copy()
+    targets = rows.offsets[:-1].copy()
     for part in parts:
-        copy_spans(*part, rows.values, places)
-        places += part.lengths
+        copy_spans(part.text, part.starts, part.lengths, rows.values, targets)
+        targets += part.lengths
     return rows
 
 
@@ -90,12 +92,15 @@ def pair_names(first: Names, second: Names) -> tuple[Names, NDArray[np.bool_]]:
         stems = first.without_mate_numbers(OTHER_SEPARATORS)
         numbered = (first.mate_numbers(OTHER_SEPARATORS) == 1) & (second.mate_numbers(OTHER_SEPARATORS) == 2)
         numbered &= stems.hashes() == second.without_mate_numbers(OTHER_SEPARATORS).hashes()
-        first, agree = first._replace(lengths=np.where(numbered, stems.lengths, first.lengths)), agree | numbered
+        first = first._replace(lengths=np.where(numbered, stems.lengths, first.lengths))
+        agree |= numbered
     return first, agree
 
 
 @kernel
-def _cut_at_space(text: ByteArray, starts: IntArray, lengths: IntArray) -> None:
+def _end_at_space(names: Names) -> None:
+    """Shorten each name, in place, to its first word."""
+    text, starts, lengths = names
     for row in range(len(starts)):
         length = 0
         for byte in text[starts[row] : starts[row] + lengths[row]]:
@@ -106,7 +111,9 @@ def _cut_at_space(text: ByteArray, starts: IntArray, lengths: IntArray) -> None:
 
 
 @kernel
-def _hash(text: ByteArray, starts: IntArray, lengths: IntArray, hashes: Hashes) -> None:
+def _hash(names: Names, hashes: Hashes) -> None:
+    """A 64-bit multiply-xorshift hash of each name. Names with equal hashes are taken to be equal."""
+    text, starts, lengths = names
     for row in range(len(starts)):
         value = np.uint64(1)
         for byte in text[starts[row] : starts[row] + lengths[row]]:

@@ -12,7 +12,8 @@ from flatengine.core.arrays import ByteArray, IntArray
 from flatengine.core.kernels import kernel, prefetch
 from flatengine.core.ragged import Ragged
 
-_AHEAD, _CACHE_LINE = 12, 64
+_PREFETCH_ROWS = 12
+_CACHE_LINE = 64  # bytes
 
 
 def _array(context: Any, builder: Any, signature: Any, arguments: Any, number: int) -> Any:
@@ -33,35 +34,35 @@ def copy_bytes(_: Any, target: Any, source: Any) -> Any:
 
 @numba.extending.intrinsic
 def find_byte(_: Any, text: Any, byte: Any) -> Any:
-    """The first place of a byte in a contiguous slice, or -1."""
+    """The first index of a byte in a contiguous slice, or -1."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array, word = _array(context, builder, signature, arguments, 0), ir.IntType(64)
         function_type = ir.FunctionType(cgutils.voidptr_t, [cgutils.voidptr_t, ir.IntType(32), word])
         memchr = cgutils.get_or_insert_function(builder.module, function_type, "memchr")
         found = builder.call(memchr, [array.data, arguments[1], array.nitems])
-        place = builder.sub(builder.ptrtoint(found, word), builder.ptrtoint(array.data, word))
-        return builder.select(cgutils.is_null(builder, found), word(-1), place)
+        index = builder.sub(builder.ptrtoint(found, word), builder.ptrtoint(array.data, word))
+        return builder.select(cgutils.is_null(builder, found), word(-1), index)
 
     return types.int64(text, types.int32), generate
 
 
 @kernel
-def _copy_spans(source: ByteArray, starts: IntArray, lengths: IntArray, target: ByteArray, places: IntArray) -> None:
+def _copy_spans(source: ByteArray, starts: IntArray, lengths: IntArray, target: ByteArray, targets: IntArray) -> None:
     for row in range(len(starts)):
-        ahead = starts[min(row + _AHEAD, len(starts) - 1)]  # spans that are being sorted lie all over the source
+        ahead = starts[min(row + _PREFETCH_ROWS, len(starts) - 1)]  # spans being sorted lie all over the source
         prefetch(source, ahead)
         prefetch(source, ahead + _CACHE_LINE)
         prefetch(source, ahead + 2 * _CACHE_LINE)
-        copy_bytes(target[places[row] :], source[starts[row] : starts[row] + lengths[row]])
+        copy_bytes(target[targets[row] :], source[starts[row] : starts[row] + lengths[row]])
 
 
 def copy_spans(
-    source: ByteArray, starts: NDArray[Any], lengths: NDArray[Any], target: ByteArray, places: NDArray[Any]
+    source: ByteArray, starts: NDArray[Any], lengths: NDArray[Any], target: ByteArray, targets: NDArray[Any]
 ) -> None:
-    """Copy `lengths` bytes from each of `starts` in the source to each of `places` in the target."""
-    starts, lengths, places = (np.ascontiguousarray(column, np.int64) for column in (starts, lengths, places))
-    _copy_spans(np.ascontiguousarray(source), starts, lengths, target, places)
+    """Copy `lengths` bytes from each of `starts` in the source to each of `targets` in the target."""
+    starts, lengths, targets = (np.ascontiguousarray(column, np.int64) for column in (starts, lengths, targets))
+    _copy_spans(np.ascontiguousarray(source), starts, lengths, target, targets)
 
 
 def gather(source: ByteArray, starts: NDArray[Any], lengths: NDArray[Any], dtype: Any = np.uint8) -> Ragged:
@@ -87,7 +88,7 @@ def gather_items(source: ByteArray, starts: NDArray[Any], dtype: Any) -> NDArray
 
 
 def take_rows(rows: Ragged, numbers: NDArray[Any]) -> Ragged:
-    """As `Ragged.take`, but several times faster."""
+    """As `Ragged.take`, and faster on long rows, at the price of loading numba."""
     starts = rows.offsets[numbers]
     lengths = rows.offsets[numbers + 1] - starts
     return gather(rows.values.view(np.uint8), starts * rows.values.itemsize, lengths, rows.values.dtype)

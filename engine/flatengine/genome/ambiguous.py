@@ -15,19 +15,21 @@ from flatengine.core.records import load_record, save_record
 from flatengine.genome.fasta import IGNORED, fasta_pieces
 from flatengine.genome.index import Genome
 
-_KIND, FORMAT_VERSION = "list of ambiguous bases", 1
+_KIND = "list of ambiguous bases"
+FORMAT_VERSION = 1
 _CODES = bytes(max(AMBIGUOUS.find(chr(byte).upper()), 0) for byte in range(256))  # 0 for a base or an N
-_turn = threading.Lock()
+_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
 class _Found:
     positions: list[int]
-    letters: list[int]  # places in AMBIGUOUS
+    letters: list[int]  # indices into AMBIGUOUS
 
 
 def _scan(genome: Genome) -> _Found:
-    found, start = _Found([], []), int(genome.starts[0])
+    found = _Found([], [])
+    start = int(genome.starts[0])
     for _, piece in fasta_pieces(genome.path):
         letters = np.frombuffer(piece.translate(_CODES, IGNORED), np.uint8)
         found.positions.extend((start + np.flatnonzero(letters)).tolist())
@@ -38,7 +40,7 @@ def _scan(genome: Genome) -> _Found:
 
 @lru_cache(maxsize=1)
 def _table(genome: Genome) -> tuple[IntArray, ByteArray]:
-    """The FASTA file is read for them once, and they are kept in the cache."""
+    """Sorted positions and their letters, with a sentinel. The FASTA file is scanned once, and the result cached."""
     path = cache_folder() / "ambiguous bases" / genome.checksum[:24]
     try:
         found = load_record(path, _Found, _KIND, FORMAT_VERSION)
@@ -51,8 +53,8 @@ def _table(genome: Genome) -> tuple[IntArray, ByteArray]:
 
 
 def unknown_codes(genome: Genome, positions: IntArray) -> ByteArray:
-    """For positions that the index has an N at: UNKNOWN, plus the letter's place in AMBIGUOUS."""
-    with _turn:
+    """For positions that the index has an N at: UNKNOWN, plus the letter's index in AMBIGUOUS."""
+    with _lock:
         listed, letters = _table(genome)
-    places = listed.searchsorted(positions)
-    return UNKNOWN + letters[places] * (listed[places] == positions)
+    rows = listed.searchsorted(positions)
+    return UNKNOWN + letters[rows] * (listed[rows] == positions)

@@ -1,4 +1,8 @@
-"""A Bloom filter of the genome's 18-base words, which rules most absent sequences out on both strands at one touch."""
+"""A blocked Bloom filter of the genome's canonical 18-mers.
+
+Each k-mer sets three bits of one 64-bit word, so one memory access rules out most absent sequences, on both strands.
+It has no false negatives: it saves look-ups in the suffix array, and changes no result.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,13 +11,13 @@ from flatengine.core.kernels import inlined, int64, kernel, prefetch
 from flatengine.genome.lookup import first_bases, reversed_word, word_at
 
 SIEVE_BASES = 18
-_LARGEST_GENOME = 500_000_000  # beyond it the filter would take too much room, so it lets everything pass
-_AHEAD = 32
+_MAX_GENOME_BASES = 500_000_000  # beyond it the filter would take too much memory, so it lets everything pass
+_PREFETCH_BASES = 32
 
 
 @inlined
 def sieve_key(word: np.uint64) -> np.uint64:
-    """A hash of a word's first SIEVE_BASES bases that their reverse complement shares."""
+    """A hash of the canonical k-mer in a word's first `SIEVE_BASES` bases: the same for both strands."""
     forward = first_bases(word, SIEVE_BASES)
     reverse = ~reversed_word(word) & np.uint64(4**SIEVE_BASES - 1)
     return min(forward, reverse) * np.uint64(0x9E3779B97F4A7C15)
@@ -21,6 +25,7 @@ def sieve_key(word: np.uint64) -> np.uint64:
 
 @inlined
 def sieve_slot(bloom: NDArray[np.uint64], key: np.uint64) -> int:
+    """The word of the filter that holds a key's bits."""
     return int64((key >> np.uint64(32)) * np.uint64(len(bloom)) >> np.uint64(32))
 
 
@@ -39,14 +44,14 @@ def may_occur(bloom: NDArray[np.uint64], key: np.uint64) -> bool:
 
 @kernel
 def _fill(text: NDArray[np.uint64], bloom: NDArray[np.uint64]) -> None:
-    for position in range(32 * (len(text) - 2) - _AHEAD):
-        prefetch(bloom, sieve_slot(bloom, sieve_key(word_at(text, position + _AHEAD))))
+    for position in range(32 * (len(text) - 2) - _PREFETCH_BASES):
+        prefetch(bloom, sieve_slot(bloom, sieve_key(word_at(text, position + _PREFETCH_BASES))))
         key = sieve_key(word_at(text, position))
         bloom[sieve_slot(bloom, key)] |= _bits(key)
 
 
 def build_bloom(text: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    if 32 * len(text) > _LARGEST_GENOME:
+    if 32 * len(text) > _MAX_GENOME_BASES:
         return ~np.zeros(1, np.uint64)
     bloom = np.zeros(3 * len(text), np.uint64)  # six bits for each base
     _fill(text, bloom)

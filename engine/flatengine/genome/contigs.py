@@ -1,4 +1,4 @@
-"""A genome's contigs, laid end to end so that a place in it is one number."""
+"""A genome's contigs, laid end to end so that a position in it is one number."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -21,7 +21,7 @@ from flatengine.genome.fasta import check_fasta
 from flatengine.genome.lookup import Index
 
 FORMAT_VERSION = 1
-_FILES = ("text", "suffixes", "prefixes", "tails", "sieve", "stretches", "starts", "names")
+_FILES = ("text", "suffixes", "prefixes", "tails", "sieve", "stretches", "starts", "names")  # sieve: the Bloom filter
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class Genome(Contigs):
         return np.where(positions < index.stretch_ends[stretches], codes, UNKNOWN)
 
     def sequence(self, contig: str, start: int, end: int) -> str:
-        """The forward strand of a 0-based, half-open range, cut to the contig."""
+        """The forward strand of a 0-based, half-open range, clipped to the contig."""
         number = self.numbers[contig]
         offsets = np.arange(max(start, 0), min(end, self.lengths[number]))
         return decode(self.codes_at(self.starts[number] + offsets))
@@ -58,23 +58,36 @@ def _load(path: Path, digest: str, folder: Path) -> Genome | None:
             return np.asarray(np.memmap(folder / name, dtype, "r"))
 
     try:
-        facts = json.loads((folder / "index.json").read_bytes())
-        if facts != _sealed(folder, digest):
+        manifest = json.loads((folder / "index.json").read_bytes())
+        if manifest != _manifest(folder, digest):
             return None
         build = json.loads((folder / "build.json").read_bytes())
     except (OSError, ValueError, FileError):
         return None
     stretch_starts, stretch_ends = mapped("stretches", np.int64).reshape(2, -1)
-    arrays = mapped("text", np.uint64), mapped("suffixes", np.int32), mapped("prefixes", np.int32)
     index = Index(
-        *arrays, mapped("tails", np.uint16), stretch_starts, stretch_ends, build["step"], build["prefix_length"]
+        text=mapped("text", np.uint64),
+        suffixes=mapped("suffixes", np.int32),
+        prefixes=mapped("prefixes", np.int32),
+        tails=mapped("tails", np.uint16),
+        stretch_starts=stretch_starts,
+        stretch_ends=stretch_ends,
+        step=build["step"],
+        prefix_length=build["prefix_length"],
     )
     names = (folder / "names").read_text(encoding="utf-8").split("\n")
-    starts, transitions = mapped("starts", np.int64), np.array(build["transitions"])
-    return Genome(names, starts, path, digest, transitions, index, mapped("sieve", np.uint64))
+    return Genome(
+        names=names,
+        starts=mapped("starts", np.int64),
+        path=path,
+        checksum=digest,
+        transitions=np.array(build["transitions"]),
+        index=index,
+        bloom=mapped("sieve", np.uint64),
+    )
 
 
-def _sealed(folder: Path, digest: str) -> dict[str, object]:
+def _manifest(folder: Path, digest: str) -> dict[str, object]:
     checksums = {name: checksum(folder / name) for name in (*_FILES, "build.json")}
     return {"version": FORMAT_VERSION, "genome": digest, "checksums": checksums}
 
@@ -104,7 +117,7 @@ def open_genome(path: Path, workers: Workers, index_folder: Path | None = None, 
                 if checksum(path) != digest:
                     raise FileError(path, "changed while it was being indexed")
                 (draft / "build.json").write_text(json.dumps(build))
-                (draft / "index.json").write_text(json.dumps(_sealed(draft, digest)))
+                (draft / "index.json").write_text(json.dumps(_manifest(draft, digest)))
             genome = _load(path, digest, folder)
     finally:
         lock.release()

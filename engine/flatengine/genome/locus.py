@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-LAST_POSITION = 2**31 - 1
+LAST_POSITION = 2**31 - 1  # the longest contig that BAM can describe. From the SAM specification, §1.3.
 _POSITION = r"(\d[\d,]*(?:\.\d+)?)\s*(kb|mb|k|m|bp)?"
 _LOCUS = re.compile(rf"(\S+?)(?:\s*:\s*|\s+){_POSITION}(?:\s*(?:-|–|\.\.|\s)\s*{_POSITION})?", re.IGNORECASE)
 _UNITS = {"k": 1_000, "m": 1_000_000}
@@ -37,9 +37,8 @@ def parse_locus(text: str) -> Locus | None:
     if not (found := _LOCUS.fullmatch(text.strip())):
         return None
     contig, start, start_unit, end, end_unit = found.groups()
-    first, last = sorted(
-        (_position(start, start_unit), _position(end, end_unit) if end else _position(start, start_unit))
-    )
+    first = _position(start, start_unit)
+    first, last = sorted((first, _position(end, end_unit) if end else first))
     return Locus(contig, max(first, 1), max(last, 1))
 
 

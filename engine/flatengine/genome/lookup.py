@@ -1,8 +1,12 @@
-"""The index as kernels see it, and the searches in it.
+"""The suffix array of the genome as kernels see it, and exact look-ups in it: Vacic et al. 2008, §4.
 
-Contigs lie end to end in one text of the forward strand, so a place in the genome is one int64 `position`. A `word`
+The paper walks an enhanced suffix array, and encodes its branches as flows on the way. Here the array is plain, and
+may be sparse. A table of prefixes, with the next eight bases of each suffix, takes the place of the LCP and child
+tables, and `matcher.search` turns a flowgram into the sequences to look up. The placer finds its seeds here too.
+
+Contigs lie end to end in one text of the forward strand, so a `position` in the genome is one int64. A `word`
 is 32 bases in a uint64, the first in the highest bits, so that words sort as their sequences do. Ns and the margins
-hold arbitrary bases: a caller asks `stretch_at` whether a match is real.
+hold pseudorandom bases: a caller asks `stretch_at` whether a match is real.
 """
 
 from typing import NamedTuple
@@ -13,7 +17,7 @@ from numpy.typing import NDArray
 from flatengine.core.kernels import inlined, int64, subkernel, swap_bytes
 
 MARGIN = 4096  # bases before the first contig and after the last, which kernels may read
-TAIL_BASES = 8
+TAIL_BASES = 8  # what a uint16 holds
 
 
 class Index(NamedTuple):
@@ -56,7 +60,7 @@ def reversed_word(word: np.uint64) -> np.uint64:
 
 @inlined
 def prefix_of(index: Index, word: np.uint64) -> int:
-    """The word's place in `index.prefixes`."""
+    """The word's index in `index.prefixes`."""
     return int64(first_bases(word, index.prefix_length))
 
 
@@ -67,6 +71,7 @@ def position_of(index: Index, rank: int) -> int:
 
 @inlined
 def _first_tail(tails: NDArray[np.uint16], low: int, high: int, wanted: int) -> int:
+    """The lower bound of `wanted` in the sorted `tails[low:high]`."""
     while high - low > 16:
         middle = (low + high) >> 1
         if tails[np.uint64(middle)] < wanted:
@@ -82,6 +87,7 @@ def _first_tail(tails: NDArray[np.uint16], low: int, high: int, wanted: int) -> 
 
 @subkernel
 def _first_suffix(index: Index, low: int, high: int, word: np.uint64, length: int, beyond: bool) -> int:
+    """Binary search for the lower bound of the word's first `length` bases, or with `beyond` the upper bound."""
     wanted = first_bases(word, length)
     while low < high:
         middle = (low + high) >> 1

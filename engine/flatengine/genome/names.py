@@ -5,14 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from flatengine.core.errors import FileError
-
-if TYPE_CHECKING:
-    from flatengine.genome.index import Genome
+from flatengine.genome.contigs import Contigs
 
 Lengths = Mapping[str, int | None]  # by name; None where a file does not say
 
@@ -25,7 +22,7 @@ _REFSEQ_CHROMOSOMES = {
     **dict(enumerate((*map(str, range(1, 23)), "x", "y"), start=1)),  # human
     12920: "m",
 }
-SEARCHED_AGAIN = "their reads are searched for again"  # the fate of an aligned file's unpaired sequences
+SEARCHED_AGAIN = "their reads are searched for again"  # what becomes of an aligned file's unpaired sequences
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ class NameMatch:
         return rows.with_columns(contigs).drop_nulls("contig")
 
 
-def contig_lengths(genome: "Genome") -> dict[str, int]:
+def contig_lengths(genome: Contigs) -> dict[str, int]:
     return dict(zip(genome.names, genome.lengths.tolist(), strict=True))
 
 
@@ -75,10 +72,10 @@ def some_of(names: Iterable[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
 
 
-def reconcile(path: Path, theirs: Lengths, genome: Lengths, fate: str = "left out") -> NameMatch:
-    """Pair the sequences named in the file at `path` with the genome's, one to one. A doubtful pair is not made.
+def reconcile(path: Path, theirs: Lengths, genome: Lengths, consequence: str = "left out") -> NameMatch:
+    """Pair the sequences named in the file at `path` with the genome's, one to one. An ambiguous pair is not made.
 
-    `fate` tells the user what becomes of the sequences that stay unpaired.
+    `consequence` tells the user what becomes of the sequences that stay unpaired.
     """
     names = {name: name for name in theirs if name in genome}
     notes = []
@@ -96,7 +93,7 @@ def reconcile(path: Path, theirs: Lengths, genome: Lengths, fate: str = "left ou
             f"shares no sequence name with the genome (it has {some_of(theirs)}; the genome has {some_of(genome)})",
         )
     if unmatched := tuple(name for name in theirs if name not in names):
-        notes.append(f"not in the genome, and {fate}: {some_of(unmatched)}")
+        notes.append(f"not in the genome, and {consequence}: {some_of(unmatched)}")
     if unequal := [a for a, b in names.items() if theirs[a] and genome[b] and theirs[a] != genome[b]]:
         notes.append(f"the genome has another length for {some_of(unequal)}; check that both are of one assembly")
     return NameMatch(names, unmatched, tuple(f"{path.name}: {note}." for note in notes))
