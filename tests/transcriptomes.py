@@ -1,6 +1,7 @@
 """Small genomes with genes in them, and placement runs on reads from those."""
 
 import numpy as np
+import polars as pl
 import pysam
 
 from flatengine.core.bases import reverse_complement
@@ -11,6 +12,7 @@ from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.samples.table import Lane, Sample
 from flatengine.simulator.pairs import Transcript, write_fastq
 from flatengine.simulator.sequences import random_bases
+from flatengine.verdicts import JUNCTIONS, PLACEMENTS, SCHEMA, Verdicts
 
 
 class Builder:
@@ -88,6 +90,15 @@ def run_placement(genome, lane, folder, workers, **options):
     settings = PlaceSettings(genome.path, (Sample("s", (lane,)),), index=genome.path.with_name("index"), **options)
     finish(place(settings, workers, folder / "run", {"s": folder / "placed.bam"}))
     return StoredPlacement(folder / "run"), read_bam(folder / "placed.bam")
+
+
+def verdicts_of(rejected=(), accepted=(), chosen=()):
+    """Junctions are (contig, start, end), and choices (sample, read, place)."""
+    judged = [(each, "rejected") for each in rejected] + [(each, "accepted") for each in accepted]
+    junctions = [("\t".join(map(str, junction)), verdict, None, None) for junction, verdict in judged]
+    choices = [(f"{sample}\t{read}", None, None, place) for sample, read, place in chosen]
+    frames = {JUNCTIONS: junctions, PLACEMENTS: choices}
+    return Verdicts(Verdicts().frames | {key: pl.DataFrame(rows, SCHEMA, orient="row") for key, rows in frames.items()})
 
 
 def read_bam(path):

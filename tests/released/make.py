@@ -9,17 +9,18 @@ from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
-
-from flatengine.exports.job import export
 from flatengine.jobs import Workers, finish
 from flatengine.library.layout import Barcode
 from flatengine.matcher.alternatives import alternative_calls
 from flatengine.matcher.results import MatchRun
 from flatengine.placer.results import PlaceRun
-from flatengine.project.inputs import Role
 from flatengine.project.intake import take_in_flowgram
 from flatengine.project.marks import HITS, JUNCTIONS, Verdict
 from flatengine.project.plans import Plan, choose_options, run_plan
+from flatgui.window import compiling
+
+from flatengine.exports.job import export
+from flatengine.project.inputs import Role
 from flatengine.project.project import Project
 from flatengine.project.runs import Kind
 from flatengine.signals.model import DEFAULT_MODEL
@@ -27,7 +28,6 @@ from flatengine.simulator.flowgrams import SMALL_RNA_LAYOUT, simulate_flows, wri
 from flatengine.simulator.inserts import cut_insert, draw_inserts
 from flatengine.simulator.pairs import simulate_pairs, write_fastq
 from flatgui.application import open_window, start_application
-from flatgui.window import compiling
 from tests.bam_files import sam_line, write_alignments
 from tests.transcriptomes import Builder
 from tests.window.driving import open_panel, search, settle

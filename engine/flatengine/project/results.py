@@ -12,7 +12,7 @@ from flatengine.matcher.settings import MatchSettings
 from flatengine.project.project import Project
 from flatengine.project.runs import RunEntry
 from flatengine.runs.kind import Kind
-from flatengine.verdicts import JUNCTIONS, PLACEMENTS, Verdict, Verdicts
+from flatengine.verdicts import JUNCTIONS, Verdict, Verdicts
 
 if TYPE_CHECKING:  # these load the compiler, which the window must not wait for
     from flatengine.annotation.model import Annotation
@@ -46,16 +46,9 @@ def open_run(run: RunEntry) -> OpenRun:
 
 def judged(run: RunEntry, marks: Verdicts) -> "StoredPlacement":
     """A placement whose junctions, counts and alignments all follow the verdicts and choices."""
-    from flatengine.placer.stored.placement import PlacementVerdicts, StoredPlacement
+    from flatengine.placer.stored.placement import StoredPlacement
 
-    def junctions(verdict: Verdict) -> frozenset[tuple[str, int, int]]:
-        keys = marks.keys(JUNCTIONS, "verdict").filter(verdict=verdict.value)
-        return frozenset(keys.select("contig", pl.col("start", "end").cast(int)).iter_rows())
-
-    chosen = frozenset(marks.keys(PLACEMENTS, "choice").iter_rows())
-    return StoredPlacement(
-        run.folder, PlacementVerdicts(junctions(Verdict.REJECTED), junctions(Verdict.ACCEPTED), chosen)
-    )
+    return StoredPlacement(run.folder, marks)
 
 
 def with_rejected(standing: pl.DataFrame, original: pl.DataFrame, marks: Verdicts) -> pl.DataFrame:

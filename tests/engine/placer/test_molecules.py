@@ -11,10 +11,10 @@ from flatengine.exports.count_tables import write_count_table
 from flatengine.placer.job import place
 from flatengine.placer.settings import PlaceSettings
 from flatengine.placer.stored import molecules
-from flatengine.placer.stored.placement import PlacementVerdicts, StoredPlacement
+from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.placer.summary_text import describe_run
 from flatengine.samples.table import Lane, Sample
-from tests.transcriptomes import Builder, introns_of, mutated
+from tests.transcriptomes import Builder, introns_of, mutated, verdicts_of
 
 COPIES = 4
 
@@ -79,7 +79,7 @@ def test_junctions_count_molecules_beside_their_reads(study):
 
 
 def test_verdicts_move_molecules_with_their_reads(study):
-    rejected = StoredPlacement(study.folder, PlacementVerdicts(rejected=frozenset([study.intron])))
+    rejected = StoredPlacement(study.folder, verdicts_of(rejected=[study.intron]))
     assert rejected.junctions().filter(start=study.intron[1])["molecules"].sum() == 0
     counts, reads = rejected.gene_counts(), rejected.gene_counts(reads=True)
     assert counts["tagged"][0] == pytest.approx(reads["tagged"][0] / COPIES, abs=2)

@@ -8,10 +8,10 @@ import pysam
 import pytest
 
 from flatengine.core.jobs import finish
-from flatengine.placer.stored.placement import PlacementVerdicts, StoredPlacement
+from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.simulator.pairs import simulate_pairs
 from tests.alignment_tags import assert_tags_as_samtools_gives
-from tests.transcriptomes import Builder, introns_of, lane_of, mutated, read_bam, run_placement
+from tests.transcriptomes import Builder, introns_of, lane_of, mutated, read_bam, run_placement, verdicts_of
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def study(make_genome, workers, tmp_path_factory):
     run, records = run_placement(genome, lane_of(folder, pairs), folder, workers)
 
     def judged(target, *rejected, **verdicts):
-        run = StoredPlacement(folder / "run", PlacementVerdicts(frozenset(rejected), **verdicts))
+        run = StoredPlacement(folder / "run", verdicts_of(rejected, **verdicts))
         finish(run.write_bam(target / "judged.bam", "s", workers, genome))
         return run, read_bam(target / "judged.bam")
 
@@ -85,7 +85,7 @@ def test_a_chosen_place_is_kept_without_its_rejected_junction(study, tmp_path):
     (junction,) = introns_of(study.genes[2])
     read = study.run.junction_reads(*junction).sort("anchor").row(-1, named=True)
     place = study.run.candidates(read["pair_id"])["place"][0]
-    run, records = study.judged(tmp_path, junction, chosen=frozenset([("s", read["read"], place)]))
+    run, records = study.judged(tmp_path, junction, chosen=[("s", read["read"], place)])
     record = records[read["read"], read["mate"] - 1]
     assert record.reference_end < study.copy.exons[0][0] and "S" in record.cigarstring and not introns_in(record)
     assert run.candidates(read["pair_id"])["place", "chosen"].row(0) == (place, True)

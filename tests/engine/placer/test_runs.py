@@ -12,10 +12,19 @@ from flatengine.core.errors import FileError
 from flatengine.core.jobs import Workers, finish
 from flatengine.placer.intake import deliveries as intake
 from flatengine.placer.stored import junction_reads
-from flatengine.placer.stored.placement import PlacementVerdicts, StoredPlacement
+from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.placer.summary import Fate
 from flatengine.simulator.pairs import simulate_pairs
-from tests.transcriptomes import Builder, exact_share, introns_of, lane_of, mutated, read_bam, run_placement
+from tests.transcriptomes import (
+    Builder,
+    exact_share,
+    introns_of,
+    lane_of,
+    mutated,
+    read_bam,
+    run_placement,
+    verdicts_of,
+)
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +109,7 @@ def test_genes_are_counted_from_probabilities(study, tmp_path):
     assert run.summary.junction_classes == {"known": 20}
     assert "annotation" in run.summary.intron_origin
     assert "chr1" in run.summary.notes[0]
-    rejected = StoredPlacement(tmp_path / "run", PlacementVerdicts(rejected=frozenset(introns_of(study.genes[0]))))
+    rejected = StoredPlacement(tmp_path / "run", verdicts_of(rejected=introns_of(study.genes[0])))
     assert dict(rejected.gene_counts().rows()) == counts  # the reads are clipped, and stay in their gene
 
 
@@ -136,7 +145,7 @@ def test_verdicts_reach_every_table_and_the_bam_file(study, tmp_path, workers):
     junction = _, start, end = introns_of(study.genes["parent"])[0]
     tied = study.run.pairs(Fate.TIED).collect().row(0, named=True)
     other = study.run.candidates(tied["pair_id"]).row(1, named=True)
-    verdicts = PlacementVerdicts(frozenset([junction]), chosen=frozenset([("s", tied["read"], other["place"])]))
+    verdicts = verdicts_of([junction], chosen=[("s", tied["read"], other["place"])])
     run = StoredPlacement(study.folder, verdicts)
     finish(run.write_bam(tmp_path / "judged.bam", "s", workers))
     records = read_bam(tmp_path / "judged.bam")

@@ -34,6 +34,20 @@ class SampleGenes:
         if shares is not None:
             self._molecules[chunk.sample].add(*best, posteriors * shares[row_ids(evidence.candidates.offsets)])
 
+    def counts(self, has_umis: bool) -> pl.DataFrame:
+        """`sample id reads molecules length`, for every gene in every sample."""
+        genes = pl.DataFrame({"id": self._index.names, "length": self._index.lengths.astype(np.int64)})
+        return pl.concat(
+            genes.select(
+                pl.lit(name).alias("sample"),
+                "id",
+                pl.Series("reads", fragments.counts()),
+                pl.lit(pl.Series(molecules.counts()) if has_umis else None, pl.Float64).alias("molecules"),
+                "length",
+            )
+            for name, fragments, molecules in zip(self._names, self._fragments, self._molecules, strict=True)
+        )
+
     def matrix(self, of_molecules: bool = False) -> pl.DataFrame:
         counters = self._molecules if of_molecules else self._fragments
         return gene_matrix(self._index.names, zip(self._names, (each.counts() for each in counters), strict=True))

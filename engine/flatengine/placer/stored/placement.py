@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import get_args
+from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
@@ -17,23 +17,30 @@ from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.core.bases import decode
 from flatengine.core.errors import FlatError
 from flatengine.core.jobs import Job, Workers
+from flatengine.core.ragged import value_indices
 from flatengine.counts.matrices import junction_matrix, whole
 from flatengine.genome.coordinates import positions_of
 from flatengine.genome.index import Genome
+from flatengine.genome.locus import Locus
 from flatengine.introns.lengths import IntronLengths
-from flatengine.placer.evidence.columns import Evidence, Reads, normalised
+from flatengine.placer.evidence.columns import Evidence, Reads, Uncut, normalised
 from flatengine.placer.evidence.store import Chunk, PlacedBlocks, visit_chunks
 from flatengine.placer.inference.posterior import Choice, log_weights
 from flatengine.placer.settings import Prior
+from flatengine.placer.stored.alignments import alignment_rows
 from flatengine.placer.stored.bam_records import SampleBam
 from flatengine.placer.stored.folder import RunFolder
 from flatengine.placer.stored.gene_counts import SampleGenes
 from flatengine.placer.stored.junction_reads import READ_COUNTS, placed_across
+from flatengine.placer.stored.mates import placed_mates
 from flatengine.placer.stored.molecules import molecule_shares
+from flatengine.placer.stored.references import ReferenceBases, differing_bases
 from flatengine.placer.stored.regions import Region, blocks_before, blocks_near, describe_region, with_moved
 from flatengine.placer.stored.rows import candidate_rows, mate_rows, pair_rows, placed_blocks
-from flatengine.placer.stored.verdicts import PlacementVerdicts, VerdictApplier
+from flatengine.placer.stored.verdicts import VerdictApplier, junctions_judged
 from flatengine.placer.summary import Fate
+from flatengine.tables.alignments import ALIGNMENTS
+from flatengine.verdicts import PLACEMENTS, Verdict, Verdicts
 
 _LISTED = 0.05  # junctions less probable are listed only if a read is placed across them
 _PLACE = ["contig", "start", "end"]
@@ -55,8 +62,10 @@ class _Revision:
 class StoredPlacement:
     """Every table and export has the verdicts applied. Probabilities of junctions stay as the run gave them."""
 
-    def __init__(self, folder: Path, verdicts: PlacementVerdicts | None = None) -> None:
-        self._folder, self._verdicts = RunFolder(folder), verdicts or PlacementVerdicts()
+    def __init__(self, folder: Path, verdicts: Verdicts | None = None) -> None:
+        self._folder, self._verdicts = RunFolder(folder), verdicts or Verdicts()
+        self._rejected = junctions_judged(self._verdicts, Verdict.REJECTED)
+        self._chosen = self._verdicts.keys(PLACEMENTS, "choice").rename({"choice": "place"})
         self._record, self.contigs, self._store = self._folder.record(), self._folder.contigs(), self._folder.store
         self.summary = self._record.summary
         self._samples = [sample.name for sample in self.summary.samples]
@@ -99,14 +108,67 @@ class StoredPlacement:
     def _gene_matrix(self, of_molecules: bool) -> pl.DataFrame:
         if not self.summary.settings.annotation:
             raise FlatError("Genes can be counted only in a run with an annotation.")
-        if not (self._verdicts.rejected or self._verdicts.chosen):
+        if not (len(self._rejected) or len(self._chosen)):
             return self._folder.table("gene molecules" if of_molecules else "genes")
+        return self._genes.matrix(of_molecules)
+
+    @cached_property
+    def _genes(self) -> SampleGenes:
+        if not self.summary.settings.annotation:
+            raise FlatError("Genes can be counted only in a run with an annotation.")
         annotation = Annotation(self._folder.table("transcripts"), "")
         genes = SampleGenes(annotation, self.contigs, self.summary.settings)
         for chunk in self._record.chunks:
             evidence, choice = self._judged(chunk)
-            genes.add(chunk, evidence, choice.posteriors, self._shares(chunk) if of_molecules else None)
-        return genes.matrix(of_molecules)
+            genes.add(chunk, evidence, choice.posteriors, self._shares(chunk))
+        return genes
+
+    def counts(self, unit: Literal["gene", "junction"]) -> pl.DataFrame:
+        """`sample id reads molecules`, unrounded; then `length` for genes, or `contig start end strand`."""
+        if unit == "gene":
+            return self._genes.counts(any(self._molecules))
+        molecules = pl.col("molecules") if any(self._molecules) else pl.lit(None)
+        return self.junction_counts().select(
+            "sample",
+            pl.format("{}:{}-{}", *_PLACE).alias("id"),
+            pl.col("reads").cast(pl.Float64),
+            molecules.cast(pl.Float64).alias("molecules"),
+            *_PLACE,
+            "strand",
+        )
+
+    def alignments(self, locus: Locus, sample: str | None = None, genome: Genome | None = None) -> pl.DataFrame:
+        """A row for each aligned mate that overlaps the locus, by `start`. An older run needs its `genome`."""
+        starts, ends = positions_of(self.contigs, pl.DataFrame({"contig": [locus.contig], "start": [1], "end": [1]}))
+        if not ends[0]:
+            return ALIGNMENTS.to_frame()
+        length = int(self.contigs.lengths[self.contigs.numbers[locus.contig]])
+        low, high = starts[0] + max(locus.start, 1) - 1, starts[0] + min(locus.end, length)
+        parts = [ALIGNMENTS.to_frame()]
+        for chunk in self._chunks(sample):
+            blocks = self._blocks(chunk, starts[0], high).records
+            pairs = np.unique(blocks["pair"][np.maximum(blocks["end"], blocks["next_start"]) > low]).astype(np.int64)
+            if not len(pairs):
+                continue
+            reads, uncut = self._store.load(chunk, Reads).take(pairs), self._store.uncut(chunk)
+            if uncut:
+                rows = (pairs[:, None] * reads.mates + np.arange(reads.mates)).ravel()
+                kept = value_indices(uncut.offsets, rows)
+                uncut = Uncut(uncut.codes[kept.values], kept.offsets, uncut.qualities[kept.values], uncut.heads[rows])
+            evidence, choice = self._judge.choose(self._store.evidence(chunk).take(pairs), chunk.first_pair + pairs)
+            if (path := self._store.path(chunk, "reference")).exists():
+                known = ReferenceBases(*(column.to_numpy() for column in pl.read_parquet(path, glob=False)))
+            elif genome:
+                known = differing_bases(genome, reads, evidence.candidates)
+            else:
+                raise FlatError("This run was made by an older FlatGUI, so its alignments need its genome.")
+            mates = placed_mates(reads, uncut, evidence.candidates, choice)
+            aligned = mates.aligned
+            rows = np.flatnonzero((aligned.cigars.lengths > 0) & (aligned.starts < high) & (aligned.ends > low))
+            names = pl.DataFrame({"read_id": chunk.first_pair + pairs, "read": reads.names.as_strings()})
+            names = names.with_columns(sample=pl.lit(self._samples[chunk.sample]))
+            parts.append(alignment_rows(self.contigs, names, mates, rows, known))
+        return pl.concat(parts).sort("start", "read_id", "mate")
 
     def _shares(self, chunk: Chunk, pairs: IntArray | None = None) -> FloatArray | None:
         shares = molecule_shares(self._store, chunk, self._molecules)
@@ -242,16 +304,17 @@ class StoredPlacement:
     def _junctions(self) -> pl.DataFrame:
         table = self._folder.table("junctions")
 
-        def among(places: frozenset[tuple[str, int, int]]) -> pl.Expr:
-            rows = pl.DataFrame(list(places), table.select(_PLACE).schema, orient="row")
+        def among(rows: pl.DataFrame) -> pl.Expr:
             return pl.col("entry").is_in(table.join(rows, _PLACE, "semi")["entry"].implode())
 
         probable, rejected = (
             pl.col("probability") >= self.summary.settings.min_junction_probability,
-            among(self._verdicts.rejected),
+            among(self._rejected),
         )
         return table.with_columns(
-            probable=probable, rejected=rejected, accepted=(probable | among(self._verdicts.accepted)) & ~rejected
+            probable=probable,
+            rejected=rejected,
+            accepted=(probable | among(junctions_judged(self._verdicts, Verdict.ACCEPTED))) & ~rejected,
         )
 
     def _marked(self, condition: pl.Expr) -> NDArray[np.bool_]:
@@ -262,8 +325,8 @@ class StoredPlacement:
     @cached_property
     def _judge(self) -> VerdictApplier:
         picks = {}
-        if self._verdicts.chosen:
-            wanted = pl.LazyFrame(list(self._verdicts.chosen), ["sample", "read", "place"], orient="row")
+        if len(self._chosen):
+            wanted = self._chosen.lazy()
             found = self._folder.pairs(self._record.chunks).join(wanted, ["sample", "read"]).select("pair_id", "place")
             for pair_id, place in found.collect().iter_rows():
                 if (
@@ -276,7 +339,7 @@ class StoredPlacement:
 
     @cached_property
     def _revisions(self) -> dict[Chunk, _Revision]:
-        if not (self._verdicts.rejected or self._verdicts.chosen):
+        if not (len(self._rejected) or len(self._chosen)):
             return {}
         unjudged = replace(self._judge, rejected=np.zeros_like(self._judge.rejected), picks={})
         starts, ends = positions_of(self.contigs, self._junctions.filter("rejected"))

@@ -1,55 +1,151 @@
-"""The genome's bases under placed reads."""
+"""The genome's bases under aligned reads, which tell their mismatches and deletions.
+
+Bases are the codes of `core.bases`; an unknown one is UNKNOWN plus the index of its IUPAC letter in AMBIGUOUS.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.bam.format import DELETION, MATCH, SKIP
-from flatengine.core.arrays import IntArray
+from flatengine.bam.format import DELETION, INSERTION, MATCH, SKIP, SOFT_CLIP
+from flatengine.core.arrays import ByteArray, IntArray
 from flatengine.core.bases import UNKNOWN
 from flatengine.core.kernels import inlined, int64, kernel
 from flatengine.core.ragged import Ragged
 from flatengine.genome.ambiguous import unknown_codes
 from flatengine.genome.index import Genome
 from flatengine.genome.lookup import Index, base_at, stretch_at
+from flatengine.placer.evidence.columns import Candidates, Reads
+
+
+class AlignedMates(NamedTuple):
+    """A row for each mate of some candidates. One that is not aligned has an empty CIGAR."""
+
+    starts: IntArray  # this and the next: a half-open range of the index's text
+    ends: IntArray
+    reverse: NDArray[np.bool_]
+    edited: NDArray[np.bool_]  # the search found a mismatch or an indel
+    cigars: Ragged  # as in BAM
+
+    @classmethod
+    def of(cls, candidates: Candidates, indices: IntArray, mates: int) -> "AlignedMates":
+        """`mates` rows for each of the candidates at `indices`, where -1 stands for none."""
+        rows = (2 * indices[:, None] + np.arange(mates)).ravel()
+        placed, cigars = rows >= 0, candidates.mate_cigars(indices[indices >= 0])
+        records = candidates.records.take(indices[indices >= 0])
+
+        def by_mate(values: NDArray[np.integer]) -> IntArray:
+            column = np.zeros(len(rows), np.int64)
+            column[placed] = values[:, :mates].ravel()
+            return column
+
+        return cls(
+            starts=by_mate(records["starts"]),
+            ends=by_mate(records["ends"]),
+            reverse=by_mate(records["reverse"]) > 0,
+            edited=by_mate(records["edits"]) > 0,
+            cigars=Ragged.from_lengths(cigars.values, by_mate(records["operations"])),
+        )
+
+
+class ReferenceBases(NamedTuple):
+    """A sparse copy of the genome. Wherever it has no base, every read that it was made for matches the genome."""
+
+    positions: IntArray  # in the index's text, ascending
+    codes: ByteArray
 
 
 @inlined
 def _is_known(index: Index, start: int, end: int) -> bool:
-    """Whether a range holds no N."""
+    """Whether a range holds no N. The search sees arbitrary bases there, and may have taken them for matches."""
     low, high = stretch_at(index, start)
     return low <= start and end <= high
 
 
 @kernel
-def _fetch(
-    index: Index, ranges: IntArray, edited: NDArray[np.bool_], cigars: Ragged, references: Ragged, unknown: IntArray
-) -> int:
-    """Returns how many Ns there were, whose positions go to `unknown`."""
-    codes, size, count = references.values, 0, 0
-    for row in range(len(edited)):
-        position, operations = ranges[0, row], cigars.values[cigars.offsets[row] : cigars.offsets[row + 1]]
-        # The search sees arbitrary bases in place of the genome's Ns, so it may have taken them for matches.
-        has_unknown = len(operations) > 0 and not _is_known(index, position, ranges[1, row])
-        for item in operations[: len(operations) * (edited[row] or has_unknown)]:
+def _fetch(index: Index, mates: AlignedMates, references: Ragged, unknown: IntArray) -> int:
+    """Fill in `references`. Returns the number of Ns among them, whose positions go to `unknown`."""
+    codes, cigars = references.values, mates.cigars
+    size = count = 0
+    for row in range(len(mates.starts)):
+        start, operations = mates.starts[row], cigars.values[cigars.offsets[row] : cigars.offsets[row + 1]]
+        has_unknown = len(operations) > 0 and not _is_known(index, start, mates.ends[row])
+        for item in operations[: len(operations) * (mates.edited[row] or has_unknown)]:
             length, operation = int64(item >> 4), item & 15
             if operation in (MATCH, DELETION):
-                for place in range(position, position + length):
-                    codes[size], size = base_at(index.text, place), size + 1
-                    if has_unknown and not _is_known(index, place, place + 1):
-                        codes[size - 1], unknown[count], count = UNKNOWN, place, count + 1
-            position += length * (operation in (MATCH, DELETION, SKIP))
+                for position in range(start, start + length):
+                    codes[size] = base_at(index.text, position)
+                    if has_unknown and not _is_known(index, position, position + 1):
+                        codes[size], unknown[count] = UNKNOWN, position
+                        count += 1
+                    size += 1
+            start += length * (operation in (MATCH, DELETION, SKIP))
         references.offsets[row + 1] = size
     return count
 
 
-def aligned_bases(
-    genome: Genome, starts: IntArray, ends: IntArray, edited: NDArray[np.bool_], cigars: Ragged
-) -> Ragged:
-    """The codes under each CIGAR's M and D; none for a read that matches perfectly, as most do."""
-    room = int((cigars.values >> 4)[cigars.values & 15 != SKIP].sum())
-    references = Ragged(np.empty(room, np.uint8), np.zeros(len(starts) + 1, np.int64))
-    unknown = np.empty(room, np.int64)  # takes memory only as far as it is written
-    if count := _fetch(genome.index, np.stack([starts, ends]), edited, cigars, references, unknown):
+def _length_without_introns(cigars: Ragged) -> int:
+    return int((cigars.values >> 4)[cigars.values & 15 != SKIP].sum())
+
+
+def aligned_bases(genome: Genome, mates: AlignedMates) -> Ragged:
+    """The bases under each CIGAR's M and D; none for a mate that matches perfectly, as most do."""
+    size = _length_without_introns(mates.cigars)
+    references = Ragged(np.empty(size, np.uint8), np.zeros(len(mates.starts) + 1, np.int64))
+    unknown = np.empty(size, np.int64)  # takes memory only as far as it is written
+    if count := _fetch(genome.index, mates, references, unknown):
         codes = references.values[: references.offsets[-1]]
         codes[codes == UNKNOWN] = unknown_codes(genome, unknown[:count])
     return references
+
+
+@kernel
+def _find_differences(index: Index, bases: Ragged, candidates: Candidates, found: IntArray) -> int:
+    """Count the genome's bases that a candidate mismatches or deletes, and list as many positions as `found` holds.
+
+    `bases` has one or two rows for each pair, as sequenced. A candidate's CIGAR leaves out the read's 3' adapter.
+    """
+    pairs, count = len(candidates.offsets) - 1, 0
+    mates = (len(bases.offsets) - 1) // max(pairs, 1)
+    for row in range(pairs * mates):
+        pair, mate = divmod(row, mates)
+        for candidate in candidates.records[candidates.offsets[pair] : candidates.offsets[pair + 1]]:
+            first, start = candidate.cigar + mate * candidate.operations[0], candidate.starts[mate]
+            operations = candidates.cigars[first : first + candidate.operations[mate]]
+            has_unknown = len(operations) > 0 and not _is_known(index, start, candidate.ends[mate])
+            if not (candidate.edits[mate] or has_unknown):
+                continue
+            cursor, step, complement = bases.offsets[row], 1, 0
+            if candidate.reverse[mate]:
+                cursor, step, complement = cursor - 1, -1, 3
+                for item in operations:
+                    cursor += int64(item >> 4) * (item & 15 in (MATCH, INSERTION, SOFT_CLIP))
+            for item in operations:
+                length, operation = int64(item >> 4), item & 15
+                for offset in range(length * (operation in (MATCH, DELETION))):
+                    position = start + offset
+                    if (
+                        operation == DELETION
+                        or bases.values[cursor + step * offset] ^ complement != base_at(index.text, position)
+                        or (has_unknown and not _is_known(index, position, position + 1))
+                    ):
+                        if count < len(found):
+                            found[count] = position
+                        count += 1
+                cursor += step * length * (operation in (MATCH, INSERTION, SOFT_CLIP))
+                start += length * (operation in (MATCH, DELETION, SKIP))
+    return count
+
+
+def differing_bases(genome: Genome, reads: Reads, candidates: Candidates) -> ReferenceBases:
+    """The genome's bases under the mismatches and deletions of all candidates, since a verdict may choose any."""
+    found = np.empty(8 * len(candidates.records), np.int64)
+    while (count := _find_differences(genome.index, reads.bases, candidates, found)) > len(found):
+        found = np.empty(count, np.int64)
+    positions = np.sort(found[:count])
+    positions = positions[np.diff(positions, prepend=-1) > 0]
+    codes = genome.codes_at(positions)
+    if (unknown := codes == UNKNOWN).any():
+        codes[unknown] = unknown_codes(genome, positions[unknown])
+    return ReferenceBases(positions, codes)

@@ -35,6 +35,7 @@ from flatengine.placer.stored.folder import RunFolder
 from flatengine.placer.stored.gene_counts import SampleGenes
 from flatengine.placer.stored.junction_reads import JunctionReads, placed_across
 from flatengine.placer.stored.molecules import find_molecules, molecule_shares
+from flatengine.placer.stored.references import differing_bases
 from flatengine.placer.stored.rows import pair_rows, placed_blocks
 from flatengine.placer.summary import Moves, SampleSummary
 
@@ -152,6 +153,8 @@ class Reporter:
             if genes:
                 genes.add(chunk, evidence, choice.posteriors, shares)
             if browsable:
+                known = pl.DataFrame(differing_bases(self.genome, reads, evidence.candidates)._asdict())
+                self.folder._save(store.path(chunk, "reference"), known)
                 store.save(chunk, placed_blocks(evidence, choice, pairs))
                 self.folder.save_pairs(
                     chunk, pair_rows(self.genome, chunk.first_pair + pairs, name, reads.names, evidence, choice)

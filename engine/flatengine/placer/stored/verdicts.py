@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from flatengine.core.arrays import IntArray
@@ -12,13 +13,13 @@ from flatengine.placer.evidence.columns import Evidence
 from flatengine.placer.inference.clipping import clipped
 from flatengine.placer.inference.posterior import Choice, choose, log_weights, uses_junction
 from flatengine.placer.settings import Prior
+from flatengine.verdicts import JUNCTIONS, Verdict, Verdicts
 
 
-@dataclass(frozen=True)
-class PlacementVerdicts:
-    rejected: frozenset[tuple[str, int, int]] = frozenset()  # junctions: contig, start, end
-    accepted: frozenset[tuple[str, int, int]] = frozenset()  # junctions to keep whatever their probability
-    chosen: frozenset[tuple[str, str, str]] = frozenset()  # sample, read, and the candidate's `place`
+def junctions_judged(verdicts: Verdicts, verdict: Verdict) -> pl.DataFrame:
+    """`contig start end` of the junctions that have this verdict."""
+    keys = verdicts.keys(JUNCTIONS, "verdict").filter(verdict=verdict.value)
+    return keys.select("contig", pl.col("start", "end").cast(pl.Int64))
 
 
 @dataclass(frozen=True)

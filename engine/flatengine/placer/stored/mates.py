@@ -1,0 +1,62 @@
+"""The mates of the chosen candidates as whole reads, with adapters and cut layouts as soft clips, as SAM has them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flatengine.bam.format import DELETION, SKIP, SOFT_CLIP
+from flatengine.core.arrays import ByteArray, FloatArray, IntArray
+from flatengine.core.ragged import Ragged, row_ids
+from flatengine.placer.evidence.columns import Candidates, Reads, Uncut
+from flatengine.placer.inference.posterior import Choice
+from flatengine.placer.stored.references import AlignedMates
+
+
+class PlacedMates(NamedTuple):
+    """A row for each read, mate after mate."""
+
+    aligned: AlignedMates  # whose CIGARs cover all of `bases`
+    bases: Ragged  # as sequenced
+    qualities: ByteArray
+    probabilities: FloatArray  # of each mate's locus
+
+
+def _with_clips(cigars: Ragged, lengths: IntArray, at_start: NDArray[np.bool_]) -> Ragged:
+    """Soft-clip `lengths` more bases of each aligned read, at the start of its CIGAR or at the end."""
+    rows = np.flatnonzero((lengths > 0) & (cigars.lengths > 0))
+    outer = np.where(at_start[rows], cigars.offsets[rows], cigars.offsets[rows + 1] - 1)
+    values, sizes = cigars.values.copy(), cigars.lengths
+    clipped = values[outer] & 15 == SOFT_CLIP
+    values[outer[clipped]] += (lengths[rows[clipped]] << 4).astype(np.uint32)
+    rows, outer = rows[~clipped], outer[~clipped]
+    sizes[rows] += 1
+    return Ragged.from_lengths(np.insert(values, outer + ~at_start[rows], lengths[rows] << 4 | SOFT_CLIP), sizes)
+
+
+def _with_adapters(cigars: Ragged, read_lengths: IntArray, reverse: NDArray[np.bool_]) -> Ragged:
+    """Soft-clip the bases at each read's 3' end that its CIGAR does not cover."""
+    kinds = cigars.values & 15
+    covered = Ragged.from_lengths(kinds, (cigars.values >> 4) * ((kinds != DELETION) & (kinds != SKIP))).offsets
+    return _with_clips(cigars, read_lengths - np.diff(covered[cigars.offsets]), reverse)
+
+
+def _mate_probabilities(candidates: Candidates, choice: Choice, mates: int) -> FloatArray:
+    """The sum of the posteriors of the candidates that put a mate at its chosen locus. One mate may be sure of its
+    locus though the other is not."""
+    pairs, loci = row_ids(candidates.offsets), candidates.records["loci"]
+    agree = loci == loci[choice.chosen[pairs]]
+    sums = [np.bincount(pairs, choice.posteriors * agree[:, mate], len(choice.chosen)) for mate in range(mates)]
+    return np.minimum(np.stack(sums, axis=1), 1).ravel()
+
+
+def placed_mates(reads: Reads, uncut: Uncut | None, candidates: Candidates, choice: Choice) -> PlacedMates:
+    aligned = AlignedMates.of(candidates, choice.chosen, reads.mates)
+    cigars = _with_clips(aligned.cigars, uncut.heads, ~aligned.reverse) if uncut else aligned.cigars
+    whole = uncut or reads
+    return PlacedMates(
+        aligned._replace(cigars=_with_adapters(cigars, whole.bases.lengths, aligned.reverse)),
+        whole.bases,
+        whole.qualities,
+        _mate_probabilities(candidates, choice, reads.mates),
+    )
