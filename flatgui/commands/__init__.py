@@ -14,7 +14,8 @@ from importlib import import_module
 from flatengine import __version__
 from flatengine.core.errors import FlatError
 from flatengine.core.jobs import Workers, finish
-from flatgui.commands.options import positive_integer
+from flatengine.core.settings import WholeNumber
+from flatgui.commands.options import argument_type
 from flatgui.commands.progress import progress_display
 
 COMMANDS = {
@@ -27,7 +28,10 @@ COMMANDS = {
 
 
 def _add_threads(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--threads", type=positive_integer, default=os.cpu_count() or 1, help="default: every core")
+    text = "How many threads to use; results do not depend on it. Default: one for each core."
+    parser.add_argument(
+        "--threads", type=argument_type(WholeNumber(1)), default=os.cpu_count() or 1, metavar="N", help=text
+    )
 
 
 def _limit_libraries(arguments: list[str]) -> None:

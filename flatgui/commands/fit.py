@@ -8,8 +8,10 @@ import numpy as np
 from flatengine.core.endings import output_format
 from flatengine.core.files import check_outputs
 from flatengine.core.jobs import Job, Workers
+from flatengine.core.settings import declared
 from flatengine.matcher.calibration.fitting import fit_model
-from flatgui.commands.options import add_flow_order, add_index
+from flatengine.matcher.settings import MatchSettings
+from flatgui.commands.options import add_index, add_option
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.json")
     parser.add_argument("--genome", type=Path, help="refit on the reads that match it, whose true lengths it tells")
     add_index(parser)
-    add_flow_order(parser)
+    add_option(parser.add_argument, declared(MatchSettings)["flow_order"])
 
 
 def run(options: argparse.Namespace, workers: Workers) -> Job[str]:

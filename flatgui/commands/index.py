@@ -5,11 +5,12 @@ import argparse
 from flatengine.core.jobs import Job, Workers
 from flatengine.core.words import counted
 from flatengine.genome.index import open_genome
-from flatgui.commands.options import add_genome
+from flatgui.commands.options import add_genome, add_index
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_genome(parser)
+    add_index(parser)
 
 
 def run(options: argparse.Namespace, workers: Workers) -> Job[str]:

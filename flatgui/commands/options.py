@@ -1,37 +1,67 @@
-"""Options that several subcommands share."""
+"""The options of the commands, made from the declarations of the settings."""
 
 import argparse
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
+from typing import Any, TypeVar
+
+from flatengine.core.settings import (
+    GENOME,
+    INDEX,
+    Pair,
+    Setting,
+    Several,
+    Switch,
+    Values,
+    checked_settings,
+    declared,
+)
+
+Settings = TypeVar("Settings")
 
 
-def positive_integer(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
+def argument_type(values: Values) -> Callable[[str], Any]:
+    """A word of the wrong form is a wrong option (exit status 2). A FlatError passes through as bad input (1)."""
 
-
-def positive_number(largest: float, wanted: str) -> Callable[[str], float]:
-    def parse(text: str) -> float:
-        with suppress(ValueError):
-            if 0 < float(text) <= largest:
-                return float(text)
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number {wanted}")
+    def parse(word: str) -> Any:
+        try:
+            return values.checked(word)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(f"{word!r} is not {values.allowed}") from error
 
     return parse
 
 
-def add_index(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--index", type=Path, metavar="DIR", help="where indexes are kept (default: your cache)")
+def add_option(add_argument: Callable[..., object], setting: Setting) -> None:
+    """Its value is None unless it is given."""
+    values, text = setting.values, setting.explanation.replace("%", "%%")
+    if isinstance(values, Switch):
+        add_argument(setting.option, action="store_true", default=None, help=text)
+    elif isinstance(values, Several):
+        each = values.each
+        text += " May be repeated."
+        add_argument(setting.option, action="append", type=argument_type(each), metavar=each.metavar, help=text)
+    elif isinstance(values, Pair):
+        add_argument(setting.option, nargs=2, type=argument_type(values.each), metavar=values.metavar, help=text)
+    else:
+        add_argument(setting.option, type=argument_type(values), metavar=values.metavar, help=text)
 
 
 def add_genome(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("genome", type=Path, metavar="GENOME", help="a FASTA file, gzipped or not")
-    add_index(parser)
+    parser.add_argument("genome", type=argument_type(GENOME.values), metavar=GENOME.values.metavar, help=GENOME.help)
 
 
-def add_flow_order(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--flow-order", metavar="BASES", help="for text flowgrams that store none (default: the best fit)"
-    )
+def add_index(parser: argparse.ArgumentParser) -> None:
+    add_option(parser.add_argument, INDEX)
+
+
+def add_settings(parser: argparse.ArgumentParser, settings_class: type) -> None:
+    options = [setting for setting in declared(settings_class).values() if setting.group]
+    groups = {title: parser.add_argument_group(title) for title in dict.fromkeys(each.group for each in options)}
+    for setting in options:
+        add_option(groups[setting.group].add_argument, setting)
+
+
+def given_settings(settings_class: type[Settings], options: argparse.Namespace, **inputs: Any) -> Settings:
+    """`inputs` are the settings that are no options, such as the genome and the samples."""
+    keywords = (setting.keyword for setting in declared(settings_class).values() if setting.group)
+    return checked_settings(settings_class, **{keyword: getattr(options, keyword) for keyword in keywords}, **inputs)

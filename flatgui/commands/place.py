@@ -2,7 +2,6 @@
 
 import argparse
 from pathlib import Path
-from typing import get_args
 
 import polars as pl
 
@@ -13,19 +12,18 @@ from flatengine.exports.place_outputs import PlaceOutputs
 from flatengine.genome.fasta import check_fasta
 from flatengine.genome.index import open_genome
 from flatengine.genome.names import contig_lengths
-from flatengine.introns.presets import SPECIES
 from flatengine.junctions.comparison import MAX_TOLERANCE, found_in
 from flatengine.junctions.confirmation import confirm
 from flatengine.junctions.lists import read_junctions
 from flatengine.placer.job import place
-from flatengine.placer.settings import PlaceSettings, Prior, Strandedness, typed_adapters
+from flatengine.placer.settings import PlaceSettings
 from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.placer.summary_text import describe_run
 from flatengine.samples.filling import without_barcodes
 from flatengine.samples.guessing import named_samples
 from flatengine.samples.table import Lane, SampleTable
 from flatengine.samples.table_text import describe_table
-from flatgui.commands.options import add_genome, positive_integer, positive_number
+from flatgui.commands.options import add_genome, add_settings, given_settings
 from flatgui.commands.sample_options import add_samples, chosen_samples
 from flatgui.commands.scratch import scratch_beside
 
@@ -46,25 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--junction-counts", type=Path, metavar="COUNTS.tsv", help="reads by junction and sample")
     add("--gene-counts", type=Path, metavar="COUNTS.tsv", help="fragments by gene and sample; needs --annotation")
 
-    add = parser.add_argument_group("model", "Whatever is not given is learnt from the reads.").add_argument
-    add("--annotation", type=Path, metavar="FILE", help="GTF, GFF3, genePred or BED12")
-    add("--species", metavar="NAME", help=f"take intron lengths from the nearest of {', '.join(SPECIES)}")
-    add("--prior", choices=get_args(Prior), default=PlaceSettings.prior, help="models 1, 2, 3, or the default: both")
-    add(
-        "--min-junction-probability",
-        type=positive_number(1, "above 0 and at most 1"),
-        default=PlaceSettings.min_junction_probability,
-        metavar="P",
-        help="default: 0.5",
-    )
-    add("--max-intron", type=positive_integer, metavar="N", help="allow no intron of more than N bases")
-
-    add = parser.add_argument_group("library", "Whatever is not given is found from the reads.").add_argument
-    add(
-        "--adapter", action="append", default=[], metavar="SEQ", help="or 'none'; once for both mates, or once for each"
-    )
-    add("--strandedness", choices=get_args(Strandedness), help="reverse: the first mate is antisense, as with dUTP")
-    add("--quality-offset", type=int, choices=(33, 64), help="of FASTQ qualities")
+    add_settings(parser, PlaceSettings)
 
     add = parser.add_argument_group("comparisons", "Each adds a column to the junction table.").add_argument
     add("--compare", type=Path, metavar="FILE", help="another program's junctions: BED12 or SJ.out.tab")
@@ -119,19 +99,7 @@ def _compare(
 
 def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
     table = _samples(options)
-    settings = PlaceSettings(
-        genome=options.genome,
-        samples=table.samples,
-        annotation=options.annotation,
-        index=options.index,
-        species=options.species,
-        prior=options.prior,
-        min_junction_probability=options.min_junction_probability,
-        quality_offset=options.quality_offset,
-        adapters=typed_adapters(options.adapter),
-        strandedness=options.strandedness,
-        max_intron=options.max_intron,
-    )
+    settings = given_settings(PlaceSettings, options, genome=options.genome, samples=table.samples)
     if options.gene_counts and not options.annotation:
         raise FlatError("--gene-counts needs --annotation.")
     outputs = PlaceOutputs(options.output, options.junctions, options.bed, options.junction_counts, options.gene_counts)

@@ -86,7 +86,7 @@ def test_settings_are_checked_and_reach_the_run(matched_window):
     QTest.keyClicks(form.editors["e_value"], "0,001")  # a decimal comma
     QTest.keyClicks(form.editors["min_length"], "long")
     click(form.confirm)
-    assert form.problem.text() == "Shortest insert must be a whole number of bases."
+    assert form.problem.text() == "Minimum insert length must be a whole number above 0, not 'long'."
     form.editors["min_length"].setText("23")
     QTest.keyClick(form, Qt.Key.Key_Return)
     click(card.start)
@@ -101,12 +101,12 @@ def test_settings_are_checked_and_reach_the_run(matched_window):
     assert window.workspace.matching.run.id == window.workspace.project.current_run(Kind.MATCH).id == 1
 
 
-def test_a_least_probability_that_the_command_would_refuse_is_refused(matched_window):
+def test_a_minimum_probability_that_the_command_would_refuse_is_refused(matched_window):
     click(matched_window.panels.current.cards[Kind.PLACE].settings)
     form = dialog(matched_window)
     form.editors["min_junction_probability"].setText("0")
     click(form.confirm)
-    assert form.problem.text() == "Least junction probability must be a number above 0 and at most 1."
+    assert form.problem.text() == "Minimum junction probability must be a number above 0 and at most 1, not '0'."
     form.reject()
 
 

@@ -59,7 +59,7 @@ def test_its_inputs_options_and_samples(project, workers):
     inputs = project.inputs.all()
     assert len(inputs) == 12 and all(item.is_intact() for item in inputs) and not project.read_only_reason
     assert [item.path.name for item in inputs if not item.listed] == ["Pasted flowgram 1.txt"]
-    matching, placing = Plan.of(project, Kind.MATCH).match_settings(), Plan.of(project, Kind.PLACE).place_settings()
+    matching, placing = Plan.of(project, Kind.MATCH).settings(), Plan.of(project, Kind.PLACE).settings()
     assert (matching.min_length, matching.all_loci, matching.random_bases) == (17, True, (0, 0))
     assert (placing.min_junction_probability, placing.quality_offset) == (0.6, 33)
     lanes = {each.name: [(lane.reads.name, lane.mates.name) for lane in each.lanes] for each in placing.samples}

@@ -184,5 +184,5 @@ def test_adapters_strandedness_and_intron_length_reach_the_plan(matched_window):
     form.editors["strandedness"].setCurrentIndex(3)
     click(form.confirm)
     settle(matched_window)
-    command = command_line(Plan.of(matched_window.workspace.project, Kind.PLACE).place_settings())
+    command = command_line(Plan.of(matched_window.workspace.project, Kind.PLACE).settings())
     assert command.endswith("--adapter AGATCGGAAGAGC --adapter none --strandedness reverse --max-intron 20000")

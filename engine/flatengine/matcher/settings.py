@@ -1,33 +1,155 @@
-"""What a user can choose about matching."""
+"""What a user can choose about matching. `core/settings.py` says what derives from each declaration."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
+from flatengine.core.limits import MAX_LOCI as MAX_LOCI
+from flatengine.core.settings import (
+    Choice,
+    File,
+    Genome,
+    IndexFolder,
+    Instance,
+    Pair,
+    PositiveNumber,
+    Setting,
+    Several,
+    Switch,
+    Text,
+    WholeNumber,
+)
+from flatengine.kits.catalogue import BARCODE_LISTS, typed_adapter
+from flatengine.reads.typed_order import typed_order
 from flatengine.samples.table import Sample
 
-MAX_LOCI = 300  # a read with more is repetitive
+_FOUND = "found from the reads"
+
+
+def _adapter(end: str) -> Setting:
+    """Its value is the bases, or "" where the user says that there is none."""
+    values = Text("SEQ", "a sequence or 'none'", partial(typed_adapter, end=f"{end}'"))
+    return Setting(f"{end}′ adapter", f"The bases of the {end}' adapter, or 'none'.", values, "library", _FOUND)
 
 
 @dataclass(frozen=True)
 class MatchSettings:
-    genome: Path
-    reads: tuple[Path, ...]
-    references: tuple[Path, ...] = ()  # searched beside the genome: transcripts, known miRNAs
-    annotations: tuple[Path, ...] = ()
-    index: Path | None = None
-    model: Path | None = None  # None fits the signal model to each file
-    adapter5: str | None = None  # None finds it from the reads; "" says that there is none
-    adapter3: str | None = None
-    barcodes: str | None = None  # a built-in list's name, a sample sheet's path or "none"; None finds them
-    random_bases: tuple[int, int] | None = None  # at the insert's 5' and 3' end; None finds them
-    flow_order: str | None = None  # for files that store none
-    min_length: int = 18
-    e_value: float | None = None  # None cuts on the likelihood ratio
-    null: Literal["markov", "paper"] = "markov"
-    all_loci: bool = False  # every locus above the cut, not only those near the read's best
-    keep: Literal["all", "exact", "non-exact"] = "all"
-    samples: tuple[Sample, ...] = ()  # those that the user named; any other file of `reads` is a sample by itself
+    genome: Genome
+    reads: Annotated[
+        tuple[Path, ...],
+        Setting("Reads", "SFF, Ion or Ultima BAM, text flowgrams, FASTQ or FASTA.", Several(File("READS"))),
+    ]
+    references: Annotated[
+        tuple[Path, ...],
+        Setting(
+            "References",
+            "Sequences to search beside the genome, such as transcripts or known miRNAs.",
+            Several(File("FASTA")),
+            "files",
+            keyword="reference",
+        ),
+    ] = ()
+    annotations: Annotated[
+        tuple[Path, ...],
+        Setting(
+            "Annotations",
+            "GTF, GFF3, genePred or BED, with which to label the hits.",
+            Several(File("FILE")),
+            "files",
+            keyword="annotation",
+        ),
+    ] = ()
+    index: IndexFolder = None
+    model: Annotated[
+        Path | None,
+        Setting(
+            "Signal model", "A signal model from `flatgui fit`.", File("MODEL.json"), "files", "fitted to each file"
+        ),
+    ] = None
+    adapter5: Annotated[str | None, _adapter("5")] = None
+    adapter3: Annotated[str | None, _adapter("3")] = None
+    barcodes: Annotated[
+        str | None,
+        Setting(
+            "Barcodes",
+            f"A built-in list ({', '.join(BARCODE_LISTS)}), or 'none'. A sample sheet also names the libraries.",
+            Text(
+                "LIST",
+                "a list's name, a sample sheet's path or 'none'",
+                labels={name: name for name in ("none", *BARCODE_LISTS)},
+            ),
+            "library",
+            "from the sample sheet, or the reads",
+        ),
+    ] = None
+    random_bases: Annotated[
+        tuple[int, int] | None,
+        Setting(
+            "Random bases",
+            "How many random bases the kit puts before and after the insert, such as 4 and 4.",
+            Pair(WholeNumber(0, 32), ("N5", "N3")),
+            "library",
+            _FOUND,
+        ),
+    ] = None
+    flow_order: Annotated[
+        str | None,
+        Setting(
+            "Flow order",
+            "The order of the flows, such as TACG, for text flowgrams that store none.",
+            Text("BASES", "a sequence of A, C, G and T", lambda text: typed_order(text) or None),
+            "library",
+            "the file's own, or the best fit",
+        ),
+    ] = None
+    min_length: Annotated[
+        int,
+        Setting("Minimum insert length", "Shorter inserts are counted, but not matched.", WholeNumber(1), "hits"),
+    ] = 18
+    e_value: Annotated[
+        float | None,
+        Setting(
+            "E-value threshold",
+            "Report the hits up to this E-value (the expected number of matches by chance), as Vacic et al. do.",
+            PositiveNumber("E"),
+            "hits",
+            "a threshold on the likelihood ratio",
+        ),
+    ] = None
+    null: Annotated[
+        Literal["markov", "paper"],
+        Setting(
+            "Null model",
+            "The null model of scores and E-values. The paper's understates matches by chance.",
+            Choice(
+                {"markov": "a Markov chain of the genome's bases", "paper": "independent run lengths, as in the paper"}
+            ),
+            "hits",
+        ),
+    ] = "markov"
+    all_loci: Annotated[
+        bool,
+        Setting(
+            "Loci of a read",
+            "Whether to list every locus above the threshold, and not only those near a read's best.",
+            Switch("those near its best", "all above the threshold"),
+            "hits",
+        ),
+    ] = False
+    keep: Annotated[
+        Literal["all", "exact", "non-exact"],
+        Setting(
+            "Hits to keep",
+            "Which hits are written. The other reads are still counted.",
+            Choice({"all": "all", "exact": "only exact hits", "non-exact": "only those of reads with no exact hit"}),
+            "hits",
+        ),
+    ] = "all"
+    samples: Annotated[
+        tuple[Sample, ...],
+        Setting("Samples", "Any other file of the reads is a sample by itself.", Several(Instance(Sample))),
+    ] = ()
 
     def of_file(self, path: Path) -> "MatchSettings":
         """With only the lanes that lie in one file, since each file may have barcodes of its own."""

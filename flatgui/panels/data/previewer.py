@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.project.inputs.files import Input, Role
-from flatengine.project.planning.plans import READS, Plan
+from flatengine.project.planning.plans import Plan
 from flatengine.project.planning.previews import Preview, preview
 from flatgui.panels.data.plans import Plans
 from flatgui.workspace.compiling import compiled
@@ -23,7 +23,7 @@ class Request:
     key: str
 
     def job(self, workers: Workers) -> Job[Preview]:
-        if self.item.role in READS.values():
+        if self.item.role == self.plan.job_type.reads_role:
             yield from compiled(self.plan.kind)
         return (yield from preview(self.item, self.plan, workers))
 

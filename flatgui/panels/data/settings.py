@@ -1,4 +1,4 @@
-"""The dialog for a job's settings. Only what differs from the defaults is stored."""
+"""The form for a job's settings, made from their declarations. Only what differs from the defaults is stored."""
 
 from typing import Any
 
@@ -6,30 +6,63 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QLineEdit, QWidget
 
 from flatengine.core.errors import FlatError
-from flatengine.project.planning.plans import choose_options, chosen_options
+from flatengine.core.settings import Setting
+from flatengine.project.planning.job_types import JOB_TYPES
+from flatengine.project.planning.options import choose_options, chosen_options
 from flatengine.runs.kind import Kind
-from flatgui.panels.data.setting_fields import FIELDS, Field
 from flatgui.widgets.basic import STRETCH, Button, column, label, row, tooltip
 from flatgui.workspace.workspace import Workspace
 
 
-def _typed(value: object) -> str:
-    if isinstance(value, tuple):
-        return (", " if isinstance(value[0], str) else " ").join(map(_typed, value))
-    return "" if value is None else str(value) or "none"
+def _capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
+
+
+class ListEditor(QComboBox):
+    """The default comes first."""
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__()
+        labels = {setting.default: setting.unset, **setting.values.labels}
+        self._values = list(labels)
+        self.addItems([_capitalised(words) for words in labels.values()])
+
+    def show_value(self, value: object) -> None:
+        self.setCurrentIndex(self._values.index(value) if value in self._values else 0)
+
+    def value(self) -> object:
+        return self._values[self.currentIndex()]
+
+
+class TextEditor(QLineEdit):
+    """Empty for the default."""
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(placeholderText=_capitalised(setting.unset or setting.values.word(setting.default)))
+        self._setting = setting
+
+    def show_value(self, value: object) -> None:
+        self.setText("" if value == self._setting.default else self._setting.values.word(value))
+
+    def value(self) -> object:
+        setting, text = self._setting, self.text().strip()
+        return setting.checked(setting.values.from_form(text), setting.title, text) if text else setting.default
 
 
 class SettingsDialog(QDialog):
     def __init__(self, parent: QWidget, workspace: Workspace, kind: Kind) -> None:
         super().__init__(parent)
         self._workspace, self._kind = workspace, kind
-        self.setWindowTitle("Settings for matching" if kind == Kind.MATCH else "Settings for placing")
+        self._settings = JOB_TYPES[kind].form
+        self.setWindowTitle(f"Settings for {JOB_TYPES[kind].activity.lower()}")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         form = QFormLayout(horizontalSpacing=16, verticalSpacing=8)
-        self.editors = {field.name: _editor(field) for field in FIELDS[kind]}
-        for field in FIELDS[kind]:
-            form.addRow(title := label(field.title), self.editors[field.name])
-            title.setToolTip(tooltip(field.tip))
+        self.editors: dict[str, ListEditor | TextEditor] = {}
+        for setting in self._settings:
+            editor = self.editors[setting.name] = ListEditor(setting) if setting.values.labels else TextEditor(setting)
+            form.addRow(title := label(setting.title), editor)
+            for widget in (title, editor):
+                widget.setToolTip(tooltip(setting.help))
         self.problem = label(role="problem", wrap=True)
         self.confirm = Button("Save", self._save, "primary")
         self.confirm.setDefault(True)
@@ -39,39 +72,22 @@ class SettingsDialog(QDialog):
         advice = label("The defaults suit nearly all data. Changes apply to the next run.", "muted")
         self.setLayout(column(advice, form, self.problem, buttons, spacing=12, margin=18))
         self.setMinimumWidth(520)
-        self._show(chosen_options(workspace.project, kind))
+        try:
+            self._show(chosen_options(workspace.project, kind))
+        except FlatError as error:
+            self.problem.setText(f"{error} Save replaces them.")
 
     def _show(self, options: dict[str, Any]) -> None:
-        for name, editor in self.editors.items():
-            if isinstance(editor, QComboBox):
-                editor.setCurrentIndex(max(editor.findData(options.get(name)), 0))
-            else:
-                editor.setText(_typed(options.get(name)))
-
-    def _value(self, field: Field) -> object:
-        editor = self.editors[field.name]
-        if isinstance(editor, QComboBox):
-            return editor.currentData()
-        try:
-            return field.parse(editor.text().strip()) if editor.text().strip() else None
-        except ValueError as error:
-            raise FlatError(f"{field.title} must be {field.expected}.") from error
+        for setting in self._settings:
+            self.editors[setting.name].show_value(options.get(setting.name, setting.default))
 
     def _save(self) -> None:
         workspace, kind = self._workspace, self._kind
         try:
-            options = {field.name: value for field in FIELDS[kind] if (value := self._value(field)) is not None}
+            values = [(setting, self.editors[setting.name].value()) for setting in self._settings]
         except FlatError as error:
             self.problem.setText(str(error))
             return
+        options = {setting.name: value for setting, value in values if value != setting.default}
         workspace.edit_inputs(lambda _: choose_options(workspace.project, kind, options))
         self.accept()
-
-
-def _editor(field: Field) -> QComboBox | QLineEdit:
-    editor = QComboBox() if field.choices else QLineEdit(placeholderText=field.default)
-    if isinstance(editor, QComboBox):
-        for words, value in [(field.default, None), *field.choices]:
-            editor.addItem(words, value)
-    editor.setToolTip(tooltip(field.tip))
-    return editor

@@ -9,7 +9,8 @@ from flatengine.core.jobs import finish
 from flatengine.project.inputs.files import Role
 from flatengine.project.planning.descriptions import describe_plan
 from flatengine.project.planning.dropped_files import take_in
-from flatengine.project.planning.plans import Plan, choose_options, run_plan
+from flatengine.project.planning.options import choose_options
+from flatengine.project.planning.plans import Plan, run_plan
 from flatengine.project.project import Project
 from flatengine.project.results import open_run, with_references
 from flatengine.runs.kind import Kind
@@ -72,7 +73,7 @@ def test_placing_takes_the_largest_annotation_and_says_so(tmp_path):
     assert take_in(project.inputs, [mirnas, example.ANNOTATION, example.GENOME, *example.RNA_SEQ_READS]) == []
     plan = Plan.of(project, Kind.PLACE)
     project.close()
-    assert plan.place_settings().annotation == example.ANNOTATION
+    assert plan.settings().annotation == example.ANNOTATION
     assert "the largest of 2 annotations" in describe_plan(plan)
 
 

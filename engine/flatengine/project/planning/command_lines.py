@@ -3,14 +3,12 @@
 import os
 import shlex
 import subprocess
-from dataclasses import MISSING, fields
 from pathlib import Path
+from typing import Any
 
-from flatengine.matcher.settings import MatchSettings
-from flatengine.placer.settings import PlaceSettings
+from flatengine.core.settings import Several, declared, option_arguments
+from flatengine.project.planning.job_types import JOB_TYPES
 from flatengine.samples.arguments import sample_arguments
-
-_SINGULARS = {"references": "reference", "annotations": "annotation", "adapters": "adapter"}
 
 
 def _quoted(*arguments: object) -> str:
@@ -19,26 +17,23 @@ def _quoted(*arguments: object) -> str:
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
-def command_line(settings: MatchSettings | PlaceSettings) -> str:
-    samples = sample_arguments(settings.samples)
-    if isinstance(settings, MatchSettings):
-        words = ["match", settings.genome, *settings.reads, *samples, "-o", "hits.tsv"]
-    else:
-        words = ["place", settings.genome, *samples, "-o", "placed.bam", "--junctions", "junctions.tsv"]
-    for field in fields(settings):
-        value = getattr(settings, field.name)
-        if field.name != "samples" and field.default not in (MISSING, value):
-            words += _option(field.name, value)
-    return _quoted(*words)
+def _positional_arguments(settings: Any) -> list[str]:
+    """The files that are no options: the genome, and any reads."""
+    words: list[str] = []
+    for setting in declared(type(settings)).values():
+        if setting.is_file and not setting.group:
+            values, value = setting.values, getattr(settings, setting.name)
+            words += map(values.each.word, value) if isinstance(values, Several) else [values.word(value)]
+    return words
+
+
+def command_line(settings: Any) -> str:
+    """The command that runs a job with these settings."""
+    (job_type,) = (each for each in JOB_TYPES.values() if each.settings_class is type(settings))
+    inputs = [*_positional_arguments(settings), *sample_arguments(settings.samples)]
+    return _quoted(job_type.kind, *inputs, *job_type.outputs, *option_arguments(settings))
 
 
 def export_command(project: Path, name: str, path: Path, sample: str | None, ending: str) -> str:
     options = [f"--sample={sample}"] * bool(sample) + [f"--figure-format={ending}"] * (name == "figures")
     return _quoted("export", project, name, "-o", path, *options)
-
-
-def _option(name: str, value: object) -> list[object]:
-    option = "--" + _SINGULARS.get(name, name).replace("_", "-")
-    if not isinstance(value, tuple):
-        return [option] if value is True else [option, "none" if value == "" else value]
-    return [word for each in value for word in (option, each or "none")] if name in _SINGULARS else [option, *value]

@@ -11,11 +11,11 @@ from flatengine.core.errors import FileError, FlatError
 from flatengine.core.jobs import Job, Workers
 from flatengine.genome.names import some_of
 from flatengine.kits.layout import Barcode
-from flatengine.matcher.settings import MatchSettings
-from flatengine.placer.settings import PlaceSettings
 from flatengine.project.inputs.files import Input, Role
 from flatengine.project.owners import keep_owners, view_run
 from flatengine.project.planning.command_lines import command_line
+from flatengine.project.planning.job_types import JOB_TYPES, JobType, paths_of
+from flatengine.project.planning.options import chosen_options
 from flatengine.project.planning.samples import Edits, ProjectSamples, departures
 from flatengine.project.project import Project
 from flatengine.project.runs import RunEntry
@@ -24,22 +24,6 @@ from flatengine.samples.filling import absence_note, absent_names
 from flatengine.samples.pairing import check_mates
 from flatengine.samples.sheet import Sheet
 from flatengine.samples.table import Sample
-
-READS = {Kind.MATCH: Role.FLOWS, Kind.PLACE: Role.RNA_SEQ}
-_COMPANIONS = {
-    Kind.MATCH: (Role.GENOME, Role.REFERENCE, Role.ANNOTATION, Role.SAMPLE_SHEET, Role.MODEL),
-    Kind.PLACE: (Role.GENOME, Role.ANNOTATION, Role.SAMPLE_SHEET),
-}
-
-
-def chosen_options(project: Project, kind: Kind) -> dict[str, Any]:
-    """The fields of the settings that the user changed."""
-    options = project.state(f"{kind} options", {})
-    return {name: tuple(value) if isinstance(value, list) else value for name, value in options.items()}
-
-
-def choose_options(project: Project, kind: Kind, options: dict[str, Any]) -> None:
-    project.set_state(f"{kind} options", options)
 
 
 def flows_preview_key(item: Input, options: dict[str, Any], barcodes: Sequence[Barcode] = ()) -> str:
@@ -63,19 +47,31 @@ class Plan:
     @classmethod
     def of(cls, project: Project, kind: Kind, only: Input | None = None) -> "Plan":
         """For all the reads of that kind, or only one file."""
-        reads = [only] if only else project.inputs.listed(READS[kind])
-        inputs, options = (*reads, *project.inputs.listed(*_COMPANIONS[kind])), chosen_options(project, kind)
+        job_type = JOB_TYPES[kind]
+        reads = [only] if only else project.inputs.listed(job_type.reads_role)
+        inputs = (*reads, *project.inputs.listed(*job_type.other_roles))
+        options = chosen_options(project, kind)
         edits = Edits.from_state(project.state(f"{kind} samples"), project.inputs.all())
-        return cls(kind, inputs, options, edits, _found_barcodes(project, reads, options) if kind == Kind.MATCH else {})
+        barcodes = _found_barcodes(project, reads, options) if job_type.splits_by_barcode else {}
+        return cls(kind, inputs, options, edits, barcodes)
+
+    @property
+    def job_type(self) -> JobType:
+        return JOB_TYPES[self.kind]
 
     def paths(self, role: Role) -> tuple[Path, ...]:
-        return tuple(item.path for item in self.inputs if item.role == role)
+        return paths_of(self.inputs, role)
 
     @cached_property
     def sampling(self) -> ProjectSamples:
-        reads, sheets = ([i for i in self.inputs if i.role == role] for role in (READS[self.kind], Role.SAMPLE_SHEET))
-        is_placing, takes_barcodes = self.kind == Kind.PLACE, "barcodes" not in self.options
-        return ProjectSamples(reads, sheets, is_placing, self.edits, self.found_barcodes, takes_barcodes)
+        return ProjectSamples(
+            job_type=self.job_type,
+            reads=[item for item in self.inputs if item.role == self.job_type.reads_role],
+            sheet_inputs=[item for item in self.inputs if item.role == Role.SAMPLE_SHEET],
+            edits=self.edits,
+            barcodes=self.found_barcodes,
+            takes_barcode_sheets="barcodes" not in self.options,
+        )
 
     @property
     def samples(self) -> tuple[Sample, ...]:
@@ -83,40 +79,26 @@ class Plan:
 
     @cached_property
     def given_samples(self) -> tuple[Sample, ...]:
-        """Those that the job must be told. Matching finds the others again, with barcodes that a preview missed."""
-        return self.samples if self.kind == Kind.PLACE else departures(self.samples, self.sampling.guessed.samples)
+        """Those that the job must be told. It finds any others again, with the barcodes that a preview missed."""
+        return departures(self.samples, self.sampling.guessed.samples) if self.job_type.names_samples else self.samples
 
     @property
     def lacking(self) -> str:
         """What the user must add before it can run."""
-        reads = "flowgrams or small-RNA reads" if self.kind == Kind.MATCH else "RNA-seq reads"
         genome = (
             "a genome, or use a reference as one (in its … menu)" if self.paths(Role.REFERENCE) else "a genome in FASTA"
         )
-        needs = {READS[self.kind]: reads, Role.GENOME: genome}
+        needs = {self.job_type.reads_role: self.job_type.reads_noun, Role.GENOME: genome}
         return " and ".join(words for role, words in needs.items() if not self.paths(role))
 
-    def match_settings(self) -> MatchSettings:
-        """A signal model in the project is used; the last added, if there are several."""
-        model = next(reversed(self.paths(Role.MODEL)), None)
+    def settings(self) -> Any:
+        """Of the job's `settings_class`."""
         genome = next(iter(self.paths(Role.GENOME)), Path())  # reads can be previewed without one
-        sequences = genome, self.paths(Role.FLOWS), self.paths(Role.REFERENCE), self.paths(Role.ANNOTATION)
-        return MatchSettings(*sequences, model=model, samples=self.given_samples, **self.options)
-
-    def place_settings(self) -> PlaceSettings:
-        """Of several annotations the largest is used: the others are lists of miRNAs or the like, or its doubles."""
-        largest = max((item for item in self.inputs if item.role == Role.ANNOTATION), key=Input.text_size, default=None)
-        annotation = largest.path if largest else None
-        return PlaceSettings(self.paths(Role.GENOME)[0], self.samples, annotation, **self.options)
+        files = self.job_type.file_settings(self.inputs)
+        return self.job_type.settings_class(genome=genome, samples=self.given_samples, **files, **self.options)
 
     def job(self, workers: Workers, folder: Path) -> Job[object]:
-        if self.kind == Kind.MATCH:
-            from flatengine.matcher.job import match
-
-            return match(self.match_settings(), workers, folder)
-        from flatengine.placer.job import place
-
-        return place(self.place_settings(), workers, folder)
+        return self.job_type.run(self.settings(), workers, folder)
 
 
 def edit_samples(project: Project, kind: Kind, change: Callable[[Sequence[Sample]], Sequence[Sample]] | None) -> None:
@@ -136,9 +118,8 @@ def _lacking(sheet: Sheet, plan: Plan) -> set[str]:
 def sheet_notes(plans: Sequence[Plan]) -> dict[Kind, list[str]]:
     """What each sheet names that neither job has. It is told with the job in which the sheet found the most."""
     notes: dict[Kind, list[str]] = {plan.kind: [] for plan in plans}
-    versions = defaultdict[str, dict[Kind, tuple[Sheet, set[str]]]](
-        dict
-    )  # each job finds a sheet's files among its own
+    # Each job has its own version of a sheet, since it finds the sheet's files among its own.
+    versions: defaultdict[str, dict[Kind, tuple[Sheet, set[str]]]] = defaultdict(dict)
     for plan in (plan for plan in plans if plan.samples):
         for key, sheet in plan.sampling.sheets.items():
             if sheet.files or not sheet.has_barcodes:
@@ -172,7 +153,6 @@ def run_plan(project: Project, plan: Plan, workers: Workers) -> Job[RunEntry]:
             if not item.is_intact():
                 raise FileError(item.path, "was changed or removed during the run; run it again")
 
-    settings = plan.match_settings() if plan.kind == Kind.MATCH else plan.place_settings()
-    run = yield from project.runs.record(plan.kind, fill, command_line(settings), used)
+    run = yield from project.runs.record(plan.kind, fill, command_line(plan.settings()), used)
     view_run(project, run)
     return run

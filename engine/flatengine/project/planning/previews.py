@@ -49,7 +49,7 @@ def _flows(path: Path, plan: Plan, workers: Workers) -> Job[Preview]:
     from flatengine.matcher.calibration.preview import preview_flows
 
     yield Progress(f"Looking at {path.name}")
-    found = preview_flows(path, settings := plan.match_settings().of_file(path))
+    found = preview_flows(path, settings := plan.settings().of_file(path))
     facts = {"Platform": found.run.platform}
     if found.run.evidence != FlowEvidence.CALLS:
         facts["Flow order"] = describe_order(found.run.order)
@@ -158,7 +158,7 @@ _READERS: dict[Role, Callable[[Path, Plan, Workers], Job[Preview]]] = {
 def preview_key(item: Input, plan: Plan) -> str:
     """Names all that a preview depends on, so that it can be kept in the project."""
     if item.role == Role.FLOWS:
-        return flows_preview_key(item, plan.options, sample_barcodes(plan.match_settings().of_file(item.path)))
+        return flows_preview_key(item, plan.options, sample_barcodes(plan.settings().of_file(item.path)))
     if item.role == Role.SAMPLE_SHEET:  # it is often edited in place
         return f"preview {item.id} {[key for key, sheet in plan.sampling.sheets.items() if sheet.path == item.path]}"
     needs_genome = item.role not in (Role.GENOME, Role.REFERENCE)

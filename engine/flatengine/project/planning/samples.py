@@ -12,6 +12,7 @@ from flatengine.core.errors import FileError
 from flatengine.core.files import checksum
 from flatengine.kits.layout import Barcode
 from flatengine.project.inputs.files import Input
+from flatengine.project.planning.job_types import JobType
 from flatengine.samples.filling import (
     barcoded_samples,
     check_single,
@@ -21,7 +22,6 @@ from flatengine.samples.filling import (
     splits_files,
     without_barcodes,
 )
-from flatengine.samples.guessing import guess_libraries, guess_samples
 from flatengine.samples.sheet import Sheet, read_sheet
 from flatengine.samples.table import Lane, Sample, SampleTable, by_lane, gathered, only_files
 
@@ -92,9 +92,9 @@ def departures(samples: Sequence[Sample], *others: Sequence[Sample]) -> tuple[Sa
 class ProjectSamples:
     """Its properties read the tops of files, so a window asks for them on a thread."""
 
+    job_type: JobType
     reads: Sequence[Input]
     sheet_inputs: Sequence[Input]
-    is_placing: bool
     edits: Edits
     barcodes: Mapping[Path, Sequence[Barcode]]  # those that previews have found, where they split a file
     takes_barcode_sheets: bool  # not if the settings name a list of barcodes
@@ -124,10 +124,8 @@ class ProjectSamples:
 
     @cached_property
     def guessed(self) -> SampleTable:
-        paths = [item.path for item in self.reads]
-        if self.is_placing:
-            return guess_samples(paths, {item.path: item.sample for item in self.reads if item.sample})
-        return self._split(guess_libraries(paths))
+        table = self.job_type.guess_samples(self.reads)
+        return self._split(table) if self.job_type.splits_by_barcode else table
 
     def _split(self, table: SampleTable) -> SampleTable:
         """Whole files by the barcodes that were found in them, as a run would split and name them."""
@@ -143,11 +141,11 @@ class ProjectSamples:
         paths = {item.path for item in self.reads}
         if sheet.files:
             rows = (replace(r, mates=r.mates if r.mates in paths else None) for r in sheet.rows if r.reads in paths)
-            given = sheet_samples(replace(sheet, rows=tuple(rows)), self.is_placing)
-            if not self.is_placing:
+            given = sheet_samples(replace(sheet, rows=tuple(rows)), self.job_type.takes_mates)
+            if not self.job_type.takes_mates:
                 check_single(given)
-            return overruled(table, without_barcodes(given) if self.is_placing else self._split(given))
-        if splits_files(sheet, table) and not self.is_placing:
+            return overruled(table, self._split(given) if self.job_type.splits_by_barcode else without_barcodes(given))
+        if splits_files(sheet, table) and self.job_type.splits_by_barcode:
             return barcoded_samples(sheet, table.files) if self.takes_barcode_sheets else table
         return labelled(table, sheet)
 
@@ -162,18 +160,18 @@ class ProjectSamples:
         """A mate or lane that was added after an edit joins the sample that it would have joined before."""
         paths = set(table.files)
         samples = list(only_files(self.edits.samples, paths))
-        owners = {path: place for place, sample in enumerate(samples) for path in sample.files}
+        owners = {path: index for index, sample in enumerate(samples) for path in sample.files}
         guesses: dict[Path, str] = {}
         for sample in table.samples:
             late = [lane for lane in sample.lanes if set(lane.files) - owners.keys()]
-            places = {owners[path] for path in sample.files if path in owners}
-            if late and len(places) == 1:
-                known = samples[place := places.pop()]
+            indices = {owners[path] for path in sample.files if path in owners}
+            if late and len(indices) == 1:
+                known = samples[index := indices.pop()]
                 joined = replace(
                     known, lanes=(*(lane for lane in known.lanes if not any(map(lane.overlaps, late))), *late)
                 )
                 if set(known.files) <= set(joined.files):  # it takes no file from a pair that the user made
-                    samples[place] = joined
+                    samples[index] = joined
                     guesses |= {lane.reads: table.guesses[lane.reads] for lane in late if lane.reads in table.guesses}
         return overruled(table, self._split(SampleTable(tuple(samples), guesses)))
 
