@@ -50,11 +50,11 @@ def _jobs(window: MainWindow) -> Iterator[str]:
     matching, placing = window.workspace.matching, window.workspace.placing
     if not (matching and placing):
         raise _Failure("a job did not finish")
-    hits = matching.results.hits().collect()
+    hits = matching.run.hits()
     found = hits.filter(read=example.PAPER_READ, matched=example.PAPER_SEQUENCE)
     _require(len(found), "the paper's flowgram was not matched")
     yield f"Matching: {len(hits):,} hits"
-    junctions = placing.results.junctions().filter("accepted")
+    junctions = placing.run.junctions()
     _require(junctions["class"].mode().to_list() == ["known"], "the annotated junctions were not found")
     yield f"Placing: {len(junctions):,} junctions"
 

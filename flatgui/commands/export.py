@@ -11,16 +11,19 @@ import polars as pl
 from flatengine.core.endings import format_of
 from flatengine.core.errors import FileError, FlatError
 from flatengine.core.jobs import Job, Workers
-from flatengine.exports.catalogue import EXPORTS, available_exports, check_export
+from flatengine.exports.catalogue import EXPORTS, available_exports
 from flatengine.exports.closeups import locus_closeup, read_closeup
-from flatengine.exports.job import Query, export
-from flatengine.exports.reviewed import ReviewedMatch, reviewed_runs
+from flatengine.exports.destinations import check_destinations
+from flatengine.exports.job import export
+from flatengine.exports.request import Selection
 from flatengine.figures.files import numbers_path, save_figure
+from flatengine.project.opening import current_run, current_runs
 from flatengine.project.project import Project
-from flatengine.runs.kind import Kind
+from flatengine.runs.matching.run import MatchRun
+from flatengine.runs.placement.run import PlaceRun
 from flatengine.verdicts import Verdict
 
-_SELECTABLE = ("hits", "corrected-reads", "collapsed-reads", "junctions")
+_SELECTABLE = [name for name, each in EXPORTS.items() if each.is_selectable]
 _UNREVIEWED = "unreviewed"
 
 
@@ -47,14 +50,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _listing(project: Project) -> str:
-    exports = available_exports(project)
+    exports = available_exports(project.runs.kinds())
     lines = [f"{each.name:<17}{each.description} ({', '.join(each.formats)})" for each in exports]
     return "\n".join(lines) or "The project has no finished run yet."
 
 
 def _implied_export(project: Project, path: Path) -> str:
     """The one that the file is named after, else the main one in its format."""
-    exports, stem = available_exports(project), path.name.lower().split(".")[0]
+    exports, stem = available_exports(project.runs.kinds()), path.name.lower().split(".")[0]
     fitting = [each for each in exports if each.name == stem] or [e for e in exports if format_of(path) in e.formats]
     if len({each.kind for each in fitting}) != 1:
         names = ", ".join(each.name for each in fitting or exports) or "nothing yet, as it has no finished run"
@@ -62,21 +65,23 @@ def _implied_export(project: Project, path: Path) -> str:
     return fitting[0].name
 
 
-def _query(options: argparse.Namespace) -> Query:
+def _selection(options: argparse.Namespace) -> Selection:
     conditions = [pl.sql_expr(options.where)] if options.where else []
     if options.verdict:
         conditions.append(pl.col("verdict").fill_null(_UNREVIEWED).is_in(options.verdict))
-    return Query(reduce(and_, conditions) if conditions else None, options.sort, options.descending)
+    return Selection(options.sample, reduce(and_, conditions) if conditions else None, options.sort, options.descending)
 
 
 def _export_some_rows(project: Project, name: str, options: argparse.Namespace, workers: Workers) -> Job[str]:
     if name not in _SELECTABLE:
         raise FlatError(f"--verdict, --where and --sort apply only to {', '.join(_SELECTABLE)}.")
-    columns = reviewed_runs(project, EXPORTS[name].kind)[0].table().collect_schema()
+    columns = current_runs(project, EXPORTS[name].kind)[0].scan_judged().collect_schema()
     try:
-        query, no_rows = _query(options), pl.DataFrame(schema=columns)
-        no_rows.filter(True if query.condition is None else query.condition).select(query.sort)  # fails at once
-        return (yield from export(project, name, options.output, workers, sample=options.sample, query=query))
+        selection, no_rows = _selection(options), pl.DataFrame(schema=columns)
+        no_rows.filter(True if selection.condition is None else selection.condition).select(
+            selection.sort
+        )  # fails at once
+        return (yield from export(project, name, options.output, workers, selection))
     except pl.exceptions.PolarsError as error:
         cause, names = str(error).splitlines()[0].split(";")[0], ", ".join(columns)
         raise FlatError(f"--where or --sort cannot be applied ({cause}). The columns are {names}.") from error
@@ -85,12 +90,11 @@ def _export_some_rows(project: Project, name: str, options: argparse.Namespace, 
 def _export_closeup(project: Project, options: argparse.Namespace, workers: Workers) -> Job[str]:
     if options.what or options.verdict or options.where or options.sort:
         raise FlatError("--read and --locus each export one figure, and go with no other export or choice of rows.")
-    check_export(project, options.output, numbers_path(options.output))
-    (reviewed,) = reviewed_runs(project, Kind.MATCH if options.read else Kind.PLACE)
-    if isinstance(reviewed, ReviewedMatch):
-        figure = read_closeup(reviewed, options.read, options.sample)
+    check_destinations([options.output, numbers_path(options.output)], project.own_files())
+    if options.read:
+        figure = read_closeup(current_run(project, MatchRun), options.read, options.sample)
     else:
-        figure = yield from locus_closeup(project, reviewed, options.locus, options.sample, workers)
+        figure = yield from locus_closeup(current_run(project, PlaceRun), options.locus, options.sample, workers)
     save_figure(figure, options.output)
     return f"Saved {options.output}, and its numbers as {numbers_path(options.output).name}."
 
@@ -106,4 +110,4 @@ def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
         name = options.what or _implied_export(project, path)
         if options.verdict or options.where or options.sort:
             return (yield from _export_some_rows(project, name, options, workers))
-        return (yield from export(project, name, path, workers, None, options.sample, options.figure_format))
+        return (yield from export(project, name, path, workers, Selection(options.sample), options.figure_format))

@@ -5,13 +5,12 @@ from collections.abc import Callable
 from PySide6.QtCore import QTimer
 
 from flatengine.figures.description import Figure
-from flatengine.figures.tracks import without_selection
+from flatengine.figures.tracks import MAX_VIEW, without_selection
 from flatengine.genome.locus import Locus
 from flatgui.plots.card import FigureCard
 from flatgui.widgets.basic import Button
 from flatgui.workspace.workspace import Workspace
 
-_WIDEST = 3_000_000  # bases; the longest genes fit
 _NARROWEST = 20
 
 
@@ -59,7 +58,7 @@ class LocusCard(FigureCard):
 
     def _moved(self, low: float, high: float) -> None:
         if self.locus and self.figure and self.figure.reach:
-            middle, half = (low + high) / 2, min(max(high - low, _NARROWEST), _WIDEST) / 2
+            middle, half = (low + high) / 2, min(max(high - low, _NARROWEST), MAX_VIEW) / 2
             start, end = max(round(middle - half + 0.5), 1), int(min(middle + half, self.figure.reach[1]))
             self.locus = Locus(self.locus.contig, start, end)
             self.forget()  # a figure for the range before would jump back to it

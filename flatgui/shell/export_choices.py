@@ -5,21 +5,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from flatengine.core.endings import TABLE_FORMATS, format_of
+from flatengine.core.endings import HIT_FORMATS, JUNCTION_FORMATS, TABLE_FORMATS, format_of
 from flatengine.core.jobs import Job, Progress, Workers
-from flatengine.exports.catalogue import EXPORTS, Export, available_exports, check_export
+from flatengine.exports.destinations import check_destinations
 from flatengine.figures.description import Figure
 from flatengine.figures.files import FORMATS, numbers_path, save_figure
 from flatengine.project.planning.command_lines import export_command
-from flatengine.runs.kind import Kind
 from flatengine.tables.writing import RUN_NUMBERS, write_table
-from flatengine.verdicts import HITS
+from flatengine.verdicts import HITS, JUNCTIONS
 from flatgui.widgets.table.results import TableExport
+from flatgui.workspace.loading import load_engine
 from flatgui.workspace.workspace import Workspace
-
-_HEADINGS = {None: "Whole project", Kind.MATCH: "Whole matching run", Kind.PLACE: "Whole placing run"}
 
 
 @dataclass(frozen=True)
@@ -36,67 +33,93 @@ class Choice:
         return stem if self.folder else f"{stem}.{ending}"
 
 
+@dataclass(frozen=True)
+class _Judged:
+    """How the rows of a table that takes verdicts are exported."""
+
+    exports: dict[str, str]  # by format, the name in the catalogue
+    remark: str = ""
+
+
+_JUDGED = {
+    HITS: _Judged(dict.fromkeys(HIT_FORMATS, "hits") | {"fasta": "corrected-reads"}),
+    JUNCTIONS: _Judged(dict.fromkeys(JUNCTION_FORMATS, "junctions"), " BED also leaves out the doubtful junctions."),
+}
+
+
 def on_screen(workspace: Workspace, shown: TableExport | Figure) -> Choice:
     if isinstance(shown, Figure):
         description = "The figure on white, with its numbers in a table beside it."
         return Choice(f"Figure: {shown.title}", description, FORMATS, partial(_write_figure, workspace, shown))
     if not shown.subject:
-        return Choice(
-            shown.title,
-            f"The {shown.amount} shown, in their order.",
-            TABLE_FORMATS,
-            partial(_write_rows, workspace, shown),
-        )
-    formats = (*EXPORTS["hits"].formats, "fasta") if shown.subject == HITS else EXPORTS["junctions"].formats
+        description = f"The {shown.amount} shown, in their order."
+        return Choice(shown.title, description, TABLE_FORMATS, partial(_write_rows, workspace, shown))
+    judged = _JUDGED[shown.subject]
     description = (
         f"The {shown.amount} shown, in their order, with your verdicts and notes. "
-        "Tables mark rejected rows; the other formats leave them out."
-        + ("" if shown.subject == HITS else " BED also leaves out the doubtful junctions.")
+        f"Tables mark rejected rows; the other formats leave them out.{judged.remark}"
     )
-    return Choice(shown.title, description, formats, partial(_write_reviewed, workspace, shown))
+
+    def write(path: Path, ending: str, workers: Workers) -> Job[str]:
+        name = judged.exports.get(format_of(path), judged.exports[ending])
+        return _export(workspace, name, None, path, ending, workers, shown)
+
+    return Choice(shown.title, description, tuple(judged.exports), write)
 
 
 def whole_runs(workspace: Workspace) -> dict[str, list[Choice]]:
-    choices: dict[str, list[Choice]] = {heading: [] for heading in _HEADINGS.values()}
-    samples = [sample.name for sample in workspace.placing.results.summary.samples] if workspace.placing else []
-    for each in available_exports(workspace.project):
-        by_sample: list[str | None] = [*samples] if each.name == "placements" and len(samples) > 1 else [None]
-        choices[_HEADINGS[each.kind]] += [_whole_run(workspace, each, sample) for sample in by_sample]
+    """The catalogue's exports of the open runs, under their headings."""
+    if not workspace.runs:
+        return {}
+    load_engine()  # opening a run has done so
+    from flatengine.exports.catalogue import available_exports
+
+    choices: dict[str, list[Choice]] = {"Whole project": []}
+    for what in available_exports(workspace.runs):
+        run = workspace.runs[what.kind].run if what.kind else None
+        names = run.sample_names if run and what.is_by_sample else []
+        for sample in names if len(names) > 1 else [None]:
+            choice = Choice(
+                f"{what.title} of {sample}" if sample else what.title,
+                f"{what.description}.",
+                what.formats,
+                partial(_export, workspace, what.name, sample),
+                partial(_command, workspace, what.name, sample),
+                what.is_folder,
+            )
+            choices.setdefault(run.nouns.job if run else "Whole project", []).append(choice)
     return choices
 
 
-def _whole_run(workspace: Workspace, what: Export, sample: str | None) -> Choice:
-    return Choice(
-        f"{what.title} of {sample}" if sample else what.title,
-        f"{what.description}.",
-        what.formats,
-        lambda path, ending, workers: _export(workspace, what.name, path, workers, sample=sample, figure_format=ending),
-        lambda path, ending: export_command(workspace.project.path, what.name, path, sample, ending),
-        folder=what.name == "figures",
-    )
+def _command(workspace: Workspace, name: str, sample: str | None, path: Path, ending: str) -> str:
+    return export_command(workspace.project.path, name, path, sample, ending)
 
 
 def _write_figure(workspace: Workspace, figure: Figure, path: Path, ending: str, workers: Workers) -> Job[str]:
-    check_export(workspace.project, path, numbers_path(path))
+    check_destinations([path, numbers_path(path)], workspace.project.own_files())
     yield Progress("Drawing the figure")
     save_figure(figure, path)
     return f"Saved {path}, and its numbers as {numbers_path(path).name}."
 
 
 def _write_rows(workspace: Workspace, table: TableExport, path: Path, ending: str, workers: Workers) -> Job[str]:
-    check_export(workspace.project, path)
+    check_destinations([path], workspace.project.own_files())
     yield from write_table(table.rows().drop(RUN_NUMBERS, strict=False), path)
     return f"{table.title} exported to {path}."
 
 
-def _write_reviewed(workspace: Workspace, table: TableExport, path: Path, ending: str, workers: Workers) -> Job[str]:
-    name = "junctions" if table.subject != HITS else "corrected-reads" if format_of(path) == "fasta" else "hits"
-    workspace.finish_edits()
-    return _export(workspace, name, path, workers, rows=table.rows())
-
-
-def _export(workspace: Workspace, name: str, path: Path, workers: Workers, **options: Any) -> Job[str]:
+def _export(
+    workspace: Workspace,
+    name: str,
+    sample: str | None,
+    path: Path,
+    ending: str,
+    workers: Workers,
+    shown: TableExport | None = None,
+) -> Job[str]:
     from flatengine.exports.job import export  # with it comes the compiler
+    from flatengine.exports.request import Selection
 
     workspace.finish_edits()
-    return export(workspace.project, name, path, workers, **options)
+    selection = Selection(sample, shown=shown.rows() if shown else None)
+    return export(workspace.project, name, path, workers, selection, figure_format=ending)

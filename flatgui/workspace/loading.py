@@ -10,7 +10,7 @@ _turn = threading.Lock()
 @cache
 def _import_engine() -> None:
     for name in (
-        "figures.standard",
+        "exports.catalogue",
         "matcher.evidence.alternatives",
         "matcher.calibration.fitting",
         "junctions.confirmation",

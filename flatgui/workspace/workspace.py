@@ -10,8 +10,8 @@ from PySide6.QtCore import QObject, Signal
 
 from flatengine.core.errors import FlatError
 from flatengine.project.inputs.files import Inputs
+from flatengine.project.opening import OpenRun, open_entry, with_references
 from flatengine.project.project import Project
-from flatengine.project.results import OpenRun, open_run, with_references
 from flatengine.project.review import Review
 from flatengine.project.runs import RunEntry
 from flatengine.project.search.target import Target
@@ -20,9 +20,9 @@ from flatengine.verdicts import Verdicts
 from flatgui.workspace.background import Latest, Pool
 from flatgui.workspace.jobs import Jobs, RunningJob
 
-if TYPE_CHECKING:
-    from flatengine.matcher.stored.folder import StoredMatch
-    from flatengine.placer.stored.placement import StoredPlacement
+if TYPE_CHECKING:  # these load the compiler, which the window must not wait for
+    from flatengine.runs.matching.run import MatchRun
+    from flatengine.runs.placement.run import PlaceRun
 
 Result = TypeVar("Result")
 
@@ -53,11 +53,11 @@ class Workspace(QObject):
         self._loaders = {kind: self.latest() for kind in Kind}
 
     @property
-    def matching(self) -> OpenRun[StoredMatch] | None:
+    def matching(self) -> OpenRun[MatchRun] | None:
         return self.runs.get(Kind.MATCH)
 
     @property
-    def placing(self) -> OpenRun[StoredPlacement] | None:
+    def placing(self) -> OpenRun[PlaceRun] | None:
         return self.runs.get(Kind.PLACE)
 
     @property
@@ -135,7 +135,7 @@ class Workspace(QObject):
             self.report(error)
 
         if run:
-            self._loaders[kind].ask(lambda: open_run(run), loaded, failed)
+            self._loaders[kind].ask(lambda: OpenRun(run, open_entry(self.project, run)), loaded, failed)
             return
         self._loaders[kind].forget()
         if self.runs.pop(kind, None):
@@ -151,7 +151,7 @@ class Workspace(QObject):
                 for problem in complete.problems:
                     self.warned.emit(problem)
 
-        self.jobs.start("Opening the genome", lambda workers: with_references(self.project, opened, workers), loaded)
+        self.jobs.start("Opening the genome", lambda workers: with_references(opened, workers), loaded)
 
     def close(self) -> None:
         """Cancel the jobs, and wait until they have cleared up and every edit is saved."""

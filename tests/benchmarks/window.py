@@ -111,11 +111,11 @@ def job(kind, *files):
     seconds, opened = bench.run(kind)
     report(f"{kind}: longest hold of the event loop, until the results show", bench.longest_stall, 0.1)
     began = time.perf_counter()
-    subprocess.run([sys.executable, "-m", *shlex.split(opened.run.command)], check=True, capture_output=True)
+    subprocess.run([sys.executable, "-m", *shlex.split(opened.entry.command)], check=True, capture_output=True)
     command_line = time.perf_counter() - began
     report(f"{kind} in the window; on the command line {command_line:.2f} s", seconds, 1.1 * command_line)
     if kind == "match":
-        Path("hits").write_text(str(opened.results.summary.hits))
+        Path("hits").write_text(str(opened.run.summary.hits))
     return bench
 
 

@@ -221,7 +221,7 @@ def test_counts_multireads_and_report_of_a_placement(placed, export):
     assert read_table(export(placed, "gene-counts.tsv"))["=root"].sum() > 10_000
     assert read_table(export(placed, "multireads.tsv"))["loci"].min() == 2
     page = export(placed, "report.html").read_text(encoding="utf-8")
-    assert f"accepted {len(placed.junctions):,} junctions; {len(placed.junctions) - 1:,} stand" in page
+    assert f"called {len(placed.junctions):,} junctions; {len(placed.junctions) - 1:,} stand" in page
 
 
 def test_a_gene_is_drawn_without_its_rejected_junction(placed, export):

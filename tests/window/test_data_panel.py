@@ -5,10 +5,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel
 
-from flatengine.project.accounting import REJECTED
 from flatengine.project.inputs.files import Role
 from flatengine.project.project import Project
 from flatengine.runs.kind import Kind
+from flatengine.runs.run import REJECTED
 from flatresources import example
 from tests.window.driving import answer_file_dialog, click, dialog, drop, open_panel, press, search, settle
 
@@ -92,13 +92,13 @@ def test_settings_are_checked_and_reach_the_run(matched_window):
     click(card.start)
     settle(window)
     opened = window.workspace.matching
-    assert opened.results.hits().select(pl.col("called").str.len_bytes().min()).collect().item() >= 22
-    assert "--min-length 23 --e-value 0.001" in opened.run.command
+    assert opened.run.stored.hits().select(pl.col("called").str.len_bytes().min()).collect().item() >= 22
+    assert "--min-length 23 --e-value 0.001" in opened.entry.command
 
     card.history.menu().aboutToShow.emit()
     card.history.menu().actions()[1].trigger()
     settle(window)
-    assert window.workspace.matching.run.id == window.workspace.project.current_run(Kind.MATCH).id == 1
+    assert window.workspace.matching.entry.id == window.workspace.project.current_run(Kind.MATCH).id == 1
 
 
 def test_a_minimum_probability_that_the_command_would_refuse_is_refused(matched_window):

@@ -38,8 +38,7 @@ def test_the_table_opens_on_the_reads_that_calling_would_have_lost(matched_windo
     table = open_panel(matched_window, "Hits").table
     shown = table.export("").rows().collect()
     assert (
-        shown["read_id"].n_unique()
-        == matched_window.workspace.matching.results.summary.libraries[0].fates[Fate.NON_EXACT]
+        shown["read_id"].n_unique() == matched_window.workspace.matching.run.summary.libraries[0].fates[Fate.NON_EXACT]
     )
 
 
@@ -124,7 +123,7 @@ def test_a_locus_opens_its_hits(matched_window):
 
 
 def test_a_read_without_a_hit_shows_its_signals(matched_window):
-    reads = matched_window.workspace.matching.results.reads().filter(fate=Fate.UNMATCHED.value).collect()
+    reads = matched_window.workspace.matching.run.stored.reads().filter(fate=Fate.UNMATCHED.value).collect()
     search(matched_window, reads["read"][0])  # its name begins those of reads that do have hits
     card = matched_window.panels.current.evidence.flowgram
     assert (

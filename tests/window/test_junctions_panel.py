@@ -65,7 +65,7 @@ def test_a_rejected_junction_leaves_the_figures_but_not_the_table(example_window
     assert len(page.sashimi.figure.numbers) == arcs - 1 and page.table.view.currentIndex().row() == 1
     assert page.table.model.row(0)["placed_reads"] == first["placed_reads"]
     called = turn_to(example_window, page.details, "Summary").figure.numbers.filter(by="motif")["junctions"].sum()
-    assert called == example_window.workspace.placing.results.summary.junctions - 1
+    assert called == example_window.workspace.placing.run.summary.junctions - 1
     press(example_window, "Ctrl+Z")
     wait_until(lambda: page.table.model.row(0)["accepted"])
 

@@ -12,13 +12,13 @@ from polars.testing import assert_frame_equal
 from flatengine.core.jobs import finish
 from flatengine.exports.catalogue import EXPORTS
 from flatengine.exports.job import export
-from flatengine.exports.reviewed import reviewed_runs
+from flatengine.exports.request import Selection
 from flatengine.matcher.evidence.alternatives import alternative_calls
 from flatengine.matcher.evidence.explanation import explain
 from flatengine.project.inputs.files import Role
+from flatengine.project.opening import OpenRun, current_runs, open_entry, with_references
 from flatengine.project.planning.plans import Plan, run_plan
 from flatengine.project.project import Project
-from flatengine.project.results import open_run, with_references
 from flatengine.runs.kind import Kind
 from flatengine.signals.model import SignalModel
 from flatengine.verdicts import HITS, JUNCTIONS, PLACEMENTS, Verdict
@@ -66,7 +66,8 @@ def test_its_inputs_options_and_samples(project, workers):
     assert lanes == {"wild type": [("a_R1.fastq.gz", "a_R2.fastq.gz")], "mutant": [("b_R1.fastq.gz", "b_R2.fastq.gz")]}
     assert SignalModel.load(project.inputs.listed(Role.MODEL)[0].path)
     for kind in Kind:
-        opened = finish(with_references(project, open_run(project.current_run(kind)), workers))
+        entry = project.current_run(kind)
+        opened = finish(with_references(OpenRun(entry, open_entry(project, entry)), workers))
         assert opened.genome and opened.annotation and not opened.problems
 
 
@@ -89,7 +90,7 @@ def test_its_tables_are_as_they_were(project, workers, tmp_path, name, columns):
 
 
 def test_every_read_has_its_evidence(project):
-    matched, placed = (each.results for each in reviewed_runs(project, None))
+    matched, placed = (each.stored for each in current_runs(project))
     hits = matched.hits().collect()
     assert {source.run.evidence for source in matched.summary.sources} == {"signals", "probabilities"}
     for hit in hits.unique("read_id", keep="first").iter_rows(named=True):
@@ -113,7 +114,7 @@ def test_every_read_has_its_evidence(project):
 def test_each_export_in_each_format(project, workers, tmp_path, name):
     for ending in EXPORTS[name].formats:
         path = tmp_path / f"out.{ending}"
-        finish(export(project, name, path, workers, sample="mutant" if name == "placements" else None))
+        finish(export(project, name, path, workers, Selection("mutant" if name == "placements" else None)))
         assert path.stat().st_size > 20
         if ending == "bam":
             with pysam.AlignmentFile(path) as file:
@@ -127,8 +128,10 @@ def test_its_figures(project, workers, tmp_path):
 
 def test_its_verdicts_return_in_new_runs(project, workers):
     def verdicts():
-        matched, placed = reviewed_runs(project, None)
-        return marked(matched.table(), *HITS.columns).collect(), marked(placed.table(), *JUNCTIONS.columns).collect()
+        matched, placed = current_runs(project)
+        return marked(matched.scan_judged(), *HITS.columns).collect(), marked(
+            placed.scan_judged(), *JUNCTIONS.columns
+        ).collect()
 
     before = verdicts()
     assert [len(rows) for rows in before] == [7, 3] and all(set(Verdict) <= set(rows["verdict"]) for rows in before)

@@ -147,7 +147,7 @@ def test_barcodes_that_are_found_can_be_named(window, tmp_path):
         retype(window, card.samples.view, row, NAME, name)
     click(card.start)
     settle(window)
-    assert [each.name for each in window.workspace.matching.results.summary.libraries] == ["leaf", "root"]
+    assert [each.name for each in window.workspace.matching.run.summary.libraries] == ["leaf", "root"]
     search(window, judged["read"])
     now = window.panels.current.table.current
     assert (now["library"], now["verdict"]) == ("leaf" if judged["library"] == "run.MID1" else "root", "accepted")

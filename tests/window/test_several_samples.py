@@ -231,7 +231,7 @@ def test_a_run_that_cannot_be_read_leaves_no_rows_of_the_one_before(window, fail
 
 
 def test_a_damaged_run_does_not_leave_the_one_before_in_view(window):
-    panel, run = open_panel(window, "Junctions"), window.workspace.placing.run
+    panel, run = open_panel(window, "Junctions"), window.workspace.placing.entry
     (run.folder / "run.json").write_text("")
     window.workspace.show_run(Kind.PLACE, run)
     settle(window)

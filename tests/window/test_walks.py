@@ -46,7 +46,7 @@ def test_matching(window, make_window, monkeypatch, tmp_path):
     table = run(window, Kind.MATCH)
     assert window.panels.name == "Hits" and not table.current["exact"]
     shown = table.model.rowCount()
-    assert table.count.text() == f"{shown:,} of {window.workspace.matching.results.summary.hits:,} hits"
+    assert table.count.text() == f"{shown:,} of {window.workspace.matching.run.summary.hits:,} hits"
 
     press(window, "A", "R", "U", "A", "Ctrl+Z")
     assert verdicts(table) == ["accepted", "rejected", "unsure", None]

@@ -1,68 +1,171 @@
-"""What can be exported from a project. The window reads this before any kernel is loaded."""
+"""Every export. An entry here is all that the window's dialog, `flatgui export` and `flatengine.export` need."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any, Generic
+
+import polars as pl
 
 from flatengine.core.endings import ALIGNMENT_FORMATS, HIT_FORMATS, JUNCTION_FORMATS, TABLE_FORMATS
-from flatengine.exports.destinations import check_destinations
+from flatengine.exports import matching, placement
+from flatengine.exports.count_tables import with_reads_path
+from flatengine.exports.report import write_figures, write_report
+from flatengine.exports.request import Request, SomeRun, Written, write_rows
 from flatengine.figures.files import FORMATS as FIGURE_FORMATS
-from flatengine.project.project import Project
 from flatengine.runs.kind import Kind
+from flatengine.runs.matching.run import MatchRun
+from flatengine.runs.placement.run import PlaceRun
+from flatengine.runs.run import Run
+from flatengine.smallrna.tables import Unit
 
 
 @dataclass(frozen=True)
-class Export:
-    name: str
-    title: str
+class Export(Generic[SomeRun]):
+    name: str  # on the command line and in Python
+    title: str  # in the window
     description: str
-    kind: Kind | None  # of the run that it needs; None takes either or both
+    run_class: type[SomeRun]  # `Run` itself for an export of all of a project's current runs together
+    write: Callable[[Request[SomeRun]], Written]
     formats: tuple[str, ...] = TABLE_FORMATS
+    is_selectable: bool = False  # it follows a selection's condition and order
+    is_by_sample: bool = False  # a file holds one sample
+    is_folder: bool = False
+    second_file: Callable[[Path], Path] | None = None  # that may be written beside the first
+
+    @property
+    def kind(self) -> Kind | None:
+        """Of the run that it needs; None takes either or both."""
+        return getattr(self.run_class, "kind", None)
 
 
-def _count_tables(unit: str, plural: str) -> list[Export]:
-    detailed = f"Each library's reads by {unit}: raw, per million and non-exact"
-    plain = f"{plural} by libraries as whole numbers and nothing else, for DESeq2 or edgeR"
+def table_export(
+    name: str,
+    title: str,
+    description: str,
+    run_class: type[SomeRun],
+    rows: Callable[[SomeRun, str | None], pl.LazyFrame | pl.DataFrame],
+) -> Export[SomeRun]:
+    """As TSV, CSV or a workbook. `rows` is given the reviewed run, and the sample if only one is wanted."""
+
+    def write(request: Request[SomeRun]) -> Written:
+        return write_rows(request, rows(request.run, request.sample))
+
+    return Export(name, title, description, run_class, write)
+
+
+def _small_rna_tables(unit: Unit, plural: str) -> list[Export[MatchRun]]:
     return [
-        Export(f"{unit}-counts", f"Counts by {unit}", detailed, Kind.MATCH),
-        Export(f"{unit}-matrix", f"Count matrix by {unit}", plain, Kind.MATCH),
+        Export(
+            f"{unit}-counts",
+            f"Counts by {unit}",
+            f"Each library's reads by {unit}: raw, per million and non-exact",
+            MatchRun,
+            partial(matching.write_counts, unit=unit, as_matrix=False),
+        ),
+        Export(
+            f"{unit}-matrix",
+            f"Count matrix by {unit}",
+            f"{plural} by libraries as whole numbers and nothing else, for DESeq2 or edgeR",
+            MatchRun,
+            partial(matching.write_counts, unit=unit, as_matrix=True),
+        ),
     ]
 
 
-_ALL = [
-    Export("hits", "Hits", "Each read at each of its loci", Kind.MATCH, HIT_FORMATS),
+# In the order shown. Of a run's exports in one format, the first is meant where only a file's name is given.
+_ALL: list[Export[Any]] = [
+    Export(
+        "hits", "Hits", "Each read at each of its loci", MatchRun, matching.write_hits, HIT_FORMATS, is_selectable=True
+    ),
     Export(
         "corrected-reads",
         "Corrected reads",
         "Each matched read, with its miscalled flows put right",
-        Kind.MATCH,
+        MatchRun,
+        matching.write_hits,
         ("fasta",),
+        is_selectable=True,
     ),
     Export(
-        "collapsed-reads", "Collapsed reads", "Each corrected sequence once, with its count", Kind.MATCH, ("fasta",)
+        "collapsed-reads",
+        "Collapsed reads",
+        "Each corrected sequence once, with its count",
+        MatchRun,
+        matching.write_collapsed,
+        ("fasta",),
+        is_selectable=True,
     ),
-    Export("reads", "Reads", "Every read and what became of it", Kind.MATCH),
-    *_count_tables("sequence", "Sequences"),
-    *_count_tables("locus", "Loci"),
-    *_count_tables("feature", "Features"),
-    Export("junctions", "Junctions", "Splice junctions and their support", Kind.PLACE, JUNCTION_FORMATS),
-    Export("junction-counts", "Junction counts", "Junctions by samples", Kind.PLACE),
-    Export("gene-counts", "Gene counts", "Genes by samples, for DESeq2 or edgeR; needs an annotation", Kind.PLACE),
+    table_export(
+        "reads", "Reads", "Every read and what became of it", MatchRun, lambda run, sample: run.hit_rows(sample).reads()
+    ),
+    *_small_rna_tables("sequence", "Sequences"),
+    *_small_rna_tables("locus", "Loci"),
+    *_small_rna_tables("feature", "Features"),
     Export(
-        "placements", "Placed reads", "One sample's reads, sorted and indexed for IGV", Kind.PLACE, ALIGNMENT_FORMATS
+        "junctions",
+        "Junctions",
+        "Splice junctions and their support",
+        PlaceRun,
+        placement.write_junctions,
+        JUNCTION_FORMATS,
+        is_selectable=True,
     ),
-    Export("pairs", "Pairs", "Every pair and what became of it", Kind.PLACE),
-    Export("multireads", "Multireads", "Pairs with several loci, and where each was put", Kind.PLACE),
-    Export("figures", "Figures", "A folder with each run's figures and their numbers", None, FIGURE_FORMATS),
-    Export("report", "Report", "One web page with methods, settings, totals, verdicts and figures", None, ("html",)),
+    Export(
+        "junction-counts",
+        "Junction counts",
+        "Junctions by samples",
+        PlaceRun,
+        partial(placement.write_counts, unit="junction"),
+        second_file=with_reads_path,
+    ),
+    Export(
+        "gene-counts",
+        "Gene counts",
+        "Genes by samples, for DESeq2 or edgeR; needs an annotation",
+        PlaceRun,
+        partial(placement.write_counts, unit="gene"),
+        second_file=with_reads_path,
+    ),
+    Export(
+        "placements",
+        "Placed reads",
+        "One sample's reads, sorted and indexed for IGV",
+        PlaceRun,
+        placement.write_alignments,
+        ALIGNMENT_FORMATS,
+        is_by_sample=True,
+    ),
+    table_export("pairs", "Pairs", "Every pair and what became of it", PlaceRun, PlaceRun.scan_reads),
+    table_export(
+        "multireads",
+        "Multireads",
+        "Pairs with several loci, and where each was put",
+        PlaceRun,
+        lambda run, sample: run.scan_reads(sample).filter(pl.col("loci") > 1),
+    ),
+    Export(
+        "figures",
+        "Figures",
+        "A folder with each run's figures and their numbers",
+        Run,
+        write_figures,
+        FIGURE_FORMATS,
+        is_folder=True,
+    ),
+    Export(
+        "report",
+        "Report",
+        "One web page with methods, settings, totals, verdicts and figures",
+        Run,
+        write_report,
+        ("html",),
+    ),
 ]
 EXPORTS = {export.name: export for export in _ALL}
 
 
-def available_exports(project: Project) -> list[Export]:
-    kinds = {run.kind for run in project.runs.all()}
+def available_exports(kinds: Collection[Kind]) -> list[Export[Any]]:
+    """For a project that has runs of these kinds."""
     return [export for export in _ALL if export.kind in kinds or (kinds and not export.kind)]
-
-
-def check_export(project: Project, *paths: Path) -> None:
-    """Refuse paths that cannot be written, or would replace one of the project's files."""
-    check_destinations(paths, [project.path, *(item.path for item in project.inputs.all())])

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from flatengine.core.jobs import Job, Workers
-from flatengine.exports.hit_rows import HitRows
 from flatengine.exports.intervals import write_hits_bed, write_hits_gff3
+from flatengine.runs.matching.hit_rows import HitRows
 
 
 def write_hit_file(hits: HitRows, path: Path, kind: str, workers: Workers) -> Job[list[str]]:

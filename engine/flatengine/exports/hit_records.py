@@ -20,8 +20,8 @@ from flatengine.core.bases import CODES
 from flatengine.core.jobs import Job, Workers
 from flatengine.core.ragged import Ragged
 from flatengine.core.spans import take_rows
-from flatengine.exports.hit_rows import HitRows, best_first
 from flatengine.reads.carried import KEPT_FLAGS, Carried
+from flatengine.runs.matching.hit_rows import HitRows, best_first
 
 _MAX_MAPPING_QUALITY = 60
 _PART = 25_000  # hits that are encoded at once

@@ -47,14 +47,15 @@ class MatchOutputs:
         """Returns lines for the summary."""
         # A streamed run starts sooner without these.
         from flatengine.exports.hit_files import write_hit_file
-        from flatengine.exports.hit_rows import HitRows
         from flatengine.exports.small_rna_folder import write_counts
-        from flatengine.tables.writing import write_table
+        from flatengine.runs.matching.hit_rows import HitRows
+        from flatengine.tables.writing import RUN_NUMBERS, write_table
 
         notes: list[str] = []
         for path, kind in self._files:
             if kind in TABLE_FORMATS:
-                yield from write_table(HitRows(run).each_batch(run.batch_hits).drop("read_id"), path)
+                rows = HitRows(run).each_batch(run.batch_hits)
+                yield from write_table(rows.drop(RUN_NUMBERS, strict=False), path)
             else:
                 notes += yield from write_hit_file(HitRows(run), path, kind, workers)
         if self.counts:

@@ -5,7 +5,7 @@ from dataclasses import fields
 from importlib import import_module
 
 from flatengine import __version__
-from flatengine.exports.reviewed import Reviewed
+from flatengine.runs.run import Run
 from flatengine.samples.table import Lane, Sample
 from flatengine.samples.table_text import describe_lane
 
@@ -30,13 +30,13 @@ def _words(value: object) -> str:
     return str(value) or "none"
 
 
-def run_facts(reviewed: Reviewed) -> Facts:
-    summary = reviewed.results.summary
+def run_facts(run: Run) -> Facts:
+    summary = run.summary
     names = [field.name for field in fields(summary.settings)]
     return [
         ("Made with", f"FlatGUI {summary.version}"),
-        ("Finished", f"{reviewed.run.finished:%Y-%m-%d %H:%M}"),
-        ("Command line", reviewed.run.command),
+        ("Finished", f"{run.provenance.finished:%Y-%m-%d %H:%M}"),
+        ("Command line", run.provenance.command),
         *(
             (_LABELS.get(name, name.replace("_", " ").capitalize()), _words(getattr(summary.settings, name)))
             for name in names

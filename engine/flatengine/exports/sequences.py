@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from flatengine.core.jobs import Job
-from flatengine.exports.hit_rows import HitRows, best_first
 from flatengine.matcher.stored.correction import corrected
+from flatengine.runs.matching.hit_rows import HitRows, best_first
 from flatengine.tables.batches import batches, one_by_one, sorting_beside
 from flatengine.tables.text import on_one_line, write_lines
 from flatengine.verdicts import Verdict

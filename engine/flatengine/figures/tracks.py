@@ -16,6 +16,7 @@ from flatengine.figures.palette import Ink
 from flatengine.figures.scales import Genomic
 from flatengine.genome.locus import Locus
 
+MAX_VIEW = 5_000_000  # bases that a figure may span; the longest human genes, of about 2.5 Mb, fit
 _SELECTED = "Selected"
 _GENE_ROWS = 5
 _DEPTH_STEPS = 3_000  # more than a screen or a page can show

@@ -1,10 +1,9 @@
 """Verdicts follow their reads when a run names its samples otherwise than the run before.
 
-Marks are keyed by the names of the run in view. Beside them the project keeps the files that each name stands for.
+Verdicts are keyed by the names of the run in view. Beside them the project keeps the files that each name stands for.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,43 +11,25 @@ from pathlib import Path
 import polars as pl
 
 from flatengine.core.errors import FileError
-from flatengine.matcher.naming import UNASSIGNED
-from flatengine.matcher.summary import Library, MatchSummary
+from flatengine.project.opening import open_entry
 from flatengine.project.project import Project
-from flatengine.project.results import OpenRun, open_run
 from flatengine.project.runs import RunEntry
 from flatengine.runs.kind import Kind
+from flatengine.runs.run import Run
 from flatengine.samples.table import Lane
-from flatengine.verdicts import CALLS, HITS, PLACEMENTS
 
 Owners = dict[str, list[Lane]]  # by sample or library; a lane for each file
-_SUBJECTS = {Kind.MATCH: (HITS, CALLS), Kind.PLACE: (PLACEMENTS,)}
 
 
-def _library_lanes(library: Library, summary: MatchSummary) -> Iterable[Lane]:
-    """A library is a sample, or a part of one or of a file, as `run.MID1` is."""
-    samples, source = summary.settings.samples, summary.sources[library.source]
-    wholes = [sample for sample in samples if f"{library.name}.".startswith(f"{sample.name}.")]
-    wholes = [sample for sample in wholes if any(lane.reads == source.path for lane in sample.lanes)]
-    whole = max(wholes, key=lambda sample: len(sample.name), default=None)
-    if whole and whole.name == library.name:
-        return whole.lanes
-    parts = {UNASSIGNED: UNASSIGNED} | {barcode.name: barcode.sequence for barcode in source.layout.barcodes}
-    barcode = next((sequence for name, sequence in parts.items() if library.name.endswith(f".{name}")), "")
-    return [replace(lane, barcode=barcode) for lane in (whole.lanes if whole else [Lane(source.path)])]
-
-
-def _owners_of(project: Project, opened: OpenRun) -> Owners:
+def _owners_of(project: Project, entry: RunEntry, run: Run) -> Owners:
     """With the files where they are now."""
-    summary, paths = opened.results.summary, {item.id: item.path for item in project.inputs.all()}
-    now = {Path(path): paths[number] for path, number in opened.run.inputs.items() if number in paths}
-    if opened.run.kind == Kind.MATCH:
-        lanes = {library.name: _library_lanes(library, summary) for library in summary.libraries}
-    else:
-        lanes = {sample.name: sample.lanes for sample in summary.settings.samples}
+    paths = {item.id: item.path for item in project.inputs.all()}
+    now = {Path(path): paths[number] for path, number in entry.inputs.items() if number in paths}
     return {
-        name: [replace(lane, reads=now[path], mates=None) for lane in some for path in lane.files if path in now]
-        for name, some in lanes.items()
+        sample.name: [
+            replace(lane, reads=now[path], mates=None) for lane in sample.lanes for path in lane.files if path in now
+        ]
+        for sample in run.sample_table
     }
 
 
@@ -70,7 +51,7 @@ def _kept_owners(project: Project, kind: Kind, shown: RunEntry | None) -> Owners
             for name, lanes in state.items()
         }
     with suppress(FileError):  # the verdicts of a damaged run go by their names alone
-        return _owners_of(project, open_run(shown)) if shown else {}
+        return _owners_of(project, shown, open_entry(project, shown)) if shown else {}
     return {}
 
 
@@ -79,18 +60,16 @@ def keep_owners(project: Project, kind: Kind) -> None:
     project.set_state(f"{kind} owners", _as_state(project, _kept_owners(project, kind, project.current_run(kind))))
 
 
-def _reads_of(opened: OpenRun, wanted: pl.Series) -> pl.DataFrame:
-    is_match = opened.run.kind == Kind.MATCH
-    reads = opened.results.reads() if is_match else opened.results.pairs()
-    rows = reads.select(pl.col("library" if is_match else "sample").cast(pl.String).alias("name"), "read")
+def _reads_of(run: Run, wanted: pl.Series) -> pl.DataFrame:
+    rows = run.scan_fates().select(pl.col(run.nouns.sample).cast(pl.String).alias("name"), "read")
     return rows.filter(pl.col("read").is_in(wanted.implode())).unique().collect()
 
 
 def view_run(project: Project, run: RunEntry, shown: RunEntry | None = None) -> None:
     """Make it the run in view, with the verdicts under its names. A read-only project does so in memory, and must be
     told the run that is `shown` now."""
-    opened, before = open_run(run), _kept_owners(project, run.kind, shown or project.current_run(run.kind))
-    owners, holders = _owners_of(project, opened), defaultdict(list)
+    opened, before = open_entry(project, run), _kept_owners(project, run.kind, shown or project.current_run(run.kind))
+    owners, holders = _owners_of(project, run, opened), defaultdict(list)
     for name, lanes in owners.items():
         for lane in lanes:
             holders[lane.reads].append((name, lane))
@@ -107,7 +86,8 @@ def view_run(project: Project, run: RunEntry, shown: RunEntry | None = None) -> 
             moves[name] = names[0]
         elif names:
             splits[name] = names
-    subjects, marks = _SUBJECTS[run.kind], project.review.marks
+    subjects = [subject for subject in (opened.judged, opened.chosen) if "read" in subject.columns]
+    marks = project.review.marks
     # Where a sample was split, each verdict goes to the part that has its read.
     judged = pl.concat([marks.owned_reads(subject) for subject in subjects]).filter(pl.col("owner").is_in(list(splits)))
     holding = _reads_of(opened, judged["read"]) if judged.height else judged.select(name="owner", read="read")

@@ -100,6 +100,10 @@ class Project:
         own_files = any(not item.path.is_relative_to(FOLDER) for item in self.inputs.all())
         return own_files or any(marks.height for marks in self.review.marks.frames.values())
 
+    def own_files(self) -> tuple[Path, ...]:
+        """Those that no output may replace."""
+        return self.path, *(item.path for item in self.inputs.all())
+
     def state(self, name: str, default: Any = None) -> Any:
         """Settings and views, as JSON values."""
         rows = self._database.rows("SELECT value FROM state WHERE name = ?", name)

@@ -86,6 +86,9 @@ class Runs:
             for number, job, folder, finished, command, ids, seals in rows
         ]
 
+    def kinds(self) -> set[Kind]:
+        return {run.kind for run in self.all()}
+
     def record(
         self, kind: Kind, fill: Callable[[Path], Job[object]], command: str, used: Iterable[Input]
     ) -> Job[RunEntry]:

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QAbstractButton, QComboBox, QWidget
 
 from flatengine.core.words import counted
 from flatengine.figures.palette import Ink
-from flatengine.project.accounting import REJECTED, fate_counts
-from flatengine.project.planning.descriptions import group_facts, read_noun
+from flatengine.project.planning.descriptions import titled
 from flatengine.runs.kind import Kind
+from flatengine.runs.run import REJECTED
 from flatgui.panels.data.fact_tips import FACT_TIPS
 from flatgui.widgets.basic import STRETCH, Button, clear, column, fact_grid, row, tooltip
 from flatgui.widgets.table.results import TableExport
@@ -26,7 +26,7 @@ FATES = {
     "resolved multiread": (Ink.GREEN, "Several loci, one of them with a probability of 0.9 or more."),
     "doubtful multiread": (Ink.ORANGE, "Several loci, of which one leads."),
     "tied multiread": (Ink.SKY, "Several loci, and none leads."),
-    "repetitive": (Ink.PURPLE, "More than 300 loci."),
+    "repetitive": (Ink.PURPLE, "More than 300 loci, a tandem repeat, or too many candidates to search."),
     REJECTED: (Ink.RED, "You rejected every hit of these reads."),
     "unmatched": (Ink.GREY, "No locus fits well enough."),
     "unplaced": (Ink.GREY, "No locus fits well enough."),
@@ -74,24 +74,24 @@ class Fates(QWidget):
         self._workspace, self._kind, self._open_count = workspace, kind, open_count
         self._counts, self._counter, self._stale = pl.DataFrame(), workspace.latest(), True
         self.bars: dict[str, FateBar] = {}
-        self.total = Button("", lambda: open_count("", self._group), "link", tip="Click to see them all.")
-        self.groups = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents, maxVisibleItems=20)
-        self.groups.setMaximumWidth(300)
-        self.groups.activated.connect(self._show_bars)
+        self.total = Button("", lambda: open_count("", self._sample), "link", tip="Click to see them all.")
+        self.samples = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents, maxVisibleItems=20)
+        self.samples.setMaximumWidth(300)
+        self.samples.activated.connect(self._show_bars)
         self._list = column(spacing=0)
-        self.setLayout(column(row(self.total, STRETCH, self.groups), self._list, spacing=2))
+        self.setLayout(column(row(self.total, STRETCH, self.samples), self._list, spacing=2))
         workspace.run_changed.connect(self._count)
         workspace.marks_changed.connect(self._count)
 
     @property
-    def _group(self) -> str:
-        return self.groups.currentText() if self.groups.currentIndex() > 0 else ""
+    def _sample(self) -> str:
+        return self.samples.currentText() if self.samples.currentIndex() > 0 else ""
 
     def export(self) -> TableExport:
-        counts, noun = self._counts, "library" if self._kind == Kind.MATCH else "sample"
+        counts, noun = self._counts, self._workspace.runs[self._kind].run.nouns.sample
         return TableExport(
             f"Where reads went, by {noun}",
-            lambda: counts.pivot("fate", index="group").fill_null(0).rename({"group": noun}).lazy(),
+            lambda: counts.pivot("fate", index="sample").fill_null(0).rename({"sample": noun}).lazy(),
         )
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -102,28 +102,28 @@ class Fates(QWidget):
         opened, marks = self._workspace.runs.get(self._kind), self._workspace.marks
         self._stale = not (opened and self.isVisible())
         if opened and not self._stale:
-            self._noun = read_noun(opened)
-            self._counter.ask(lambda: fate_counts(opened, marks), self._counted)
+            self._noun, self._samples_noun = opened.run.read_noun, opened.run.nouns.samples
+            self._counter.ask(lambda: opened.run.reviewed(marks).fates(), self._counted)
 
     def _counted(self, counts: pl.DataFrame) -> None:
-        self._counts, chosen = counts, self._group
-        names = counts["group"].unique(maintain_order=True).to_list()
-        self.groups.clear()
-        self.groups.addItems([f"All {len(names)} {'libraries' if self._kind == Kind.MATCH else 'samples'}", *names])
-        self.groups.setCurrentText(chosen)
-        self.groups.setVisible(len(names) > 1)
+        self._counts, chosen = counts, self._sample
+        names = counts["sample"].unique(maintain_order=True).to_list()
+        self.samples.clear()
+        self.samples.addItems([f"All {len(names)} {self._samples_noun}", *names])
+        self.samples.setCurrentText(chosen)
+        self.samples.setVisible(len(names) > 1)
         self._show_bars()
 
     def _show_bars(self) -> None:
-        counts = self._counts.filter(group=self._group) if self._group else self._counts
+        counts = self._counts.filter(sample=self._sample) if self._sample else self._counts
         reads = dict(counts.group_by("fate").agg(pl.sum("reads")).iter_rows())
         total = sum(reads.values())
         self.total.setText(f"{counted(total, self._noun)} loaded")
         clear(self._list)
         self.bars = {fate: FateBar(fate, reads[fate], total) for fate in FATES if reads.get(fate)}
         for fate, bar in self.bars.items():
-            bar.clicked.connect(lambda _, fate=fate: self._open_count(fate, self._group))
+            bar.clicked.connect(lambda _, fate=fate: self._open_count(fate, self._sample))
             self._list.addWidget(bar)
-        if (opened := self._workspace.runs.get(self._kind)) and (facts := group_facts(opened, self._group)):
+        if (opened := self._workspace.runs.get(self._kind)) and (facts := titled(opened.run.facts(self._sample))):
             self._list.addLayout(grid := fact_grid(facts, FACT_TIPS))
             grid.setContentsMargins(8, 8, 8, 0)

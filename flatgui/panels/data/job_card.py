@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QFrame, QMenu, QMessageBox,
 
 from flatengine.figures.palette import Ink
 from flatengine.project.owners import delete_run, view_run
-from flatengine.project.planning.descriptions import describe_outcome, describe_plan, describe_warnings, samples_differ
+from flatengine.project.planning.descriptions import describe_plan, samples_differ
 from flatengine.project.runs import RunEntry
 from flatengine.runs.kind import Kind
 from flatgui.panels.data.fates import Fates
@@ -74,7 +74,7 @@ class JobCard(QFrame):
         planned, opened = self._plans.current.get(self._kind), self._workspace.runs.get(self._kind)
         self._ready = bool(planned and not planned.plan.lacking)
         self.plan.setText(describe_plan(planned.plan) if planned else "Looking at the files…")
-        self.outdated.setVisible(bool(self._ready and planned and opened and samples_differ(planned.plan, opened)))
+        self.outdated.setVisible(bool(self._ready and planned and opened and samples_differ(planned.plan, opened.run)))
         self._show_progress()
 
     def _show_progress(self) -> None:
@@ -88,9 +88,9 @@ class JobCard(QFrame):
         self.start.setText(f"{verb} again" if opened else verb)
         styled(self.start, "" if opened else "primary").style().polish(self.start)
         if opened:
-            self.history.setText(_when(opened.run))
-            self.notes.setText("\n".join(describe_outcome(opened)))
-            self.warnings.setText("\n".join(describe_warnings(opened)))
+            self.history.setText(_when(opened.entry))
+            self.notes.setText("\n".join(opened.run.outcome()))
+            self.warnings.setText("\n".join(opened.run.warnings()))
             self.warnings.setVisible(bool(self.warnings.text()))
 
     def _finished(self) -> None:
@@ -99,7 +99,7 @@ class JobCard(QFrame):
             self._workspace.navigate(RESULT_PANELS[self._kind])
 
     def _list_runs(self, menu: QMenu) -> None:
-        shown = self._workspace.runs[self._kind].run
+        shown = self._workspace.runs[self._kind].entry
         menu.clear()
         for run in reversed(self._workspace.project.runs.all(self._kind)):
             add_choice(menu, _when(run), partial(self._switch_to, run), run == shown)
@@ -107,7 +107,7 @@ class JobCard(QFrame):
         menu.addAction("Delete this run…", lambda: self._delete(shown))
 
     def _switch_to(self, run: RunEntry) -> None:
-        workspace, shown = self._workspace, self._workspace.runs[self._kind].run
+        workspace, shown = self._workspace, self._workspace.runs[self._kind].entry
         workspace.edit(lambda: view_run(workspace.project, run, shown), lambda _: workspace.show_run(self._kind, run))
 
     def _delete(self, run: RunEntry) -> None:
@@ -121,7 +121,7 @@ class JobCard(QFrame):
             )
 
     def _show_command(self) -> None:
-        run = self._workspace.runs[self._kind].run
+        run = self._workspace.runs[self._kind].entry
         dialog = QDialog(self)
         dialog.setWindowTitle(_when(run))
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

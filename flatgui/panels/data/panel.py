@@ -73,18 +73,18 @@ class DataPanel(Panel):
         self.table = None
         self._pages.setCurrentWidget(self._overview if project.inputs.listed() or project.runs.all() else self.welcome)
 
-    def _open_count(self, kind: Kind, fate: str, group: str) -> None:
+    def _open_count(self, kind: Kind, fate: str, sample: str) -> None:
         """Matched reads are best seen with their hits."""
-        if kind == Kind.MATCH and fate in ("exact", "non-exact"):
-            self.workspace.navigate("Hits", Target(library=group, exact=fate == "exact"))
+        if fate in ("exact", "non-exact"):
+            self.workspace.navigate("Hits", Target(library=sample, exact=fate == "exact"))
         else:
-            self._show_reads(kind, fate, group)
+            self._show_reads(kind, fate, sample)
 
-    def _show_reads(self, kind: Kind, fate: str, group: str) -> None:
+    def _show_reads(self, kind: Kind, fate: str, sample: str) -> None:
         if not self.reads:
             self.reads = ReadsPage(self.workspace, self._show_overview)
             self._pages.addWidget(self.reads)
-        self.reads.show_reads(kind, fate, group)
+        self.reads.show_reads(kind, fate, sample)
         self._pages.setCurrentWidget(self.reads)
         self.table = self.reads.table
         self.table.setFocus()

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+import polars as pl
 from PySide6.QtWidgets import QWidget
 
 from flatengine.core.words import counted
-from flatengine.project.accounting import reads_with_fate
-from flatengine.project.planning.descriptions import read_noun
 from flatengine.project.search.target import Target
 from flatengine.runs.kind import Kind
+from flatengine.runs.run import Run
 from flatgui.panels.data.fates import FATES
 from flatgui.widgets.basic import Button, ElidedLabel, column, label, row
 from flatgui.widgets.table.columns import Column
@@ -33,11 +33,17 @@ COLUMNS = (
 )
 
 
+def _reads_behind(run: Run, fate: str, sample: str) -> pl.LazyFrame:
+    wanted = {"fate": fate, run.nouns.sample: sample}
+    conditions = (pl.col(name).cast(pl.String) == value for name, value in wanted.items() if value)
+    return run.scan_fates().filter(True, *conditions)
+
+
 class ReadsPage(QWidget):
     def __init__(self, workspace: Workspace, back: Callable[[], None]) -> None:
         super().__init__()
         self._workspace = workspace
-        self.which = Kind.MATCH, "", ""
+        self.which = next(iter(Kind)), "", ""
         self.table = ResultTable(workspace, COLUMNS, "rows")
         self.back = Button("Files and jobs", back, "quiet", "back")
         self._title, self._amount, self._meaning = label(role="heading"), label(), ElidedLabel(role="muted")
@@ -48,19 +54,19 @@ class ReadsPage(QWidget):
         self.table.rows_changed.connect(self._show_amount)
         workspace.run_changed.connect(self._load)
 
-    def show_reads(self, kind: Kind, fate: str, group: str) -> None:
-        """An empty `fate` or `group` stands for all."""
-        self.which = kind, fate, group
-        self._title.setText(" in ".join(filter(None, (fate.capitalize() or "All reads", group))))
+    def show_reads(self, kind: Kind, fate: str, sample: str) -> None:
+        """An empty `fate` or `sample` stands for all."""
+        self.which = kind, fate, sample
+        self._title.setText(" in ".join(filter(None, (fate.capitalize() or "All reads", sample))))
         self._meaning.setText(FATES[fate][1] if fate else "")
         self._load()
         self.table.clear_filters()
 
     def _load(self) -> None:
-        kind, fate, group = self.which
+        kind, fate, sample = self.which
         if opened := self._workspace.runs.get(kind):
-            marks, self._noun = self._workspace.marks, read_noun(opened)
-            self.table.set_rows(lambda: reads_with_fate(opened, marks, fate, group))
+            marks, self._noun = self._workspace.marks, opened.run.read_noun
+            self.table.set_rows(lambda: _reads_behind(opened.run.reviewed(marks), fate, sample))
 
     def _show_amount(self) -> None:
         """A row of a collapsed file stands for many reads."""

@@ -13,9 +13,9 @@ from flatengine.genome.index import Genome
 from flatengine.matcher.evidence.alternatives import alternative_calls
 from flatengine.matcher.evidence.explanation import explain
 from flatengine.matcher.stored.changes import changed_flows
-from flatengine.matcher.stored.folder import StoredMatch
-from flatengine.project.results import OpenRun
+from flatengine.project.opening import OpenRun
 from flatengine.project.search.target import Target
+from flatengine.runs.matching.run import MatchRun
 from flatengine.verdicts import CALLS, HITS, Verdicts
 from flatgui.panels.hits.choices import ChoiceCard
 from flatgui.panels.hits.columns import CALL_COLUMNS, OTHER_LOCUS_COLUMNS
@@ -64,7 +64,7 @@ class HitEvidence(QWidget):
         if identity != self._explained:  # a verdict must not undo the zoom
             self._explained = identity
             self.flowgram.show_read(partial(_shown, opened, hit, hit))
-        run, marks = opened.results, self._workspace.marks
+        run, marks = opened.run.stored, self._workspace.marks
         self.calls.request(lambda: (_calls(opened, marks, hit), run.hits_of(hit["read_id"])), self._offer_calls)
         self.loci.request(lambda: run.hits_of(hit["read_id"]), partial(self._offer_loci, hit))
 
@@ -73,7 +73,7 @@ class HitEvidence(QWidget):
         self.show_hit(None)
         if opened := self._workspace.matching:
             in_library = pl.col("library") == target.library if target.library else True
-            first = opened.results.reads().filter(target.names_read, in_library).head(1)
+            first = opened.run.stored.reads().filter(target.names_read, in_library).head(1)
             self.flowgram.show_read(lambda: next((_shown(opened, r, None) for r in first.collect().to_dicts()), None))
 
     def _offer_calls(self, found: tuple[pl.DataFrame, pl.DataFrame]) -> None:
@@ -105,15 +105,15 @@ class HitEvidence(QWidget):
         return (self.locus if self.figures.choice == "Locus" else self.flowgram).exports()
 
 
-def _genome_of(opened: OpenRun[StoredMatch], hit: Row) -> Genome | None:
+def _genome_of(opened: OpenRun[MatchRun], hit: Row) -> Genome | None:
     """None while it is being opened, or is missing."""
     genomes = {genome.path: genome for genome in (opened.genome, *opened.references) if genome}
-    names = opened.results.contigs()["reference"].unique(maintain_order=True)
+    names = opened.run.stored.contigs()["reference"].unique(maintain_order=True)
     return dict(zip(names, genomes.values(), strict=False)).get(hit["reference"])
 
 
-def _shown(opened: OpenRun[StoredMatch], read: Row, hit: Row | None) -> Shown:
-    flowgram = explain(opened.results, read["read_id"], hit)
+def _shown(opened: OpenRun[MatchRun], read: Row, hit: Row | None) -> Shown:
+    flowgram = explain(opened.run.stored, read["read_id"], hit)
     alignment = Alignment.of(flowgram, hit, _genome_of(opened, hit) if hit else None)
     place = f"at {hit['contig']}:{hit['start']:,}-{hit['end']:,} ({hit['strand']})" if hit else f"({read['fate']})"
     return Shown(f"{read['read']} {place}", flowgram, alignment)
@@ -126,8 +126,8 @@ def _read_as(hits: pl.DataFrame, call: Row) -> pl.DataFrame:
     return hits.with_columns(matched=pl.when(agrees).then(pl.lit(call["sequence"])).otherwise("matched"))
 
 
-def _calls(opened: OpenRun[StoredMatch], marks: Verdicts, hit: Row) -> pl.DataFrame:
-    calls = alternative_calls(opened.results, hit["read_id"], _genome_of(opened, hit))
+def _calls(opened: OpenRun[MatchRun], marks: Verdicts, hit: Row) -> pl.DataFrame:
+    calls = alternative_calls(opened.run.stored, hit["read_id"], _genome_of(opened, hit))
     chosen = marks.keys(CALLS, "choice").filter(library=hit["library"], read=hit["read"])["choice"]
     occurs = pl.lit("?")
     if "loci" in calls.columns:

@@ -10,7 +10,8 @@ from flatengine.figures.description import Figure
 from flatengine.figures.locus import locus_figure
 from flatengine.genome.locus import Locus
 from flatengine.matcher.stored.folder import StoredMatch
-from flatengine.project.results import OpenRun
+from flatengine.project.opening import OpenRun
+from flatengine.runs.matching.run import MatchRun
 from flatengine.verdicts import HITS, Verdicts
 from flatgui.panels.hits.groupings import rejections
 from flatgui.panels.locus_card import LocusCard, with_room_to_drag
@@ -54,15 +55,13 @@ class NeighboursCard(LocusCard):
         if self.locus and self._place == (row["reference"], selected):
             view = self.locus
         self._place = row["reference"], selected
-        if not (self._counted and self._counted.holds(opened.results, self.workspace.marks)):
-            self._counted = _CountedHits(opened.results, self.workspace.marks)
+        if not (self._counted and self._counted.holds(opened.run.stored, self.workspace.marks)):
+            self._counted = _CountedHits(opened.run.stored, self.workspace.marks)
         self.look_at(view, partial(_figure, opened, self._counted, *self._place))
 
 
-def _figure(
-    opened: OpenRun[StoredMatch], counted: _CountedHits, reference: str, selected: Locus, view: Locus
-) -> Figure:
-    run = opened.results
+def _figure(opened: OpenRun[MatchRun], counted: _CountedHits, reference: str, selected: Locus, view: Locus) -> Figure:
+    run = opened.run.stored
     length = run.contigs().filter(reference=reference, contig=view.contig)["length"][0]
     view = view.widened(0, length)
     around = with_room_to_drag(view, length)

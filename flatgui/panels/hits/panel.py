@@ -66,7 +66,7 @@ class HitsPanel(RunPanel):
             self.addAction(action := QAction(words, self))
             action.setShortcut(key)
             action.triggered.connect(partial(self.evidence.flowgram.step, step))
-        sources = workspace.matching.results.summary.sources if workspace.matching else ()
+        sources = workspace.matching.run.summary.sources if workspace.matching else ()
         if {source.run.evidence for source in sources} == {"calls"}:
             self.evidence.lists.choose("Loci")  # there are no flows to look at
         self.set_content(split(Qt.Orientation.Vertical, (self.pages, 11), (self._details, 14)))
@@ -99,7 +99,7 @@ class HitsPanel(RunPanel):
         """At first the non-exact matches, if the run has any."""
         if self._target or not (opened := self.workspace.matching):
             return self._target or Target()
-        summary = opened.results.summary
+        summary = opened.run.summary
         rescued = summary.settings.keep != "exact" and any(each.fates[Fate.NON_EXACT] for each in summary.libraries)
         return Target(exact=False if rescued else None)
 
@@ -118,14 +118,16 @@ class HitsPanel(RunPanel):
     def _rows(self) -> Callable[[], pl.LazyFrame] | None:
         if not (opened := self.workspace.matching):
             return None
-        run, marks = opened.results, self.workspace.marks
+        run, marks = opened.run.stored, self.workspace.marks
         groupings = {BY_SEQUENCE: partial(by_sequence, run, marks), BY_LOCUS: partial(by_locus, run, marks)}
         return groupings.get(self.pages.choice, partial(by_read, run))
 
     def _set_rows(self, rows: Callable[[], pl.LazyFrame]) -> None:
         workspace, opened = self.workspace, self.workspace.matching
         if opened and self.pages.choice == BY_SEQUENCE:
-            self.hits.set_rows(rows, lambda some: hits_of_sequences(opened.results, workspace.marks, some), "sequences")
+            self.hits.set_rows(
+                rows, lambda some: hits_of_sequences(opened.run.stored, workspace.marks, some), "sequences"
+            )
         else:
             self.table.set_rows(rows, noun="hits" if self.table is self.hits else "loci")
 

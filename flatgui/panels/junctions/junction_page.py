@@ -8,11 +8,11 @@ from flatengine.core.jobs import Job, Workers
 from flatengine.figures.junction_summary import summary_figure
 from flatengine.genome.locus import Locus
 from flatengine.junctions.confirmation import confirm
-from flatengine.project.confirmations import save_confirmation, with_confirmation
+from flatengine.runs.placement.confirmations import save_confirmation, with_confirmation
 from flatengine.verdicts import JUNCTIONS, Verdict
 from flatgui.panels.junctions.columns import JUNCTION_COLUMNS, READ_COLUMNS
 from flatgui.panels.junctions.overlap import OverlapCard
-from flatgui.panels.junctions.reviewed import KEY, JudgedJunctions, is_junction
+from flatgui.panels.junctions.rows import KEY, JunctionRows, is_junction
 from flatgui.panels.junctions.sashimi import SashimiCard
 from flatgui.plots.card import FigureCard
 from flatgui.widgets.basic import Button, label, row, tooltip
@@ -27,7 +27,7 @@ class JunctionPage(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._reviewed: JudgedJunctions | None = None
+        self._reviewed: JunctionRows | None = None
         self._wanted_view: Locus | None = None
         self.sought: Locus | None = None
         self.table = ResultTable(workspace, JUNCTION_COLUMNS, "junctions", JUNCTIONS)
@@ -76,10 +76,10 @@ class JunctionPage(QWidget):
         self.summary.say("", "")
         self.overlap.show_junctions(pl.DataFrame())
 
-    def show_junctions(self, reviewed: JudgedJunctions) -> None:
+    def show_junctions(self, reviewed: JunctionRows) -> None:
         same_run, self._reviewed = self._reviewed is not None, reviewed
         if not same_run:
-            self.sashimi.offer_samples([sample.name for sample in reviewed.run.summary.samples])
+            self.sashimi.offer_samples(reviewed.run.sample_names)
         self._fill_table(same_run)
         self.summary.draw(lambda: summary_figure(reviewed.called))
         self.show_references()
@@ -103,7 +103,7 @@ class JunctionPage(QWidget):
             def job(workers: Workers) -> Job[pl.Series]:
                 workspace.project.check_writable()
                 flags = yield from confirm(reviewed.junctions, genome, path, workers)
-                save_confirmation(opened.run, path, reviewed.junctions.with_columns(confirmed=flags))
+                save_confirmation(opened.run.folder, path, reviewed.junctions.with_columns(confirmed=flags))
                 return flags
 
             def confirmed(flags: pl.Series) -> None:
@@ -116,7 +116,7 @@ class JunctionPage(QWidget):
     def _fill_table(self, keep_row: bool) -> None:
         if (reviewed := self._reviewed) and (opened := self._workspace.placing):
             current = self.table.current
-            self.table.set_rows(lambda: with_confirmation(reviewed.junctions.lazy(), opened.run))
+            self.table.set_rows(lambda: with_confirmation(reviewed.junctions.lazy(), opened.run.folder))
             if keep_row and current:
                 self.table.select(is_junction(current))
 
@@ -145,5 +145,5 @@ class JunctionPage(QWidget):
                 self.reads.say("No junction selected", "Select one in the table to see its reads.")
                 return
             # A rejected junction shows the reads that it had.
-            run = opened.results if junction["verdict"] == Verdict.REJECTED else self._reviewed.run
-            self.reads.set_rows(lambda: run.junction_reads(*(junction[name] for name in KEY)).lazy())
+            run = opened.run if junction["verdict"] == Verdict.REJECTED else self._reviewed.run
+            self.reads.set_rows(lambda: run.stored.junction_reads(*(junction[name] for name in KEY)).lazy())

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from flatengine.placer.stored.placement import StoredPlacement
+from flatengine.runs.placement.run import PlaceRun
 from flatgui.panels.junctions.candidates import CandidatesCard
 from flatgui.panels.junctions.columns import MULTIREAD_COLUMNS
 from flatgui.widgets.basic import row
@@ -21,14 +21,14 @@ class MultireadPage(QWidget):
         super().__init__()
         self.table = ResultTable(workspace, MULTIREAD_COLUMNS, "multireads")
         self.candidates = CandidatesCard(workspace)
-        self._run: StoredPlacement | None = None
+        self._run: PlaceRun | None = None
         self._stale = False
         self._sought: pl.Expr | None = None
         self.table.current_changed.connect(self._show_pair)
         self.setLayout(row(split(Qt.Orientation.Horizontal, (self.table, 9), (self.candidates, 11))))
         self.setFocusProxy(self.table)
 
-    def show_run(self, run: StoredPlacement) -> None:
+    def show_run(self, run: PlaceRun) -> None:
         self._run, self._stale = run, True
         if self.isVisible():
             self._load()
@@ -55,7 +55,7 @@ class MultireadPage(QWidget):
             current = self.table.current
             wanted = pl.col("pair_id") == current["pair_id"] if current else self._sought
         self._stale = False
-        self.table.set_rows(lambda: run.pairs().filter(listed))
+        self.table.set_rows(lambda: run.scan_fates().filter(listed))
         if wanted is not None:
             self.table.select(wanted)
 

@@ -16,7 +16,7 @@ from flatengine.genome.names import contig_lengths
 from flatengine.junctions.comparison import MAX_TOLERANCE, found_in
 from flatengine.junctions.lists import read_junctions
 from flatengine.project.inputs.files import Role
-from flatgui.panels.junctions.reviewed import KEY
+from flatgui.panels.junctions.rows import KEY
 from flatgui.plots.card import FigureCard
 from flatgui.widgets.basic import Button, label, tooltip
 from flatgui.widgets.table.columns import Filter

@@ -1,7 +1,6 @@
 """Junctions and multireads, kept in step with the run and the verdicts."""
 
 from dataclasses import astuple
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -13,7 +12,7 @@ from flatengine.runs.kind import Kind
 from flatengine.verdicts import JUNCTIONS, PLACEMENTS, Verdict, Verdicts
 from flatgui.panels.junctions.junction_page import JunctionPage
 from flatgui.panels.junctions.multireads import MultireadPage
-from flatgui.panels.junctions.reviewed import JudgedJunctions
+from flatgui.panels.junctions.rows import JunctionRows
 from flatgui.panels.run_panel import RunPanel
 from flatgui.plots.card import FigureCard
 from flatgui.widgets.cards import Pages
@@ -53,7 +52,7 @@ class JunctionsPanel(RunPanel):
         self._recount()
 
     def _recount(self) -> None:
-        def recounted(reviewed: JudgedJunctions) -> None:
+        def recounted(reviewed: JunctionRows) -> None:
             self.junctions.show_junctions(reviewed)
             self.multireads.show_run(reviewed.run)
 
@@ -63,7 +62,8 @@ class JunctionsPanel(RunPanel):
             self.multireads.say(*words)
 
         if opened := self.workspace.placing:
-            self._loader.ask(partial(JudgedJunctions.of, opened, self.workspace.marks), recounted, failed)
+            marks = self.workspace.marks
+            self._loader.ask(lambda: JunctionRows.of(opened.run.reviewed(marks)), recounted, failed)
 
     def _page_changed(self) -> None:
         self.table = self.multireads.table if self.pages.choice == MULTIREAD_PAGE else self.junctions.table

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QCheckBox, QComboBox
 from flatengine.annotation.model import Annotation
 from flatengine.figures.description import Figure
 from flatengine.figures.sashimi import SashimiData, sashimi_figure
-from flatengine.genome.locus import LAST_POSITION, Locus
-from flatgui.panels.junctions.reviewed import JudgedJunctions
+from flatengine.genome.locus import Locus
+from flatgui.panels.junctions.rows import JunctionRows
 from flatgui.panels.locus_card import LocusCard, with_room_to_drag
 from flatgui.workspace.workspace import Workspace
 
@@ -28,7 +28,7 @@ class SashimiCard(LocusCard):
         self.samples, self.shorten = QComboBox(), QCheckBox("Shorten introns")
         self.samples.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.samples.setToolTip("Whose reads are drawn")
-        self.shorten.setToolTip("Give the room to the exons")
+        self.shorten.setToolTip("Draw introns shorter than they are, so that exons are easier to see")
         for control in (self.samples, self.shorten):
             self.tools.insertWidget(self.tools.indexOf(self.zoom_out), control)
         self.samples.activated.connect(lambda: self._update())
@@ -41,7 +41,7 @@ class SashimiCard(LocusCard):
         self.samples.setVisible(len(names) > 1)
 
     def show_junctions(
-        self, reviewed: JudgedJunctions, row: dict[str, Any] | None, least: int, view: Locus | None
+        self, reviewed: JunctionRows, row: dict[str, Any] | None, least: int, view: Locus | None
     ) -> None:
         """`least` is the minimum support. Without a `view`, the present one stays if it holds the selected `row`."""
         selected = Locus(row["contig"], row["start"], row["end"]) if row else None
@@ -50,8 +50,7 @@ class SashimiCard(LocusCard):
         if not (opened and view):
             self.say("No junction selected", "Select one in the table, or search for a gene or a locus.")
             return
-        genome, contig = opened.genome, view.contig
-        length = int(genome.lengths[genome.numbers[contig]]) if genome else LAST_POSITION
+        length = opened.run.contig_lengths()[view.contig]
         sample = self.samples.currentText() if self.samples.currentIndex() > 0 else None
         make = partial(_figure, reviewed, opened.annotation, selected, least, sample, self.shorten.isChecked(), length)
         self._update = lambda: self.show_junctions(reviewed, row, least, self.locus)
@@ -69,7 +68,7 @@ def _holds(view: Locus | None, part: Locus) -> bool:
     return view is not None and view.contig == part.contig and view.start <= part.start and part.end <= view.end
 
 
-def _framed(reviewed: JudgedJunctions, selected: Locus) -> Locus:
+def _framed(reviewed: JunctionRows, selected: Locus) -> Locus:
     """The junction with those that seem to be of the same transcript."""
     reach = max(1_500, 4 * (selected.end - selected.start))
     near = reviewed.junctions.filter(selected.widened(reach).overlaps)
@@ -81,7 +80,7 @@ def _framed(reviewed: JudgedJunctions, selected: Locus) -> Locus:
 
 
 def _figure(
-    reviewed: JudgedJunctions,
+    reviewed: JunctionRows,
     annotation: Annotation | None,
     selected: Locus | None,
     least: int,
@@ -94,5 +93,5 @@ def _figure(
     is_selected = (pl.col("start") == selected.start) & (pl.col("end") == selected.end) if selected else False
     drawn = reviewed.junctions.filter(pl.col("accepted") | is_selected, pl.col("placed_reads") >= least)
     return sashimi_figure(
-        SashimiData.of(reviewed.run, drawn, annotation, around, sample), view, selected, shorten, length
+        SashimiData.of(reviewed.run.stored, drawn, annotation, around, sample), view, selected, shorten, length
     )

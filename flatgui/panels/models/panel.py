@@ -1,7 +1,6 @@
 """A list of a run's figures, and the chosen one beside it."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -16,7 +15,6 @@ from flatengine.figures.small_rna import LONGEST, classes_figure, first_base_fig
 from flatengine.matcher.stored.correction import corrected
 from flatengine.reads.flows import FlowEvidence
 from flatengine.runs.kind import Kind
-from flatengine.verdicts import HITS
 from flatgui.panels.models.signal_tools import SignalTools
 from flatgui.panels.models.threshold_tools import ThresholdTools
 from flatgui.panels.run_panel import RunPanel
@@ -63,7 +61,7 @@ class ModelsPanel(RunPanel):
         self.signal_tools.reload()
         self.list.clear()
         matching = self.workspace.matching
-        sources = matching.results.summary.sources if matching else ()
+        sources = matching.run.summary.sources if matching else ()
         for heading, present, names in (
             ("Signal model", any(each.run.evidence is FlowEvidence.SIGNALS for each in sources), (SIGNALS, FIT)),
             ("Matches", matching, (THRESHOLD, YIELD, FIRST_BASE, CLASSES)),
@@ -110,17 +108,17 @@ class ModelsPanel(RunPanel):
         if models := self.signal_tools.models:
             makers |= {SIGNALS: lambda: histogram_figure(*models), FIT: lambda: fit_figure(*models)}
         if matching := self.workspace.matching:
-            summary, marks = matching.results.summary, self.workspace.marks
-            hits = partial(marks.counted, HITS, matching.results.hits())
-            sequences = corrected(matching.results)
+            summary = matching.run.summary
+            hits = matching.run.reviewed(self.workspace.marks).counted_hits
+            sequences = corrected(matching.run.stored)
             makers |= {
                 THRESHOLD: lambda: threshold_figure(summary, hits()),
                 YIELD: lambda: yield_figure(summary, hits()),
                 FIRST_BASE: lambda: first_base_figure(hits().with_columns(sequences)),
-                CLASSES: lambda: classes_figure(hits().with_columns(sequences), matching.results.genome_reference),
+                CLASSES: lambda: classes_figure(hits().with_columns(sequences), matching.run.stored.genome_reference),
             }
         if placing := self.workspace.placing:
-            run = placing.results
+            run = placing.run.stored
             makers |= {INTRONS: lambda: intron_figure(run), INSERTS: lambda: insert_figure(run.summary.samples)}
         return makers
 

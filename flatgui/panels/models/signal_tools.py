@@ -9,10 +9,8 @@ from PySide6.QtWidgets import QComboBox, QWidget
 from flatengine.core.files import check_outputs
 from flatengine.core.jobs import Job, Workers
 from flatengine.figures.signals import NamedModel
-from flatengine.figures.standard import signal_models
 from flatengine.matcher.calibration.fitting import fit_model
 from flatengine.project.inputs.files import Role
-from flatengine.project.results import present_path
 from flatengine.reads.flows import FlowEvidence
 from flatengine.signals.model import DEFAULT_MODEL, SignalModel
 from flatgui.widgets.basic import STRETCH, Button, label, row
@@ -61,7 +59,7 @@ class SignalTools(QWidget):
 
         self._models = []
         if opened := self._workspace.matching:
-            self._loader.ask(lambda: signal_models(opened.results), loaded, self.failed.emit)
+            self._loader.ask(opened.run.signal_models, loaded, self.failed.emit)
         else:
             self._loader.forget()
 
@@ -78,14 +76,13 @@ class SignalTools(QWidget):
         self._offer([*self._models, new], len(self._models), self.model_box.currentIndex() + 1)
 
     def refit(self) -> None:
-        project, opened = self._workspace.project, self._workspace.matching
-        if not opened:
+        if not (opened := self._workspace.matching):
             return
 
         def job(workers: Workers) -> Job[SignalModel]:
-            settings, sources = opened.results.summary.settings, opened.results.summary.sources
+            settings, sources = opened.run.settings, opened.run.summary.sources
             files = dict.fromkeys(each.path for each in sources if each.run.evidence is FlowEvidence.SIGNALS)
-            genome, *reads = (present_path(project, opened.run, path) for path in (settings.genome, *files))
+            genome, *reads = map(opened.run.provenance.locate, (settings.genome, *files))
             return (yield from fit_model(reads, workers, genome, settings.index, settings.flow_order))
 
         self._workspace.jobs.start(
@@ -108,7 +105,7 @@ class SignalTools(QWidget):
 
     def _save(self, then: Callable[[Path], object]) -> None:
         if (models := self.models) and (path := ask_where_to_save(self, "Save the signal model", "model.json", _KINDS)):
-            inputs = [item.path for item in self._workspace.project.inputs.all()]
+            inputs = self._workspace.project.own_files()
 
             def write() -> None:
                 check_outputs([path], inputs)

@@ -7,12 +7,12 @@ import pytest
 from flatengine.core.errors import FileError
 from flatengine.core.jobs import finish
 from flatengine.project.inputs.files import Role
+from flatengine.project.opening import OpenRun, open_entry, with_references
 from flatengine.project.planning.descriptions import describe_plan
 from flatengine.project.planning.dropped_files import take_in
 from flatengine.project.planning.options import choose_options
 from flatengine.project.planning.plans import Plan, run_plan
 from flatengine.project.project import Project
-from flatengine.project.results import open_run, with_references
 from flatengine.runs.kind import Kind
 from flatgui.commands import run_command
 from flatresources import example
@@ -49,7 +49,7 @@ def test_the_command_line_repeats_a_run(project, workers, tmp_path, monkeypatch,
     run = finish(run_plan(project, Plan.of(project, kind), workers))
     monkeypatch.chdir(tmp_path)
     assert run_command(shlex.split(run.command)[1:]) == 0
-    results = open_run(run).results
+    results = open_entry(project, run).stored
     kept = results.hits().collect() if kind == Kind.MATCH else results.junctions().filter("accepted")
     place = "contig", "start", "end"
     assert sorted(pl.read_csv(table, separator="\t").select(place).rows()) == sorted(kept.select(place).rows()) != []
@@ -92,7 +92,8 @@ def test_notes_beside_the_data_are_no_annotation(tmp_path):
 def test_references_that_are_opened_again_are_listed_once(project, tmp_path, workers):
     (tmp_path / "known.fa").write_text(f">known\n{example.PAPER_SEQUENCE}\n")
     project.inputs.add(tmp_path / "known.fa", Role.REFERENCE)
-    opened = open_run(finish(run_plan(project, Plan.of(project, Kind.MATCH), workers)))
+    entry = finish(run_plan(project, Plan.of(project, Kind.MATCH), workers))
+    opened = OpenRun(entry, open_entry(project, entry))
     for _ in range(2):  # as after a missing file is located
-        opened = finish(with_references(project, opened, workers))
+        opened = finish(with_references(opened, workers))
     assert [reference.path.name for reference in opened.references] == ["known.fa"]

@@ -14,11 +14,11 @@ from flatengine.core.errors import FileError
 from flatengine.core.jobs import finish
 from flatengine.kits.layout import Barcode
 from flatengine.project.inputs.files import Role
+from flatengine.project.opening import open_entry
 from flatengine.project.owners import delete_run, view_run
 from flatengine.project.planning.dropped_files import take_in
 from flatengine.project.planning.plans import Plan, edit_samples, run_plan, sheet_notes
 from flatengine.project.project import Project
-from flatengine.project.results import open_run
 from flatengine.runs.kind import Kind
 from flatengine.samples import editing
 from flatengine.samples.filling import sheet_samples
@@ -74,12 +74,15 @@ class Study:
         (item,) = (item for item in self.project.inputs.listed() if item.path.name == name)
         self.project.inputs.update(replace(item, listed=False))
 
+    def stored(self, entry):
+        return open_entry(self.project, entry).stored
+
     def run(self):
         return finish(run_plan(self.project, self.plan, self.workers))
 
     @property
     def verdicts(self):
-        hits = open_run(self.project.current_run(self.kind)).results.hits()
+        hits = self.stored(self.project.current_run(self.kind)).hits()
         rows = self.project.review.marks.apply(HITS, hits).drop_nulls("verdict").collect()
         return sorted(rows.select("library", "read", "verdict").rows())
 
@@ -100,7 +103,7 @@ def matching(placing):
         reads = (f">{name}{n}\n{GENOME[start + 90 * n :][:24]}\n" for n in range(50))
         (study.data / f"{name}.fa").write_text("".join(reads))
     study.add(study.data)
-    hits = open_run(study.run()).results.hits().collect()
+    hits = study.stored(study.run()).hits().collect()
     study.project.review.judge(HITS, hits.filter(read="a1"), Verdict.ACCEPTED)
     study.project.review.judge(HITS, hits.filter(read="b2"), Verdict.REJECTED)
     return study
@@ -190,7 +193,7 @@ def test_the_table_is_exported_as_a_sheet_that_gives_it(placing, tmp_path, endin
 
 def test_verdicts_follow_a_renaming_and_a_swap_of_names(matching):
     first, review = matching.project.current_run(Kind.MATCH), matching.project.review
-    review.choose_call(open_run(first).results.hits().filter(read="a3").collect(), "ACGT")
+    review.choose_call(matching.stored(first).hits().filter(read="a3").collect(), "ACGT")
     matching.move("a", "leaf")
     matching.move("b", "a")
     assert matching.verdicts[0] == ("a", "a1", "accepted")
@@ -207,7 +210,7 @@ def test_verdicts_follow_a_renaming_and_a_swap_of_names(matching):
 
 def test_verdicts_follow_pooling_splitting_and_an_absence(matching):
     matching.move("b", "a")
-    summary = open_run(matching.run()).results.summary
+    summary = matching.stored(matching.run()).summary
     assert [(each.name, sum(each.fates.values())) for each in summary.libraries] == [("a", 100)]
     assert matching.verdicts == [("a", "a1", "accepted"), ("a", "b2", "rejected")]
     matching.take_out("b.fa")
@@ -226,10 +229,10 @@ def test_the_command_line_holds_the_table_for_matching(matching, tmp_path, monke
     matching.move("b", "-Fe's")
     matching.edit(editing.with_label, "b", column="batch", text="day 2")
     run = matching.run()
-    assert [(each.name, each.batch) for each in open_run(run).results.summary.settings.samples] == [("-Fe's", "day 2")]
+    assert [(each.name, each.batch) for each in matching.stored(run).summary.settings.samples] == [("-Fe's", "day 2")]
     monkeypatch.chdir(tmp_path)
     assert run_command(shlex.split(run.command)[1:]) == 0
-    kept = open_run(run).results.hits().collect()
+    kept = matching.stored(run).hits().collect()
     assert pl.read_csv("hits.tsv", separator="\t")["library", "read"].rows() == kept["library", "read"].rows()
 
 
@@ -242,11 +245,11 @@ def test_placement_keeps_choices_and_labels_and_its_command_repeats_it(placing, 
         placing.add(*lane_of(placing.data / folder / "fastq", pairs[part::2]).files)
     (placing.data / "genome.fa").write_text(f">chr1\n{builder.sequence}\n")
     placing.add(placing.data / "genome.fa")
-    read = open_run(placing.run()).results.pairs().filter(sample="wt_reads").collect()["read"][0]
+    read = placing.stored(placing.run()).pairs().filter(sample="wt_reads").collect()["read"][0]
     placing.project.review.choose_placement("wt_reads", read, "somewhere")
     placing.add_sheet("sample;group;batch;reads\nW;wild type;1;wt/fastq/reads_1.fq\nW;;;wt/fastq/reads_2.fq\n")
     run = placing.run()
-    samples = open_run(run).results.summary.settings.samples
+    samples = placing.stored(run).summary.settings.samples
     assert [(each.name, each.group, each.batch) for each in samples] == [("W", "wild type", "1"), ("ko_reads", "", "")]
     assert placing.project.review.marks.keys(PLACEMENTS, "choice").rows() == [("W", read, "somewhere")]
     monkeypatch.chdir(tmp_path)

@@ -1,20 +1,15 @@
 """What a search means, told from the genome, the annotation and the reads of the open runs."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 
-from flatengine.core.errors import FileError, FlatError
-from flatengine.genome.locus import LAST_POSITION, Locus, parse_locus
-from flatengine.genome.names import contig_lengths, reconcile
-from flatengine.project.results import OpenRun
+from flatengine.core.errors import FlatError
+from flatengine.genome.locus import Locus, parse_locus
+from flatengine.project.opening import OpenRun
 from flatengine.project.search.target import Target, parse_sequence
 from flatengine.runs.kind import Kind
-
-if TYPE_CHECKING:
-    from flatengine.genome.index import Genome
+from flatengine.runs.regions import find_region
 
 
 def find(text: str, runs: Sequence[OpenRun]) -> tuple[Kind, Target]:
@@ -29,37 +24,17 @@ def find(text: str, runs: Sequence[OpenRun]) -> tuple[Kind, Target]:
 
 
 def _locus(text: str, opened: OpenRun) -> Target | None:
-    # A known RNA's name is no locus: its reads may be listed at its place in the genome instead.
-    for locus, references in ((Locus(text, 1, LAST_POSITION), ()), (parse_locus(text), opened.references)):
-        if locus and (found := _on_contig(locus, [*filter(None, (opened.genome, *references))])):
-            return Target(found)
-    # Without the genome a name cannot be checked, and the results are searched for it as it is.
-    return Target(typed) if not opened.genome and (typed := parse_locus(text)) else None
-
-
-def _on_contig(locus: Locus, genomes: "list[Genome]") -> Locus | None:
-    """A contig of just that name goes before one that is spelt alike."""
-    for genome in sorted(genomes, key=lambda genome: locus.contig not in genome.numbers):
-        lengths = contig_lengths(genome)
-        if contig := _contig(locus.contig, lengths):
-            return Locus(contig, min(locus.start, lengths[contig]), min(locus.end, lengths[contig]))
-    return None
-
-
-def _contig(name: str, lengths: dict[str, int]) -> str | None:
-    try:
-        return name if name in lengths else reconcile(Path(), {name: None}, lengths).names.get(name)
-    except FileError:
+    lengths = opened.run.contig_lengths()
+    # A known RNA's name is no locus: its reads may be listed at its position in the genome instead.
+    if not (locus := find_region(lengths, text)) or not (parse_locus(text) or opened.run.is_in_genome(locus.contig)):
         return None
+    return Target(locus.widened(0, lengths[locus.contig]))
 
 
 def _is_named(target: Target, opened: OpenRun) -> bool:
-    """Whether the name is that of something that a matching run's reads lie in, or could have."""
-    if opened.run.kind != Kind.MATCH:
-        return False
-    contigs = opened.results.contigs().filter(pl.col("reference") != opened.results.genome_reference)
-    tables = [contigs.lazy(), opened.results.hits()]
-    if opened.annotation and target.is_family:
+    """Whether the name is that of a feature that the run's reads lie in, or could have."""
+    tables = opened.run.feature_tables()
+    if tables and opened.annotation and target.is_family:
         tables.insert(0, opened.annotation.transcripts.lazy().select("gene_name"))
     return any(table.filter(target.names_feature).head(1).collect().height for table in tables)
 
@@ -97,11 +72,11 @@ def _gene(text: str, opened: OpenRun) -> Target | None:
 
 def _sequence(text: str, opened: OpenRun) -> Target | None:
     sequence = parse_sequence(text)
-    return Target(sequence=sequence) if sequence and opened.run.kind == Kind.MATCH else None
+    return Target(sequence=sequence) if sequence and opened.run.has_sequences else None
 
 
 def _read(text: str, opened: OpenRun, whole_name: bool = True) -> Target | None:
-    reads = opened.results.reads() if opened.run.kind == Kind.MATCH else opened.results.pairs()
+    reads = opened.run.scan_fates()
     target = Target(read=text.lstrip("@>"), whole_name=whole_name)
     return target if reads.select("read").filter(target.names_read).head(1).collect().height else None
 

@@ -7,7 +7,6 @@ import polars as pl
 
 from flatengine.core.errors import FileError
 from flatengine.core.records import load_record, save_record
-from flatengine.project.runs import RunEntry
 from flatengine.verdicts import JUNCTIONS
 
 _KIND, FORMAT_VERSION = "confirmation by ESTs", 1
@@ -22,22 +21,22 @@ class _Confirmation:
     confirmed: list[bool]
 
 
-def _path(run: RunEntry) -> Path:
-    return run.folder / "confirmation.json"
+def _path(folder: Path) -> Path:
+    return folder / "confirmation.json"
 
 
-def save_confirmation(run: RunEntry, ests: Path, junctions: pl.DataFrame) -> None:
+def save_confirmation(folder: Path, ests: Path, junctions: pl.DataFrame) -> None:
     """`junctions` are those that were looked for, with the column `confirmed`. It replaces an earlier confirmation."""
     columns = junctions.select(*JUNCTIONS.columns, "confirmed").to_dict(as_series=False)
-    save_record(_path(run), _Confirmation(ests.name, **columns), _KIND, FORMAT_VERSION)
+    save_record(_path(folder), _Confirmation(ests.name, **columns), _KIND, FORMAT_VERSION)
 
 
-def with_confirmation(junctions: pl.LazyFrame, run: RunEntry) -> pl.LazyFrame:
+def with_confirmation(junctions: pl.LazyFrame, folder: Path) -> pl.LazyFrame:
     """With `confirmed` and `confirmed_by` if the run has a confirmation; null for a junction not looked for."""
-    if not _path(run).exists():
+    if not _path(folder).exists():
         return junctions
     try:
-        saved = load_record(_path(run), _Confirmation, _KIND, FORMAT_VERSION)
+        saved = load_record(_path(folder), _Confirmation, _KIND, FORMAT_VERSION)
     except FileError as error:
         raise FileError(error.path, f"{error.cause}; confirm the junctions again, or delete this file") from error
     schema = {name: junctions.collect_schema()[name] for name in JUNCTIONS.columns} | {"confirmed": pl.Boolean()}

@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from flatengine.counts.molecule_totals import MoleculeTotals
-from flatengine.exports.methods import match_methods, place_methods
 from flatengine.kits.layout import Layout, LayoutUse
+from flatengine.runs.matching.methods import match_methods
+from flatengine.runs.placement.methods import place_methods
 from flatengine.simulator.flowgrams import simulate_flows
 from flatengine.simulator.pairs import simulate_pairs
 from tests.flowgrams import run_match

@@ -1,0 +1,54 @@
+"""What a writer in the catalogue is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import polars as pl
+
+from flatengine.core.jobs import Job, Workers
+from flatengine.exports.provenance import run_facts
+from flatengine.runs.run import Run
+from flatengine.tables.batches import sorting_beside
+from flatengine.tables.writing import RUN_NUMBERS, write_table
+
+SomeRun = TypeVar("SomeRun", bound=Run)
+Written = Job[list[str]]  # a writer returns sentences for the user
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Which rows are wanted, and in which order. By default, all."""
+
+    sample: str | None = None
+    condition: pl.Expr | None = None  # on the columns of `Run.scan_judged`
+    sort: str | None = None
+    descending: bool = False
+    shown: pl.LazyFrame | None = None  # only these rows of `Run.scan_judged`, which are on screen
+
+
+@dataclass(frozen=True, eq=False)
+class Request(Generic[SomeRun]):
+    runs: Sequence[SomeRun]  # one, except for an export of a whole project
+    path: Path
+    format: str
+    selection: Selection
+    workers: Workers
+
+    @property
+    def run(self) -> SomeRun:
+        return self.runs[0]
+
+    @property
+    def sample(self) -> str | None:
+        return self.selection.sample
+
+
+def write_rows(request: Request[SomeRun], rows: pl.LazyFrame | pl.DataFrame) -> Written:
+    """As a table, in the order that was asked for. A workbook also gets the run's settings."""
+    with sorting_beside(request.path) as sorter:
+        if request.selection.sort:
+            rows = yield from sorter.sort(rows.lazy(), [request.selection.sort], request.selection.descending)
+        yield from write_table(rows.drop(RUN_NUMBERS, strict=False), request.path, run_facts(request.run))
+    return []

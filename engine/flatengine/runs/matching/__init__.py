@@ -1,0 +1,1 @@
+"""A flowgram matching run."""

@@ -1,0 +1,207 @@
+"""The results of `flatengine.place`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self, cast
+
+import polars as pl
+
+from flatengine.core.errors import FlatError
+from flatengine.core.words import counted
+from flatengine.figures.description import Figure
+from flatengine.figures.junction_summary import summary_figure
+from flatengine.figures.placement_models import insert_figure, intron_figure
+from flatengine.genome.locus import Locus
+from flatengine.placer import summary_text
+from flatengine.placer.settings import PlaceSettings
+from flatengine.placer.stored.placement import StoredPlacement
+from flatengine.placer.summary import Fate, PlaceSummary
+from flatengine.runs.kind import Kind
+from flatengine.runs.methods import UMI_PAPER
+from flatengine.runs.placement.confirmations import with_confirmation
+from flatengine.runs.placement.methods import PAPER, place_methods
+from flatengine.runs.provenance import Provenance
+from flatengine.runs.run import FATE_COUNTS, Nouns, Run
+from flatengine.samples.table import Sample
+from flatengine.tables.batches import one_by_one
+from flatengine.verdicts import JUNCTIONS, PLACEMENTS, Verdict, Verdicts
+
+_KEY = list(JUNCTIONS.columns)
+
+
+class PlaceRun(Run):
+    """RNA-seq reads, placed on a genome. See `Run` for what both kinds of run offer.
+
+    No read stays across a junction that was rejected in review, and all counts follow. The probabilities of the
+    junctions stay as the job gave them. A single read counts as a pair.
+    """
+
+    kind = Kind.PLACE
+    nouns = Nouns("RNA-seq placement", "sample", "samples", "junctions", "Placements")
+    units = ("gene", "junction")
+    judged = JUNCTIONS
+    chosen = PLACEMENTS
+    summary: PlaceSummary
+
+    def __init__(self, folder: Path, provenance: Provenance) -> None:
+        super().__init__(folder, provenance)
+        self.unreviewed = StoredPlacement(folder)
+        self.stored = self.unreviewed  # the evidence, with each pair where the verdicts put it
+        self.summary = self.stored.summary
+
+    @property
+    def settings(self) -> PlaceSettings:
+        """Every setting that the run was made with. None stands for one that was found from the reads."""
+        return self.summary.settings
+
+    def reviewed(self, verdicts: Verdicts) -> Self:
+        """The same run under other verdicts. `Verdicts()` gives it as it was before any review."""
+        run = super().reviewed(verdicts)
+        run.stored = StoredPlacement(self.folder, verdicts)
+        return run
+
+    def junctions(self, sample: str | None = None, include_uncalled: bool = False) -> pl.DataFrame:
+        """A row for each called junction. Its range is that of its intron.
+
+        A junction is called if its probability reaches `min_junction_probability` or it was accepted in review, unless
+        it was rejected.
+
+        Args:
+            sample: Only the junctions that this sample's reads cross, with its own counts of reads.
+            include_uncalled: Also list the doubtful junctions, and the rejected ones with the reads that they had.
+                Their `accepted` is false.
+
+        Returns:
+            The columns of the exported table of junctions, with `verdict` and `note`.
+        """
+        rows = self.scan_judged(sample)
+        return (rows if include_uncalled else rows.filter("accepted")).collect()
+
+    def candidates(self, pair_id: int) -> pl.DataFrame:
+        """Every way to place one pair, the chosen one first.
+
+        Args:
+            pair_id: From `reads`, or the `read_id` of `alignments`.
+
+        Returns:
+            Where both mates lie; each term of the log-likelihood and of the priors, in nats; and the posterior
+            probability under models 1, 2 and 3 of Lou et al. 2011, under `both` priors, and under the run's own.
+        """
+        if not 0 <= pair_id < (pairs := self.unreviewed_fates()["reads"].sum()):
+            raise FlatError(f"The run has no pair {pair_id}; its {pairs:,} pairs are numbered from 0.")
+        return self.stored.candidates(pair_id)
+
+    def scan_reads(self, sample: str | None = None) -> pl.LazyFrame:
+        """`reads`, a batch at a time: `pair_id`, `sample`, `read`, `fate`, its number of `loci`, and the `probability`,
+        `contig`, `start` and `end` of the chosen one."""
+        self.check_sample(sample)
+
+        def chunks() -> Iterator[pl.LazyFrame]:
+            return self.stored.pairs_by_chunk(sample)
+
+        return one_by_one(chunks, next(chunks()).collect_schema())
+
+    def fitted(self) -> pl.DataFrame:
+        """A row for each `sample`: the mean `insert_size` and its `insert_deviation` in bases, the `mismatch_rate` for
+        each aligned base, its `strandedness`, and the `sense_share` of first mates."""
+        rows = [
+            {
+                "sample": each.name,
+                "insert_size": each.insert_size and each.insert_size.mean,
+                "insert_deviation": each.insert_size and each.insert_size.deviation,
+                "mismatch_rate": each.mismatch_rate,
+                "strandedness": each.strandedness,
+                "sense_share": each.sense_share,
+            }
+            for each in self.summary.samples
+        ]
+        return pl.DataFrame(rows, schema_overrides=dict.fromkeys(("insert_size", "insert_deviation"), pl.Float64))
+
+    def fates(self) -> pl.DataFrame:
+        """`sample`, `fate` and `reads`, which counts pairs. Each has exactly one fate, so they add up to the input."""
+        counts = self.unreviewed_fates()
+        if self.verdicts.frames[JUNCTIONS].is_empty() and self.verdicts.frames[PLACEMENTS].is_empty():
+            return counts
+        revised = self.scan_reads().group_by("sample", "fate").agg(reads=pl.len()).collect().cast(FATE_COUNTS)
+        counts = counts.drop("reads").join(revised, ["sample", "fate"], "left", maintain_order="left")
+        return counts.fill_null(0)
+
+    def describe(self) -> str:
+        """The summary that `flatgui place` prints, which is of the run before any review."""
+        return summary_text.describe_run(self.summary)
+
+    def methods(self) -> list[str]:
+        """A paragraph for a paper's Methods, and then its references."""
+        has_umis = any(sample.molecules for sample in self.summary.samples)
+        return [place_methods(self.summary), PAPER, *[UMI_PAPER] * has_umis]
+
+    def listed_junctions(self, sample: str | None = None) -> pl.DataFrame:
+        """All that can take a verdict, in the genome's order. A rejected one keeps the reads that it had, so that it
+        can be judged again."""
+        self.check_sample(sample)
+        original = self.unreviewed.junctions(sample)
+        rejected = self.verdicts.apply(JUNCTIONS, original.lazy()).filter(verdict=Verdict.REJECTED.value).collect()
+        rejected = rejected.select(original.columns).with_columns(accepted=False)
+        rows = pl.concat([rejected, self.stored.junctions(sample).join(rejected, _KEY, "anti")], how="vertical_relaxed")
+        return rows.sort(pl.col("contig").cast(pl.Enum(self.stored.contigs.names)), "start", "end")
+
+    def standing_junctions(self, sample: str | None = None) -> pl.LazyFrame:
+        """Called or doubtful, but not rejected."""
+        return self.verdicts.counted(JUNCTIONS, self.stored.junctions(sample).lazy())
+
+    @property
+    def sample_table(self) -> tuple[Sample, ...]:
+        return self.settings.samples
+
+    @property
+    def read_noun(self) -> str:
+        return "pair" if any(sample.insert_size for sample in self.summary.samples) else "read"
+
+    @property
+    def annotation_files(self) -> Sequence[Path]:
+        return [self.settings.annotation] if self.settings.annotation else []
+
+    def contig_lengths(self) -> dict[str, int]:
+        return dict(zip(self.stored.contigs.names, self.stored.contigs.lengths.tolist(), strict=True))
+
+    def unreviewed_fates(self) -> pl.DataFrame:
+        rows = [(each.name, str(fate), pairs) for each in self.summary.samples for fate, pairs in each.fates.items()]
+        return pl.DataFrame(rows, FATE_COUNTS, orient="row")
+
+    def scan_fates(self) -> pl.LazyFrame:
+        return self.stored.pairs()
+
+    def scan_judged(self, sample: str | None = None) -> pl.LazyFrame:
+        return self.verdicts.apply(JUNCTIONS, with_confirmation(self.listed_junctions(sample).lazy(), self.folder))
+
+    def figures(self) -> Iterator[Figure]:
+        yield summary_figure(self.standing_junctions().filter("accepted").collect())
+        yield from filter(None, (intron_figure(self.stored), insert_figure(self.summary.samples)))
+
+    def facts(self, sample: str) -> dict[str, str]:
+        meant = [each for each in self.summary.samples if each.name == sample or len(self.summary.samples) == 1]
+        return summary_text.sample_facts(meant[0]) if meant else {}
+
+    def outcome(self) -> list[str]:
+        called = f"{counted(self.summary.junctions, 'junction')} called before any review."
+        return [f"{called} Intron lengths: {self.summary.intron_origin}.", *self.summary.notes]
+
+    def warnings(self) -> list[str]:
+        return summary_text.warnings(self.summary)
+
+    def totals(self) -> tuple[list[str], list[tuple[Any, ...]], list[str]]:
+        pairs = Counter({(sample, fate): count for sample, fate, count in self.fates().iter_rows()})
+        headings = ["Sample", "Pairs", *(fate.capitalize() for fate in Fate), "Strandedness"]
+        rows = [
+            (each.name, sum(each.fates.values()), *(pairs[each.name, fate] for fate in Fate), each.strandedness)
+            for each in self.summary.samples
+        ]
+        called = f"The run called {self.summary.junctions:,} junctions; {len(self.junctions()):,} stand after review."
+        return headings, rows, [called, *self.summary.notes, *self.warnings()]
+
+    def _counts(self, unit: str) -> pl.DataFrame:
+        return self.stored.counts(cast(Literal["gene", "junction"], unit))
+
+    def _alignments(self, locus: Locus, sample: str | None) -> pl.DataFrame:
+        return self.stored.alignments(locus, sample)

@@ -1,0 +1,228 @@
+"""What every finished run offers, whichever job made it. The window, the commands and the exports use this."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import polars as pl
+
+from flatengine.core.errors import FlatError
+from flatengine.figures.description import Figure
+from flatengine.genome.locus import Locus
+from flatengine.matcher.settings import MatchSettings
+from flatengine.matcher.summary import MatchSummary
+from flatengine.placer.settings import PlaceSettings
+from flatengine.placer.summary import PlaceSummary
+from flatengine.runs.kind import Kind
+from flatengine.runs.provenance import Provenance
+from flatengine.runs.regions import region_on
+from flatengine.samples.table import Sample
+from flatengine.verdicts import Verdicts, VerdictTarget
+
+FATE_COUNTS = pl.Schema({"sample": pl.String(), "fate": pl.String(), "reads": pl.Int64()})
+REJECTED = "rejected by you"  # the fate of a read whose every hit was
+
+
+@dataclass(frozen=True)
+class Nouns:
+    """What a job's things are called."""
+
+    job: str  # as a heading
+    sample: str  # also the name of that column in its tables of reads
+    samples: str
+    rows: str  # what takes a verdict
+    choices: str  # what a reviewer may choose for a read
+
+
+class Run(ABC):
+    """A finished run, as its review has left it. `flatengine.match`, `place` and `open_run` return one.
+
+    A run never changes, so any thread may use it. Tables are polars frames. Their positions count from 1 and include
+    both ends. A method that begins with `scan_` gives the rows as a `LazyFrame`, for runs too large for the memory.
+
+    Attributes:
+        kind: "match" or "place".
+        folder: Where the results are stored.
+        summary: Where every read went, and all that was learnt from the reads, as nested dataclasses.
+        verdicts: The verdicts, notes and choices that every table follows.
+        provenance: When the run was made, by which command, and from which files.
+    """
+
+    kind: ClassVar[Kind]
+    nouns: ClassVar[Nouns]
+    units: ClassVar[tuple[str, ...]]  # by which `counts` can count; the first is the default
+    judged: ClassVar[VerdictTarget]  # what a row of `scan_judged` is
+    chosen: ClassVar[VerdictTarget]  # for what a reviewer chooses among alternatives
+    summary: MatchSummary | PlaceSummary
+
+    def __init__(self, folder: Path, provenance: Provenance) -> None:
+        self.folder = folder
+        self.provenance = provenance
+        self.verdicts = Verdicts()
+
+    def __repr__(self) -> str:
+        reads = sum(reads for _, _, reads in self.unreviewed_fates().iter_rows())
+        names = ", ".join(self.sample_names[:5]) + ", …" * (len(self.sample_names) > 5)
+        return f"<{type(self).__name__}: {reads:,} {self.read_noun}s of {names} on {self.settings.genome.name}>"
+
+    # For everyone: see docs/python.md.
+
+    @property
+    def settings(self) -> MatchSettings | PlaceSettings:
+        """Every setting that the run was made with. None stands for one that was found from the reads."""
+        return self.summary.settings
+
+    def reviewed(self, verdicts: Verdicts) -> Self:
+        """The same run under other verdicts. `Verdicts()` gives it as it was before any review."""
+        run = copy(self)
+        run.verdicts = verdicts
+        return run
+
+    def samples(self) -> pl.DataFrame:
+        """A row for each sample: `sample`, `group`, `batch`, its number of `reads` (or pairs), and its `files`."""
+        rows = [
+            (each.name, each.group or None, each.batch or None, [*map(str, dict.fromkeys(each.files))])
+            for each in self.sample_table
+        ]
+        schema = pl.Schema({**dict.fromkeys(("sample", "group", "batch"), pl.String()), "files": pl.List(pl.String)})
+        reads = self.unreviewed_fates().group_by("sample").agg(pl.sum("reads"))
+        table = pl.DataFrame(rows, schema, orient="row").join(reads, "sample", "left", maintain_order="left")
+        return table.select("sample", "group", "batch", "reads", "files")
+
+    @abstractmethod
+    def fitted(self) -> pl.DataFrame:
+        """The thresholds and parameters that were learnt from the reads. `summary` has the whole models."""
+
+    @abstractmethod
+    def fates(self) -> pl.DataFrame:
+        """`sample`, `fate` and `reads`. Each read or pair has exactly one fate, so they add up to the input."""
+
+    def reads(self, sample: str | None = None) -> pl.DataFrame:
+        """A row for each read or pair of the input, or of one sample, with its fate."""
+        return self.scan_reads(sample).collect()
+
+    @abstractmethod
+    def scan_reads(self, sample: str | None = None) -> pl.LazyFrame:
+        """`reads`, a batch at a time."""
+
+    def counts(self, unit: str | None = None) -> pl.DataFrame:
+        """Unrounded counts, in which a multiread is shared among its loci.
+
+        Args:
+            unit: Of a matching run "sequence" (the default), "locus" or "feature". Of a placement run "gene" (the
+                default, which needs an annotation) or "junction".
+
+        Returns:
+            A row for each `sample` and `id`, with its `reads`, and its `molecules` where the sample has UMIs.
+        """
+        if unit not in (None, *self.units):
+            raise FlatError(f"This run counts by {', '.join(self.units)}, and not by {unit}.")
+        return self._counts(unit or self.units[0])
+
+    def alignments(self, region: str | Locus, sample: str | None = None) -> pl.DataFrame:
+        """The aligned reads that overlap a region, in the order of their starts.
+
+        Args:
+            region: A contig, or a range such as "chr1:1,000-9,000". "1" also finds "chr1".
+            sample: Only this sample's reads.
+
+        Returns:
+            A row for each hit or placed mate: `read_id`, `sample`, `read`, `mate`, `count`, `contig`, `start`, `end`,
+            `strand`, `probability`, its `bases` along the plus strand, and its `edits`: a list of its mismatches,
+            insertions, deletions, introns and clips.
+        """
+        self.check_sample(sample)
+        return self._alignments(region_on(self.contig_lengths(), region), sample)
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The summary that the command line prints, which is of the run before any review."""
+
+    @abstractmethod
+    def methods(self) -> list[str]:
+        """A paragraph for a paper's Methods, and then its references."""
+
+    # For FlatGUI's own window, commands and exports.
+
+    @property
+    @abstractmethod
+    def sample_table(self) -> tuple[Sample, ...]:
+        """Each sample that has reads, with the files or parts of files that they came from."""
+
+    @property
+    def sample_names(self) -> list[str]:
+        return [sample.name for sample in self.sample_table]
+
+    def check_sample(self, name: str | None) -> None:
+        if name is not None and name not in self.sample_names:
+            raise FlatError(f"The run has no sample named {name}; it has {', '.join(self.sample_names)}.")
+
+    @property
+    def read_noun(self) -> str:
+        return "read"
+
+    @property
+    def reference_files(self) -> Sequence[Path]:
+        """Those that were searched beside the genome."""
+        return ()
+
+    @property
+    @abstractmethod
+    def annotation_files(self) -> Sequence[Path]: ...
+
+    @abstractmethod
+    def contig_lengths(self) -> dict[str, int]: ...
+
+    def is_in_genome(self, contig: str) -> bool:
+        """False for a contig of a further reference."""
+        return True
+
+    @abstractmethod
+    def unreviewed_fates(self) -> pl.DataFrame:
+        """`fates` as the job counted them, which takes no time."""
+
+    @abstractmethod
+    def scan_fates(self) -> pl.LazyFrame:
+        """The reads behind `fates`, for the window: all batches at once, which is faster than `scan_reads`."""
+
+    @abstractmethod
+    def scan_judged(self, sample: str | None = None) -> pl.LazyFrame:
+        """Every row that can take a verdict, the rejected too, with `verdict` and `note`."""
+
+    def feature_tables(self) -> list[pl.LazyFrame]:
+        """Tables whose `gene`, `gene_name` or `contig` can be searched for by name."""
+        return []
+
+    @property
+    def has_sequences(self) -> bool:
+        """Whether its rows can be searched by sequence."""
+        return False
+
+    @abstractmethod
+    def figures(self) -> Iterator[Figure]:
+        """Those that describe the whole run."""
+
+    @abstractmethod
+    def facts(self, sample: str) -> dict[str, str]:
+        """What was learnt about one sample; for an empty name, what holds for all."""
+
+    @abstractmethod
+    def outcome(self) -> list[str]:
+        """Sentences on what the counts of reads do not tell."""
+
+    @abstractmethod
+    def warnings(self) -> list[str]:
+        """What looks wrong with the science, and what to check."""
+
+    @abstractmethod
+    def totals(self) -> tuple[list[str], list[tuple[Any, ...]], list[str]]:
+        """For the report: the headings and rows of a table of fates by sample, and the notes below it."""
+
+    @abstractmethod
+    def _counts(self, unit: str) -> pl.DataFrame: ...
+
+    @abstractmethod
+    def _alignments(self, locus: Locus, sample: str | None) -> pl.DataFrame: ...
