@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 from flatengine.core.bases import encode, reverse_complement
 from flatengine.core.kernels import kernel
@@ -19,8 +20,8 @@ from tests.transcriptomes import Builder, lane_of, mutated, run_placement, singl
 
 
 @kernel
-def scan(text, pattern, care, start, end):
-    return next_match(text, pattern, care, start, end)
+def scan(text, pattern, mask, start, end):
+    return next_match(text, pattern, mask, start, end)
 
 
 def test_a_scan_agrees_with_a_regular_expression(make_genome):
@@ -33,9 +34,9 @@ def test_a_scan_agrees_with_a_regular_expression(make_genome):
         at, (start, end) = rng.randrange(5900), sorted(rng.sample(range(5980), 2))
         pattern = "".join(rng.choices((base, "."), (9, 1))[0] for base in strand[at : at + rng.randint(3, 12)])
         word = int("".join(map(str, encode(pattern.replace(".", "A").ljust(32, "A")))), 4)
-        care = int("".join("0" if letter == "." else "3" for letter in pattern.ljust(32, ".")), 4)
+        mask = int("".join("0" if letter == "." else "3" for letter in pattern.ljust(32, ".")), 4)
         match = re.compile(pattern).search(strand, start)
-        found = scan(genome.index.text, np.uint64(word), np.uint64(care), origin + start, origin + end)
+        found = scan(genome.index.text, np.uint64(word), np.uint64(mask), origin + start, origin + end)
         assert found - origin == min(match.start() if match else end, end)
 
 
@@ -112,7 +113,9 @@ def test_the_loci_are_those_of_a_comparison_at_every_position(make_genome, worke
         assert all(differences[start - 1] == count for start, count in found.items())
 
 
-def test_the_terms_of_a_candidate_are_the_papers(make_genome, workers, tmp_path):
+def test_a_run_shows_the_terms_and_the_posteriors_that_the_definition_gives(make_genome, workers, tmp_path):
+    """A gene and a copy whose second intron is longer. Intron lengths and mate gaps are worked out from the
+    candidates' coordinates, with a direct convolution; `test_spliced_search` does so for the other two terms."""
     builder = Builder(5)
     parts = builder.parts([300, 90, 300], [80, 400])
     builder.add(parts)
@@ -120,20 +123,30 @@ def test_the_terms_of_a_candidate_are_the_papers(make_genome, workers, tmp_path)
     builder.add(builder.parts([900]))
     pairs = simulate_pairs(builder.contigs, builder.transcripts, 400, substitutions=0)
     run, _ = run_placement(make_genome(builder.contigs), lane_of(tmp_path, pairs), tmp_path, workers, species="fly")
-    introns, insert = run.intron_lengths(), run.summary.samples[0].insert_size
-    gaps = np.array(insert.intron_shares) @ gap_tables(insert, introns)
-    checked = 0
+    insert, lengths = run.summary.samples[0].insert_size, np.arange(4096)
+    delta, gaps = run.intron_lengths().probabilities(lengths), np.zeros(len(lengths))
+    gap = 1e-7 + norm.pdf(lengths[:, None], insert.mean, np.array([1, 3]) * insert.deviation) @ [0.98, 0.02]
+    for weight in insert.intron_shares:
+        gaps, gap = gaps + weight * gap, np.convolve(gap, delta)[: len(lengths)]
+    spliced = contested = 0
     for pair_id in range(80):
         rows = run.candidates(pair_id)
-        likelihoods = np.exp(rows["bases", "intron_lengths", "splice_sites", "mate_gap"].sum_horizontal().to_numpy())
+        spans = [
+            max(row["start"], row["mate_start"]) - min(row["end"], row["mate_end"]) - 1 + 2 * 75
+            for row in rows.iter_rows(named=True)
+        ]
+        if rows["place"].str.contains("S").any() or not all(2 * 75 <= span < len(lengths) for span in spans):
+            continue
+        introns = [[int(length) for length in re.findall(r"(\d+)N", name)] for name in rows["place"]]
+        intron_terms = np.log([delta[each].prod() for each in introns])
+        assert rows["intron_lengths"].to_numpy() == pytest.approx(intron_terms, abs=1e-3)
+        assert rows["mate_gap"].to_numpy() == pytest.approx(np.log(gaps[spans]), abs=1e-3)
+        assert ((rows["bases"] == 0) == (rows["mismatches"] == 0)).all()
+        likelihoods = np.exp(intron_terms + (rows["bases"] + rows["splice_sites"]).to_numpy()) * gaps[spans]
         priors = np.exp(rows["expression", "junction_frequency"].to_numpy())
         for model, prior in {"model_1": 1, "model_2": priors[:, 0], "model_3": priors[:, 1]}.items():
-            assert rows[model].to_numpy() == pytest.approx(likelihoods * prior / (likelihoods * prior).sum())
-        for row in rows.filter(mismatches=0).iter_rows(named=True):
-            gap = max(row["start"], row["mate_start"]) - min(row["end"], row["mate_end"]) - 1
-            if gap > 0 and "S" not in row["place"]:
-                lengths = [int(length) for length in re.findall(r"(\d+)N", row["place"])]
-                assert row["intron_lengths"] == pytest.approx(np.log(introns.probabilities(lengths)).sum(), abs=1e-3)
-                assert row["mate_gap"] == pytest.approx(np.log(gaps[slots_of(np.array([gap + 150]))[0]]), abs=1e-3)
-                checked += bool(lengths)
-    assert checked > 10
+            assert rows[model].to_numpy() == pytest.approx(likelihoods * prior / (likelihoods * prior).sum(), rel=1e-3)
+        spliced += any(introns)
+        contested += np.ptp(np.log(likelihoods)) > 0.1
+    assert spliced > 10
+    assert contested > 5
