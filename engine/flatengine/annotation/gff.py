@@ -4,11 +4,18 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from flatengine.annotation.attributes import gff3_value, gtf_value
 from flatengine.annotation.biotypes import REPEAT_WORDS
 from flatengine.annotation.intervals import merged
 from flatengine.annotation.text_tables import NUMBER, STRAND, TEXT, RowLayout, TextTable, head_lines
 from flatengine.core.jobs import Job
+
+# Values in the ninth column. A key counts only at the start of an attribute, so the pattern steps over whole
+# attributes, quotes and all. Tabs part them too, since a spreadsheet may have spread them over columns.
+_GTF_START = r'^[;\s]*(?:(?:[^;"#\s][^;\t"]*)?(?:"[^"]*"|[;\t])[;\s]*)*?'
+_GFF3_START = r"(?:^|[;\t]) *"
+_VALUE = r'(?:"[^"]+|[^;"\s][^;"\t]*)'  # up to the closing quote, if it has quotes
+
+_attributes = pl.col("attributes")
 
 GFF = RowLayout(
     "GFF",
@@ -20,7 +27,7 @@ _EXONS = ["exon", "pseudogenic_exon", "noncoding_exon"]
 _CODING = ["cds", "stop_codon"]  # GTF leaves the stop codon out of the CDS
 _UTRS = ["utr", "5utr", "3utr", "five_prime_utr", "three_prime_utr"]
 _IGNORED = ["start_codon", "intron", "selenocysteine"]
-# Types that are often given without exons. An mRNA without them is the remnant of a cut file.
+# Types that are often given without exons. An mRNA without them is the remnant of a truncated file.
 _WITHOUT_EXONS = r"^(pre_)?(mi|t|r|sn|sno|pi|si|tm|nc|srp_|misc_)rna$|primary_transcript"
 _GENERAL_TYPES = ["transcript", "primary_transcript", "ncrna", "gene"]
 _ABOVE_GENES = ["operon", "gene_group", "region", "chromosome", "contig", "supercontig", "scaffold", "plasmid"]
@@ -39,15 +46,35 @@ _ACCESSIONS = {
     "SO:0000704": "gene",
 }
 _CIRCULAR = r'(?i)(^|[;\s])is_circular[= ]"?true'
-_PLACE = ("contig", "start", "end", "strand")
+_LOCUS = ("contig", "start", "end", "strand")
 
 _kind = pl.col("kind")  # the type in lower case
 _is_part = _kind.is_in(_EXONS + _CODING + _UTRS)
 
 
+def _gtf_value(*keys: str) -> pl.Expr:
+    """The value of the first of the keys that a line has.
+
+    Capture groups are slow, so the line is matched up to the value's end, and all before the value is then removed.
+    """
+    values = []
+    for key in keys:
+        start = rf"{_GTF_START}{key}[ \t]+"
+        lines = pl.when(_attributes.str.contains(key)).then(_attributes)  # far quicker to rule out
+        values.append(lines.str.extract(start + _VALUE, 0).str.replace(f'{start}"?', ""))
+    return pl.coalesce(values).str.strip_chars()
+
+
+def _gff3_value(*keys: str) -> pl.Expr:
+    """As `_gtf_value`, but percent-encoded, so that a list can be split. Quotes are not GFF3's, but are common."""
+    patterns = (rf'{_GFF3_START}{key} *= *(?:"[^"]+|[^;"\s][^;\t]*)' for key in keys)
+    attributes = pl.coalesce(_attributes.str.extract(pattern, 0) for pattern in patterns)
+    return attributes.str.replace('^[^=]*= *"?', "").str.strip_chars()
+
+
 def gff_dialect(table: TextTable) -> str:
     # A GFF3 file may have these keys too, but with an equals sign.
-    has_ids = table.head_rows().select((~gtf_value("(?:gene|transcript)_id").str.starts_with("=")).any()).item()
+    has_ids = table.head_rows().select((~_gtf_value("(?:gene|transcript)_id").str.starts_with("=")).any()).item()
     return "GTF" if has_ids else "GFF3"
 
 
@@ -69,11 +96,11 @@ def _repeat_by_source() -> pl.Expr:
 def _gtf_chunk(table: TextTable, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The parts of transcripts, and descriptions of transcripts and genes; a gene's has no `transcript`."""
     # NCBI has given this one ID to every transcript without an accession.
-    transcript = gtf_value("transcript_id").replace("unknown_transcript_1", None)
+    transcript = _gtf_value("transcript_id").replace("unknown_transcript_1", None)
     genes = rows.filter(_kind == "gene")
     rows = rows.filter(_kind != "gene").with_columns(transcript=transcript)
     if rows["transcript"].has_nulls():
-        rows = rows.with_columns(pl.col("transcript").fill_null(gtf_value("gene_id")))
+        rows = rows.with_columns(pl.col("transcript").fill_null(_gtf_value("gene_id")))
     named = pl.col("transcript").is_not_null()
     table.require(rows, named | ~_is_part, "there is neither a transcript_id nor a gene_id")
     kinds = rows["kind"].unique()
@@ -82,17 +109,17 @@ def _gtf_chunk(table: TextTable, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.D
     described = rows.filter(named, pl.col("transcript").is_first_distinct() | _kind.is_in(["transcript", "mrna"]))
     descriptions = pl.concat([described, genes], how="diagonal").select(
         "transcript",
-        transcript_name=gtf_value("transcript_name", "transcript_symbol"),
-        gene=gtf_value("gene_id"),
-        gene_name=gtf_value("gene_name", "gene_symbol", "gene"),
+        transcript_name=_gtf_value("transcript_name", "transcript_symbol"),
+        gene=_gtf_value("gene_id"),
+        gene_name=_gtf_value("gene_name", "gene_symbol", "gene"),
         biotype=pl.coalesce(
-            gtf_value("transcript_(?:bio)?type", "gene_(?:bio)?type"),
+            _gtf_value("transcript_(?:bio)?type", "gene_(?:bio)?type"),
             pl.when(whole).then("type"),
             _repeat_by_source(),
             pl.when(pl.col("source").str.contains("RNA$|pseudogene")).then("source"),  # as Ensembl once did
         ),
     )
-    return rows.filter(named, _is_part | whole).select(*_PLACE, "transcript", "kind"), descriptions
+    return rows.filter(named, _is_part | whole).select(*_LOCUS, "transcript", "kind"), descriptions
 
 
 def _gtf_descriptions(lines: pl.DataFrame) -> pl.DataFrame:
@@ -104,30 +131,30 @@ def _gtf_descriptions(lines: pl.DataFrame) -> pl.DataFrame:
 
 def _gff3_chunk(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The parts of transcripts, and every other feature."""
-    identity = gff3_value("ID").fill_null(pl.format("{}:{}-{}", "contig", "start", "end"))
-    parts = rows.filter(_is_part).with_columns(transcript=gff3_value("Parent"))
+    identity = _gff3_value("ID").fill_null(pl.format("{}:{}-{}", "contig", "start", "end"))
+    parts = rows.filter(_is_part).with_columns(transcript=_gff3_value("Parent"))
     # A part without a parent stands for its own transcript, as the CDS of a bacterial gene does.
-    own = gff3_value("transcript_id", "ID", "gene_id")
-    orphans = parts.filter(pl.col("transcript").is_null()).with_columns(id=own, parent=gff3_value("gene_id"))
+    own = _gff3_value("transcript_id", "ID", "gene_id")
+    orphans = parts.filter(pl.col("transcript").is_null()).with_columns(id=own, parent=_gff3_value("gene_id"))
     if len(orphans):
         parts = parts.with_columns(pl.coalesce("transcript", own, identity))
-    parts = parts.select(*_PLACE, pl.col("transcript").str.split(","), "kind").explode("transcript")
+    parts = parts.select(*_LOCUS, pl.col("transcript").str.split(","), "kind").explode("transcript")
     mature = _kind == "mirna"
-    others = rows.filter(~_is_part).with_columns(id=identity, parent=gff3_value("Parent").str.replace(",.*", ""))
+    others = rows.filter(~_is_part).with_columns(id=identity, parent=_gff3_value("Parent").str.replace(",.*", ""))
     features = pl.concat([others, orphans.drop("transcript").drop_nulls("id")]).select(
-        *_PLACE,
+        *_LOCUS,
         "kind",
         "type",
         "id",
         "parent",
-        hairpin=pl.when(mature).then(gff3_value("Derives_from").str.replace(",.*", "")),
+        hairpin=pl.when(mature).then(_gff3_value("Derives_from").str.replace(",.*", "")),
         name=pl.coalesce(
-            gff3_value("Name"),
-            pl.when(mature).then(gff3_value("product").str.strip_prefix("microRNA ")),
-            pl.when(_kind == "gene").then(gff3_value("gene_name")),
-            gff3_value("transcript_name"),
+            _gff3_value("Name"),
+            pl.when(mature).then(_gff3_value("product").str.strip_prefix("microRNA ")),
+            pl.when(_kind == "gene").then(_gff3_value("gene_name")),
+            _gff3_value("transcript_name"),
         ),
-        biotype=pl.coalesce(gff3_value("(?:transcript_(?:bio)?|bio)type", "gene_(?:bio)?type"), _repeat_by_source()),
+        biotype=pl.coalesce(_gff3_value("(?:transcript_(?:bio)?|bio)type", "gene_(?:bio)?type"), _repeat_by_source()),
     )
     return parts.with_columns(pl.col("transcript").str.strip_chars()), features
 
@@ -163,7 +190,7 @@ def _gff3_parts(parts: pl.DataFrame, features: pl.DataFrame) -> pl.DataFrame:
         wanted |= _kind.str.contains("gene$|transcript$|rna$")
     childless = features.filter(wanted, ~has_parts, ~has_children)
     parts = parts.filter(~pl.col("transcript").is_in(proteins["id"].implode()))
-    return pl.concat([parts, childless.select(*_PLACE, transcript="id", kind="kind")])
+    return pl.concat([parts, childless.select(*_LOCUS, transcript="id", kind="kind")])
 
 
 def _assembled(parts: pl.DataFrame) -> pl.DataFrame:
@@ -182,8 +209,8 @@ def _assembled(parts: pl.DataFrame) -> pl.DataFrame:
     # Without exon lines, the CDS and UTRs stand in for them, and without those the transcript's own line.
     pieces = transcripts.select("row", "start", "end", "rank", "best").explode("start", "end", "rank")
     exons = merged(pieces.filter(pl.col("rank") == pl.col("best")), ["row"]).group_by("row", maintain_order=True)
-    places = exons.agg(pl.first("start"), pl.last("end"), exon_starts="start", exon_ends="end").drop("row")
-    return transcripts.select(*identity, "coding_start", "coding_end").hstack(places)
+    ranges = exons.agg(pl.first("start"), pl.last("end"), exon_starts="start", exon_ends="end").drop("row")
+    return transcripts.select(*identity, "coding_start", "coding_end").hstack(ranges)
 
 
 def _unescaped(names: pl.Series) -> pl.Series:
@@ -200,10 +227,11 @@ def _plain_names(transcripts: pl.DataFrame) -> pl.DataFrame:
 
 def gff_transcripts(table: TextTable) -> Job[tuple[pl.DataFrame, set[str]]]:
     """The transcripts, and the sequences that are said to be circular."""
-    is_gtf, circular = gff_dialect(table) == "GTF", set[str]()
+    is_gtf = gff_dialect(table) == "GTF"
+    circular = set[str]()
 
     def parse(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-        rows = table.placed(rows)
+        rows = table.with_ranges(rows)
         if rows["type"].str.starts_with("SO:").any():
             rows = rows.with_columns(pl.col("type").replace(_ACCESSIONS))
         rows = rows.with_columns(kind=pl.col("type").str.to_lowercase())

@@ -25,7 +25,7 @@ def merged(ranges: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
 
 
 class RangeIndex:
-    """Ranges on one axis, kept in classes of like length so that one long range slows no search among short ones."""
+    """Ranges on one axis, for interval joins. They are binned by length, so a long one slows few searches."""
 
     def __init__(self, starts: IntArray, ends: IntArray) -> None:
         self.starts, self.ends = starts, ends
@@ -42,9 +42,9 @@ class RangeIndex:
         for members, member_starts, longest in self._classes:
             firsts = member_starts.searchsorted(low - longest)
             counts = np.maximum(member_starts.searchsorted(high, "right") - firsts, 0)
-            queries, places = np.arange(len(counts)).repeat(counts), expand_ranges(firsts, counts)
-            rows = members[places]
-            bases = np.minimum(high[queries], self.ends[rows]) - np.maximum(low[queries], member_starts[places]) + 1
+            queries, indices = np.arange(len(counts)).repeat(counts), expand_ranges(firsts, counts)
+            rows = members[indices]
+            bases = np.minimum(high[queries], self.ends[rows]) - np.maximum(low[queries], member_starts[indices]) + 1
             real = np.flatnonzero(bases > 0)
             found.append(np.stack([order[queries[real]], rows[real], bases[real]]))
         queries, rows, bases = np.concatenate(found, axis=1)

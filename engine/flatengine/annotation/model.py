@@ -69,23 +69,23 @@ class Annotation:
 
     @cached_property
     def genes(self) -> pl.DataFrame:
-        """A row for each gene ID, at its place on the first contig that has it. `length` counts exon bases."""
-        places = self.transcripts.group_by("gene", "contig", maintain_order=True).agg(
+        """A row for each gene ID, with its range on the first contig that has it. `length` counts exon bases."""
+        ranges = self.transcripts.group_by("gene", "contig", maintain_order=True).agg(
             pl.col("gene_name", "strand").first(),
             pl.col("start").min(),
             pl.col("end").max(),
             pl.col("biotype").get(pl.col("coding_start").is_not_null().arg_max()),
         )
         lengths = self.gene_exons.group_by("gene").agg(length=(pl.col("end") - pl.col("start") + 1).sum())
-        genes = places.unique("gene", keep="first", maintain_order=True).join(lengths, "gene", maintain_order="left")
+        genes = ranges.unique("gene", keep="first", maintain_order=True).join(lengths, "gene", maintain_order="left")
         return genes.select("gene", "gene_name", "contig", "start", "end", "strand", "biotype", "length")
 
     @cached_property
     def introns(self) -> pl.DataFrame:
         """Each distinct intron, with the first gene that has it."""
-        place = ("contig", "start", "end")
-        introns = introns_of(self.exons).unique(place, keep="first", maintain_order=True).sort(place)
-        return introns.select(*place, "strand", "gene", gene_name=self.transcripts["gene_name"].gather(introns["row"]))
+        locus = ("contig", "start", "end")
+        introns = introns_of(self.exons).unique(locus, keep="first", maintain_order=True).sort(locus)
+        return introns.select(*locus, "strand", "gene", gene_name=self.transcripts["gene_name"].gather(introns["row"]))
 
     @cached_property
     def intron_lengths(self) -> NDArray[np.int64]:

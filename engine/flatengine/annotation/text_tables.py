@@ -23,9 +23,9 @@ _THOUSANDS = r"\d{1,3}([, \xa0]\d{3})+"
 TEXT, NUMBER, NUMBERS, STRAND = r"[^\t]*\t", rf"(\d[\d.e+]*|{_THOUSANDS})\t", r"\d+(, ?\d+)*,?\t", r"[-+.?*]\t"
 
 _HEAD, _CHUNK = 1 << 21, 1 << 23
-_MOST_THREADS = 2  # polars gives a column of text only one
+_MAX_THREADS = 2
 _NO_DATA = r'^[\s\ufeff"]*(#|```|(track|browser)\s|[\s,;"\x1a]*$)'
-_MOST_TITLE_LINES = 10
+_MAX_TITLE_LINES = 10  # above the first row. A guess.
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,10 @@ class TextTable:
         def work(chunk: tuple[pl.DataFrame, float]) -> tuple[Parsed, float]:
             return parse(self._rows(chunk[0], columns or self.layout.columns)), chunk[1]
 
-        results, threads = [], min(_MOST_THREADS, pl.thread_pool_size())
+        # polars parses a column of text on one thread, so two chunks are handed to it at once. These threads stand in
+        # for polars' own, and obey the same limit.
+        threads = min(_MAX_THREADS, pl.thread_pool_size())
+        results = []
         with ThreadPoolExecutor(threads) as executor:
             for result, fraction in Workers(executor, threads).map(work, _chunks(self.path, _CHUNK)):
                 results.append(result)
@@ -70,18 +73,19 @@ class TextTable:
     def _rows(self, lines: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
         lines = lines.filter(pl.col("line") >= self.first_line, ~pl.col("text").str.contains(_NO_DATA))
         # GFF's attributes take the rest of the line, since they may hold separators.
-        text, cuts = lines["text"], len(columns) - (columns[-1] == "attributes")
+        splits = len(columns) - (columns[-1] == "attributes")
+        text = lines["text"]
         if self.separator == " ":
             text = text.str.strip_chars()
-            for _ in range(cuts):
+            for _ in range(splits):
                 text = text.str.replace(" +", "\t")
         elif self.separator != "\t":
             rows = map(self.fields, text)
-            joined = ([*row[:cuts], self.separator.join(filter(None, row[cuts:]))][: len(row)] for row in rows)
+            joined = ([*row[:splits], self.separator.join(filter(None, row[splits:]))][: len(row)] for row in rows)
             text = pl.Series(["\t".join(row) for row in joined], dtype=pl.String)
-        fields = text.str.splitn("\t", cuts + 1).struct.unnest()
-        cleaned = [pl.nth(number).str.strip_chars(' "').alias(name) for number, name in enumerate(columns[:cuts])]
-        rest = [_unquoted(fields.to_series(cuts)).alias(name) for name in columns[cuts:]]
+        fields = text.str.splitn("\t", splits + 1).struct.unnest()
+        cleaned = [pl.nth(number).str.strip_chars(' "').alias(name) for number, name in enumerate(columns[:splits])]
+        rest = [_unquoted(fields.to_series(splits)).alias(name) for name in columns[splits:]]
         return fields.select(*cleaned, *rest).with_columns(lines["line"])
 
     def require(self, rows: pl.DataFrame, condition: pl.Expr, fault: str) -> None:
@@ -97,7 +101,7 @@ class TextTable:
             rows = rows.with_columns(number.cast(pl.Int64))
         return rows
 
-    def placed(self, rows: pl.DataFrame, start_shift: int = 0) -> pl.DataFrame:
+    def with_ranges(self, rows: pl.DataFrame, start_shift: int = 0) -> pl.DataFrame:
         """The rows with `start`, `end` and `strand` checked. `start_shift` makes the start 1-based."""
         rows = self.whole_numbers(rows, "start", "end").with_columns(pl.col("start") + start_shift)
         self.require(rows, pl.col("contig") != "", "no sequence is named")
@@ -162,10 +166,10 @@ def find_table(path: Path, layouts: Sequence[RowLayout]) -> TextTable | None:
     """The first layout that a row at the top fits. A title or header may stand above that row."""
     lines = head_lines(path).filter(~pl.col("text").str.contains(_NO_DATA)).head(200)
     damaged = 0
-    for place, (number, line) in enumerate(lines.head(_MOST_TITLE_LINES).iter_rows()):
+    for row, (number, line) in enumerate(lines.head(_MAX_TITLE_LINES).iter_rows()):
         for layout, separator in product(layouts, "\t" if "\t" in line.strip() else ",; "):
             if _fits(line, layout, separator):
-                return TextTable(path, layout, separator, damaged or number, tuple(lines["text"][place:]))
+                return TextTable(path, layout, separator, damaged or number, tuple(lines["text"][row:]))
         if re.search(r"[\t,;]\d+[\t,;].*\d", line):  # no title, but a damaged row that reading will report
             damaged = damaged or number
     return None

@@ -41,7 +41,7 @@ LAYOUTS = (
 
 def with_exons(table: TextTable, rows: pl.DataFrame) -> pl.DataFrame:
     """Rows of BED12 or genePred with their positions checked and 1-based, and their exons as lists."""
-    rows = table.whole_numbers(table.placed(rows, 1), *_CODING, "exon_count")
+    rows = table.whole_numbers(table.with_ranges(rows, 1), *_CODING, "exon_count")
     lists = pl.col("exon_starts", "exon_sizes" if table.layout is BED12 else "exon_ends")
     numbers = pl.element().str.strip_chars().cast(pl.Int64, strict=False)
     rows = rows.with_columns(lists.str.strip_chars(",").str.split(",").list.eval(numbers))
@@ -63,7 +63,7 @@ def ucsc_transcripts(table: TextTable, rows: pl.DataFrame) -> pl.DataFrame:
     name = pl.col("transcript")
     name = pl.when(name.is_in(["", "."]).not_()).then(name).otherwise(pl.format("{}:{}-{}", "contig", "start", "end"))
     if table.layout is BED6:
-        return table.placed(rows, 1).with_columns(
+        return table.with_ranges(rows, 1).with_columns(
             transcript=name,
             gene=name,
             biotype=rna_class(name).fill_null("repeat"),

@@ -42,41 +42,41 @@ def compress(content: memoryview) -> list[bytes]:
 
 
 @dataclass(frozen=True)
-class Blocks:
+class PackedBlocks:
     """Consecutive blocks of a file, still packed."""
 
     path: Path
-    blocks: list[tuple[int, bytes]]  # each one's place in the file, and all but its head
+    blocks: list[tuple[int, bytes]]  # each one's offset in the file, and all but its head
     fraction: float
 
     def inflate(self) -> tuple[list[bytes], float]:
-        return [self._inflate(place, block) for place, block in self.blocks], self.fraction
+        return [self._inflate(offset, block) for offset, block in self.blocks], self.fraction
 
-    def _inflate(self, place: int, block: bytes) -> bytes:
+    def _inflate(self, offset: int, block: bytes) -> bytes:
         try:
             content = isal_zlib.decompressobj(_RAW).decompress(block, _MAX_BLOCK)
         except isal_zlib.error:  # type: ignore[misc]
             content = None
         if content is None or block[-_TAIL.size :] != _TAIL.pack(isal_zlib.crc32(content), len(content)):
-            raise FileError(self.path, f"the compressed data at byte {place:,} is damaged")
+            raise FileError(self.path, f"the compressed data at byte {offset:,} is damaged")
         return content
 
 
-def read_blocks(path: Path, file: BinaryIO, count: int) -> Iterator[Blocks]:
+def read_blocks(path: Path, file: BinaryIO, count: int) -> Iterator[PackedBlocks]:
     """`count` blocks at a time. A block that is cut short ends them; the caller knows which record that hits."""
-    size, place, blocks = path.stat().st_size, 0, []
+    size, offset, blocks = path.stat().st_size, 0, []
     while len(head := file.read(_HEAD_SIZE)) == _HEAD_SIZE:
         rest = int.from_bytes(head[-2:], "little") + 1 - _HEAD_SIZE
         if not is_bgzf(head) or rest < _TAIL.size:
-            raise FileError(path, f"the compressed data at byte {place:,} is damaged")
+            raise FileError(path, f"the compressed data at byte {offset:,} is damaged")
         if len(block := file.read(rest)) < rest:
             break
-        blocks.append((place, block))
-        place += _HEAD_SIZE + rest
+        blocks.append((offset, block))
+        offset += _HEAD_SIZE + rest
         if len(blocks) == count:
-            yield Blocks(path, blocks, place / size)
+            yield PackedBlocks(path, blocks, offset / size)
             blocks = []
-    yield Blocks(path, blocks, 1.0)
+    yield PackedBlocks(path, blocks, 1.0)
 
 
 def has_end_block(file: BinaryIO) -> bool:

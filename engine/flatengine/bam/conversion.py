@@ -1,4 +1,4 @@
-"""SAM and CRAM as the bytes of a BAM file. This alone needs pysam, which is never given the user's files themselves."""
+"""SAM and CRAM as the bytes of a BAM file. This needs pysam, which is never given the user's files themselves."""
 
 import io
 import tempfile
@@ -10,15 +10,14 @@ from types import ModuleType
 from typing import Any, BinaryIO, TextIO
 
 from flatengine.bam.cram import Container, CramFile, write_index
-from flatengine.bam.header import Header
-from flatengine.bam.header_text import header_of_text
+from flatengine.bam.header import Header, header_of_text
 from flatengine.bam.reference import HeaderSequences
 from flatengine.core.errors import FileError
 from flatengine.core.files import fraction_read, open_input, writing
 
 _RECORDS = 20_000  # converted at a time
 # Parts of a CRAM file start small, for those who only look at its top. They grow, as each loads the genome anew.
-_FIRST_PART, _LARGEST_PART = 1 << 20, 1 << 25
+_FIRST_PART, _MAX_PART = 1 << 20, 1 << 25
 
 _Source = Generator[Any, None, None]  # the Header, then each of pysam's records
 
@@ -38,7 +37,8 @@ def _contigs(header: Header, pysam: ModuleType) -> Any:
 
 
 def _sam_records(text: TextIO, pysam: ModuleType) -> _Source:
-    lines, top = filter(None, map(str.strip, text)), []
+    lines = filter(None, map(str.strip, text))
+    top = []
     while (line := next(lines, "")).startswith("@"):
         top.append(line + "\n")
     yield (header := header_of_text("".join(top)))
@@ -48,12 +48,14 @@ def _sam_records(text: TextIO, pysam: ModuleType) -> _Source:
 
 
 def _parts(containers: Iterator[Container]) -> Iterator[list[Container]]:
-    part, size, limit = [], 0, _FIRST_PART
+    part, size = [], 0
+    limit = _FIRST_PART
     for container in containers:
         part.append(container)
         if (size := size + len(container.blocks)) >= limit:
             yield part
-            part, size, limit = [], 0, min(2 * limit, _LARGEST_PART)
+            part, size = [], 0
+            limit = min(2 * limit, _MAX_PART)
     if part:
         yield part
 
@@ -65,9 +67,9 @@ def _cram_records(file: BinaryIO, pysam: ModuleType, reference: Path | None, fol
     path, genome = folder / "part.cram", folder / "genome"
     if sequences:
         genome.symlink_to(sequences.letters.absolute())
-    # A sequence that is not quite the header's may serve where htslib checks the stretch that is used.
-    has_doubts = sequences is not None and sequences.likely != sequences.certain
-    for are_checked, containers in groupby(cram.containers(), lambda container: has_doubts and container.is_checked):
+    # A sequence with another MD5 than the header's may serve, if htslib checks the stretch that a container uses.
+    has_uncertain = sequences is not None and sequences.likely != sequences.certain
+    for are_checked, containers in groupby(cram.containers(), lambda container: has_uncertain and container.is_checked):
         for part in _parts(containers):
             with writing(folder):
                 cram.write_part(path, part)
@@ -88,7 +90,9 @@ def _fault(format_name: str, reference: Path | None) -> str:
 
 def converted(path: Path, format_name: str, reference: Path | None) -> Generator[tuple[list[bytes], float], None, None]:
     """The header, then the records, each piece with the fraction of the file that has been read."""
-    pysam, header, done = _pysam(path, format_name), None, 0
+    pysam = _pysam(path, format_name)
+    header = None
+    done = 0
     with (
         open_input(path) as file,
         io.TextIOWrapper(file, "utf-8-sig", "replace") as text,
@@ -98,7 +102,9 @@ def converted(path: Path, format_name: str, reference: Path | None) -> Generator
         records = _sam_records(text, pysam) if format_name == "SAM" else _cram_records(file, pysam, reference, folder)
         try:
             with closing(records):
-                header, scratch, earlier = next(records), folder / "records.bam", -1
+                header = next(records)
+                scratch = folder / "records.bam"
+                earlier = -1
                 yield [header.as_bytes()], 0
                 while done > earlier:
                     earlier = done

@@ -1,4 +1,4 @@
-"""A CRAM file cut into small ones that htslib can decode with nothing but the user's genome.
+"""A CRAM file split into small ones that htslib can decode with nothing but the user's genome.
 
 Where a sequence is not in the FASTA file that it is given, htslib looks for it by the header's M5 and UR fields: in
 REF_PATH and REF_CACHE, on a server, or in another FASTA file, beside which it writes an index. So it never gets to see
@@ -14,7 +14,7 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from flatengine.bam.header_text import header_of_text
+from flatengine.bam.header import header_of_text
 from flatengine.bam.reference import Span
 
 _DEFINITION = 26  # bytes: the magic word, the version and a name
@@ -51,10 +51,10 @@ class _Fields:
         self.content += taken
         return taken
 
-    def _lead(self, most: int) -> tuple[int, bytes]:
+    def _lead(self, max_bytes: int) -> tuple[int, bytes]:
         """The leading ones of a number's first byte count its further bytes."""
         first = self.take(1)[0]
-        return first, self.take(min(8 - (first ^ 0xFF).bit_length(), most))
+        return first, self.take(min(8 - (first ^ 0xFF).bit_length(), max_bytes))
 
     def itf8(self) -> int:
         first, rest = self._lead(4)
@@ -77,7 +77,8 @@ class CramFile:
     """Raises EOFError where the file is cut short, and ValueError where it is damaged."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._definition = file, _Fields(file).take(_DEFINITION)
+        self._file = file
+        self._definition = _Fields(file).take(_DEFINITION)
         self._version = tuple(self._definition[4:6])
         if self._version[0] not in _ENDS:
             raise NotImplementedError(f"CRAM {self._version[0]}.{self._version[1]}")
@@ -85,7 +86,8 @@ class CramFile:
 
     def _container(self) -> Container:
         fields = _Fields(self._file)
-        size, sequence, position = int.from_bytes(fields.take(4), "little"), fields.itf8(), fields.itf8()
+        size = int.from_bytes(fields.take(4), "little")
+        sequence, position = fields.itf8(), fields.itf8()
         _span, records = fields.itf8(), fields.itf8()
         fields.skip_ltf8()  # the counts of earlier records, and of bases
         fields.skip_ltf8()
@@ -93,7 +95,7 @@ class CramFile:
         for _ in range(landmarks):
             fields.itf8()
         head = bytes(fields.content)
-        if self._version[0] >= 3 and head + fields.take(4) != self._sealed(head):
+        if self._version[0] >= 3 and head + fields.take(4) != self._with_crc(head):
             raise ValueError
         is_end = not records and position == _END_MARK
         return Container(bytes(fields.content), _Fields(self._file).take(size), sequence != _SEVERAL, is_end)
@@ -108,7 +110,7 @@ class CramFile:
         if not is_whole:
             raise EOFError
 
-    def _sealed(self, content: bytes) -> bytes:
+    def _with_crc(self, content: bytes) -> bytes:
         return content + struct.pack("<I", zlib.crc32(content)) * (self._version[0] >= 3)
 
     def write_part(self, path: Path, containers: Iterable[Container]) -> None:
@@ -116,8 +118,8 @@ class CramFile:
         lines = [f"@SQ\tSN:{number}\tLN:{length}\n" for number, length in enumerate(self.header.contigs.values())]
         lines += [f"@RG\tID:{line.get('ID', '')}\n" for line in self.header.lines("RG")]
         text = "".join(["@HD\tVN:1.6\n", *lines]).encode()
-        block = self._sealed(bytes(3) + 2 * _itf8(4 + len(text)) + struct.pack("<i", len(text)) + text)
-        head = self._sealed(struct.pack("<i", len(block)) + bytes(6) + _itf8(1) + _itf8(0))
+        block = self._with_crc(bytes(3) + 2 * _itf8(4 + len(text)) + struct.pack("<i", len(text)) + text)
+        head = self._with_crc(struct.pack("<i", len(block)) + bytes(6) + _itf8(1) + _itf8(0))
         with path.open("wb") as file:
             file.writelines([self._definition, head, block])
             file.writelines(chain.from_iterable((container.head, container.blocks) for container in containers))
@@ -126,7 +128,9 @@ class CramFile:
 
 def _header_text(blocks: bytes) -> str:
     fields = _Fields(io.BytesIO(blocks))
-    (method, _kind), _number, size, raw_size = fields.take(2), fields.itf8(), fields.itf8(), fields.itf8()
+    method, _content_type = fields.take(2)
+    _content_id = fields.itf8()
+    size, raw_size = fields.itf8(), fields.itf8()
     content = fields.take(size)
     if method not in (_RAW, _GZIP) or not 0 < raw_size <= _MAX_SIZE:
         raise ValueError

@@ -1,4 +1,4 @@
-"""Telling SAM, BAM and CRAM from other files. It needs no kernel."""
+"""Telling SAM, BAM and CRAM from other files. It does not import numba."""
 
 import codecs
 import re

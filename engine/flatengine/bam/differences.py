@@ -17,11 +17,14 @@ _ZERO, _CARET = b"0^"
 @inlined
 def put_number(text: NDArray[np.uint8], size: int, number: int) -> int:
     """Append decimal digits to the `size` bytes of a text. Returns its new size."""
-    digits, rest = 1, number
+    digits = 1
+    rest = number
     while rest >= 10:
-        digits, rest = digits + 1, rest // 10
-    for place in range(digits - 1, -1, -1):
-        text[size + place], number = _ZERO + number % 10, number // 10
+        digits += 1
+        rest //= 10
+    for digit in range(digits - 1, -1, -1):
+        text[size + digit] = _ZERO + number % 10
+        number //= 10
     return size + digits
 
 
@@ -29,31 +32,43 @@ def put_number(text: NDArray[np.uint8], size: int, number: int) -> int:
 def _compare(
     reads: Ragged, reverse: NDArray[np.bool_], cigars: Ragged, references: Ragged, texts: Ragged, distances: IntArray
 ) -> None:
-    text, size = texts.values, 0
+    """Fill `texts`, values and offsets, with each MD, and `distances` with each NM. See `differences`."""
+    text = texts.values
+    size = 0
     for row in range(len(reverse)):
         read = reads.values[reads.offsets[row] : reads.offsets[row + 1]]
         reference = references.values[references.offsets[row] : references.offsets[row + 1]]
-        at = place = matches = distance = 0
+        in_read = in_reference = matches = distance = 0
         for item in cigars.values[cigars.offsets[row] : cigars.offsets[row + 1]]:
             length, operation = int64(item >> 4), item & 15
             if operation == MATCH and len(reference) == 0:
                 matches += length
             elif operation == MATCH:
                 for _ in range(length):
-                    base = _COMPLEMENTS[read[len(read) - 1 - at]] if reverse[row] else read[at]
-                    if base == reference[place] and base != UNKNOWN:
+                    base = _COMPLEMENTS[read[len(read) - 1 - in_read]] if reverse[row] else read[in_read]
+                    if base == reference[in_reference] and base != UNKNOWN:
                         matches += 1
                     else:
                         size = put_number(text, size, matches)
-                        text[size], size, matches, distance = _LETTERS[reference[place]], size + 1, 0, distance + 1
-                    at, place = at + 1, place + 1
+                        text[size] = _LETTERS[reference[in_reference]]
+                        size += 1
+                        matches = 0
+                        distance += 1
+                    in_read += 1
+                    in_reference += 1
             elif operation == DELETION:
                 size = put_number(text, size, matches)
-                text[size], size, matches, distance = _CARET, size + 1, 0, distance + length
+                text[size] = _CARET
+                size += 1
+                matches = 0
+                distance += length
                 for _ in range(length):
-                    text[size], size, place = _LETTERS[reference[place]], size + 1, place + 1
+                    text[size] = _LETTERS[reference[in_reference]]
+                    size += 1
+                    in_reference += 1
             elif operation in (INSERTION, SOFT_CLIP):
-                at, distance = at + length, distance + length * (operation == INSERTION)
+                in_read += length
+                distance += length * (operation == INSERTION)
         size = texts.offsets[row + 1] = put_number(text, size, matches)
         distances[row] = distance
 

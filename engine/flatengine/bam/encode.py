@@ -35,7 +35,7 @@ class Alignments:
     names: Ragged
     bases: Ragged  # codes, as sequenced
     qualities: ByteArray | None  # on the offsets of `bases`
-    contigs: NDArray[Any]  # -1 for an unmapped read, whose place, strand and CIGAR are ignored
+    contigs: NDArray[Any]  # -1 for an unmapped read, whose position, strand and CIGAR are ignored
     positions: NDArray[Any]  # 0-based
     reverse: NDArray[np.bool_]
     cigars: Ragged  # uint32, along the genome
@@ -120,11 +120,11 @@ def _fields(alignments: Alignments, mapped: NDArray[np.bool_], reverse: NDArray[
 
 
 @kernel
-def _pack_bases(
-    codes: ByteArray, offsets: IntArray, reverse: NDArray[np.bool_], packed: ByteArray, places: IntArray
-) -> None:
+def _pack_bases(bases: Ragged, reverse: NDArray[np.bool_], packed: Ragged) -> None:
+    """Codes as sequenced to BAM's nibbles, two to a byte, along the genome."""
     for row in range(len(reverse)):
-        read, target = codes[offsets[row] : offsets[row + 1]], packed[places[row] :]
+        read = bases.values[bases.offsets[row] : bases.offsets[row + 1]]
+        target = packed.values[packed.offsets[row] :]
         table = _NIBBLES[int64(reverse[row])]
         if reverse[row]:
             read = read[::-1]
@@ -136,13 +136,15 @@ def _pack_bases(
 
 def encode(alignments: Alignments) -> Records:
     mapped = alignments.contigs >= 0
-    reverse, everywhere = alignments.reverse & mapped, np.ones(len(mapped), bool)
+    reverse = alignments.reverse & mapped
+    everywhere = np.ones(len(mapped), bool)
     fields = _fields(alignments, mapped, reverse)
-    names, bases, cigars = legal_read_names(alignments.names), alignments.bases, alignments.cigars
+    names = legal_read_names(alignments.names)
+    bases, cigars = alignments.bases, alignments.cigars
     name_rows = np.arange(len(mapped)) >> alignments.paired
     fields["name_size"] = names.lengths[name_rows] + 1
     packed = Ragged.empty((bases.lengths + 1) // 2)
-    _pack_bases(*bases, reverse, *packed)
+    _pack_bases(bases, reverse, packed)
     qualities = np.full_like(bases.values, bam.NO_QUALITY) if alignments.qualities is None else alignments.qualities
     before_qualities = [
         _items(fields, everywhere),
@@ -157,10 +159,10 @@ def encode(alignments: Alignments) -> Records:
         parts.append(_Part(encoded.values, encoded.offsets[:-1], encoded.lengths))
     rows = Ragged.empty(sum((part.lengths for part in parts), np.zeros(len(mapped), np.int64)))
     fields["size"] = rows.lengths - 4
-    places = rows.offsets[:-1].copy()
+    targets = rows.offsets[:-1].copy()
     for part in parts:
-        copy_spans(part.source, part.starts, part.lengths, rows.values, places)
-        places += part.lengths
+        copy_spans(part.source, part.starts, part.lengths, rows.values, targets)
+        targets += part.lengths
     quality_starts = rows.offsets[:-1] + sum(part.lengths for part in before_qualities)
     reverse_spans(rows.values, quality_starts, bases.lengths * reverse)
     return Records(rows)

@@ -1,4 +1,4 @@
-"""The constants of a BAM record."""
+"""The constants of a BAM record. From the SAM specification, §1.4 and §4.2."""
 
 import numpy as np
 

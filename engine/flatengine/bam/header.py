@@ -20,7 +20,7 @@ _MAX_TEXT = 1 << 28
 
 
 def contig_numbers(lengths: NDArray[Any]) -> IntArray:
-    """Each contig's number in an output, which leaves out the empty ones, since SAM has no place for them."""
+    """Each contig's number in an output, which leaves out the empty ones, since SAM forbids a length of 0."""
     return np.cumsum(lengths > 0) - 1
 
 
@@ -42,9 +42,8 @@ class Header:
             lines.append(f"@SQ\tSN:{name}\tLN:{length}")
         for group, sample in (read_groups or {}).items():
             lines.append(f"@RG\tID:{legal_value(group)}\tSM:{legal_value(sample)}\tLB:{legal_value(sample)}")
-        lines.append(
-            f"@PG\tID:flatgui\tPN:FlatGUI\tVN:{__version__}"
-        )  # no command line, whose paths vary and are private
+        # Without the command line, whose paths vary and are private.
+        lines.append(f"@PG\tID:flatgui\tPN:FlatGUI\tVN:{__version__}")
         return cls("\n".join(lines) + "\n", legal)
 
     @classmethod
@@ -80,3 +79,19 @@ class Header:
         """The fields of each line of a kind, such as "RG"."""
         found = re.findall(rf"^@{kind}\t([^\r\n]*)", self.text, re.MULTILINE)
         return [{field[:2]: field[3:] for field in line.split("\t")} for line in found]
+
+
+def header_of_text(text: str) -> Header:
+    """Of a SAM or CRAM file, which list their sequences in the text alone.
+
+    Raises ValueError where an @SQ line lacks a name of its own or a length.
+    """
+    lines = Header(text, {}).lines("SQ")
+    contigs = {line.get("SN", ""): int(line.get("LN", "")) for line in lines}
+    if (
+        len(contigs) < len(lines)
+        or "" in contigs
+        or not all(0 <= size <= MAX_CONTIG_LENGTH for size in contigs.values())
+    ):
+        raise ValueError
+    return Header(text, contigs)

@@ -1,7 +1,7 @@
-"""The index of a sorted BAM file: BAI, or CSI where a contig is too long for that.
+"""The index of a sorted BAM file: BAI, or CSI where a contig is too long for that. SAM specification, §5.
 
-Records are filed in bins, which form a tree with eight children to a node and windows of 16 kb as leaves. A place in
-the file is a virtual offset: its block's byte in the file << 16 | its byte in the block.
+Records are filed in bins, which form a tree with eight children to a node and windows of 16 kb as leaves. A record is
+found by a virtual offset: its block's byte in the file << 16 | its byte in the block.
 """
 
 import struct
@@ -64,11 +64,11 @@ class IndexPart:
         """`offsets` are the virtual offsets of the records, and of their end."""
         contigs = records.fields["contig"].astype(np.int64)
         kinds, numbers = np.unique(2 * contigs + records.flagged(UNMAPPED), return_counts=True)
-        placed = np.count_nonzero(contigs >= 0)  # the others come last
-        contigs, ends = contigs[:placed] << _CONTIG_SHIFT, records.ends()[:placed]
-        bins = contigs | bins_of(records.fields["position"][:placed], ends, depth)
+        positioned = np.count_nonzero(contigs >= 0)  # the others come last
+        contigs, ends = contigs[:positioned] << _CONTIG_SHIFT, records.ends()[:positioned]
+        bins = contigs | bins_of(records.fields["position"][:positioned], ends, depth)
         firsts = np.flatnonzero(_changes(bins))
-        spans = np.column_stack([offsets[firsts], offsets[np.append(firsts, placed)[1:]]])
+        spans = np.column_stack([offsets[firsts], offsets[np.append(firsts, positioned)[1:]]])
         windows = np.maximum.accumulate(contigs | (ends - 1) >> _WINDOW_BITS)
         further = np.flatnonzero(_changes(windows))
         counts = np.column_stack([kinds >> 1, kinds & 1, numbers])
@@ -106,7 +106,7 @@ def index_bytes(parts: list[IndexPart], contig_count: int, depth: int) -> bytes:
     bins, spans = _joined(np.concatenate([p.bins for p in parts]), np.concatenate([p.spans for p in parts]))
     windows = np.maximum.accumulate(np.concatenate([part.windows for part in parts]))
     window_offsets = np.concatenate([part.window_offsets for part in parts])
-    counts = np.zeros((contig_count + 1, 2), np.int64)  # the last row, -1, is for records without a place
+    counts = np.zeros((contig_count + 1, 2), np.int64)  # the last row, -1, is for records without a position
     contigs, unmapped, numbers = np.concatenate([part.counts for part in parts]).T
     np.add.at(counts, (contigs, unmapped), numbers)
     keys = np.arange(contig_count + 1) << _CONTIG_SHIFT

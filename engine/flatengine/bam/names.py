@@ -10,7 +10,7 @@ from flatengine.core.ragged import Ragged
 
 _NOT_IN_CONTIG = re.compile(r"^[*=]|[^0-9A-Za-z!#$%&*+./:;=?@^_|~-]")
 _NOT_IN_VALUE = re.compile(r"[^ -~]")
-_LONGEST_READ_NAME = 254
+_MAX_READ_NAME = 254  # bytes. From the SAM specification, §1.4.
 _IN_READ_NAME = np.array([ord("!") <= byte <= ord("~") and byte != ord("@") for byte in range(256)])
 _ESCAPES = np.array([list(f"%{byte:02X}".encode()) for byte in range(256)], np.uint8)
 
@@ -40,13 +40,13 @@ def legal_contigs(names: Sequence[str]) -> list[str]:
 def legal_read_names(names: Ragged) -> Ragged:
     letters, lengths = names.values[: names.offsets[-1]], names.lengths
     is_printable = letters.min(initial=255) >= ord("!") and letters.max(initial=0) <= ord("~")
-    if is_printable and ord("@") not in letters and ((lengths > 0) & (lengths <= _LONGEST_READ_NAME)).all():
+    if is_printable and ord("@") not in letters and ((lengths > 0) & (lengths <= _MAX_READ_NAME)).all():
         return names
     is_legal, escapes = _IN_READ_NAME[letters], _ESCAPES[letters]
     escapes[is_legal, 0] = letters[is_legal]
     sizes = np.where(is_legal, 1, 3)
     escaped = Ragged(escapes[np.arange(3) < sizes[:, None]], np.append(0, sizes.cumsum())[names.offsets])
-    return Ragged.from_strings(escaped.as_strings().str.head(_LONGEST_READ_NAME).replace("", "*"))
+    return Ragged.from_strings(escaped.as_strings().str.head(_MAX_READ_NAME).replace("", "*"))
 
 
 def renaming_notes(contigs: Sequence[str], samples: Sequence[str]) -> list[str]:

@@ -29,7 +29,7 @@ Piece = tuple[list[bytes], float]  # content, and the fraction of the file that 
 
 
 @dataclass(frozen=True)
-class Chunk:
+class RecordChunk:
     records: Records
     first: int  # how many records come before these
     fraction: float
@@ -46,7 +46,7 @@ class AlignmentFile:
             self.header, _ = self._read_header(pieces)
         self._sequences = HeaderSequences(self.header, reference) if reference else None
 
-    def chunks(self, workers: Workers | None = None) -> Generator[Chunk, None, None]:
+    def chunks(self, workers: Workers | None = None) -> Generator[RecordChunk, None, None]:
         """Every record. Where the chunks end depends on the file alone."""
         first, rest = 0, b""
         with closing(self._pieces(workers, _BLOCKS)) as pieces:
@@ -57,7 +57,7 @@ class AlignmentFile:
                 self._check(records, first, rest)
                 restore_bases(self.path, records, self._sequences)
                 if len(records):
-                    yield Chunk(records, first, fraction)
+                    yield RecordChunk(records, first, fraction)
                 first += len(records)
         if rest or self._lacks_its_end():
             raise FileError(self.path, f"the {self.format} file is cut short at record {first + 1:,}")
@@ -71,7 +71,7 @@ class AlignmentFile:
         with open_input(self.path) as file, self.path.open("rb") as raw:
             if bgzf.is_bgzf(raw.peek()):
                 yield from (workers.map if workers else map)(
-                    bgzf.Blocks.inflate, bgzf.read_blocks(self.path, raw, blocks)
+                    bgzf.PackedBlocks.inflate, bgzf.read_blocks(self.path, raw, blocks)
                 )
             else:  # unpacked, perhaps by a browser
                 while content := file.read(blocks * bgzf.BLOCK_SIZE):

@@ -18,7 +18,7 @@ from flatengine.core.spans import gather, gather_items, take_rows
 
 _STORED = CODES[list(b"=ACMGRSVTWYHKDBN")]
 _NIBBLE_CODES = np.stack([_STORED, np.where(_STORED == UNKNOWN, UNKNOWN, 3 - _STORED)])  # [reverse, nibble]
-_SMALLEST = FIELDS.itemsize
+_FIXED_SIZE = FIELDS.itemsize
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Records:
     @classmethod
     def split(cls, data: ByteArray) -> "Records":
         """The whole records at the start of the bytes. A size too small for a record ends them too."""
-        offsets = np.zeros(len(data) // _SMALLEST + 1, np.int64)
+        offsets = np.zeros(len(data) // _FIXED_SIZE + 1, np.int64)
         count = _find_records(data, offsets)
         return cls(Ragged(data[: offsets[count]], offsets[: count + 1].copy()))
 
@@ -54,7 +54,7 @@ class Records:
 
     @cached_property
     def _cigar_starts(self) -> IntArray:
-        return self.rows.offsets[:-1] + _SMALLEST + self.fields["name_size"]
+        return self.rows.offsets[:-1] + _FIXED_SIZE + self.fields["name_size"]
 
     @cached_property
     def _base_starts(self) -> IntArray:
@@ -75,7 +75,7 @@ class Records:
         return overrun | (contigs < -1) | (contigs >= contig_count)
 
     def names(self) -> Names:
-        return Names(self.rows.values, self.rows.offsets[:-1] + _SMALLEST, self.fields["name_size"] - int64(1))
+        return Names(self.rows.values, self.rows.offsets[:-1] + _FIXED_SIZE, self.fields["name_size"] - int64(1))
 
     def cigars(self) -> Ragged:
         return gather(self.rows.values, self._cigar_starts, self.fields["operations"], np.uint32)
@@ -87,11 +87,11 @@ class Records:
     def bases(self) -> Ragged:
         """Codes, as sequenced."""
         bases = Ragged.empty(self.lengths)
-        _unpack_bases(self.rows.values, self._base_starts, self.flagged(REVERSE), *bases)
+        _unpack_bases(self.rows.values, self._base_starts, self.flagged(REVERSE), bases)
         return bases
 
     def as_sequenced(self, starts: IntArray) -> ByteArray:
-        """A byte for each base, such as its quality, from `starts` on; turned round for reverse records."""
+        """A byte for each base, such as its quality, from `starts` on; reversed for reverse records."""
         rows = gather(self.rows.values, starts, self.lengths)
         reverse_spans(rows.values, rows.offsets[:-1], self.lengths * self.flagged(REVERSE))
         return rows.values
@@ -99,25 +99,25 @@ class Records:
 
 @kernel
 def _find_records(data: ByteArray, offsets: IntArray) -> int:
-    count = place = 0
-    while place + _SMALLEST <= len(data):
+    """Fill `offsets[1:]` with the end of each whole record, and return their number."""
+    count = offset = 0
+    while offset + _FIXED_SIZE <= len(data):
         size = 4
         for byte in range(4):
-            size += int64(data[place + byte]) << 8 * byte
-        if size < _SMALLEST or place + size > len(data):
+            size += int64(data[offset + byte]) << 8 * byte
+        if size < _FIXED_SIZE or offset + size > len(data):
             break
-        place += size
+        offset += size
         count += 1
-        offsets[count] = place
+        offsets[count] = offset
     return count
 
 
 @kernel
-def _unpack_bases(
-    data: ByteArray, starts: IntArray, reverse: NDArray[np.bool_], codes: ByteArray, offsets: IntArray
-) -> None:
+def _unpack_bases(data: ByteArray, starts: IntArray, reverse: NDArray[np.bool_], bases: Ragged) -> None:
+    """BAM's nibbles, from each of `starts` on, to codes as sequenced."""
     for row in range(len(starts)):
-        packed, read = data[starts[row] :], codes[offsets[row] : offsets[row + 1]]
+        packed, read = data[starts[row] :], bases.values[bases.offsets[row] : bases.offsets[row + 1]]
         table = _NIBBLE_CODES[int64(reverse[row])]
         if reverse[row]:
             read = read[::-1]

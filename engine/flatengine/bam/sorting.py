@@ -1,4 +1,4 @@
-"""Records sorted by their place on the genome, in bounded memory. Equal places keep the order they came in."""
+"""An external merge sort of records by position, in bounded memory. It is stable."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -16,9 +16,9 @@ from flatengine.core.ragged import Ragged
 from flatengine.core.spans import take_rows
 
 MEMORY = 32 << 20
-_PAGES = 16  # into which a full memory is cut to be handed out
+_PAGES = 16  # into which a full memory is split to be handed out
 _STORED_PAGES = 128  # and to be stored; a merge holds about one of these for each run
-_ROW_BITS = 27  # a key and its row number share one integer, which sorts far faster than an order is found
+_ROW_BITS = 27  # a key and its row number share one integer, since sort is far faster than argsort
 
 Page = Callable[[], Records]  # copying the records together is left to whoever takes the page
 
@@ -34,7 +34,7 @@ class _Keyed(NamedTuple):
         return _Keyed(take_rows(self.rows, numbers), self.keys[numbers])
 
     def sorted_parts(self, size: int) -> list[IntArray]:
-        """The rows' numbers in order of their keys, cut into parts of about `size` bytes."""
+        """The rows' numbers in order of their keys, split into parts of about `size` bytes."""
         order = np.sort(self.keys << _ROW_BITS | np.arange(len(self.keys))) & (1 << _ROW_BITS) - 1
         step = max(1, size * len(order) // max(1, int(self.rows.offsets[-1])))
         return [order[start : start + step] for start in range(0, len(order), step)]
@@ -45,7 +45,7 @@ class _StoredPage:
     """In the scratch file lie its keys, its rows' offsets, and the rows."""
 
     first_key: int
-    place: int  # later for records that came later
+    offset: int  # in the scratch file; later for records that came later
     rows: int
     size: int  # of the rows
 
@@ -55,7 +55,7 @@ class Sorter:
 
     def __init__(self, contig_lengths: list[int], scratch: BinaryIO, workers: Workers, memory: int = MEMORY) -> None:
         self.count = 0
-        self._contig_starts = np.cumsum([0, *contig_lengths])  # the last, -1, is for records without a place
+        self._contig_starts = np.cumsum([0, *contig_lengths])  # the last, -1, is for records without a position
         self._scratch, self._workers = scratch, workers
         self._page_size, self._stored_page_size = memory // _PAGES, memory // _STORED_PAGES
         self._memory = np.empty(memory, np.uint8)
@@ -85,7 +85,8 @@ class Sorter:
     def _held(self) -> _Keyed:
         """What is in memory, which then counts as empty."""
         keys, lengths = (np.concatenate([np.empty(0, np.int64), *parts]) for parts in (self._keys, self._lengths))
-        self._keys, self._lengths, self._filled = [], [], 0
+        self._keys, self._lengths = [], []
+        self._filled = 0
         return _Keyed(Ragged.from_lengths(self._memory, lengths), keys)
 
     def _store(self) -> None:
@@ -96,7 +97,7 @@ class Sorter:
                 self._scratch.writelines([keys.data, rows.offsets.data, rows.values.data])
 
     def _load(self, page: _StoredPage) -> _Keyed:
-        self._scratch.seek(page.place)
+        self._scratch.seek(page.offset)
         content = np.empty(8 * (2 * page.rows + 1) + page.size, np.uint8)
         self._scratch.readinto(content)  # type: ignore[attr-defined]
         numbers = content[: -page.size].view(np.int64)
@@ -112,12 +113,14 @@ class Sorter:
         step = 12 + len(stored) // _STORED_PAGES // 8
         loaded: dict[int, _Keyed] = {}
         for start, stop in pairwise([*range(0, len(stored) - 1, step), len(stored) - 1]):
-            loaded |= {page.place: self._load(page) for page in stored[start:stop]}
+            loaded |= {page.offset: self._load(page) for page in stored[start:stop]}
             following, final = stored[stop], []
-            for place in sorted(loaded):
-                page = loaded.pop(place)
-                cut = int(page.keys.searchsorted(following.first_key, "right" if place < following.place else "left"))
-                final.append(page.slice(0, cut))
-                if cut < len(page.keys):
-                    loaded[place] = page.slice(cut, len(page.keys))
+            for offset in sorted(loaded):
+                page = loaded.pop(offset)
+                split = int(
+                    page.keys.searchsorted(following.first_key, "right" if offset < following.offset else "left")
+                )
+                final.append(page.slice(0, split))
+                if split < len(page.keys):
+                    loaded[offset] = page.slice(split, len(page.keys))
             yield _Keyed(Ragged.join([part.rows for part in final]), np.concatenate([part.keys for part in final]))

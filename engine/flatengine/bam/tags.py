@@ -1,6 +1,7 @@
 """The optional fields of records, as columns."""
 
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,13 @@ _SIZES = np.array([np.dtype(_TYPES[chr(byte)]).itemsize if chr(byte) in _TYPES e
 _TEXT, _HEX, _ARRAY = b"ZHB"
 
 
+class _Found(NamedTuple):
+    starts: IntArray  # [tag, record]: where the value begins among the records' bytes; 0 where the tag is absent
+    ends: IntArray
+    seen: NDArray[np.bool_]  # by tag: whether any record has it
+    damaged: NDArray[np.bool_]  # by record: whether its tags fail to end where it does
+
+
 class Tags:
     """The named tags of some records. A tag of another type than the one asked for counts as absent."""
 
@@ -26,9 +34,7 @@ class Tags:
         wanted = np.array([ord(name[0]) << 8 | ord(name[1]) for name in names], np.int64)
         self.damaged = np.zeros(len(records), bool)
         seen = np.zeros(len(names), bool)
-        _find(
-            self._data, records.tag_starts, records.rows.offsets, wanted, self._starts, self._ends, self.damaged, seen
-        )
+        _find(records.rows, records.tag_starts, wanted, _Found(self._starts, self._ends, seen, self.damaged))
         self.found = list(compress(names, seen))  # those that any record has
 
     def _values(self, name: str, kind: str) -> tuple[IntArray, IntArray]:
@@ -65,24 +71,18 @@ class Tags:
         return starts + 5, np.maximum(sizes - 5, 0) // _SIZES[ord(kind)] * (self._data[starts] == ord(kind))
 
     def arrays(self, name: str, kind: str) -> Ragged:
-        return gather(self._data, *self.array_spans(name, kind), _TYPES[kind])
+        starts, counts = self.array_spans(name, kind)
+        return gather(self._data, starts, counts, _TYPES[kind])
 
 
 @kernel
-def _find(
-    data: ByteArray,
-    firsts: IntArray,
-    offsets: IntArray,
-    wanted: IntArray,
-    starts: IntArray,
-    ends: IntArray,
-    damaged: NDArray[np.bool_],
-    seen: NDArray[np.bool_],
-) -> None:
+def _find(records: Ragged, firsts: IntArray, wanted: IntArray, found: _Found) -> None:
+    """Walk each record's tags from `firsts` on. `wanted` are the two letters of each name, as one number."""
+    data, offsets = records
     for row in range(len(firsts)):
-        place, last = firsts[row], offsets[row + 1]
-        while place + 3 < last:
-            kind, start = data[place + 2], place + 3
+        offset, last = firsts[row], offsets[row + 1]
+        while offset + 3 < last:
+            kind, start = data[offset + 2], offset + 3
             size = _SIZES[kind]
             if kind in (_TEXT, _HEX):
                 size = find_byte(data[start:last], 0) + 1
@@ -93,7 +93,8 @@ def _find(
             if size == 0 or start + size > last:
                 break
             for tag in range(len(wanted)):
-                if wanted[tag] == int64(data[place]) << 8 | data[place + 1]:
-                    starts[tag, row], ends[tag, row], seen[tag] = start, start + size, True
-            place = start + size
-        damaged[row] = place != last
+                if wanted[tag] == int64(data[offset]) << 8 | data[offset + 1]:
+                    found.starts[tag, row], found.ends[tag, row] = start, start + size
+                    found.seen[tag] = True
+            offset = start + size
+        found.damaged[row] = offset != last

@@ -1,8 +1,9 @@
-"""Records in any order to a sorted, indexed BAM file."""
+"""Records in any order to a sorted, indexed BAM file, or through pysam to a sorted SAM file."""
 
 import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,11 +14,12 @@ from flatengine.bam.format import INDEX_ENDINGS
 from flatengine.bam.header import Header
 from flatengine.bam.index import BAI_DEPTH, IndexPart, index_bytes, index_depth
 from flatengine.bam.records import Records
-from flatengine.bam.sam_text import write_sam
 from flatengine.bam.sorting import MEMORY, Page, Sorter
 from flatengine.core.endings import format_of
-from flatengine.core.files import DRAFT_MARK, whole_output, writing
+from flatengine.core.files import DRAFT_MARK, open_output, whole_output, writing
 from flatengine.core.jobs import Job, Progress, Workers
+
+_SAM_RECORDS = 20_000  # written as SAM at a time
 
 
 class SortedBam:
@@ -57,7 +59,9 @@ class SortedBam:
         self._sorter.add(records)
 
     def finish(self) -> Job[None]:
-        parts, written = [self._pack(lambda: Records.split(np.empty(0, np.uint8)))[1]], 0
+        _, empty_part = self._pack(lambda: Records.split(np.empty(0, np.uint8)))  # an index needs at least one
+        parts = [empty_part]
+        written = 0
         with self._draft.open("wb") as file, closing(self._workers.map(self._pack, self._sorter.pages())) as packed:
             file.writelines(bgzf.compress(memoryview(self._header.as_bytes())))
             for blocks, part in packed:
@@ -68,7 +72,7 @@ class SortedBam:
             file.write(bgzf.END_BLOCK)
         self._index_draft.write_bytes(index_bytes(parts, len(self._header.contigs), self._depth))
         if self._is_sam:
-            yield from write_sam(self._draft, self._path)
+            yield from _write_sam(self._draft, self._path)
 
     def _pack(self, page: Page) -> tuple[bytes, IndexPart]:
         records = page()
@@ -86,3 +90,15 @@ def write_sorted_bam(path: Path, header: Header, chunks: Iterable[Records], work
             bam.add(records)
             yield Progress("Sorting the alignments")
         yield from bam.finish()
+
+
+def _write_sam(bam: Path, path: Path) -> Job[None]:
+    import pysam
+
+    pysam.set_verbosity(0)
+    with bam.open("rb") as raw, pysam.AlignmentFile(raw) as source, open_output(path) as file:
+        file.write(str(source.header).encode())
+        records = source.fetch(until_eof=True)
+        while lines := "".join(f"{record.to_string()}\n" for record in islice(records, _SAM_RECORDS)):
+            yield Progress(f"Writing {path.name}")
+            file.write(lines.encode())

@@ -1,4 +1,7 @@
-"""Junction lists against each other. Two junctions match if both their ends lie within a tolerance."""
+"""Junction lists against each other. Two junctions match if both their ends lie within a tolerance.
+
+Lou et al. 2011, Results: Splice-site comparison, and the Venn diagrams of its Figure 3.
+"""
 
 from dataclasses import dataclass
 
@@ -7,7 +10,7 @@ import polars as pl
 
 from flatengine.annotation.intervals import FeatureIndex
 
-MAX_TOLERANCE = 8
+MAX_TOLERANCE = 8  # bases. From Lou et al. 2011, Results: Splice-site comparison.
 
 
 @dataclass(frozen=True)
@@ -37,5 +40,12 @@ def three_way(ours: pl.DataFrame, theirs: pl.DataFrame, annotated: pl.DataFrame,
     shared, known = found_in(ours, theirs, tolerance), found_in(ours, annotated, tolerance)
     theirs_known = found_in(theirs.filter(~found_in(theirs, ours, tolerance)), annotated, tolerance)
     unseen = ~found_in(annotated, ours, tolerance) & ~found_in(annotated, theirs, tolerance)
-    regions = ~shared & ~known, ~theirs_known, unseen, shared & ~known, known & ~shared, theirs_known, shared & known
-    return Overlap(*(int(region.sum()) for region in regions))
+    return Overlap(
+        ours_only=int((~shared & ~known).sum()),
+        theirs_only=int((~theirs_known).sum()),
+        annotated_only=int(unseen.sum()),
+        ours_and_theirs=int((shared & ~known).sum()),
+        ours_and_annotated=int((known & ~shared).sum()),
+        theirs_and_annotated=int(theirs_known.sum()),
+        all_three=int((shared & known).sum()),
+    )

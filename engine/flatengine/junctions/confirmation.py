@@ -1,4 +1,8 @@
-"""Junctions confirmed by ESTs or cDNAs: the exon bases on either side, joined, occur in one of them."""
+"""Junctions confirmed by ESTs or cDNAs: the exon bases on either side, joined, occur in one of them.
+
+This is the validation of Lou et al. 2011, Table 1, done by exact matching. The joined flanks of a junction are its
+probe. A Bloom filter of the probes, with one hash, spares most of the file's k-mers the binary search among them.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,30 +17,30 @@ from flatengine.core.kernels import inlined, int64, kernel
 from flatengine.genome.fasta import Sequences, read_fasta
 from flatengine.genome.index import Genome
 
-FLANK = 15
+FLANK = 15  # bases on each side. A guess: 30 bases hardly occur by chance, and fit one integer.
 _PROBE_MASK = (1 << 4 * FLANK) - 1
-_SIEVE_BITS = 24
+_BLOOM_BITS = 24
 
 
 @inlined
 def _slot(word: int) -> int:
-    return int64(np.uint64(word) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _SIEVE_BITS))
+    return int64(np.uint64(word) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _BLOOM_BITS))
 
 
 @kernel
-def _fill_sieve(probes: NDArray[np.int64], sieve: NDArray[np.uint8]) -> None:
+def _fill_bloom(probes: NDArray[np.int64], bloom: NDArray[np.uint8]) -> None:
     for probe in probes:
-        sieve[_slot(probe) >> 3] |= 1 << (_slot(probe) & 7)
+        bloom[_slot(probe) >> 3] |= 1 << (_slot(probe) & 7)
 
 
 @kernel
-def _sift(codes: NDArray[np.uint8], sieve: NDArray[np.uint8], words: NDArray[np.int64]) -> int:
-    """Collect the words that may be probes, and return their number."""
+def _filter_words(codes: NDArray[np.uint8], bloom: NDArray[np.uint8], words: NDArray[np.int64]) -> int:
+    """Collect into `words` the k-mers that pass the filter, two bits a base, and return their number."""
     word = known = count = 0
     for code in codes:
         word = (word << 2 | code & 3) & _PROBE_MASK
         known = 0 if code == UNKNOWN else known + 1
-        if sieve[_slot(word) >> 3] >> (_slot(word) & 7) & 1 and known >= 2 * FLANK:
+        if bloom[_slot(word) >> 3] >> (_slot(word) & 7) & 1 and known >= 2 * FLANK:
             words[count] = word
             count += 1
     return count
@@ -70,17 +74,17 @@ def confirm(junctions: pl.DataFrame, genome: Genome, fasta: Path, workers: Worke
     """For each junction, whether a sequence in the file holds it, on either strand and without a mismatch."""
     probes = _probes(junctions, genome)
     distinct = np.unique(np.append(probes, _PROBE_MASK + 1))  # the last is beyond every word
-    sieve = np.zeros(1 << _SIEVE_BITS - 3, np.uint8)
-    _fill_sieve(distinct, sieve)
+    bloom = np.zeros(1 << _BLOOM_BITS - 3, np.uint8)
+    _fill_bloom(distinct, bloom)
 
     def search(codes: NDArray[np.uint8]) -> NDArray[np.intp]:
         words = np.empty(len(codes), np.int64)
-        words = np.sort(words[: _sift(codes, sieve, words)])
-        places = distinct.searchsorted(words)
-        return places[distinct[places] == words]
+        words = np.sort(words[: _filter_words(codes, bloom, words)])
+        indices = distinct.searchsorted(words)
+        return indices[distinct[indices] == words]
 
     seen = np.zeros(len(distinct), bool)
-    for places in workers.map(search, _pieces(fasta)):
-        seen[places] = True
+    for indices in workers.map(search, _pieces(fasta)):
+        seen[indices] = True
         yield Progress(f"Searching {fasta.name} for the junctions")
     return pl.Series("confirmed", np.logical_or.reduce(seen[distinct.searchsorted(probes)]))

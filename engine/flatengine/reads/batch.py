@@ -13,8 +13,8 @@ from flatengine.core.ragged import Ragged
 from flatengine.reads.carried import Carried
 
 BATCH_SIZE = 20_000
-MAX_QUALITY = 93  # the highest that FASTQ and SAM can spell
-ASSUMED_QUALITY = 30  # where a file has none: the level that most of Illumina's bases reach
+MAX_QUALITY = 93  # Phred; the highest that printable ASCII can spell. From the SAM specification, §1.4.
+ASSUMED_QUALITY = 30  # Phred, where a file has none. A guess: the level that most of Illumina's bases reach.
 ORPHANS_NOTE = "{:,} pair(s) lack one mate in the file; the other mate was kept."
 
 
@@ -46,7 +46,7 @@ class ReadBatch:
 
 
 class ReadFile(Protocol):
-    """What `reads.pairs.open_reads` returns. Opening checks the top of the file; `batches` checks the rest."""
+    """What `open_reads` returns. Opening checks the top of the file; `batches` checks the rest."""
 
     path: Path
     format: str  # "FASTQ", "FASTA", "SAM", "BAM" or "CRAM"
@@ -56,7 +56,7 @@ class ReadFile(Protocol):
 
     @property
     def paired(self) -> bool:
-        """As the first reads are."""
+        """Whether the reads are paired, judged by the first ones."""
         ...
 
     def batches(self, workers: Workers, size: int = BATCH_SIZE) -> Iterator[ReadBatch]:

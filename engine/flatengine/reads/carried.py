@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from flatengine.core.ragged import Ragged
 
 KEPT_FLAGS = 0x200 | 0x400  # failed the sequencer's quality control; duplicate
-NO_QUALITIES = 1 << 15  # no flag of SAM: the read came without qualities, and those that it has are assumed
+NO_QUALITIES = 1 << 15  # not one of SAM's flags: the input had no qualities for the read, so they were assumed
 
 
 class Carried(NamedTuple):
-    """By read."""
+    """One row for each read."""
 
     tags: Ragged  # as BAM encodes them, one after another
     flags: NDArray[np.uint16]  # KEPT_FLAGS and NO_QUALITIES

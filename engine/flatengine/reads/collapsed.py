@@ -12,7 +12,7 @@ from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.core.errors import FileError
 from flatengine.core.read_names import Names
 
-MAX_COUNT = 2**31 - 1
+MAX_COUNT = 2**31 - 1  # counts are int32
 
 _PLAIN_DIALECTS = (
     r"^\S*\((\d+)\)(?:\s|$)",  # TGACAGAAGAGAGTGAGCAC(1520), the UEA workbench
@@ -26,15 +26,22 @@ _TOOL_DIALECTS = (
     r"^[^\s:]+#(\d+)$",  # 17#1520, sRNAbench; after Illumina's lane:tile:x:y it numbers the sample
 )
 # And these fit so many kinds of name that they are believed only in a ranked file.
-_DOUBTFUL_DIALECTS = (
+_AMBIGUOUS_DIALECTS = (
     *_TOOL_DIALECTS,
     r"^\S+\s+(\d+)$",  # t0000017 1520
     r"^\S*\d[_|-](\d+)$",  # seq17_1520
 )
 _LATE_DIALECT = re.compile("|".join(f"(?:{each})" for each in (*_PLAIN_DIALECTS, *_TOOL_DIALECTS)))
 _NUMBER_BEFORE = r"(\d+)\D+\d+$"
-_MANY = 20  # headers that are enough to show how their numbers are spread
-_LONG_TAIL = 10  # the commonest RNA outnumbers the median one by far more; the last serial number is twice the median
+_MIN_HEADERS = 20  # that are enough to show how their numbers are distributed. A guess.
+_NEARLY_ALL = 0.9  # the fraction of headers that must fit a dialect in a short file, or have distinct stems. A guess.
+# The largest count over the median. A guess: RNAs give far more, and serial numbers 2.
+_LONG_TAIL = 10
+# Falls from one number to the next, for each rise, in a ranked file. A rise begins another joined file. A guess.
+_MIN_FALLS_PER_RISE = 3
+_MIN_TIES_PER_FALL = 1.5  # A guess: serial numbers give at most 1, where two mates share each.
+_MAX_MATE_NUMBER = 3  # with an index read between the mates
+_MAX_REPEATED_STEMS = 1 / 10  # the fraction of names that, but for their number, repeat the one before. A guess.
 
 
 def _numbers(headers: pl.Series, dialect: str) -> pl.Series:
@@ -47,32 +54,39 @@ def _are_abundances(numbers: FloatArray, may_be_unranked: bool) -> bool:
     steps = np.diff(numbers)
     falls, rises, ties = (np.count_nonzero(kind) for kind in (steps < 0, steps > 0, steps == 0))
     has_long_tail = numbers.max() >= _LONG_TAIL * np.median(numbers)
-    if falls > 3 * rises:  # each rise begins another of several joined files
-        if len(numbers) < _MANY:
+    if falls > _MIN_FALLS_PER_RISE * rises:
+        if len(numbers) < _MIN_HEADERS:
             return len(steps) < 2 or not (steps == -1).all()
-        # Serial numbers tie at most once each, where mates share them, and the numbers of mates go no higher than 3.
-        return bool(has_long_tail or (ties > 1.5 * falls and numbers.max() > 3))
+        return bool(has_long_tail or (ties > _MIN_TIES_PER_FALL * falls and numbers.max() > _MAX_MATE_NUMBER))
     return bool(
-        may_be_unranked and len(numbers) >= _MANY and has_long_tail and len(np.unique(numbers)) < len(numbers) / 2
+        may_be_unranked
+        and len(numbers) >= _MIN_HEADERS
+        and has_long_tail
+        and len(np.unique(numbers)) < len(numbers) / 2
     )
 
 
 def _holds_counts(headers: pl.Series, lengths: pl.Series, dialect: str) -> bool:
     numbers = _numbers(headers, dialect)
     if dialect in _PLAIN_DIALECTS:
-        return len(numbers) < _MANY or not (numbers == lengths).all()
+        return len(numbers) < _MIN_HEADERS or not (numbers == lengths).all()
     # SRA repeats the serial number that ends the name: SRR1.300 300.
     is_other = (numbers == lengths).all() or (numbers == _numbers(headers, _NUMBER_BEFORE)).fill_null(False).all()
     stems = headers.str.strip_chars_end("0123456789")
-    if is_other or numbers.has_nulls() or (numbers == 0).any() or (stems == stems.shift()).sum() > len(stems) / 10:
-        return False  # the last: leaf_3, leaf_2 and leaf_1 number the reads of one thing
-    return _are_abundances(numbers.to_numpy(), dialect in _TOOL_DIALECTS and stems.n_unique() > 0.9 * len(stems))
+    # leaf_3, leaf_2 and leaf_1 number the reads of one thing.
+    repeats_stems = (stems == stems.shift()).sum() > _MAX_REPEATED_STEMS * len(stems)
+    if is_other or numbers.has_nulls() or (numbers == 0).any() or repeats_stems:
+        return False
+    return _are_abundances(
+        numbers.to_numpy(), dialect in _TOOL_DIALECTS and stems.n_unique() > _NEARLY_ALL * len(stems)
+    )
 
 
 def count_dialects(headers: pl.Series, lengths: pl.Series) -> list[str]:
     """The patterns of the counts in these headers, if they have any. Joined files may have several."""
-    dialects, enough = [], max(min(_MANY, 0.9 * len(headers)), 1)
-    for dialect in (*_PLAIN_DIALECTS, *_DOUBTFUL_DIALECTS):
+    dialects = []
+    enough = max(min(_MIN_HEADERS, _NEARLY_ALL * len(headers)), 1)
+    for dialect in (*_PLAIN_DIALECTS, *_AMBIGUOUS_DIALECTS):
         fits = headers.str.contains(dialect)
         if fits.sum() >= enough and _holds_counts(headers.filter(fits), lengths.filter(fits), dialect):
             dialects.append(dialect)
@@ -90,7 +104,7 @@ class Counts:
 
     @classmethod
     def of(cls, path: Path, headers: Names, lengths: IntArray) -> "Counts":
-        """As the first reads of a file show them."""
+        """With the dialects that the first reads of a file show."""
         counts = cls(path, count_dialects(headers.as_strings(), pl.Series(lengths)))
         counts.read(headers, lengths)
         return counts

@@ -1,4 +1,4 @@
-"""The format of a file of reads, judged by its top. It needs no kernel."""
+"""The format of a file of reads, judged by its top. It does not import numba."""
 
 import re
 from enum import StrEnum
@@ -8,7 +8,7 @@ from flatengine.bam.detection import alignment_format
 from flatengine.core.errors import FileError
 from flatengine.core.files import open_input
 
-MAX_FASTA_READ_LENGTH = 2_000  # a longer sequence is a reference
+MAX_FASTA_READ_LENGTH = 2_000  # bases; a longer sequence marks a reference. A guess, above the longest 454 reads.
 _TOP = 200_000  # bytes: some hundreds of reads
 # Bases may be wrapped. A line of qualities that begins with @ is not followed by bases and a plus.
 _FASTQ_RECORD = re.compile(r"(?m)^@(.*)\n((?:[A-Za-z.]*[ \t]*\n)+)\+")
@@ -37,7 +37,7 @@ _STARTS = {
 
 
 def top_text(path: Path) -> str:
-    """The first lines, the last of which may be cut."""
+    """The first lines, the last of which may be incomplete."""
     with open_input(path) as file:
         top = file.read(_TOP).decode("utf-8-sig", "replace").lstrip()
     if not top:
@@ -46,7 +46,7 @@ def top_text(path: Path) -> str:
 
 
 def first_records(path: Path) -> tuple[list[str], list[str]]:
-    """The headers and sequences at the top of a FASTQ or FASTA file. In FASTA, the last may be cut."""
+    """The headers and sequences at the top of a FASTQ or FASTA file. In FASTA, the last may be incomplete."""
     if (top := top_text(path)).startswith("@"):
         records = _FASTQ_RECORD.findall(top)
     else:

@@ -1,7 +1,6 @@
 """FASTQ and FASTA files for placement: single reads, two files of mates, or both mates in one file."""
 
 from collections.abc import Generator, Iterator
-from contextlib import closing
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
@@ -17,16 +16,15 @@ from flatengine.reads.batch import ASSUMED_QUALITY, BATCH_SIZE, ORPHANS_NOTE, Re
 from flatengine.reads.carried import NO_QUALITIES, Carried
 from flatengine.reads.collapsed import Counts
 from flatengine.reads.detection import Format, reads_format
-from flatengine.reads.fasta_reads import read_fasta_lines
-from flatengine.reads.fastq_batches import decoded, guess_offset, single_batch
-from flatengine.reads.fastq_lines import BASES, Lines, read_lines
+from flatengine.reads.fragments.mates import MateNames
+from flatengine.reads.fragments.spool import Spool, part_bounds, scratch_file
 from flatengine.reads.late_mates import LateMatesError, MateWatch
 from flatengine.reads.mate_names import Evidence
-from flatengine.reads.mates import MateNames
-from flatengine.reads.spool import Spool, part_bounds, scratch_file
-from flatengine.reads.umis import find_named_umis
+from flatengine.reads.records.fasta import read_fasta_lines
+from flatengine.reads.records.fastq import BASES, Lines, decoded, first_chunk, guess_offset, read_lines, single_batch
+from flatengine.reads.records.umis import find_named_umis
 
-_SAMPLE = 10_000  # records that tell the quality offset, and whether the file holds pairs, UMIs or counts
+_SAMPLE = 10_000  # records that tell the quality offset, and whether the file holds pairs, UMIs or counts. A guess.
 _BOTH_MATES = "The file holds both mates of its pairs."
 
 
@@ -38,11 +36,8 @@ def _lines(path: Path, size: int) -> Generator[Lines, None, None]:
     return (read_fasta_lines if _is_fasta(path) else read_lines)(path, size)
 
 
-def top_lines(path: Path) -> Lines:
-    with closing(_lines(path, _SAMPLE)) as chunks:
-        sample = next(chunks)
-    sample.check()
-    return sample
+def _top_lines(path: Path) -> Lines:
+    return first_chunk(_lines(path, _SAMPLE))
 
 
 def _repeated(lines: Lines, counts: IntArray, size: int) -> Iterator[Lines]:
@@ -55,10 +50,13 @@ class FastqFile:
     """A `ReadFile`."""
 
     def __init__(self, path: Path, mates: Path | None = None, phred_offset: int | None = None) -> None:
-        samples = [top_lines(file) for file in (path, mates) if file]
+        samples = [_top_lines(file) for file in (path, mates) if file]
         if mates and path.samefile(mates):
             raise FileError(mates, "is given as both the reads and their mates")
-        self.path, self.mates, self.aligner, top = path, mates, "", samples[0]
+        top = samples[0]
+        self.path = path
+        self.mates = mates
+        self.aligner = ""
         self.contigs: dict[str, int] = {}
         self._are_fasta = [_is_fasta(sample.path) for sample in samples]
         self.format = (Format.FASTA if self._are_fasta[0] else Format.FASTQ).value
@@ -71,7 +69,7 @@ class FastqFile:
         self.paired = bool(mates) or self._style.holds_pairs(top)
         self._counts = Counts(path) if self.paired else Counts.of(path, top.headers(), top.lengths[BASES])
         if not (self.paired or self._counts.dialects):  # two collapsed files may well share names
-            self.paired = self._watch.look(top)[0] == Evidence.FOR
+            self.paired = self._watch.look(top).evidence == Evidence.FOR
         self._umis = find_named_umis(top.headers(), single_batch(top, self._offsets[0]).bases)
         notes = {
             "The qualities were read as Phred+64.": 64 in self._offsets,
@@ -89,7 +87,7 @@ class FastqFile:
         return workers.map(self._single_batch, self._single_reads(size))
 
     def _completed(self, batch: ReadBatch, headers: Names) -> ReadBatch:
-        """`headers` has one for each fragment."""
+        """The batch with its UMIs, and with assumed qualities flagged. `headers` has one row for each fragment."""
         if any(self._are_fasta):
             flags = np.resize(NO_QUALITIES * np.array(self._are_fasta), batch.bases.rows).astype(np.uint16)
             batch = replace(batch, carried=Carried(Ragged.empty(np.zeros(len(flags), np.int64)), flags))
@@ -97,7 +95,8 @@ class FastqFile:
 
     def _single_reads(self, size: int) -> Iterator[Lines]:
         """Each record as often as it was read, which is more than once in a collapsed file."""
-        counts, chunks = self._counts.anew(), _lines(self.path, size)
+        counts = self._counts.anew()
+        chunks = _lines(self.path, size)
         try:
             for lines in chunks if counts.dialects else self._watch.watched(chunks):
                 if (found := counts.read(lines.headers(), lines.lengths[BASES])).max() == 1:
@@ -106,7 +105,8 @@ class FastqFile:
                     single_batch(lines, self._offsets[0])  # finds faults while the records have their numbers
                     yield from _repeated(lines, found.astype(np.int64), size)
         except LateMatesError:
-            self.paired, self._top_notes = True, [*self._top_notes, _BOTH_MATES]
+            self.paired = True
+            self._top_notes = [*self._top_notes, _BOTH_MATES]
             raise
         self.notes = self._top_notes + counts.notes
 
@@ -114,9 +114,10 @@ class FastqFile:
         return self._completed(single_batch(lines, self._offsets[0]), lines.headers())
 
     def _one_file_batches(self, workers: Workers, size: int) -> Iterator[ReadBatch]:
-        """Reads whose mates are not in their chunk wait in a spool, which brings namesakes together at the end."""
+        """Reads whose mates are not in their chunk wait in a spool, which brings equal names together at the end."""
         with scratch_file() as scratch:
-            waiting, orphans = Spool(scratch), 0
+            waiting = Spool(scratch)
+            orphans = 0
             for batch, rest in workers.map(self._pairs_of_chunk, _lines(self.path, 2 * size)):
                 if len(rest):
                     waiting.add(rest.as_fastq(), self._style.stems(rest).hashes())

@@ -1,4 +1,4 @@
-"""Flow orders, and the way from bases to flows and back."""
+"""Flow orders, and flow-space encoding: from bases to run lengths and back. Vacic et al. 2008, §2 and §3."""
 
 import re
 
@@ -22,6 +22,9 @@ _BLOCKS = {
 # Pattern B of the GS FLX+, which has no period.
 ACYCLIC_ORDER = "TACG" * 3 + "".join(map(_BLOCKS.__getitem__, "abcdabdcadbcacdbadcbcdbadbcabdacdabcbcdabacdcadbcabdcb"))
 KNOWN_ORDERS = (ROCHE_ORDER, ION_ORDER, ACYCLIC_ORDER)
+_POSITIVE_SIGNAL = 50  # hundredths of a base: from here on, a signal rounds to a base
+# The weight of TACG's conflicts against another order's. A guess, which favours the commonest order.
+_ROCHE_WEIGHT = 0.5
 
 
 def repeat_order(cycle: str, flows: int) -> str:
@@ -29,7 +32,7 @@ def repeat_order(cycle: str, flows: int) -> str:
 
 
 def typed_order(text: str) -> str:
-    """A flow order as a user gave it."""
+    """A flow order that a user typed, checked, in capitals and without separators."""
     order = re.sub(r"[\s,]", "", text).upper()
     if set(order) != set("ACGT"):
         raise FlatError(f"The flow order {text!r} must hold each of A, C, G and T, and nothing else.")
@@ -43,16 +46,20 @@ def platform_of(order: str) -> str:
 
 
 def likely_order(signals: Ragged, flows: int) -> str:
-    """The known order that fits best. A base cannot be taken up if it was last flowed in vain with nothing since."""
-    called = np.flatnonzero(signals.values >= 50)
+    """The known order with the fewest conflicts.
+
+    A conflict is a positive flow of a base that was already flowed at or after the read's last positive flow. That
+    earlier flow would have incorporated it.
+    """
+    called = np.flatnonzero(signals.values >= _POSITIVE_SIGNAL)
     rows = signals.offsets.searchsorted(called, "right") - 1
-    places = called - signals.offsets[rows]
+    flow_numbers = called - signals.offsets[rows]
     follows = rows[1:] == rows[:-1]
-    earlier, later = places[:-1][follows], places[1:][follows]
+    earlier, later = flow_numbers[:-1][follows], flow_numbers[1:][follows]
 
     def conflicts(order: str) -> float:
         last_flowed = np.array([order.rfind(base, 0, flow) for flow, base in enumerate(order)])
-        return np.count_nonzero(last_flowed[later] >= earlier) * (0.5 if order == orders[0] else 1)
+        return np.count_nonzero(last_flowed[later] >= earlier) * (_ROCHE_WEIGHT if order == orders[0] else 1)
 
     orders = [repeat_order(cycle, flows) for cycle in KNOWN_ORDERS]
     return min(orders, key=conflicts)
@@ -60,20 +67,23 @@ def likely_order(signals: Ragged, flows: int) -> str:
 
 @kernel
 def _flow(sequences: Ragged, order: NDArray[np.uint8], limit: int, flows: Ragged) -> None:
+    """Fill `flows`, values and offsets, as `to_flows` describes them. `order` is one cycle, as codes."""
     codes, values = sequences.values, flows.values
     end = 0
     for row in range(len(sequences.offsets) - 1):
-        place, last = sequences.offsets[row], sequences.offsets[row + 1]
-        stop, phase, uncalled = end + limit, 0, 0
-        while place < last and end < stop:
+        base_index, last = sequences.offsets[row], sequences.offsets[row + 1]
+        stop = end + limit
+        phase = uncalled = 0
+        while base_index < last and end < stop:
             value = 0
-            if codes[place] == UNKNOWN:
-                value, uncalled = UNCALLED, (uncalled + 1) % 4
-                place += uncalled == 0
+            if codes[base_index] == UNKNOWN:
+                value = UNCALLED
+                uncalled = (uncalled + 1) % 4
+                base_index += uncalled == 0
             else:
-                while place < last and codes[place] == order[phase]:
+                while base_index < last and codes[base_index] == order[phase]:
                     value += 100
-                    place += 1
+                    base_index += 1
             values[end] = min(value, MAX_VALUE // 100 * 100)
             end += 1
             phase = phase + 1 if phase + 1 < len(order) else 0
@@ -87,14 +97,14 @@ def to_flows(sequences: Ragged, order: str, limit: int = MAX_FLOWS) -> Ragged:
     """
     longest_wait = max(4, *(len(gap) + 1 for base in "ACGT" for gap in (order * 2).split(base)))
     wait = longest_wait if set(order) >= set("ACGT") else limit
-    room = int(np.minimum(sequences.lengths * wait, limit).sum())
-    flows = Ragged(np.empty(room, np.uint16), np.zeros(sequences.rows + 1, np.int64))
+    capacity = int(np.minimum(sequences.lengths * wait, limit).sum())
+    flows = Ragged(np.empty(capacity, np.uint16), np.zeros(sequences.rows + 1, np.int64))
     _flow(sequences, encode(order), limit, flows)
     return Ragged(flows.values[: flows.offsets[-1]], flows.offsets)
 
 
 def run_lengths(sequence: str, order: str) -> NDArray[np.int64]:
-    """The bases that one sequence takes up in each flow, up to that of its last base."""
+    """How many bases one sequence incorporates in each flow, up to that of its last base."""
     return to_flows(Ragged(encode(sequence), np.array([0, len(sequence)])), order).values.astype(np.int64) // 100
 
 

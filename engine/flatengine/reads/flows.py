@@ -4,7 +4,7 @@ Each flow is one uint16 `value`, which the signal model turns into a likelihood 
 
 - SIGNALS: the signal in hundredths, 0 to MAX_VALUE.
 - CALLS: 100 times the called run length, in the flow order CALL_ORDER. An N is four flows of UNCALLED.
-- PROBABILITIES: the called length and the chances of others, as `reads.probabilities` packs them.
+- PROBABILITIES: the called length and the probabilities of others, as `reads.probabilities` packs them.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,11 +20,12 @@ from flatengine.core.ragged import Ragged
 from flatengine.reads.carried import Carried
 from flatengine.reads.probabilities import called_run_lengths
 
-MAX_VALUE = 9_999
-MAX_FLOWS = 20_000
+MAX_VALUE = 9_999  # hundredths of a base; a stronger signal is capped. A guess, far beyond any run that is resolved.
+MAX_FLOWS = 20_000  # in a read; a flow's number must fit an int16
 CALL_ORDER = "TACG"
-UNCALLED = 25
-# The insert lies within flows `first` to `last`, but `shared5` and `shared3` bases of those two flows are not of it.
+UNCALLED = 25  # the value of each of an N's four flows: a quarter of a base
+# The insert lies within flows `first` to `last`. A homopolymer may run across either end, and then `shared5` bases of
+# the first flow, or `shared3` of the last, belong to the key, barcode or adapter.
 # `has_adapter` says that the 3' adapter was found to begin where the insert ends.
 CLIP = np.dtype([(name, np.int32) for name in ("first", "last", "shared5", "shared3", "has_adapter")], align=True)
 
@@ -81,7 +82,7 @@ class FlowReads:
         )
 
     def signals_only(self) -> "FlowReads":
-        """Without what only outputs need, so that a sample is quick to take."""
+        """Without the columns that only outputs need, which makes `take` cheaper."""
         return replace(self, umis=None, carried=None, qualities=None, base_flows=None)
 
     def _with_columns(self, pick: Callable[[Any], Any]) -> "FlowReads":
@@ -94,7 +95,7 @@ class FlowReads:
 
 
 class FlowFile(Protocol):
-    """What `reads.formats.open_flows` returns. Opening checks the header; `batches` checks the rest."""
+    """What `open_flows` returns. Opening checks the header; `batches` checks the rest."""
 
     path: Path
     format: str  # as users know it, such as "SFF"

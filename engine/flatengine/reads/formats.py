@@ -1,16 +1,15 @@
-"""The one door to files of reads for matching, which are told apart by their content."""
+"""Opening a file of reads for matching, whose format is told from its content."""
 
 from pathlib import Path
 
 from flatengine.core.errors import FileError
-from flatengine.reads.alignment_flows import AlignmentFlows
-from flatengine.reads.base_calls import BaseCalls
 from flatengine.reads.detection import Format, reads_format
 from flatengine.reads.flow_space import typed_order
+from flatengine.reads.flowgrams.alignments import AlignmentFlows
+from flatengine.reads.flowgrams.base_calls import BaseCalls
+from flatengine.reads.flowgrams.text import FlowTable, PrintedFlowgrams, SffinfoText
 from flatengine.reads.flows import FlowFile
-from flatengine.reads.printed_flowgrams import PrintedFlowgrams
 from flatengine.reads.sff import SffFile
-from flatengine.reads.text_flowgrams import FlowTable, SffinfoText
 
 
 def open_flows(path: Path, flow_order: str | None = None, reference: Path | None = None) -> FlowFile:

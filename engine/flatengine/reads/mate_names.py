@@ -1,4 +1,4 @@
-"""Whether two files hold the mates of the same fragments, judged by their first reads. It needs no kernel."""
+"""Whether two files hold the mates of the same fragments, judged by their first reads. It does not import numba."""
 
 import re
 from dataclasses import dataclass
@@ -7,17 +7,22 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from statistics import median
 
+from flatengine.core.bases import reverse_complement
 from flatengine.core.errors import FileError
 from flatengine.core.files import open_input, stamp
 from flatengine.reads.detection import Format, first_records, reads_format
 
-_READS = 200  # that are compared
+_READS = 200  # at the top of each file that are compared. A guess.
 _MAX_COUNTED = 30_000_000  # bytes; counting the reads of a larger file would keep the user waiting
-_LONGEST_INDEX = 19  # an index or UMI read shares its name with the mates
-_WORD = 16  # bases: two reads of 150 share one by chance once in 200,000 times
-# Names that no other run has: an archive's accession, or a machine's with its place on the flow cell (Illumina, MGI).
+_MAX_INDEX_LENGTH = 19  # bases; so short a read is an index or a UMI, which shares the mates' name. A guess.
+_WORD = 16  # bases that show an overlap. Derived: two reads of 150 share one by chance 135² / 4^16 of the time.
+# Files are mates if this many pairs overlap, plus so many times the pairs that overlap when out of step. A guess.
+_MIN_OVERLAPS = 5
+_CHANCE_OVERLAP_FACTOR = 3
+_COPY_BASES = 20  # of a read's start, found in its namesake if one is a trimmed copy of the other. A guess.
+_MAX_INTERLEAVED_NAMES = 0.6  # distinct names per read in an interleaved file: a half, and some lone mates. A guess.
+# Names that no other run has: an archive's accession, or a machine's with a position on the flow cell (Illumina, MGI).
 _UNIQUE = re.compile(r"[SED]RR\d{5,}\.\d|[^:]+(:[^:]+)*(:\d+){4}|\w+L\dC\d{3}R\d{3}")
-_COMPLEMENTS = str.maketrans("ACGT", "TGCA")
 
 
 class Evidence(IntEnum):
@@ -41,15 +46,19 @@ class Top:
 
     @property
     def is_index(self) -> bool:
-        return median(map(len, self.sequences)) <= _LONGEST_INDEX
+        return median(map(len, self.sequences)) <= _MAX_INDEX_LENGTH
 
     @property
     def is_interleaved(self) -> bool:
-        return any(self.names) and len(self.names) > 3 and 1 < len(set(self.names)) < 0.6 * len(self.names)
+        return (
+            any(self.names)
+            and len(self.names) > 3
+            and 1 < len(set(self.names)) < _MAX_INTERLEAVED_NAMES * len(self.names)
+        )
 
     @cached_property
     def size(self) -> int | None:
-        """Its lines, or in FASTA its reads, if they are soon counted."""
+        """Its number of records, or None if the file is too large to count them at once."""
         if stamp(self.path)[0] > _MAX_COUNTED:
             return None
         with open_input(self.path) as file:
@@ -89,16 +98,17 @@ def top_of(path: Path) -> Top | None:
 
 
 def _are_copies(first: Top, second: Top) -> bool:
-    """As a file is of itself after trimming."""
+    """Whether most reads are the same in both, as in a file and its trimmed copy."""
     same = [
-        one[:20] in other or other[:20] in one for one, other in zip(first.sequences, second.sequences, strict=False)
+        one[:_COPY_BASES] in other or other[:_COPY_BASES] in one
+        for one, other in zip(first.sequences, second.sequences, strict=False)
     ]
     return 2 * sum(same) > len(same)
 
 
 def _overlaps(firsts: tuple[str, ...], seconds: tuple[str, ...]) -> int:
     """How many pairs read the same bases from opposite strands."""
-    backs = (second[::-1].translate(_COMPLEMENTS) for second in seconds)
+    backs = map(reverse_complement, seconds)
     return sum(
         any(back[at : at + _WORD] in first for at in range(0, len(back) - _WORD + 1, _WORD // 2))
         for first, back in zip(firsts, backs, strict=False)
@@ -106,8 +116,9 @@ def _overlaps(firsts: tuple[str, ...], seconds: tuple[str, ...]) -> int:
 
 
 def _mates_overlap(first: Top, second: Top) -> bool:
-    """The mates of short fragments do. Abundant RNAs overlap by chance too, which pairs out of step measure."""
-    return _overlaps(first.sequences, second.sequences) >= 5 + 3 * _overlaps(first.sequences, second.sequences[1:])
+    """The mates of short inserts overlap. So do reads of abundant RNAs by chance, as pairs out of step show."""
+    by_chance = _overlaps(first.sequences, second.sequences[1:])
+    return _overlaps(first.sequences, second.sequences) >= _MIN_OVERLAPS + _CHANCE_OVERLAP_FACTOR * by_chance
 
 
 def _differ_in_size(first: Top, second: Top) -> bool:
@@ -118,7 +129,7 @@ def _differ_in_size(first: Top, second: Top) -> bool:
 
 
 def evidence(first: Top, second: Top) -> Evidence:
-    """Files whose reads are out of step are still mates; a run will name the read at which they part."""
+    """Whether two files are mates. Ones that fall out of step still are: a run will name the read at which they do."""
     names, others = set(first.names), set(second.names)
     are_same_mate = first.mate and first.mate == second.mate
     if 2 * len(names & others) <= min(len(names), len(others)) or are_same_mate or _are_copies(first, second):

@@ -1,13 +1,13 @@
-"""The one door to files of RNA-seq reads, which are told apart by their content."""
+"""Opening a file of RNA-seq reads, whose format is told from its content."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from flatengine.bam.detection import alignment_format
 from flatengine.core.errors import FileError
-from flatengine.reads.aligned_pairs import AlignedReads
 from flatengine.reads.batch import ReadFile
 from flatengine.reads.fastq import FastqFile
+from flatengine.reads.fragments.alignments import AlignedReads
 
 
 def open_reads(

@@ -1,6 +1,6 @@
-"""How one uint16 holds a flow's called length, and the chances that its run has another.
+"""How one uint16 holds a flow's called length, and the probabilities that its run has another (Ultima's evidence).
 
-A chance is kept as a level, and is 2 ** -level. Level 15 means that nothing speaks for that length.
+A probability is quantised to a level, and is 2 ** -level. Level 15 means that the file gives none for that length.
 
 - A value under FIRST_FAR is `256 * called length + 16 * shorter + longer`, where these are the levels of one base
   less and one more. Nearly all flows are of this kind.
@@ -18,11 +18,12 @@ NO_EVIDENCE = 15
 FIRST_FAR = 40 * 256  # leaves room for called lengths under 40
 FAR_OFFSETS = np.array([-3, -2, 2, 3, 4])  # as far as the table of costs reaches
 NEAR_LEVELS, FAR_LEVELS = np.array([1, 2, 3, 4, 6, 8, 11, NO_EVIDENCE]), np.array([1, 2, 3, 5, 7, 9, 12])
-LONGEST_FAR = 24  # of called runs; Ultima's base caller stops at 12 or 20
-FAR_SHAPE = (LONGEST_FAR, len(NEAR_LEVELS), len(NEAR_LEVELS), len(FAR_OFFSETS), len(FAR_LEVELS))
+MAX_FAR_LENGTH = 24  # of called runs; Ultima's base caller stops at 12 or 20
+FAR_SHAPE = (MAX_FAR_LENGTH, len(NEAR_LEVELS), len(NEAR_LEVELS), len(FAR_OFFSETS), len(FAR_LEVELS))
 VALUE_COUNT = FIRST_FAR + math.prod(FAR_SHAPE)
-_FURTHER = -3.0  # nats: a length that the value does not give is at least 20 times less likely than the one before
-_LEAST_FOR_CALL = 0.1  # as in GATK
+# Nats for each further base, of lengths that a value does not give: each is at least 20 times less likely. A guess.
+_FURTHER = -3.0
+_MIN_CALL_PROBABILITY = 0.1  # what the called length keeps, however likely the others are. From GATK's FlowBasedRead.
 
 
 def called_run_lengths(values: NDArray[Any]) -> NDArray[Any]:
@@ -30,7 +31,10 @@ def called_run_lengths(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def log_probabilities(values: NDArray[np.int64], offsets: NDArray[np.int64]) -> NDArray[np.float64]:
-    """That the runs of `values` are longer than called by `offsets`."""
+    """ln P(true length = called length + offset), for `values` and `offsets` broadcast together.
+
+    Beyond the lengths that a value gives, the probability falls geometrically. The called length has what is left.
+    """
     is_far = values >= FIRST_FAR
     cells = np.indices(FAR_SHAPE).reshape(len(FAR_SHAPE), -1)
     _, less, more, far_offset, far_level = cells[:, np.maximum(values - FIRST_FAR, 0)]
@@ -41,4 +45,4 @@ def log_probabilities(values: NDArray[np.int64], offsets: NDArray[np.int64]) -> 
     logs = step + (np.abs(offsets) - 1) * np.minimum(step, _FURTHER)
     beyond = (offsets - far_offsets) * np.sign(far_offsets)
     logs = np.where(is_far & (beyond >= 0), np.log(far) + beyond * _FURTHER, logs)
-    return np.where(offsets == 0, np.log(np.maximum(1 - shorter - longer - far * is_far, _LEAST_FOR_CALL)), logs)
+    return np.where(offsets == 0, np.log(np.maximum(1 - shorter - longer - far * is_far, _MIN_CALL_PROBABILITY)), logs)

@@ -30,7 +30,7 @@ def samples_of(path: Path) -> dict[str, tuple[str, ...]]:
 
 
 def holds_reads(path: Path, groups: Sequence[str], reference: Path | None) -> bool:
-    """A header often lists read groups whose reads were filtered out. It reads up to the first record of any."""
+    """Whether any record is of these groups: a header often lists groups whose reads were filtered out."""
     with closing(AlignmentFile(path, reference).chunks()) as chunks:
         return any((group_numbers(Tags(chunk.records, "RG"), groups) >= 0).any() for chunk in chunks)
 
@@ -38,5 +38,5 @@ def holds_reads(path: Path, groups: Sequence[str], reference: Path | None) -> bo
 def group_numbers(tags: Tags, groups: Sequence[str]) -> IntArray:
     """Which of the IDs each record's `RG` tag names, or -1."""
     numbers = {key: number for number, key in enumerate(Names.of(Ragged.from_strings(groups)).hashes().tolist())}
-    keys, places = np.unique(tags.texts("RG").hashes(), return_inverse=True)
-    return np.array([numbers.get(key, -1) for key in keys.tolist()], np.int64)[places]
+    keys, inverse = np.unique(tags.texts("RG").hashes(), return_inverse=True)
+    return np.array([numbers.get(key, -1) for key in keys.tolist()], np.int64)[inverse]

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +18,10 @@ from flatengine.core.ragged import Ragged
 from flatengine.core.read_names import MAX_NAME_LENGTH
 from flatengine.core.spans import gather
 from flatengine.reads.batch import MAX_QUALITY
-from flatengine.reads.chunks import CHUNK, Chunks
-from flatengine.reads.clips import sff_clips
-from flatengine.reads.declared import CHECKED_READS, CalledRead, checked_run
+from flatengine.reads.flowgrams.declared import CHECKED_READS, CalledRead, checked_run, sff_clips
 from flatengine.reads.flows import MAX_FLOWS, MAX_VALUE, FlowReads, FlowRun
+
+_CHUNK = 1 << 20  # small enough to be parsed while it is still in the processor's cache
 
 MAGIC = b".sff\0\0\0\1"
 COMMON_HEADER = struct.Struct(">8sQIIHHHB")
@@ -29,6 +29,45 @@ READ_HEADER = struct.Struct(">HHIHHHH")
 _MAX_BASES = 250_000  # so that any read fits into a chunk
 _MAX_BATCH_READS = 100_000
 _STEPS, _BASES, _QUALITIES = range(3)
+
+
+class _Buffer:
+    """A file read through one reused buffer."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        self.position = 0  # bytes consumed
+        self._buffer = np.empty(_CHUNK, np.uint8)
+        self.unread: NDArray[np.uint8] = self._buffer[:0]
+
+    def fill(self) -> bool:
+        """Add to `unread`. False at the end of the file, or if a whole chunk is unread."""
+        kept = len(self.unread)
+        self._buffer[:kept] = self.unread
+        added = self.file.readinto(self._buffer[kept:].data)  # type: ignore[attr-defined]
+        self.unread = self._buffer[: kept + added]
+        return added > 0
+
+    def peek(self, size: int) -> bytes:
+        while len(self.unread) < size and self.fill():
+            pass
+        return self.unread[:size].tobytes()
+
+    def skip(self, size: int) -> None:
+        """Stops at the end of the file."""
+        while size > 0 and (len(self.unread) or self.fill()):
+            step = min(size, len(self.unread))
+            self.unread = self.unread[step:]
+            self.position += step
+            size -= step
+
+    def skip_to(self, mark: bytes) -> bool:
+        while len(data := self.peek(_CHUNK)) >= len(mark):
+            offset = data.find(mark)
+            self.skip(offset if offset >= 0 else len(data) - len(mark) + 1)
+            if offset >= 0:
+                return True
+        return False
 
 
 @dataclass(frozen=True)
@@ -44,7 +83,7 @@ class _Header:
 class _Columns(NamedTuple):
     names: NDArray[np.uint8]
     name_offsets: NDArray[np.int64]
-    values: NDArray[np.uint16]  # reads by flows
+    values: NDArray[np.uint16]  # [read, flow]
     base_starts: IntArray  # where each read's steps from base to base start, among the bytes that it was parsed from
     base_counts: IntArray
     clip_points: IntArray  # [read, clip]
@@ -61,8 +100,8 @@ class _Columns(NamedTuple):
 
 
 @inlined
-def _word(data: NDArray[np.uint8], place: int) -> int:
-    return int64(data[place]) << 8 | data[place + 1]
+def _word(data: NDArray[np.uint8], offset: int) -> int:
+    return int64(data[offset]) << 8 | data[offset + 1]
 
 
 @kernel
@@ -82,9 +121,9 @@ def _parse(data: NDArray[np.uint8], columns: _Columns, row: int) -> tuple[int, i
         if steps + 3 * bases > len(data):
             break
         name = columns.name_offsets[row]
-        for place in range(name_length):
-            letter = data[start + 16 + place]
-            columns.names[name + place] = letter if 32 <= letter < 127 else 63  # "?"
+        for offset in range(name_length):
+            letter = data[start + 16 + offset]
+            columns.names[name + offset] = letter if 32 <= letter < 127 else 63  # "?"
         columns.name_offsets[row + 1] = name + name_length
         # Slices indexed from 0 let the compiler use vector instructions.
         signals, values = data[start + header_length : steps], columns.values[row]
@@ -102,9 +141,10 @@ def _parse(data: NDArray[np.uint8], columns: _Columns, row: int) -> tuple[int, i
 
 @kernel
 def _add_up(steps: Ragged, flows: NDArray[np.int16]) -> None:
-    """The flow of each base, from 0."""
+    """The flow of each base, from 0: the running sum of the steps that SFF stores."""
     for row in range(len(steps.offsets) - 1):
-        start, stop, flow = steps.offsets[row], steps.offsets[row + 1], -1
+        start, stop = steps.offsets[row], steps.offsets[row + 1]
+        flow = -1
         own_steps, own_flows = steps.values[start:stop], flows[start:stop]
         for base in range(len(own_steps)):
             flow += own_steps[base]
@@ -117,8 +157,8 @@ def _base_flows(steps: Ragged) -> Ragged:
     return Ragged(flows, steps.offsets)
 
 
-def _read_header(path: Path, chunks: Chunks) -> _Header:
-    fixed = chunks.peek(COMMON_HEADER.size)
+def _read_header(path: Path, buffer: _Buffer) -> _Header:
+    fixed = buffer.peek(COMMON_HEADER.size)
     if len(fixed) < COMMON_HEADER.size:
         raise FileError(path, "the SFF file is cut short within its header")
     magic, index_offset, index_length, reads, length, key_length, flows, code = COMMON_HEADER.unpack(fixed)
@@ -126,35 +166,35 @@ def _read_header(path: Path, chunks: Chunks) -> _Header:
         raise FileError(path, "the SFF header is damaged, or of a version other than 1")
     if flows > MAX_FLOWS:
         raise FileError(path, f"its reads have {flows:,} flows, and the limit is {MAX_FLOWS:,}")
-    letters = chunks.peek(len(fixed) + flows + key_length)[len(fixed) :].upper()
+    letters = buffer.peek(len(fixed) + flows + key_length)[len(fixed) :].upper()
     if len(letters) < flows + key_length:
         raise FileError(path, "the SFF file is cut short within its header")
     if not flows or length < len(fixed) + len(letters) or letters.strip(b"ACGT"):
         raise FileError(path, "the SFF header is damaged (its flow order and key are not made of A, C, G and T)")
-    origin, text = chunks.position, letters.decode()
-    chunks.skip(length)
+    origin, text = buffer.position, letters.decode()
+    buffer.skip(length)
     return _Header(origin, origin + index_offset, index_length, reads, text[:flows], text[flows:])
 
 
-def _skip_to_read(chunks: Chunks, header: _Header) -> None:
+def _skip_to_read(buffer: _Buffer, header: _Header) -> None:
     """Pass the padding, and the index if it lies here."""
-    chunks.skip((header.origin - chunks.position) % 8)
-    if chunks.position == header.index_start:
-        chunks.skip(header.index_length + -header.index_length % 8)
+    buffer.skip((header.origin - buffer.position) % 8)
+    if buffer.position == header.index_start:
+        buffer.skip(header.index_length + -header.index_length % 8)
 
 
-def _before_index(chunks: Chunks, header: _Header) -> NDArray[np.uint8]:
-    distance = header.index_start - chunks.position
-    return chunks.unread[: min(distance, CHUNK)] if distance > 0 and header.index_length else chunks.unread
+def _before_index(buffer: _Buffer, header: _Header) -> NDArray[np.uint8]:
+    distance = header.index_start - buffer.position
+    return buffer.unread[: min(distance, _CHUNK)] if distance > 0 and header.index_length else buffer.unread
 
 
-def _first_calls(chunks: Chunks, header: _Header) -> list[CalledRead]:
-    """Of the reads that are at hand, which stay unread."""
-    _skip_to_read(chunks, header)
-    chunks.peek(CHUNK)
-    data, flows = _before_index(chunks, header), len(header.order)
+def _first_calls(buffer: _Buffer, header: _Header) -> list[CalledRead]:
+    """The base calls of the reads in the buffer, which is not advanced."""
+    _skip_to_read(buffer, header)
+    buffer.peek(_CHUNK)
+    data, flows = _before_index(buffer, header), len(header.order)
     columns = _Columns.empty(min(header.reads, CHECKED_READS), flows)
-    sound, _, _ = _parse(data, columns, 0)
+    sound, _end, _damaged = _parse(data, columns, 0)
     steps, bases = (columns.per_base(data, slice(sound), column) for column in (_STEPS, _BASES))
     base_flows = _base_flows(steps)
     return [CalledRead(CODES[bases.row(row)], base_flows.row(row).astype(np.int64)) for row in range(sound)]
@@ -167,43 +207,46 @@ class SffFile:
         self.path = path
         self.notes: list[str] = []
         with open_input(path) as file:
-            chunks = Chunks(file)
-            self.read_count: int | None = _read_header(path, chunks).reads
-            if not self.read_count and not chunks.skip_to(MAGIC):
+            buffer = _Buffer(file)
+            self.read_count: int | None = _read_header(path, buffer).reads
+            if not self.read_count and not buffer.skip_to(MAGIC):
                 raise FileError(path, "the SFF file holds no reads")
 
     def batches(self, flows: int = 2_000_000) -> Iterator[FlowReads]:
         notes: list[str] = []
         parts = total = 0
         with open_input(self.path) as file:
-            chunks = Chunks(file)
-            while not parts or self._find_next_part(chunks, total):
-                header = _read_header(self.path, chunks)
-                run, corrections = checked_run(header.order, header.key, _first_calls(chunks, header))
+            buffer = _Buffer(file)
+            while not parts or self._find_next_part(buffer, total):
+                header = _read_header(self.path, buffer)
+                run, corrections = checked_run(header.order, header.key, _first_calls(buffer, header))
                 self.notes = notes = list(dict.fromkeys(notes + corrections))
                 size = max(1, min(flows // len(run.order), _MAX_BATCH_READS))
                 for done in range(0, header.reads, size):
-                    yield self._batch(chunks, header, run, min(size, header.reads - done), total + done)
-                parts, total = parts + 1, total + header.reads
-                self._skip_last_index(chunks, header)
+                    yield self._batch(buffer, header, run, min(size, header.reads - done), total + done)
+                parts += 1
+                total += header.reads
+                self._skip_last_index(buffer, header)
         self.read_count = total
         if parts > 1:
             self.notes = [*notes, f"The file is {parts} SFF files joined end to end, and all were read."]
 
-    def _batch(self, chunks: Chunks, header: _Header, run: FlowRun, reads: int, earlier: int) -> FlowReads:
-        columns, row = _Columns.empty(reads, len(run.order)), 0
+    def _batch(self, buffer: _Buffer, header: _Header, run: FlowRun, reads: int, earlier: int) -> FlowReads:
+        columns = _Columns.empty(reads, len(run.order))
+        row = 0
         steps, qualities = [], []
         while row < reads:
-            _skip_to_read(chunks, header)
-            data, first = _before_index(chunks, header), row
+            _skip_to_read(buffer, header)
+            data = _before_index(buffer, header)
+            first = row
             row, end, damaged = _parse(data, columns, first)
             steps.append(columns.per_base(data, slice(first, row), _STEPS))
             qualities.append(columns.per_base(data, slice(first, row), _QUALITIES).values)
-            chunks.skip(end)
-            if damaged or not (end or chunks.fill()):
-                fault = "damaged" if damaged or len(chunks.unread) == CHUNK else "cut short"
-                place = f"read {earlier + row + 1:,} (byte {chunks.position:,})"
-                raise FileError(self.path, f"the SFF file is {fault} at {place}")
+            buffer.skip(end)
+            if damaged or not (end or buffer.fill()):
+                fault = "damaged" if damaged or len(buffer.unread) == _CHUNK else "cut short"
+                where = f"read {earlier + row + 1:,} (byte {buffer.position:,})"
+                raise FileError(self.path, f"the SFF file is {fault} at {where}")
         names = Ragged(columns.names[: columns.name_offsets[-1]].copy(), columns.name_offsets)
         values = Ragged(columns.values.reshape(-1), np.arange(reads + 1) * len(run.order))
         base_flows = _base_flows(Ragged.join(steps))
@@ -212,29 +255,29 @@ class SffFile:
             run,
             names,
             values,
-            np.ones(reads, np.int32),
-            clips["last"] + 1,
-            fraction_read(chunks.file),
+            counts=np.ones(reads, np.int32),
+            good_flows=clips["last"] + 1,
+            fraction=fraction_read(buffer.file),
             qualities=Ragged(np.minimum(np.concatenate(qualities), MAX_QUALITY), base_flows.offsets),
             base_flows=base_flows,
             clips=clips,
         )
 
     @staticmethod
-    def _skip_last_index(chunks: Chunks, header: _Header) -> None:
+    def _skip_last_index(buffer: _Buffer, header: _Header) -> None:
         """Go on to the next header or the end, if all that is left of this part is padding and an index."""
-        padding = (header.origin - chunks.position) % 8
-        ahead = chunks.peek(padding + len(MAGIC))
-        # Padding may be missing, and an index may be there though the header does not place it.
-        if MAGIC in ahead or ahead[padding:].startswith(b".") or chunks.position + padding == header.index_start:
-            chunks.skip_to(MAGIC)
+        padding = (header.origin - buffer.position) % 8
+        ahead = buffer.peek(padding + len(MAGIC))
+        # Padding may be missing, and an index may be there though the header does not point to it.
+        if MAGIC in ahead or ahead[padding:].startswith(b".") or buffer.position + padding == header.index_start:
+            buffer.skip_to(MAGIC)
         else:
-            chunks.skip(padding)
+            buffer.skip(padding)
 
-    def _find_next_part(self, chunks: Chunks, reads: int) -> bool:
-        ahead = chunks.peek(READ_HEADER.size)
+    def _find_next_part(self, buffer: _Buffer, reads: int) -> bool:
+        ahead = buffer.peek(READ_HEADER.size)
         if ahead.startswith(MAGIC):
             return True
         if len(ahead) == READ_HEADER.size and ahead.strip(b"\0"):
-            raise FileError(self.path, f"goes on at byte {chunks.position:,}, after the {reads:,} reads it announces")
-        return chunks.skip_to(MAGIC)
+            raise FileError(self.path, f"goes on at byte {buffer.position:,}, after the {reads:,} reads it announces")
+        return buffer.skip_to(MAGIC)

@@ -23,14 +23,18 @@ SMALL_RNA_LAYOUT = Layout(
     adapter5="ATCGTAGGCACCTGAAA",
     adapter3="CTGTAGGCACCATCAAT" + "CTGAGACACGCAACAGGGGATAGGCAAGGCACACAGGGGATAGG",
 )
-_QUALITY = 30
+_QUALITY = 30  # Phred, of every base
+# A positive flow's mean signal is the first plus the second for each base. From Vacic et al. 2008, §2.
+_MEAN_INTERCEPT, _MEAN_SLOPE = 0.0186, 0.98956
+_SD_INTERCEPT, _SD_SLOPE = 0.085, 0.055  # and so is its standard deviation. A guess.
+_NEGATIVE_MEDIAN, _NEGATIVE_LOG_SD = 0.16, 0.42  # of a negative flow's signal. A guess.
 
 
 @dataclass(frozen=True)
 class SimulatedFlows:
     reads: FlowReads  # read `i` holds insert `i`
-    lengths: NDArray[np.int64]  # the true run lengths, reads by flows
-    barcodes: NDArray[np.int64]  # each read's place in the layout's barcodes
+    lengths: NDArray[np.int64]  # the true run lengths, [read, flow]
+    barcodes: NDArray[np.int64]  # each read's index into the layout's barcodes
     called: list[str]  # each insert as rounding calls it, perfectly trimmed
 
 
@@ -43,10 +47,13 @@ def _lengths(sequences: Sequence[str], order: str) -> NDArray[np.int64]:
 
 
 def draw_signals(lengths: NDArray[np.int64], noise: float, rng: np.random.Generator) -> NDArray[np.uint16]:
-    """The paper's model: log-normal negative flows, and normals that widen with the run. Noise 1 is a GS20's."""
+    """Signals in hundredths of a base: log-normal in negative flows, else normal and wider for longer runs.
+
+    The model is that of Vacic et al. 2008, §2. `noise` scales the standard deviations; 1 is meant to be a GS20's.
+    """
     deviates = noise * rng.standard_normal(lengths.shape)
-    positive = 0.0186 + 0.98956 * lengths + (0.085 + 0.055 * lengths) * deviates
-    signals = np.where(lengths > 0, positive, 0.16 * np.exp(0.42 * deviates))
+    positive = _MEAN_INTERCEPT + _MEAN_SLOPE * lengths + (_SD_INTERCEPT + _SD_SLOPE * lengths) * deviates
+    signals = np.where(lengths > 0, positive, _NEGATIVE_MEDIAN * np.exp(_NEGATIVE_LOG_SD * deviates))
     return np.rint(100 * signals).clip(0, MAX_VALUE).astype(np.uint16)
 
 
@@ -60,7 +67,9 @@ def simulate_flows(
 ) -> SimulatedFlows:
     """Each insert gets a barcode at random. The reads are named simulated_0, simulated_1 and so on."""
     rng = np.random.default_rng(seed)
-    order, count, prefixes = repeat_order(order, flows), len(inserts), layout.prefixes
+    order = repeat_order(order, flows)
+    count = len(inserts)
+    prefixes = layout.prefixes
     barcodes = rng.integers(len(prefixes), size=count)
     before = [prefixes[barcode] + random_bases(layout.random5, rng) for barcode in barcodes]
     sequences = [insert if isinstance(insert, str) else insert.sequence for insert in inserts]
@@ -75,8 +84,8 @@ def simulate_flows(
         FlowRun(platform_of(order), FlowEvidence.SIGNALS, order, layout.key),
         Ragged.from_strings(f"simulated_{number}" for number in range(count)),
         Ragged(signals.reshape(-1), np.arange(count + 1) * flows),
-        np.ones(count, np.int32),
-        np.full(count, flows, np.int32),
+        counts=np.ones(count, np.int32),
+        good_flows=np.full(count, flows, np.int32),
     )
     return SimulatedFlows(reads, lengths, barcodes, [call_bases(row, order) for row in called])
 

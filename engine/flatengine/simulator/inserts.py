@@ -8,8 +8,10 @@ import numpy as np
 from flatengine.core.bases import reverse_complement
 from flatengine.simulator.sequences import random_bases, substitute
 
-_ABUNDANT_RNAS = 100
-_LONGEST_SCRAP = 14
+_ABUNDANT_RNAS = 100  # distinct sequences, drawn by Zipf's law. A guess.
+_ABUNDANT_WITH_U = 0.7  # the fraction of them that are made to start with U, as miRNAs do. A guess.
+_MAX_SCRAP_LENGTH = 14  # bases. A guess: too short to match.
+_SCRAPS_WITH_BASES = 0.6  # the fraction of scraps that are not adapter dimers. A guess.
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,9 @@ def add_tail(insert: Insert, rng: np.random.Generator) -> Insert:
 
 def draw_scrap(rng: np.random.Generator) -> Insert:
     """An adapter dimer, or a fragment too short to match."""
-    return Insert(random_bases(int(rng.integers(1, _LONGEST_SCRAP + 1)) if rng.random() < 0.6 else 0, rng))
+    return Insert(
+        random_bases(int(rng.integers(1, _MAX_SCRAP_LENGTH + 1)) if rng.random() < _SCRAPS_WITH_BASES else 0, rng)
+    )
 
 
 def draw_inserts(
@@ -43,6 +47,7 @@ def draw_inserts(
     count: int,
     seed: int = 1,
     lengths: tuple[int, int] = (19, 25),
+    *,
     decoys: float = 0.0,
     scraps: float = 0.0,
     abundant: float = 0.0,
@@ -51,7 +56,7 @@ def draw_inserts(
 ) -> list[Insert]:
     """Pieces of either strand, free of N.
 
-    `scraps` is a share of all inserts, `decoys` (random sequence) of the others, and `abundant` (a few RNAs, most of
+    `scraps` is a fraction of all inserts, `decoys` (random sequence) of the others, and `abundant` (a few RNAs, most of
     which start with U) and `tails` of the rest. `substitutions` is a rate per base.
     """
     rng = np.random.default_rng(seed)
@@ -69,7 +74,9 @@ def draw_inserts(
             if whole and piece.sequence.startswith(first_base):
                 return piece
 
-    common = [draw_piece("T" if rng.random() < 0.7 else "") for _ in range(_ABUNDANT_RNAS if abundant else 0)]
+    common = [
+        draw_piece("T" if rng.random() < _ABUNDANT_WITH_U else "") for _ in range(_ABUNDANT_RNAS if abundant else 0)
+    ]
 
     def draw() -> Insert:
         if rng.random() < scraps:

@@ -12,9 +12,9 @@ from flatengine.core.bases import reverse_complement
 from flatengine.core.files import whole_output
 from flatengine.simulator.sequences import random_bases, substitute
 
-# What each mate reads after a fragment that is shorter than it: Illumina's TruSeq adapters.
+# What each mate reads after an insert that is shorter than it: Illumina's TruSeq adapters.
 _ADAPTERS = ("AGATCGGAAGAGCACACGTCTGAACTCCAGTCAC", "AGATCGGAAGAGCGTCGTGTAGGGAAAGAGTGT")
-_SHORTEST_FRAGMENT = 30
+_MIN_INSERT_SIZE = 30  # bases. A guess.
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def simulate_pairs(
     substitutions: float = 0.003,
     stranded: bool = False,
 ) -> list[Pair]:
-    """`fragment` is a mean and a standard deviation. A stranded first mate is antisense, as with dUTP."""
+    """`fragment` is a mean and a standard deviation, in bases. A stranded first mate is antisense, as with dUTP."""
     rng = np.random.default_rng(seed)
     spliced = ["".join(contigs[t.contig][start - 1 : end] for start, end in t.exons).upper() for t in transcripts]
     weights = np.array([transcript.expression * transcript.length for transcript in transcripts], float)
@@ -85,7 +85,7 @@ def simulate_pairs(
 
     pairs = []
     for number, source in enumerate(rng.choice(len(transcripts), count, p=weights / weights.sum())):
-        size = min(max(round(rng.normal(*fragment)), _SHORTEST_FRAGMENT), len(spliced[source]))
+        size = min(max(round(rng.normal(*fragment)), _MIN_INSERT_SIZE), len(spliced[source]))
         first = int(rng.integers(len(spliced[source]) - size + 1))
         reverse = transcripts[source].strand == "+" if stranded else rng.random() < 0.5
         one = read_mate(source, first, size, reverse, _ADAPTERS[0])

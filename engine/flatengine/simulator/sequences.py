@@ -10,9 +10,9 @@ def random_bases(length: int, rng: np.random.Generator) -> str:
 
 
 def substitute(sequence: str, rate: float, rng: np.random.Generator) -> str:
-    """Each base becomes another with the chance `rate`."""
-    if not rate or not len(places := np.flatnonzero(rng.random(len(sequence)) < rate)):
+    """Each base becomes another with probability `rate`."""
+    if not rate or not len(positions := np.flatnonzero(rng.random(len(sequence)) < rate)):
         return sequence
     codes = encode(sequence)
-    codes[places] = (codes[places] + rng.integers(1, 4, len(places))) % 4
+    codes[positions] = (codes[positions] + rng.integers(1, 4, len(positions))) % 4
     return decode(codes)

@@ -7,8 +7,8 @@ import pytest
 
 from flatengine.core.bases import reverse_complement
 from flatengine.core.errors import FileError
-from flatengine.reads.alignment_flows import AlignmentFlows
 from flatengine.reads.flow_space import ION_ORDER, repeat_order, run_lengths
+from flatengine.reads.flowgrams.alignments import AlignmentFlows
 from flatengine.reads.flows import MAX_VALUE, FlowEvidence
 from flatengine.signals.costs import NAT, cost_table
 from flatengine.signals.model import DEFAULT_MODEL

@@ -3,7 +3,8 @@ import random
 import pytest
 
 from flatengine.core.errors import FileError
-from flatengine.reads import fastq, spool
+from flatengine.reads import fastq
+from flatengine.reads.fragments import spool
 from flatengine.reads.late_mates import LateMatesError
 from flatengine.reads.pairs import open_reads
 from tests.bam_files import fragments

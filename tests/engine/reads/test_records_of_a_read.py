@@ -9,7 +9,7 @@ from flatengine.core.errors import FileError
 from flatengine.reads.formats import open_flows
 from flatengine.reads.pairs import open_reads
 from flatengine.reads.read_groups import holds_reads, samples_of
-from flatengine.reads.repeats import SeenReads
+from flatengine.reads.records.repeats import SeenReads
 from tests.bam_files import HEADER, fragments, sam_line, write_alignments
 
 generator = random.Random(4)

@@ -10,10 +10,13 @@ from flatengine.core.kernels import inlined, kernel
 from flatengine.genome.index import Genome
 from flatengine.genome.lookup import Index, find, first_bases, position_of, reversed_word, stretch_at, word_at
 
-LONGEST_MATURE = 30  # bases; between the longest mature miRNAs and the shortest hairpins
-LONGEST_RNA = 15_000  # the 45S precursor of rRNA has 13,400
-_SHORTEST = 16  # shorter sequences occur by chance
-_MOST_PLACES = 1000  # of a first word; the reads of such a sequence are repetitive, and have no hits
+MAX_MATURE_LENGTH = 30  # bases. A guess, between the longest mature miRNAs and the shortest hairpins.
+MAX_KNOWN_RNA_LENGTH = (
+    15_000  # bases of a known RNA that is looked for. A guess, above the 13,400 of rRNA's 45S precursor.
+)
+_MIN_LENGTH = 16  # bases. A guess: shorter sequences occur by chance.
+# Occurrences of a sequence's first 32 bases that are tried. A guess: with more, its reads are repetitive anyway.
+_MAX_OCCURRENCES = 1000
 
 
 @inlined
@@ -45,7 +48,7 @@ def _find_whole(source: Index, starts: IntArray, ends: IntArray, target: Index, 
         for reverse in range(2):
             for offset in range(target.step):
                 low, high = find(target, _word(source, start, end, reverse, offset), min(end - start - offset, 32))
-                for rank in range(low, min(high, low + _MOST_PLACES)):
+                for rank in range(low, min(high, low + _MAX_OCCURRENCES)):
                     position = position_of(target, rank) - offset
                     if _occurs(source, start, end, reverse, target, position):
                         if count < len(found):
@@ -55,10 +58,12 @@ def _find_whole(source: Index, starts: IntArray, ends: IntArray, target: Index, 
 
 
 def _occurrences(source: Genome, contigs: IntArray, target: Genome) -> IntArray:
-    arguments = source.index, source.starts[contigs], source.starts[contigs + 1], target.index
-    found = np.empty((_find_whole(*arguments, np.empty((0, 3), np.int64)), 3), np.int64)
-    _find_whole(*arguments, found)
-    return found
+    """[occurrence, 3], as `_find_whole` gives them, of some contigs of the source."""
+    starts, ends = source.starts[contigs], source.starts[contigs + 1]
+    found = np.empty((len(contigs), 3), np.int64)
+    while (count := _find_whole(source.index, starts, ends, target.index, found)) > len(found):
+        found = np.empty((count, 3), np.int64)
+    return found[:count]
 
 
 def find_copies(genomes: Sequence[Genome]) -> pl.DataFrame:
@@ -71,13 +76,15 @@ def find_copies(genomes: Sequence[Genome]) -> pl.DataFrame:
     parts = [pl.DataFrame(schema=dict.fromkeys(("copy", "host", "start", "end", "reverse"), pl.Int64))]
     for number, source in enumerate(genomes):
         short = np.flatnonzero(
-            (source.lengths >= _SHORTEST) & (source.lengths <= (LONGEST_RNA if number else LONGEST_MATURE))
+            (source.lengths >= _MIN_LENGTH)
+            & (source.lengths <= (MAX_KNOWN_RNA_LENGTH if number else MAX_MATURE_LENGTH))
         )
         for other, target in enumerate(genomes if len(short) else ()):
             rows, positions, reverse = _occurrences(source, short, target).T
-            (hosts, offsets), lengths = target.locate(positions), source.lengths[short[rows]]
-            places = {"start": offsets + 1, "end": offsets + lengths, "reverse": reverse}
-            part = pl.DataFrame({"copy": firsts[number] + short[rows], "host": firsts[other] + hosts, **places})
+            hosts, offsets = target.locate(positions)
+            lengths = source.lengths[short[rows]]
+            ranges = {"start": offsets + 1, "end": offsets + lengths, "reverse": reverse}
+            part = pl.DataFrame({"copy": firsts[number] + short[rows], "host": firsts[other] + hosts, **ranges})
             parts.append(part.filter((target.lengths[hosts] > lengths) | (other < number)))
     strand = pl.lit(pl.Series(["+", "-"])).gather(pl.col("reverse"))
     return pl.concat(parts).with_columns(strand=strand).drop("reverse").sort("copy", "host", "start", "strand")

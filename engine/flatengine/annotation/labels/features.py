@@ -1,4 +1,4 @@
-"""Among features that overlap, the one that tells most about each hit."""
+"""Choosing one feature for each hit, among those that overlap it."""
 
 import numpy as np
 import polars as pl
@@ -7,7 +7,7 @@ from flatengine.annotation.intervals import FeatureIndex
 
 FEATURES = pl.Enum(["miRNA", "tRNA", "rRNA", "exon", "repeat", "intron", "none"])  # the first that fits is taken
 LABELS = ("feature", "gene", "gene_name", "sense")
-# The prior odds of a known miRNA against another locus of the same sequence. A choice: such reads are nearly always the
+# The prior odds of a known miRNA against another locus of the same sequence. A guess: such reads are nearly always the
 # miRNA's, and the other locus is often its target, or lies among its target's siRNAs.
 MIRNA_ODDS = 1000
 LENGTH = pl.col("end") - pl.col("start") + 1
@@ -26,7 +26,7 @@ class Features:
     def best(self, hits: pl.DataFrame) -> pl.DataFrame:
         """For each hit the columns of its feature, with `sense` and `misfit` in place of a position; null for none.
 
-        The feature holds at least half of the hit. The first class wins, then sense, a mature miRNA, the least
+        The feature holds at least half of the hit. The first class wins, then sense, a mature miRNA, the lowest
         misfit, the nearest 5' end of a mature miRNA, and the shortest. The misfit is the hit's bases outside the
         feature, and for a mature miRNA also its own bases outside the hit.
         """
@@ -39,7 +39,7 @@ class Features:
         antisense = np.where(plus[rows], self._minus[features], self._plus[features])
         misfit = outside + mature * (last - first + 1 - bases)
         shift = mature * np.abs(np.where(plus[rows], starts[rows] - first, ends[rows] - last))
-        # One number, whose least is quick to find. From the top: rank, 16 bits of misfit, 8 of shift, 32 of feature.
+        # One sort key, for a quick minimum. From the top: rank, 16 bits of misfit, 8 of shift, 32 of feature.
         ranks = 4 * self._classes[features] + 2 * antisense + ~mature
         keys = ranks << 56 | misfit.clip(max=0xFFFF) << 40 | shift.clip(max=0xFF) << 32 | features
         nothing = np.iinfo(np.int64).max

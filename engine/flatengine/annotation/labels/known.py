@@ -1,14 +1,15 @@
-"""What each reference sequence is: a place of its own, or a known RNA that repeats a place in another."""
+"""What each reference sequence is: a locus of its own, or a known RNA that repeats a locus of another."""
 
 import polars as pl
 
 from flatengine.annotation.biotypes import rna_class
-from flatengine.annotation.labels.copies import LONGEST_MATURE, LONGEST_RNA
+from flatengine.annotation.labels.copies import MAX_KNOWN_RNA_LENGTH, MAX_MATURE_LENGTH
 from flatengine.annotation.labels.features import FEATURES, Features
 from flatengine.annotation.labels.transcripts import bare_name
 
 IS_SMALL_RNA = pl.col("feature").is_in(["miRNA", "tRNA", "rRNA"])
-_LONGEST_HAIRPIN = 1000  # bases; a longer sequence of the genome is a stretch of it, whatever it is called, or an rRNA
+# Bases. A longer sequence of the genome is not taken for a miRNA or tRNA, whatever its name. A guess.
+_MAX_HAIRPIN_LENGTH = 1000
 
 
 def describe_sequences(contigs: pl.DataFrame, transcripts: pl.DataFrame, copies: pl.DataFrame) -> pl.DataFrame:
@@ -16,18 +17,19 @@ def describe_sequences(contigs: pl.DataFrame, transcripts: pl.DataFrame, copies:
 
     The labels are those of the annotated transcript of that `name`, else what the sequence's name or its file's
     suggests. Equal hits of a read are one locus, which is shown on the sequence of the lowest `precedence`: 0 for a
-    place of its own, then known RNAs by class and reference, those that another holds whole, and mature miRNAs.
+    locus of its own, then known RNAs by class and reference, those that another holds whole, and mature miRNAs.
     """
     contig, reference, length = pl.col("contig"), pl.col("reference"), pl.col("length")
     genomic = reference == pl.first("reference")
     sequences = contigs.with_row_index("number").with_columns(name=pl.when(~genomic).then(bare_name(contig)))
     suggested = pl.coalesce(rna_class(contig), rna_class(reference)).cast(FEATURES)
-    longest = pl.when(suggested == "rRNA").then(LONGEST_RNA).otherwise(_LONGEST_HAIRPIN)
+    longest = pl.when(suggested == "rRNA").then(MAX_KNOWN_RNA_LENGTH).otherwise(_MAX_HAIRPIN_LENGTH)
     sequences = sequences.join(transcripts, "name", "left", maintain_order="left").with_columns(
         feature=pl.coalesce("feature", pl.when(~genomic | (length <= longest)).then(suggested))
     )
     held = pl.col("number").cast(pl.Int64).is_in(copies["copy"].implode()).alias("held")
-    short, rank = length <= LONGEST_MATURE, pl.col("feature").fill_null("none").to_physical()
+    short = length <= MAX_MATURE_LENGTH
+    rank = pl.col("feature").fill_null("none").to_physical()
     order = pl.struct(short.alias("short"), held, rank, reference.rle_id()).rank("dense")
     return sequences.select(
         "feature",
@@ -57,6 +59,6 @@ def located_rnas(contigs: pl.DataFrame, sequences: pl.DataFrame, copies: pl.Data
     holder = around.select(pl.when("sense", pl.col("misfit") == 0).then("name")).to_series()
     rnas = rnas.with_columns(hairpin=pl.coalesce("hairpin", holder))
     is_namesake = _stem(pl.col("hairpin")).str.starts_with(_stem(pl.col("name"))).fill_null(False)
-    place = "contig", "start", "end", "strand"
-    rnas = rnas.sort(~is_namesake, "copy").unique(place, keep="first", maintain_order=True)
-    return rnas.select(*place, "feature", "gene", "gene_name", "mature", in_hairpin=pl.col("hairpin").is_not_null())
+    locus = "contig", "start", "end", "strand"
+    rnas = rnas.sort(~is_namesake, "copy").unique(locus, keep="first", maintain_order=True)
+    return rnas.select(*locus, "feature", "gene", "gene_name", "mature", in_hairpin=pl.col("hairpin").is_not_null())

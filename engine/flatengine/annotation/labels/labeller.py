@@ -5,18 +5,21 @@ import polars as pl
 from numpy.typing import NDArray
 
 from flatengine.annotation.biotypes import feature_class
-from flatengine.annotation.labels.copies import LONGEST_MATURE
+from flatengine.annotation.labels.copies import MAX_MATURE_LENGTH
 from flatengine.annotation.labels.features import FEATURES, LABELS, LENGTH, Features
 from flatengine.annotation.labels.known import IS_SMALL_RNA, describe_sequences, located_rnas
 from flatengine.annotation.labels.transcripts import transcript_names
 from flatengine.annotation.model import TRANSCRIPT_COLUMNS, Annotation
 from flatengine.core.arrays import IntArray
 
-_ISOMIR_MISFIT = 6  # bases; a choice, which allows each end to be off by three
-_MIRNA_LENGTHS = 20, 23  # where only a hairpin is annotated; its 24-base reads are mostly siRNAs of a repeat
+_MAX_ISOMIR_MISFIT = (
+    6  # bases by which an isomiR's ends may differ from the mature miRNA's. A guess: three at each end.
+)
+# Bases of a read that counts as miRNA where only a hairpin is annotated. A guess: those of 24 are mostly siRNAs.
+_MIRNA_LENGTHS = 20, 23
 
 _feature = pl.col("feature")
-_is_isomir = pl.col("mature") & pl.col("sense") & (pl.col("misfit") <= _ISOMIR_MISFIT)
+_is_isomir = pl.col("mature") & pl.col("sense") & (pl.col("misfit") <= _MAX_ISOMIR_MISFIT)
 _COLUMNS = (*LABELS, "is_mirna")
 
 
@@ -29,7 +32,7 @@ def _by_distinct(column: pl.Series, rule: pl.Expr) -> pl.Series:
 def _transcript_labels(transcripts: pl.DataFrame) -> pl.DataFrame:
     """A mature miRNA goes by its own name, so that the two arms of a hairpin are counted apart."""
     features = _by_distinct(transcripts["biotype"], feature_class(pl.col("biotype"))).cast(FEATURES).alias("feature")
-    mature = (_feature == "miRNA") & (LENGTH <= LONGEST_MATURE)
+    mature = (_feature == "miRNA") & (LENGTH <= MAX_MATURE_LENGTH)
     names = pl.when(mature).then("transcript_name").otherwise("gene_name")
     return transcripts.with_columns(features).select("feature", "gene", gene_name=names, mature=mature)
 
@@ -73,7 +76,7 @@ class Labeller:
     def label(self, hits: pl.DataFrame) -> pl.DataFrame:
         """The LABELS of each hit, and whether it `is_mirna`: a read of an annotated miRNA, or of one in its hairpin.
 
-        Hits have `read_id`, `score`, a place, and the `number` of their sequence. Those of a read must come together.
+        Hits have `read_id`, `score`, a locus, and the `number` of their sequence. Those of a read must come together.
         """
         genomic = pl.col("number") < self._genome_contigs
         found = self._annotated.best(hits.with_columns(pl.when(genomic).then("contig")))
@@ -85,7 +88,7 @@ class Labeller:
         return labels.with_columns(_feature.fill_null("none"), pl.col("is_mirna").fill_null(False))
 
     def _with_known_rnas(self, hits: pl.DataFrame, annotated: pl.DataFrame) -> pl.DataFrame:
-        """Outside annotated small RNAs, a hit is labelled by a known RNA that lies whole at its place, else by the one
+        """Outside annotated small RNAs, a hit is labelled by a known RNA that lies whole at its locus, else by the one
         that it is on, else by one that has the same sequence."""
         sense = pl.when(_feature.is_not_null()).then(hits["strand"] == "+")
         own = self.sequences[hits["number"]].with_columns(sense=sense, is_mirna=False)

@@ -1,4 +1,4 @@
-"""Hits on transcripts, carried back to the genome so that one locus is not counted twice."""
+"""Hits on transcripts, lifted over to the genome so that one locus is not counted twice."""
 
 import numpy as np
 import polars as pl
@@ -21,6 +21,8 @@ def transcript_names(annotation: Annotation) -> pl.DataFrame:
 
 
 class TranscriptPlaces:
+    """Lifts ranges on annotated transcripts over to the genome."""
+
     def __init__(self, annotation: Annotation, genome_reference: str) -> None:
         self._genome_reference = genome_reference
         # All exons lie end to end on one axis, in the genome's direction.
@@ -37,16 +39,19 @@ class TranscriptPlaces:
             self._transcripts, left_on=bare_name(pl.col("contig")), right_on="name", maintain_order="left_right"
         )
         length, minus = pl.col("length"), pl.col("minus")
-        start, end = pl.col("start").clip(1, length), pl.col("end").clip(1, length)  # a poly-A tail has no place
+        start, end = (
+            pl.col("start").clip(1, length),
+            pl.col("end").clip(1, length),
+        )  # a poly-A tail is not in the genome
         on_axis = hits.filter(pl.col("start") <= length).with_columns(
             contig="home",
             strand=pl.when((pl.col("strand") == "-") ^ minus).then(pl.lit("-")).otherwise(pl.lit("+")),
             start=pl.col("offset") + pl.when(minus).then(length - end).otherwise(start - 1),
             end=pl.col("offset") + pl.when(minus).then(length - start).otherwise(end - 1),
         )
-        places = on_axis.select("start", "end").to_numpy()
-        exons = self._offsets.searchsorted(places, "right") - 1
-        starts, ends = (self._starts[exons] + places - self._offsets[exons]).T
+        positions = on_axis.select("start", "end").to_numpy()
+        exons = self._offsets.searchsorted(positions, "right") - 1
+        starts, ends = (self._starts[exons] + positions - self._offsets[exons]).T
         return on_axis.select("hit", *_LOCUS).with_columns(start=starts, end=ends, spliced=exons[:, 0] != exons[:, 1])
 
     def repeated(self, hits: pl.DataFrame) -> pl.Series:
@@ -58,11 +63,11 @@ class TranscriptPlaces:
             pl.col("start", "end").cast(pl.Int64),
             genomic=pl.col("reference").cast(pl.String) == self._genome_reference,
         )
-        placed = self._on_genome(hits.filter(~pl.col("genomic")))
+        lifted = self._on_genome(hits.filter(~pl.col("genomic")))
         # Overlap is enough, since a transcript's sequence may differ from the genome's by a few bases.
-        pairs = placed.filter(~pl.col("spliced")).join(hits.filter("genomic"), _LOCUS)
+        pairs = lifted.filter(~pl.col("spliced")).join(hits.filter("genomic"), _LOCUS)
         on_genome = pairs.filter(pl.col("start") <= pl.col("end_right"), pl.col("start_right") <= pl.col("end"))
-        on_isoform = placed.filter(pl.col("hit") > pl.min("hit").over(*_LOCUS, "start", "end"))
+        on_isoform = lifted.filter(pl.col("hit") > pl.min("hit").over(*_LOCUS, "start", "end"))
         repeated = np.zeros(len(hits), bool)
         repeated[on_genome["hit"].to_numpy()] = repeated[on_isoform["hit"].to_numpy()] = True
         return pl.Series("repeated", repeated)

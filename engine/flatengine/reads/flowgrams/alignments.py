@@ -18,16 +18,16 @@ from flatengine.core.errors import FileError
 from flatengine.core.ragged import Ragged
 from flatengine.reads.collapsed import Counts
 from flatengine.reads.flow_space import repeat_order, to_flows
+from flatengine.reads.flowgrams.ion import ion_flows
+from flatengine.reads.flowgrams.ultima import ultima_flows
 from flatengine.reads.flows import CALL_ORDER, CALLS_RUN, MAX_FLOWS, FlowEvidence, FlowReads, FlowRun
-from flatengine.reads.ion import ion_flows
 from flatengine.reads.read_groups import group_numbers, read_groups_of
-from flatengine.reads.repeats import SeenReads, are_later_records, may_recur, read_keys, shows_repeats
-from flatengine.reads.tagged import umis_and_carried
-from flatengine.reads.ultima import ultima_flows
-from flatengine.reads.umis import NamedUmis, find_named_umis
+from flatengine.reads.records.repeats import SeenReads, are_later_records, may_recur, read_keys, shows_repeats
+from flatengine.reads.records.tags import umis_and_carried
+from flatengine.reads.records.umis import NamedUmis, find_named_umis
 
-_LONGEST_RUN = 12  # Ultima's, where a read group does not say
-_CHECKED_NAMES = 10_000  # that tell whether the names hold counts
+_DEFAULT_MAX_RUN = 12  # bases; the longest run that Ultima calls, where a read group has no `mc`. From GATK.
+_CHECKED_NAMES = 10_000  # that tell whether the names hold counts. A guess.
 
 
 class _Kind(IntEnum):
@@ -44,7 +44,7 @@ class _Group:
     name: str  # as users are shown it
     order: str  # empty where the header gives none
     key: str
-    longest_run: int
+    max_run: int
     is_454: bool
 
     def run(self, kind: _Kind) -> FlowRun:
@@ -56,13 +56,15 @@ class _Group:
 
 
 def _read_group(path: Path, line: dict[str, str]) -> _Group:
-    order, key, longest = line.get("FO", "").strip("*").upper(), line.get("KS", "").upper(), line.get("mc", "")
+    order = line.get("FO", "").strip("*").upper()
+    key = line.get("KS", "").upper()
+    longest = line.get("mc", "")
     if len(order) > MAX_FLOWS:
         raise FileError(path, f"read group {line['ID']} has more than {MAX_FLOWS:,} flows")
     if (order and set(order) != set("ACGT")) or set(key) - set("ACGT"):
         raise FileError(path, f"read group {line['ID']} has a flow order or key that is not made of A, C, G and T")
-    longest_run = int(longest) if re.fullmatch("[0-9]{1,3}", longest) else _LONGEST_RUN
-    return _Group(line.get("SM") or line["ID"], order, key, longest_run, line.get("PL", "").upper() == "LS454")
+    max_run = int(longest) if re.fullmatch("[0-9]{1,3}", longest) else _DEFAULT_MAX_RUN
+    return _Group(line.get("SM") or line["ID"], order, key, max_run, line.get("PL", "").upper() == "LS454")
 
 
 def _read_groups(file: AlignmentFile) -> dict[str, _Group]:
@@ -100,24 +102,27 @@ def _look_at_top(path: Path, records: Records) -> _Top:
 
 
 def _flow_reads(records: Records, group: _Group, kind: _Kind, top: _Top) -> FlowReads:
-    run, base_flows, clips = group.run(kind), None, None
+    run = group.run(kind)
+    base_flows = clips = None
     if run.evidence == FlowEvidence.SIGNALS:
         values, base_flows, clips = ion_flows(records, run, raw=kind == _Kind.ZM)
     elif kind == _Kind.TP:
-        values, base_flows = ultima_flows(records, run.order, group.longest_run)
+        values, base_flows = ultima_flows(records, run.order, group.max_run)
     else:
         values = to_flows(records.bases(), CALL_ORDER)
     good_flows = values.lengths
     if clips is not None:
-        # Random bases that the user types are cut from the last good flow, and must not be cut again before `YT`.
+        # The user's random 3' bases are trimmed back from the last good flow. With `YT`, the base caller has trimmed
+        # them already, so the good flows do not end at the clip, or they would be trimmed twice.
         good_flows = np.where(Tags(records, "YT").texts("YT").lengths > 0, good_flows, clips["last"] + 1)
-    names, (umis, carried) = records.names().as_ragged(), umis_and_carried(records)
+    names = records.names().as_ragged()
+    umis, carried = umis_and_carried(records)
     return FlowReads(
         run,
         names,
         values,
-        top.counts.read(records.names(), records.lengths) if top.counts else np.ones(names.rows, np.int32),
-        good_flows.astype(np.int32),
+        counts=top.counts.read(records.names(), records.lengths) if top.counts else np.ones(names.rows, np.int32),
+        good_flows=good_flows.astype(np.int32),
         umis=top.umis.read(records.names()) if top.umis and not umis else umis,
         carried=carried,
         qualities=Ragged.from_lengths(records.as_sequenced(records.quality_starts), records.lengths),
@@ -148,26 +153,30 @@ class AlignmentFlows:
         by_id = _read_groups(self._file)
         self._groups = list(dict.fromkeys(by_id.values()))
         if len(self._groups) != 1:  # for records that name none
-            self._groups.append(_Group("", "", "", _LONGEST_RUN, is_454=False))
+            self._groups.append(_Group("", "", "", _DEFAULT_MAX_RUN, is_454=False))
         self._ids = list(by_id)
         self._numbers = np.array([*map(self._groups.index, by_id.values()), len(self._groups) - 1])
 
     def batches(self, flows: int = 2_000_000) -> Iterator[FlowReads]:
-        skipped, repeated, counts, seen, top = 0, 0, Counter[tuple[_Kind, bool]](), SeenReads(), None
+        skipped = repeated = 0
+        counts = Counter[tuple[_Kind, bool]]()
+        seen = SeenReads()
+        top = None
         for chunk in self._file.chunks():
             top = top or _look_at_top(self.path, chunk.records)
             is_further = chunk.records.flagged(bam.SECONDARY | bam.SUPPLEMENTARY)
             repeats = _repeats(chunk.records, top.shows_repeats, seen)
-            skipped, repeated = skipped + int(is_further.sum()), repeated + len(repeats)
+            skipped += int(is_further.sum())
+            repeated += len(repeats)
             rows = np.setdiff1d(np.flatnonzero(~is_further), repeats, assume_unique=True)
-            for group, kind, records in self._sorted(chunk.records.take(rows)):
+            for group, kind, records in self._by_group_and_kind(chunk.records.take(rows)):
                 counts[kind, bool(group.order)] += len(records)
                 reads = _flow_reads(records, group, kind if group.order else _Kind.BASES, top)
                 yield from _split(replace(reads, fraction=chunk.fraction), flows)
         self.read_count = counts.total()
         self.notes = _notes(skipped, repeated, counts) + (top.notes if top else [])
 
-    def _sorted(self, records: Records) -> Iterator[tuple[_Group, _Kind, Records]]:
+    def _by_group_and_kind(self, records: Records) -> Iterator[tuple[_Group, _Kind, Records]]:
         tags = Tags(records, "RG", "ZM", "FZ", "tp")
         classes = self._numbers[group_numbers(tags, self._ids)] * len(_Kind) + _kinds(records, tags)
         for value in np.unique(classes).tolist():

@@ -1,7 +1,7 @@
 """The reads of a SAM, BAM or CRAM file in any order, each once and with its mate.
 
-Most pairs lie within one chunk of the file and leave at once. The other records wait in a spool, which brings all
-those of one name together at the end.
+Most pairs lie within one chunk of the file and are given out at once. The other records wait in a spool, which brings
+all those of one name together at the end.
 """
 
 from collections import Counter
@@ -17,27 +17,27 @@ import polars as pl
 from numpy.typing import NDArray
 
 from flatengine.bam import format as bam
-from flatengine.bam.reader import AlignmentFile, Chunk
+from flatengine.bam.reader import AlignmentFile, RecordChunk
 from flatengine.bam.records import Records
 from flatengine.bam.tags import Tags
 from flatengine.core.arrays import ByteArray, IntArray
 from flatengine.core.errors import FileError
 from flatengine.core.jobs import Workers
-from flatengine.core.ragged import Ragged
+from flatengine.core.ragged import Ragged, row_ids
 from flatengine.core.read_names import Hashes, Names
 from flatengine.reads.batch import ASSUMED_QUALITY, BATCH_SIZE, MAX_QUALITY, ORPHANS_NOTE, Origins, ReadBatch
-from flatengine.reads.mates import match_mates
+from flatengine.reads.fragments.mates import match_mates
+from flatengine.reads.fragments.spool import Spool, part_bounds, scratch_file
 from flatengine.reads.read_groups import group_numbers, read_groups_of
-from flatengine.reads.repeats import are_later_records, may_recur, read_keys, shows_repeats
-from flatengine.reads.spool import Spool, part_bounds, scratch_file
-from flatengine.reads.tagged import first_given, lack_qualities, umis_and_carried
-from flatengine.reads.umis import NamedUmis, find_named_umis
+from flatengine.reads.records.repeats import are_later_records, may_recur, read_keys, shows_repeats
+from flatengine.reads.records.tags import first_given, lack_qualities, umis_and_carried
+from flatengine.reads.records.umis import NamedUmis, find_named_umis
 
 _QUALITIES = np.append(np.minimum(np.arange(bam.NO_QUALITY), MAX_QUALITY), ASSUMED_QUALITY).astype(np.uint8)
 _NOT_PRIMARY = bam.SECONDARY | bam.SUPPLEMENTARY
 _NOTES = {
     "orphans": ORPHANS_NOTE,
-    "recovered": "{:,} read(s) have no primary record in the file, and were taken from a secondary one.",
+    "no_primary": "{:,} read(s) have no primary record in the file, and were taken from a secondary one.",
     "lost": "{:,} read(s) were left out: the file has only secondary or supplementary records without all their bases.",
     "no_bases": "{:,} read(s) have no bases in the file.",
     "no_qualities": f"{{:,}} read(s) have no qualities; each base was given {ASSUMED_QUALITY}.",
@@ -54,7 +54,7 @@ class _Outcome:
 class _Marks(NamedTuple):
     """What the aligner says of each record."""
 
-    only_place: NDArray[np.bool_]
+    only_record: NDArray[np.bool_]  # primary, and sure to be its read's only primary one
     multiread: NDArray[np.bool_]
 
 
@@ -73,12 +73,15 @@ def _missing_mate() -> Ragged:
 
 
 def _read_marks(records: Records, top: _Top) -> _Marks:
-    tags, fields, mapped = Tags(records, "NH", "XT", "X0"), records.fields, ~records.flagged(bam.UNMAPPED)
+    tags = Tags(records, "NH", "XT", "X0")
     listed = tags.integers("NH")
-    places = np.maximum(listed, tags.integers("X0"))
-    # bwa mem counts no places, but gives a tie the quality 0.
-    multiread = (places > 1) | (tags.letters("XT") == ord("R")) | (places == 0) & (fields["mapping_quality"] == 0)
-    return _Marks(~records.flagged(_NOT_PRIMARY) & ~may_recur(records, listed, top.shows_repeats), multiread & mapped)
+    loci = np.maximum(listed, tags.integers("X0"))
+    # bwa mem counts no loci, but gives a tie MAPQ 0.
+    multiread = (loci > 1) | (tags.letters("XT") == ord("R")) | (loci == 0) & (records.fields["mapping_quality"] == 0)
+    return _Marks(
+        only_record=~records.flagged(_NOT_PRIMARY) & ~may_recur(records, listed, top.shows_repeats),
+        multiread=multiread & ~records.flagged(bam.UNMAPPED),
+    )
 
 
 def _origins(records: Records, multiread: NDArray[np.bool_]) -> Origins:
@@ -87,19 +90,21 @@ def _origins(records: Records, multiread: NDArray[np.bool_]) -> Origins:
 
 
 def _still_needed(records: Records, hashes: Hashes, done: Hashes) -> IntArray:
-    """The rows that are not further records of reads that have left already."""
+    """All rows but the secondary and supplementary records of reads that were given out already."""
     is_done = pl.Series(hashes).is_in(pl.Series(done).implode()).to_numpy()
     return np.flatnonzero(~(is_done & records.flagged(_NOT_PRIMARY)))
 
 
-def _stand_ins(records: Records, reads: Hashes, marks: _Marks) -> tuple[IntArray, NDArray[np.bool_]]:
+def _representatives(records: Records, reads: Hashes, marks: _Marks) -> tuple[IntArray, NDArray[np.bool_]]:
     """One row for each read, the first primary one if there is any, and which rows are multireads."""
-    primary, whole, cigars = ~records.flagged(_NOT_PRIMARY), records.lengths > 0, records.cigars()
-    whole[np.arange(len(records)).repeat(cigars.lengths)[cigars.values & 15 == bam.HARD_CLIP]] = False
+    primary = ~records.flagged(_NOT_PRIMARY)
+    cigars = records.cigars()
+    whole = records.lengths > 0  # has all its read's bases
+    whole[row_ids(cigars.offsets)[cigars.values & 15 == bam.HARD_CLIP]] = False
     rows = np.append(np.flatnonzero(primary), np.flatnonzero(~primary & whole))
-    kept, multiread = marks.only_place.copy(), marks.multiread.copy()
+    kept, multiread = marks.only_record.copy(), marks.multiread.copy()
     kept[rows[~are_later_records(reads[rows])]] = True
-    unsure = np.flatnonzero(primary & ~marks.only_place & whole)
+    unsure = np.flatnonzero(primary & ~marks.only_record & whole)
     keys = read_keys(records.take(unsure))
     is_later = are_later_records(keys)
     kept[unsure[~is_later]] = True
@@ -112,7 +117,9 @@ class AlignedReads:
 
     def __init__(self, path: Path, reference: Path | None, read_groups: Sequence[str] = ()) -> None:
         self._file = AlignmentFile(path, reference)
-        self.path, self.format, self.contigs = path, self._file.format, self._file.header.contigs
+        self.path = path
+        self.format = self._file.format
+        self.contigs = self._file.header.contigs
         programs = [
             line.get("PN") or Path(line.get("CL", "").split(" ")[0]).name for line in self._file.header.lines("PG")
         ]
@@ -166,11 +173,12 @@ class AlignedReads:
             parts = ((waiting.part(*bounds), done.part(*bounds)) for bounds in part_bounds(waiting.size + done.size))
             yield from workers.map(partial(self._read_rest, size), parts)
 
-    def _read_chunk(self, size: int, chunk: Chunk) -> tuple[_Outcome, Records, Hashes]:
+    def _read_chunk(self, size: int, chunk: RecordChunk) -> tuple[_Outcome, Records, Hashes]:
         """The reads that are complete, the records that must wait, and the names that need no more records."""
         records, ungrouped = self._own_records(chunk.records)
         # Multireads wait, since some aligners mark several of their records as primary.
-        hashes, (ready, multiread) = self._hashes(records), _read_marks(records, self._top)
+        ready, multiread = _read_marks(records, self._top)
+        hashes = self._hashes(records)
         paired = records.flagged(bam.PAIRED)
         singles = np.flatnonzero(ready & ~paired)
         pairs = match_mates(hashes, records.flagged(bam.SECOND_MATE), np.flatnonzero(ready & paired))
@@ -181,20 +189,23 @@ class AlignedReads:
         return outcome, records.take(rest), hashes[np.append(singles, pairs[:, 0])]
 
     def _read_rest(self, size: int, part: tuple[ByteArray, ByteArray]) -> _Outcome:
-        records = Records.split(part[0])
+        """From one part of the spools: the records that waited, and the hashes of the names that are done."""
+        waiting, done = part
+        records = Records.split(waiting)
         hashes = self._hashes(records)
-        needed = _still_needed(records, hashes, part[1].view(np.uint64))
+        needed = _still_needed(records, hashes, done.view(np.uint64))
         records, hashes = records.take(needed), hashes[needed]
         is_second = records.flagged(bam.SECOND_MATE)
         reads = hashes + is_second
-        rows, multiread = _stand_ins(records, reads, _read_marks(records, self._top))
+        rows, multiread = _representatives(records, reads, _read_marks(records, self._top))
         paired = records.flagged(bam.PAIRED)[rows]
         pairs = match_mates(hashes, is_second, rows[paired])
         padded = Records(Ragged.join([records.rows, _missing_mate()]))
         outcome = self._outcome(padded, np.append(multiread, False), rows[~paired], pairs, size, 1.0)
-        orphans, recovered = int((pairs < 0).sum()), int(records.flagged(_NOT_PRIMARY)[rows].sum())
+        orphans = int((pairs < 0).sum())
+        no_primary = int(records.flagged(_NOT_PRIMARY)[rows].sum())
         lost = pl.Series(reads).n_unique() - pl.Series(reads[rows]).n_unique()
-        outcome.counts.update(orphans=orphans, recovered=recovered, lost=lost, no_bases=-orphans)
+        outcome.counts.update(orphans=orphans, no_primary=no_primary, lost=lost, no_bases=-orphans)
         return outcome
 
     def _outcome(
@@ -217,8 +228,9 @@ class AlignedReads:
     def _batch(
         self, records: Records, multiread: NDArray[np.bool_], fragments: IntArray, fraction: float, counts: Counter[str]
     ) -> ReadBatch:
-        """`fragments` are [fragment, mate] rows; -1 stands for the last record."""
-        names, paired = records.names().take(fragments.max(axis=1)), fragments.shape[1] == 2
+        """`fragments` are [fragment, mate] rows; -1 is the last record, which stands in for a missing mate."""
+        names = records.names().take(fragments.max(axis=1))
+        paired = fragments.shape[1] == 2
         reads = records.take(fragments.ravel() % len(records))
         bases, qualities = reads.bases(), reads.as_sequenced(reads.quality_starts)
         counts["no_bases"] += int((reads.lengths == 0).sum())
@@ -232,4 +244,4 @@ class AlignedReads:
             umis = first_given(*(Names.of(umis).take(slice(mate, None, 2)) for mate in range(2)))
         elif not umis and self._top.umis:
             umis = self._top.umis.read(names)
-        return ReadBatch(names.as_ragged(), bases, qualities, paired, fraction, origins, umis, carried)
+        return ReadBatch(names.as_ragged(), bases, qualities, paired, fraction, origins, umis=umis, carried=carried)

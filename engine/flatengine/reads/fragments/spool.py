@@ -1,4 +1,4 @@
-"""Rows set aside in bounded memory, to come back in parts that keep equal hashes together."""
+"""Hash partitioning in bounded memory: rows are set aside, and come back in parts that keep equal hashes together."""
 
 import os
 import tempfile
@@ -28,7 +28,7 @@ def scratch_file() -> Iterator[BinaryIO]:
 
 
 def part_bounds(size: int) -> Iterator[tuple[int, int]]:
-    """The ranges of groups in which so many spooled bytes fit into memory."""
+    """Ranges of groups, each small enough to hold in memory, for a spool of `size` bytes."""
     count = min(GROUPS, 1 + size // _PART_SIZE)
     return pairwise(part * GROUPS // count for part in range(count + 1))
 

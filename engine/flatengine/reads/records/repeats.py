@@ -9,8 +9,8 @@ from flatengine.bam.tags import Tags
 from flatengine.core.arrays import IntArray
 from flatengine.core.read_names import Hashes, Names
 
-_TIED = 3  # the highest mapping quality of a locus that is one of several equally good ones
-_NO_MAPPING_QUALITY = 255
+_MAX_TIED_MAPQ = 3  # of a locus that is one of several equally good ones. Derived: -10 log10(1/2).
+_NO_MAPQ = 255  # From the SAM specification, §1.4.
 
 
 def read_keys(records: Records) -> Hashes:
@@ -23,24 +23,26 @@ def read_keys(records: Records) -> Hashes:
 
 
 def are_later_records(keys: Hashes) -> NDArray[np.bool_]:
+    """Which keys repeat an earlier one."""
     later = np.ones(len(keys), bool)
     later[np.unique(keys, return_index=True)[1]] = False
     return later
 
 
-def _are_placed(records: Records) -> NDArray[np.bool_]:
+def _are_mapped_primaries(records: Records) -> NDArray[np.bool_]:
     return ~records.flagged(bam.UNMAPPED | bam.SECONDARY | bam.SUPPLEMENTARY)
 
 
 def shows_repeats(records: Records) -> bool:
-    return bool(are_later_records(read_keys(records)[_are_placed(records)]).any())
+    """Whether any read has two primary records among these."""
+    return bool(are_later_records(read_keys(records)[_are_mapped_primaries(records)]).any())
 
 
 def may_recur(records: Records, listed: IntArray, file_shows_repeats: bool) -> NDArray[np.bool_]:
-    """The primary records that do not rule out another of their read. `listed` is `NH`, or 0 without it."""
+    """Which primary records may not be their read's only one. `listed` is `NH`, or 0 without it."""
     quality = records.fields["mapping_quality"]
-    is_unsure = (quality <= _TIED) | (quality == _NO_MAPPING_QUALITY) | file_shows_repeats
-    return _are_placed(records) & np.where(listed > 0, listed > 1, is_unsure)
+    is_unsure = (quality <= _MAX_TIED_MAPQ) | (quality == _NO_MAPQ) | file_shows_repeats
+    return _are_mapped_primaries(records) & np.where(listed > 0, listed > 1, is_unsure)
 
 
 class SeenReads:

@@ -23,7 +23,8 @@ def _row_sums(rows: Ragged, values: np.ndarray) -> np.ndarray:
 
 def _bases(tags: Tags, name: str) -> Names:
     """Empty where the tag holds something else."""
-    texts = gather(*tags.texts(name))
+    spans = tags.texts(name)
+    texts = gather(spans.text, spans.starts, spans.lengths)
     is_base = _IS_BASE[texts.values]
     bases = Names.of(Ragged.from_lengths(texts.values[is_base], _row_sums(texts, is_base)))
     return bases.only(_row_sums(texts, _IS_FOREIGN[texts.values]) == 0)
@@ -51,7 +52,7 @@ def lack_qualities(records: Records) -> np.ndarray:
 
 
 def umis_and_carried(records: Records) -> tuple[Ragged | None, Carried | None]:
-    """By record. Each is None if no record has any."""
+    """The UMIs, and the tags and flags to carry over, with a row for each record. Each is None if no record has any."""
     tags = Tags(records, *_UMIS, *_CELLS, *_COMPANIONS, *_ION)
     ion = {name: _bases(tags, name) for name in _ION if name in tags.found}
     kept = [tags.whole(name) for name in tags.found if name not in ion]

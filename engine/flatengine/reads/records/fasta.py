@@ -13,7 +13,7 @@ from flatengine.core.ragged import Ragged
 from flatengine.core.read_names import MAX_NAME_LENGTH
 from flatengine.reads.batch import ASSUMED_QUALITY
 from flatengine.reads.detection import MAX_FASTA_READ_LENGTH, first_records
-from flatengine.reads.fastq_lines import Lines
+from flatengine.reads.records.fastq import Lines
 
 _GENOME_AS_READS = (
     f"holds a sequence of over {MAX_FASTA_READ_LENGTH:,} bases, so it is a genome or other reference, not reads; "
@@ -37,13 +37,14 @@ def _records(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def read_fasta_records(path: Path, size: int) -> Generator[tuple[pl.DataFrame, float], None, None]:
-    """`header`, `name` and `sequence`, about `size` characters at a time, with the share of the file that is read.
+    """`header`, `name` and `sequence`, about `size` characters at a time, with the fraction of the file read.
 
     A read without a name is named by its number in the file.
     """
     if max(map(len, first_records(path)[1])) > MAX_FASTA_READ_LENGTH:
         raise FileError(path, _GENOME_AS_READS)
-    done, sequence = 0, pl.col("sequence")
+    done = 0
+    sequence = pl.col("sequence")
     for lines, fraction in record_chunks(path, size):
         if not len(records := _records(lines)):
             continue
@@ -73,11 +74,13 @@ def _as_lines(path: Path, records: pl.DataFrame, first: int, fraction: float) ->
 
 def read_fasta_lines(path: Path, size: int) -> Generator[Lines, None, None]:
     """As `read_lines` gives a FASTQ file, with the assumed quality for every base."""
-    held, first = pl.DataFrame(), 0
+    held = pl.DataFrame()
+    first = 0
     for records, fraction in read_fasta_records(path, _CHUNK):
         held = pl.concat([held, records]) if len(held) else records
         while len(held) >= size:
             yield _as_lines(path, held[:size], first, fraction)
-            held, first = held[size:], first + size
+            held = held[size:]
+            first += size
     if len(held):
         yield _as_lines(path, held, first, 1.0)

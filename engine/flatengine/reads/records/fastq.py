@@ -1,7 +1,8 @@
-"""A FASTQ file cut into chunks of whole records, with the four parts of each found."""
+"""A FASTQ file as chunks of whole records, and their letters decoded to base codes and Phred values."""
 
 import codecs
 from collections.abc import Generator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,22 +11,34 @@ import numpy as np
 import polars as pl
 
 from flatengine.core.arrays import ByteArray, IntArray
-from flatengine.core.bases import MAX_READ_LENGTH
+from flatengine.core.bases import AMBIGUOUS, CODES, MAX_READ_LENGTH
 from flatengine.core.errors import FileError
 from flatengine.core.files import fraction_read, open_input
 from flatengine.core.kernels import inlined, kernel, subkernel
 from flatengine.core.ragged import Ragged
 from flatengine.core.read_names import MAX_NAME_LENGTH, Names, concatenated
 from flatengine.core.spans import find_byte, gather
+from flatengine.reads.batch import MAX_QUALITY, ReadBatch
 
 HEADER, BASES, SEPARATOR, QUALITIES = range(4)
 _STEP = 1 << 18  # bytes read at a time
 _MAX_RECORD = 1 << 20
 _LINE_END, _SPACE, _PLUS, _AT = b"\n +@"
 
+_FOREIGN = 128  # a bit that no base code or quality has
+_BASE_CODES = np.array(
+    [CODES[byte] if chr(byte).upper() in f"ACGTU{AMBIGUOUS}." else _FOREIGN for byte in range(256)], np.uint8
+)
+_LOWEST_64 = ord(";")  # Solexa's -5
+# A file is Phred+64 if its highest letter is above the first (50 in Phred+33), and at most the second (46 in Phred+64).
+# A guess, from the qualities that sequencers give.
+_HIGHEST_33, _HIGHEST_64 = b"Sn"
+
 
 @dataclass(frozen=True)
 class Lines:
+    """Some records of a file, each as the spans of its four lines in `text`."""
+
     path: Path
     first: int  # how many records come before these
     text: ByteArray
@@ -45,7 +58,8 @@ class Lines:
     @cached_property
     def names(self) -> Names:
         """A read without a name is named by its number in the file."""
-        names = Names.from_lines(*self.headers())
+        headers = self.headers()
+        names = Names.from_lines(headers.text, headers.starts, headers.lengths)
         if len(nameless := np.flatnonzero(names.lengths == 0)):
             numbers = Ragged.from_strings(pl.Series(self.first + 1 + nameless).cast(pl.String))
             names.starts[nameless], names.lengths[nameless] = len(self.text) + numbers.offsets[:-1], numbers.lengths
@@ -104,8 +118,8 @@ def _unwrap(text: ByteArray, start: int, stop: int) -> None:
     target = start
     while start < stop:
         length, following = _line(text, start)
-        for place in range(length):
-            text[target + place] = text[start + place]
+        for index in range(length):
+            text[target + index] = text[start + index]
         start, target = following, target + length
 
 
@@ -116,7 +130,8 @@ def _find_records(
     """Go on after `count` records until the arrays are full or the text ends. Blank lines between them are skipped.
 
     Bases and qualities that are wrapped over several lines are joined in place. A line of qualities may start with
-    '@' or '+', so they end where there are as many as bases.
+    '@' or '+', so they end where there are as many as bases. `starts` and `lengths` are [line of the record, record].
+    Returns the end of the last whole record, and the new count.
     """
     while count < starts.shape[1]:
         header_length, bases = _line(text, end_of_last)
@@ -129,13 +144,16 @@ def _find_records(
         separator_length, qualities = _line(text, separator)
         is_wrapped = False
         while separator_length and text[separator] != _PLUS and text[separator] != _AT:
-            base_count, separator, is_wrapped = base_count + separator_length, qualities, True
+            is_wrapped = True
+            base_count += separator_length
+            separator = qualities
             separator_length, qualities = _line(text, separator)
         quality_count, end = _line(text, qualities)
         added = quality_count
         while added and quality_count < base_count:
             added, end = _line(text, end)
-            quality_count, is_wrapped = quality_count + added, True
+            is_wrapped = True
+            quality_count += added
         if end > len(text):
             break
         if is_wrapped:
@@ -145,7 +163,8 @@ def _find_records(
         starts[BASES, count], lengths[BASES, count] = bases, base_count
         starts[SEPARATOR, count], lengths[SEPARATOR, count] = separator, separator_length
         starts[QUALITIES, count], lengths[QUALITIES, count] = qualities, quality_count
-        end_of_last, count = end, count + 1
+        end_of_last = end
+        count += 1
     return end_of_last, count
 
 
@@ -164,9 +183,11 @@ def read_lines(path: Path, size: int) -> Generator[Lines, None, None]:
     """`size` records at a time, and the rest at the end. They are not yet checked."""
     with open_input(path) as file:
         rest = np.frombuffer(_top(path, file.read(_STEP)), np.uint8)
-        first, capacity, ended = 0, 0, False
+        first = capacity = 0
+        ended = False
         while len(rest) or not ended:
-            text, filled = np.empty(max(capacity, len(rest)), np.uint8), len(rest)
+            text = np.empty(max(capacity, len(rest)), np.uint8)
+            filled = len(rest)
             text[:filled] = rest
             starts, lengths = np.empty((2, 4, size), np.int64)
             end, count = _find_records(text[:filled], 0, starts, lengths, 0)
@@ -177,9 +198,75 @@ def read_lines(path: Path, size: int) -> Generator[Lines, None, None]:
                     text = np.concatenate([text[:filled], np.empty(filled + _STEP, np.uint8)])
                 if not (added := file.readinto(text[filled : filled + _STEP])):  # type: ignore[attr-defined]
                     # Line ends finish a last record that lacks them, so that `check` names it if it is cut short.
-                    text[filled : filled + 4], added, ended = ord("\n"), 4, True
+                    added = 4
+                    text[filled : filled + added] = _LINE_END
+                    ended = True
                 filled += added
                 end, count = _find_records(text[:filled], end, starts, lengths, count)
             if count:
                 yield Lines(path, first, text, starts[:, :count], lengths[:, :count], fraction_read(file))
-            rest, first, capacity = text[end:filled], first + count, end + end // 16 + 2 * _STEP
+            rest = text[end:filled]
+            first += count
+            capacity = end + end // 16 + 2 * _STEP
+
+
+def first_chunk(chunks: Generator[Lines, None, None]) -> Lines:
+    """Checked. The file is then closed."""
+    with closing(chunks):
+        lines = next(chunks)
+    lines.check()
+    return lines
+
+
+def _quality_table(offset: int) -> ByteArray:
+    """Phred values by letter. A negative Solexa score s becomes 10 log10(10^(s / 10) + 1)."""
+    table = np.full(256, _FOREIGN, np.uint8)
+    table[offset:127] = np.minimum(np.arange(127 - offset), MAX_QUALITY)
+    if offset == 64:
+        table[_LOWEST_64:64] = np.rint(10 * np.log10(10 ** (np.arange(-5, 0) / 10) + 1))
+    return table
+
+
+def guess_offset(sample: Lines) -> int:
+    """Letters that fit both offsets are read with today's, 33, unless that gives qualities that no sequencer does."""
+    letters = sample.values(QUALITIES)
+    return 64 if len(letters) and letters.min() >= _LOWEST_64 and _HIGHEST_33 < letters.max() <= _HIGHEST_64 else 33
+
+
+@kernel
+def _translate(
+    text: ByteArray, starts: IntArray, table: ByteArray, target: ByteArray, targets: IntArray, ends: IntArray
+) -> int:
+    """Decode each row into `target[targets[row]:ends[row]]`. Returns the first row with a foreign one, or -1."""
+    for row in range(len(starts)):
+        letters, values = text[starts[row] :], target[targets[row] : ends[row]]
+        seen = 0
+        for index in range(len(values)):
+            values[index] = value = table[letters[index]]
+            seen |= value
+        if seen & _FOREIGN:
+            return row
+    return -1
+
+
+def _fill(lines: Lines, line: int, table: ByteArray, target: ByteArray, targets: IntArray, meaning: str) -> None:
+    starts, lengths = lines.starts[line], lines.lengths[line]
+    if (row := _translate(lines.text, starts.copy(), table, target, targets.copy(), targets + lengths)) >= 0:
+        letters = lines.text[starts[row] :][: lengths[row]]
+        raise lines.fault(row, f"has {chr(letters[table[letters].argmax()])!r}, which is not {meaning}")
+
+
+def decoded(names: Names, sides: list[tuple[Lines, int]], paired: bool) -> ReadBatch:
+    """`sides` are the lines and quality offset of each file, whose reads are interleaved in the batch."""
+    bases = Ragged.empty(np.column_stack([lines.lengths[BASES] for lines, _ in sides]).ravel())
+    qualities = np.empty_like(bases.values)
+    for side, (lines, offset) in enumerate(sides):
+        targets = bases.offsets[side : -1 : len(sides)]
+        _fill(lines, BASES, _BASE_CODES, bases.values, targets, "a base")
+        _fill(lines, QUALITIES, _quality_table(offset), qualities, targets, f"a Phred+{offset} quality")
+    return ReadBatch(names.as_ragged(), bases, qualities, paired, sides[0][0].fraction)
+
+
+def single_batch(lines: Lines, offset: int) -> ReadBatch:
+    lines.check()
+    return decoded(lines.names, [(lines, offset)], paired=False)

@@ -15,11 +15,15 @@ _TAG = r"\s(?:UB|RX|OX|UR):Z:([ACGTN+-]+)(?:\s|$)"  # as `samtools fastq -T` wri
 _IN_NAME = (rf"^\S*[_:]({_WORD}[_+-]{_WORD}){_NAME_END}", rf"^\S*[_:]({_WORD}){_NAME_END}")
 _CELL = r"(?:\s(?:CB|CR):Z:|:CELL_)([ACGTN]+)"  # a tag again, or as the `umis` program writes it
 _SAMPLE_INDEX = r"^\S*[12]:[YN]:\d+:"  # Illumina's comment, where it was joined to the name
-_CHECKED_READS = 5_000  # enough pairs of reads to measure how often two share a word
-_SHORTEST = 4  # bases; no kit has a shorter UMI
-_MOST_INDEXES = 500  # plates of sample indexes have up to 384
-_MOST_BARCODES = 0.3  # of all words of a length: barcodes that differ in two bases or more can be at most a quarter
-_START = 12  # bases by which reads are taken for copies of one molecule
+_CHECKED_READS = 5_000  # A guess: enough pairs of reads to measure how often two share a word.
+_MIN_UMI_LENGTH = 4  # bases. A guess: no kit is known to have a shorter UMI.
+_MIN_EQUAL_LENGTHS = 0.95  # the fraction of the words that must have one length. A guess.
+_MAX_COPIED = 0.9  # if this fraction of the words are in their own reads, they are sequence, not UMIs. A guess.
+_MAX_INDEXES = 500  # distinct sample indexes in a file. A guess: plates have up to 384.
+# Barcodes, as a fraction of all words of their length. A guess, just above the quarter that can differ pairwise in two
+# bases or more (the Singleton bound).
+_MAX_BARCODE_FRACTION = 0.3
+_START = 12  # bases; reads that begin with the same ones are taken for copies of one molecule. A guess.
 
 
 def _letters(headers: pl.Series, pattern: str) -> pl.Series:
@@ -46,8 +50,11 @@ def _equal_pairs(reads: pl.DataFrame, *columns: str) -> int:
     return int((sizes * (sizes - 1)).sum() // 2)
 
 
-def _variety(reads: pl.DataFrame) -> float:
-    """How many equally common words would be shared as often as these are by reads of different molecules."""
+def _inverse_simpson(reads: pl.DataFrame) -> float:
+    """The effective number of words: the inverse of Simpson's index, among reads of different molecules.
+
+    That is pairs of reads / (pairs with equal words + 1), where the 1 is a pseudocount.
+    """
     pairs, shared = len(reads) * (len(reads) - 1) // 2, _equal_pairs(reads, "umi")
     if (copies := _equal_pairs(reads, "start")) < pairs / 2:  # else it is an amplicon, whose molecules all start alike
         pairs, shared = pairs - copies, shared - _equal_pairs(reads, "umi", "start")
@@ -55,21 +62,21 @@ def _variety(reads: pl.DataFrame) -> float:
 
 
 def _umi_length(reads: pl.DataFrame) -> int | None:
-    """If the words have one length, are too varied for sample indexes, and are no copy of the read's own bases."""
+    """The words' one length, if they are too varied for sample indexes and are no copy of the read's own bases."""
     lengths = reads["umi"].str.len_bytes().to_numpy()
     length = int(np.median(lengths))
-    if length < _SHORTEST or np.mean(lengths == length) < 0.95:
+    if length < _MIN_UMI_LENGTH or np.mean(lengths == length) < _MIN_EQUAL_LENGTHS:
         return None
     umi, bases = pl.col("umi"), pl.col("bases")
     is_copy = bases.str.contains(umi, literal=True) | umi.str.contains(bases, literal=True)
-    if reads.select(is_copy.mean()).item() >= 0.9:
+    if reads.select(is_copy.mean()).item() >= _MAX_COPIED:
         return None
-    variety = _variety(reads.with_columns(start=bases.str.head(_START)))
-    return length if variety >= min(_MOST_BARCODES * 4**length, _MOST_INDEXES) else None
+    diversity = _inverse_simpson(reads.with_columns(start=bases.str.head(_START)))
+    return length if diversity >= min(_MAX_BARCODE_FRACTION * 4**length, _MAX_INDEXES) else None
 
 
 def find_named_umis(headers: Names, bases: Ragged) -> NamedUmis | None:
-    """Judged by a file's first reads. A wrong guess would merge molecules, so a doubtful one is not made."""
+    """Judged by a file's first reads. A wrong guess would merge molecules, so an uncertain one is not made."""
     texts = headers.take(slice(_CHECKED_READS)).as_strings()
     bases = bases.slice(0, len(texts))
     if texts.str.contains(_SAMPLE_INDEX).any():

@@ -1,4 +1,7 @@
-"""Flowgrams as tables of text: sffinfo's listing, mothur's .flow and AmpliconNoise's .dat."""
+"""Flowgrams as text: sffinfo's listing, mothur's .flow, AmpliconNoise's .dat, and printed flowgrams.
+
+A printed flowgram is as in Vacic et al. 2008, (C,2.06)(G,1.02)(T 0.23), or bare signals, under an optional >name.
+"""
 
 import re
 from collections.abc import Iterator
@@ -10,14 +13,14 @@ import polars as pl
 
 from flatengine.core.bases import encode
 from flatengine.core.errors import FileError
+from flatengine.core.files import open_input
 from flatengine.core.lines import filled_lines, record_chunks, refuse_first
 from flatengine.core.ragged import Ragged
 from flatengine.core.read_names import MAX_NAME_LENGTH
 from flatengine.reads.batch import MAX_QUALITY
-from flatengine.reads.clips import sff_clips
-from flatengine.reads.declared import CHECKED_READS, CalledRead, checked_run
 from flatengine.reads.detection import Format
-from flatengine.reads.flow_space import likely_order, platform_of, repeat_order
+from flatengine.reads.flow_space import ROCHE_ORDER, likely_order, platform_of, repeat_order
+from flatengine.reads.flowgrams.declared import CHECKED_READS, CalledRead, checked_run, sff_clips
 from flatengine.reads.flows import MAX_FLOWS, MAX_VALUE, FlowEvidence, FlowReads, FlowRun
 
 _CHARACTERS_PER_FLOW = 5
@@ -31,6 +34,12 @@ _SFFINFO_FIELDS = {
     **{clip: f"Clip {clip}:" for clip in _CLIPS},
 }
 
+_MAX_PRINTED_BYTES = 2_000_000
+_MAX_PRINTED_ORDERS = 100
+_FLOW = re.compile(r"([ACGTU])[\s,:;=]{0,8}(-?\d{0,4}[.,]\d+|-?\d+)", re.IGNORECASE)
+_BARE_SIGNAL = re.compile(r"()(-?\d{0,4}\.\d+|-?\d{1,4},\d+(?![\d.,])|-?\d+)")
+_STRAY = re.compile(r"[^\s()\[\]{},;.\"'\x1a]+")
+
 
 def _numbers(column: str) -> pl.Expr:
     """A list for each row, with null for what is no number. A spreadsheet may have written decimal commas."""
@@ -38,7 +47,7 @@ def _numbers(column: str) -> pl.Expr:
     return text.str.split(" ").cast(pl.List(pl.Float32), strict=False)
 
 
-def signal_rows(path: Path, rows: pl.DataFrame) -> tuple[Ragged, Ragged]:
+def _signal_rows(path: Path, rows: pl.DataFrame) -> tuple[Ragged, Ragged]:
     """The names and values of rows with a `line`, a `name` and `signals` as text."""
     refuse_first(path, rows, pl.col("name").str.len_bytes() > MAX_NAME_LENGTH, "the read's name is too long")
     refuse_first(path, rows, pl.col("signals").is_null(), "read {name} has no signals; the file may be cut short")
@@ -83,7 +92,7 @@ class FlowTable:
             length=pl.col("start").str.extract(r"\s(\d+)").cast(pl.Int64),
             signals=pl.col("text").str.strip_prefix(pl.col("start")),
         )
-        names, values = signal_rows(self.path, rows)
+        names, values = _signal_rows(self.path, rows)
         # AmpliconNoise's filters leave only the good flows.
         flows = pl.lit(pl.Series(values.lengths))
         faulty = (flows > self._flows) | ((flows < self._flows) & (flows != pl.col("length")))
@@ -95,7 +104,8 @@ class FlowTable:
         for lines, fraction in filled_lines(self.path, flows * _CHARACTERS_PER_FLOW):
             if len(rows := lines.filter(pl.col("line") > self._first_line)):
                 total += len(rows)
-                yield _reads(self._run, *self._parse(rows), fraction)
+                names, values, good_flows = self._parse(rows)
+                yield _reads(self._run, names, values, good_flows, fraction)
         if total < (self.read_count or 0):
             raise FileError(self.path, f"is cut short: it announces {self.read_count:,} reads and holds {total:,}")
         self.read_count = total
@@ -152,15 +162,17 @@ class SffinfoText:
             if len(bases.encode()) == len(flows) and None not in flows
         ]
         self._run, self._corrections = checked_run(order, key, calls)
-        self.notes, self._announced = self._corrections, self.read_count
+        self.notes = self._corrections
+        self._announced = self.read_count
 
     def batches(self, flows: int = 2_000_000) -> Iterator[FlowReads]:
-        total, text = 0, pl.col("text")
+        total = 0
+        text = pl.col("text")
         for lines, fraction in record_chunks(self.path, 2 * flows * _CHARACTERS_PER_FLOW):
             other_order = text.str.extract(r"^Flow Chars:\s*(\S+)") != self._declared_order
             refuse_first(self.path, lines, other_order, "the flow order changes; give each listing as its own file")
             if len(records := _sffinfo_records(lines)):
-                names, values = signal_rows(self.path, records)
+                names, values = _signal_rows(self.path, records)
                 uneven = pl.Series(values.lengths != len(self._run.order))
                 refuse_first(self.path, records, uneven, "read {name} is cut short, or has more signals than flows")
                 total += len(records)
@@ -171,3 +183,59 @@ class SffinfoText:
         if self._announced and total < self._announced:
             self.notes = [*self._corrections, f"The header announces {self._announced:,} reads, but {total:,} follow."]
         self.read_count = total
+
+
+def _printed_flows(path: Path, line: int, text: str) -> tuple[str, str]:
+    """The bases flowed, if they are given, and the signals with spaces between them."""
+    pattern = _FLOW if _FLOW.search(text) else _BARE_SIGNAL
+    if stray := _STRAY.search(pattern.sub(" ", text)):
+        raise FileError(path, f"the flowgram at line {line:,} holds {stray[0][:20]!r}, not a flow such as (A,1.53)")
+    if not (flows := pattern.findall(text)):
+        raise FileError(path, f"the flowgram at line {line:,} has no flows")
+    bases, signals = zip(*flows, strict=True)
+    return "".join(bases).upper().replace("U", "T"), " ".join(signals)
+
+
+def _printed_rows(path: Path, flow_order: str) -> pl.DataFrame:
+    with open_input(path) as file:
+        content = file.read(_MAX_PRINTED_BYTES + 1)
+    if len(content) > _MAX_PRINTED_BYTES:
+        raise FileError(
+            path, f"is over {_MAX_PRINTED_BYTES // 1_000_000} MB of printed flowgrams; give the SFF file instead"
+        )
+    flowgrams: list[tuple[int, str, list[str]]] = []
+    for number, line in enumerate(map(str.strip, content.decode("utf-8-sig", "replace").splitlines()), 1):
+        if line.startswith(">") or (line and not flowgrams):
+            words = line[1:].split() if line.startswith(">") else []
+            flowgrams.append((number, words[0] if words else f"flowgram_{len(flowgrams) + 1}", []))
+        if line and not line.startswith(">"):
+            flowgrams[-1][2].append(line)
+    rows = []
+    for number, name, lines in flowgrams:
+        order, signals = _printed_flows(path, number, " ".join(lines))
+        rows.append((number, name, order or repeat_order(flow_order, signals.count(" ") + 1), signals))
+    return pl.DataFrame(rows, schema=["line", "name", "order", "signals"], orient="row")
+
+
+class PrintedFlowgrams:
+    format = Format.PRINTED.value
+
+    def __init__(self, path: Path, flow_order: str | None) -> None:
+        self.path = path
+        self.notes: list[str] = []
+        rows = _printed_rows(path, flow_order or ROCHE_ORDER)
+        self.read_count: int | None = len(rows)
+        self._batches: list[FlowReads] = []
+        while len(rows):
+            if len(self._batches) == _MAX_PRINTED_ORDERS:
+                raise FileError(path, f"its flowgrams have more than {_MAX_PRINTED_ORDERS} different flow orders")
+            order = max(rows["order"], key=len)
+            alike = pl.lit(order).str.starts_with(pl.col("order"))
+            names, values = _signal_rows(path, rows.filter(alike))
+            rows = rows.filter(~alike)
+            run = FlowRun(platform_of(order), FlowEvidence.SIGNALS, order)
+            counts, good_flows = np.ones(names.rows, np.int32), values.lengths.astype(np.int32)
+            self._batches.append(FlowReads(run, names, values, counts, good_flows))
+
+    def batches(self, flows: int = 2_000_000) -> Iterator[FlowReads]:
+        return iter(self._batches)

@@ -12,15 +12,14 @@ from flatengine.core.ragged import Ragged
 from flatengine.core.read_names import Names
 from flatengine.reads.collapsed import Counts
 from flatengine.reads.detection import Format
-from flatengine.reads.fasta_reads import read_fasta_records
-from flatengine.reads.fastq import top_lines
-from flatengine.reads.fastq_batches import guess_offset, single_batch
-from flatengine.reads.fastq_lines import read_lines
 from flatengine.reads.flow_space import to_flows
 from flatengine.reads.flows import CALL_ORDER, CALLS_RUN, FlowReads
-from flatengine.reads.umis import find_named_umis
+from flatengine.reads.records.fasta import read_fasta_records
+from flatengine.reads.records.fastq import first_chunk, guess_offset, read_lines, single_batch
+from flatengine.reads.records.umis import find_named_umis
 
-_SAMPLE_FLOWS = 300_000  # a few thousand reads, which tell whether the names hold counts or UMIs
+_SAMPLE_FLOWS = 300_000  # a few thousand reads, which tell whether the names hold counts or UMIs. A guess.
+_OFFSET_READS = 10_000  # that tell a FASTQ file's quality offset. A guess.
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def _read_fasta(path: Path, flows: int) -> Generator[_Called, None, None]:
 
 
 def _read_fastq(path: Path, flows: int) -> Generator[_Called, None, None]:
-    offset = guess_offset(top_lines(path))
+    offset = guess_offset(first_chunk(read_lines(path, _OFFSET_READS)))
     # Batches are counted in reads, which take about 100 flows where they are not trimmed.
     for lines in read_lines(path, max(1, flows // 100)):
         batch = single_batch(lines, offset)
@@ -65,7 +64,8 @@ class BaseCalls:
         self.notes = self._top_notes + self._counts.notes
 
     def batches(self, flows: int = 2_000_000) -> Iterator[FlowReads]:
-        total, counts = 0, self._counts.anew()
+        total = 0
+        counts = self._counts.anew()
         for called in self._read(self.path, flows):
             values = to_flows(called.bases, CALL_ORDER)
             total += values.rows
@@ -73,10 +73,11 @@ class BaseCalls:
                 CALLS_RUN,
                 called.names,
                 values,
-                counts.read(called.headers, called.bases.lengths),
-                values.lengths.astype(np.int32),
-                called.fraction,
+                counts=counts.read(called.headers, called.bases.lengths),
+                good_flows=values.lengths.astype(np.int32),
+                fraction=called.fraction,
                 umis=self._umis.read(called.headers) if self._umis else None,
                 qualities=called.qualities,
             )
-        self.read_count, self.notes = total, self._top_notes + counts.notes
+        self.read_count = total
+        self.notes = self._top_notes + counts.notes
