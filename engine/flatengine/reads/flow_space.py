@@ -1,12 +1,9 @@
 """Flow orders, and flow-space encoding: from bases to run lengths and back. Vacic et al. 2008, §2 and §3."""
 
-import re
-
 import numpy as np
 from numpy.typing import NDArray
 
 from flatengine.core.bases import UNKNOWN, encode
-from flatengine.core.errors import FlatError
 from flatengine.core.kernels import kernel
 from flatengine.core.ragged import Ragged
 from flatengine.reads.flows import MAX_FLOWS, MAX_VALUE, UNCALLED
@@ -29,14 +26,6 @@ _ROCHE_WEIGHT = 0.5
 
 def repeat_order(cycle: str, flows: int) -> str:
     return (cycle * (flows // len(cycle) + 1))[:flows]
-
-
-def typed_order(text: str) -> str:
-    """A flow order that a user typed, checked, in capitals and without separators."""
-    order = re.sub(r"[\s,]", "", text).upper()
-    if set(order) != set("ACGT"):
-        raise FlatError(f"The flow order {text!r} must hold each of A, C, G and T, and nothing else.")
-    return order
 
 
 def platform_of(order: str) -> str:

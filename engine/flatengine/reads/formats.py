@@ -4,12 +4,12 @@ from pathlib import Path
 
 from flatengine.core.errors import FileError
 from flatengine.reads.detection import Format, reads_format
-from flatengine.reads.flow_space import typed_order
 from flatengine.reads.flowgrams.alignments import AlignmentFlows
 from flatengine.reads.flowgrams.base_calls import BaseCalls
 from flatengine.reads.flowgrams.text import FlowTable, PrintedFlowgrams, SffinfoText
 from flatengine.reads.flows import FlowFile
 from flatengine.reads.sff import SffFile
+from flatengine.reads.typed_order import typed_order
 
 
 def open_flows(path: Path, flow_order: str | None = None, reference: Path | None = None) -> FlowFile:

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from flatengine.core.bases import encode
 from flatengine.core.errors import FlatError
 from flatengine.core.ragged import Ragged
-from flatengine.reads.flow_space import ION_ORDER, call_bases, repeat_order, run_lengths, to_flows, typed_order
+from flatengine.reads.flow_space import ION_ORDER, call_bases, repeat_order, run_lengths, to_flows
 from flatengine.reads.flows import UNCALLED
+from flatengine.reads.typed_order import typed_order
 
 ORDERS = st.sampled_from(["TACG", "TGCA", ION_ORDER, "TTAACCGGTAAAAAC"])
 
