@@ -25,6 +25,7 @@ from flatengine.core.files import writing
 from flatengine.core.jobs import Job, Progress
 from flatengine.tables.parquet import read_parquet, reading_parquet, save_parquet
 
+INTERVALS = pl.Schema(dict.fromkeys(("start", "end", "id"), pl.Int64))
 SORT_ROWS = 1 << 20  # intervals that are sorted at once, and about as many as one file holds
 ROW_GROUP_ROWS = 1 << 14
 _PAGES = 256  # into which each sorted lot is cut; the merge holds back at most one page of each lot
@@ -133,12 +134,15 @@ class PositionIndex:
     def _parts(self) -> pl.DataFrame:
         return read_parquet(self._folder / _PARTS)
 
-    def overlapping(self, start: int, end: int) -> IntArray:
-        """The ids with an interval that shares a position with this one: ascending, and each once."""
+    def intervals(self, start: int, end: int, *conditions: pl.Expr) -> pl.DataFrame:
+        """`start end id` of the intervals that share a position with this one and meet any further conditions."""
         overlaps = (pl.col("start") < end) & (pl.col("end") > start)
         paths = [self._folder / name for name in self._parts.filter(overlaps)["file"]]
         if not paths or end <= start:
-            return np.empty(0, np.int64)
+            return INTERVALS.to_frame()
         with reading_parquet(self._folder):
-            ids = pl.scan_parquet(paths, glob=False).filter(overlaps).select(pl.col("id").unique().sort()).collect()
-        return ids.to_series().to_numpy()
+            return pl.scan_parquet(paths, glob=False).filter(overlaps, *conditions).select(INTERVALS.names()).collect()
+
+    def overlapping(self, start: int, end: int) -> IntArray:
+        """The ids with an interval that shares a position with this one: ascending, and each once."""
+        return self.intervals(start, end)["id"].unique().sort().to_numpy()
