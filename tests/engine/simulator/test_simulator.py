@@ -36,10 +36,10 @@ def test_flowgrams_spell_their_molecules(order):
     assert 0.05 < np.mean(np.array(simulate_flows(sequences, order=order).called) != sequences) < 0.35
 
 
-@pytest.mark.parametrize("fragment", [(200, 30), (60, 10)])
-def test_mates_align_as_they_say(tmp_path, fragment):
+@pytest.mark.parametrize("sizes", [(200, 30), (60, 10)])
+def test_mates_align_as_they_say(tmp_path, sizes):
     transcript = Transcript("gene", "chr", "-", ((101, 220), (401, 430), (901, 1_100)))
-    pairs = simulate_pairs(GENOME, [transcript], 60, fragment=fragment, substitutions=0, stranded=True)
+    pairs = simulate_pairs(GENOME, [transcript], 60, fragment=sizes, substitutions=0, stranded=True)
     for mate in (mate for pair in pairs for mate in pair.mates):
         bases, place = reverse_complement(mate.sequence) if mate.reverse else mate.sequence, mate.start - 1
         for length, operation in ((int(n), letter) for n, letter in re.findall(r"(\d+)(\D)", mate.cigar)):
