@@ -5,7 +5,7 @@ import numpy as np
 from flatengine.placer.evidence.columns import Candidates
 from flatengine.placer.evidence.records import CANDIDATE
 from flatengine.placer.priors.expression import Units
-from flatengine.placer.search.loci import part_chained_loci
+from flatengine.placer.search.loci import split_chained_loci
 
 
 def parted(*pairs):
@@ -16,7 +16,7 @@ def parted(*pairs):
         record["starts"], record["ends"] = zip(first, second or first, strict=True)
         record["sequence_loglik"], record["locus_key"], record["loci"] = likelihood, 130, (0, 0 if second else -1)
     offsets = np.cumsum([0, *map(len, pairs)])
-    part_chained_loci(Candidates(records, None, offsets, None, None))
+    split_chained_loci(Candidates(records, None, offsets, None, None))
     return records
 
 
@@ -61,7 +61,7 @@ def test_loci_are_split_as_by_a_plain_greedy_search():
     records["loci"], records["locus_key"] = rng.integers(0, 2, (len(records), 2)), records["starts"][:, 0] + 20
     records["sequence_loglik"] = -rng.integers(0, 6, len(records))
     original, split = records.copy(), 0
-    part_chained_loci(Candidates(records, None, offsets, None, None))
+    split_chained_loci(Candidates(records, None, offsets, None, None))
     for first, end in pairwise(offsets):
         before, after = original[first:end], records[first:end]
         if first == end or (before["starts"].max(axis=0) < before["ends"].min(axis=0)).all():

@@ -1,1 +1,1 @@
-"""Every lane of every sample, as trimmed chunks of reads."""
+"""Reading every lane of every sample in batches, and cutting each lane's layout from its reads."""

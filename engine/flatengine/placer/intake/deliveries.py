@@ -1,10 +1,11 @@
-"""Every lane of every sample, as chunks of reads."""
+"""Every lane of every sample, checked and read in batches."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +25,9 @@ from flatengine.reads.batch import ReadBatch, ReadFile
 from flatengine.reads.late_mates import LateMatesError
 from flatengine.reads.pairs import open_reads
 from flatengine.reads.read_groups import holds_reads
+from flatengine.samples.table import Lane
 
+# Pairs in a batch. A lane's layout and strandedness are judged batch by batch. A guess, which bounds memory.
 CHUNK_PAIRS = 25_000
 
 
@@ -33,8 +36,14 @@ class LaneBatch:
     chunk: Chunk
     reads: Reads
     extras: Extras | None
-    mixtures: tuple[Mixture, ...]  # by mate
-    fraction: float  # of the whole run
+    mixtures: tuple[Mixture, ...]  # of layouts, by mate
+    fraction: float  # of the whole run that has been read with this batch
+
+
+class _OpenLane(NamedTuple):
+    sample: int
+    lane: Lane
+    file: ReadFile
 
 
 def _check_samples(settings: PlaceSettings) -> None:
@@ -54,7 +63,8 @@ def _check_samples(settings: PlaceSettings) -> None:
 
 def _without_empty_groups(settings: PlaceSettings) -> tuple[PlaceSettings, list[str]]:
     """The settings without the read groups that only a header lists, and a note on each."""
-    samples, notes = [], []
+    samples = []
+    notes = []
     for sample in settings.samples:
         lanes = []
         for lane in sample.lanes:
@@ -77,6 +87,7 @@ def _check_lengths(file: ReadFile, batch: ReadBatch) -> None:
 
 
 def _origins(batch: ReadBatch, contig_starts: IntArray) -> IntArray:
+    """The column `Reads.origins`: where another aligner put each multiread, as positions in the index's text."""
     if not (origins := batch.origins):
         return np.empty(0, np.int64)
     starts = contig_starts[origins.contigs]
@@ -84,15 +95,26 @@ def _origins(batch: ReadBatch, contig_starts: IntArray) -> IntArray:
     return np.where((origins.multiread & (starts >= 0))[:, None], ranges, -1).ravel()
 
 
+def _as_columns(batch: ReadBatch, contig_starts: IntArray) -> Reads:
+    return Reads(
+        letters=batch.names.values,
+        name_offsets=batch.names.offsets,
+        codes=batch.bases.values,
+        offsets=batch.bases.offsets,
+        qualities=batch.qualities,
+        origins=_origins(batch, contig_starts),
+    )
+
+
 class LaneReader:
-    """Opening checks the top of every file, so that a wrong one is refused before any work."""
+    """A run's read files. Opening checks the top of each, so that a wrong one is refused before any work."""
 
     def __init__(self, settings: PlaceSettings) -> None:
         _check_samples(settings)
         self.settings, self.notes = _without_empty_groups(settings)
         self._opening_notes = self.notes
         self._lanes = [
-            (
+            _OpenLane(
                 number,
                 lane,
                 open_reads(
@@ -117,28 +139,35 @@ class LaneReader:
         return np.array([*(-1 if number is None else genome.starts[number] for number in numbers), -1])
 
     def find_late_mates(self, workers: Workers) -> Job[None]:
-        """In every file of single reads, so that the run has to begin again only once."""
-        for done, (_, _, file) in enumerate(self._lanes):
+        """Read through each file that began with single reads, in case its second mates follow all the first.
+
+        Such a file is read as pairs from then on. Looking at all of them lets the run begin again only once.
+        """
+        for done, file in enumerate(each.file for each in self._lanes):
             with suppress(LateMatesError):
                 for batch in () if file.paired else file.batches(workers, CHUNK_PAIRS):
                     yield Progress("Looking for mates", (done + batch.fraction) / len(self._lanes))
 
     def deliveries(self, genome: Genome, workers: Workers) -> Iterator[LaneBatch]:
-        """Raises LateMatesError, unless they have been found before."""
+        """Every lane in turn. Raises LateMatesError for second mates that `find_late_mates` has not found yet."""
         self.notes = list(self._opening_notes)
-        pairs, starts = 0, [self._contig_starts(file, genome) for _, _, file in self._lanes]
-        for done, (sample, lane, file) in enumerate(self._lanes):
-            earlier_pairs, layouts = pairs, LaneLayouts(self.settings.adapters, genome)
+        contig_starts = [self._contig_starts(each.file, genome) for each in self._lanes]
+        pairs = 0
+        for number, (sample, lane, file) in enumerate(self._lanes):
+            earlier_pairs = pairs
+            layouts = LaneLayouts(self.settings.adapters, genome)
             with ExitStack() as stack:
                 for path in filter(None, (lane.reads, lane.mates)):
                     stack.enter_context(unchanged(path))
                 for batch in filter(len, file.batches(workers, CHUNK_PAIRS)):
                     _check_lengths(file, batch)
-                    reads = Reads(*batch.names, *batch.bases, batch.qualities, _origins(batch, starts[done]))
-                    extras = Extras.of(reads, batch.umis, batch.carried) if batch.umis or batch.carried else None
-                    fraction = (done + batch.fraction) / len(self._lanes)
+                    reads = _as_columns(batch, contig_starts[number])
                     yield LaneBatch(
-                        Chunk(sample, pairs, len(batch), done), reads, extras, layouts.study(reads), fraction
+                        chunk=Chunk(sample=sample, first_pair=pairs, pairs=len(batch), lane=number),
+                        reads=reads,
+                        extras=Extras.of(reads, batch.umis, batch.carried) if batch.umis or batch.carried else None,
+                        mixtures=layouts.learn(reads),
+                        fraction=(number + batch.fraction) / len(self._lanes),
                     )
                     pairs += len(batch)
             if pairs == earlier_pairs:

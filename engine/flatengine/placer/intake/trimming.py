@@ -1,4 +1,8 @@
-"""Cutting a lane's layout from its reads, where it has more than the usual adapters, which the search cuts itself."""
+"""Learning a lane's layout, and cutting it from the reads.
+
+The search cuts the usual adapters (TruSeq and Nextera) itself, so only a layout with more than that is cut here. The
+layout code is the matcher's, and works in flow space.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +28,8 @@ from flatengine.reads.flows import CALL_ORDER, CALLS_RUN, FlowEvidence, FlowRead
 from flatengine.signals.costs import Costs, cost_table
 from flatengine.signals.model import DEFAULT_MODEL
 
-_WHOLE = Mixture((Layout(),))
+_NOTHING_TO_CUT = Mixture((Layout(),))
+_SAME_ADAPTER_BASES = 8  # a typed adapter that begins with so many bases of a usual one is that one. A guess.
 
 
 def _costs() -> Costs:
@@ -43,12 +48,19 @@ class _Mates:
 
     def take(self, numbers: IntArray) -> FlowReads:
         values = to_flows(take_rows(self.reads.bases, numbers * self.reads.mates + self.mate), CALL_ORDER)
-        names, counts = Ragged.empty(np.zeros(len(numbers), np.int64)), np.ones(len(numbers), np.int32)
-        return FlowReads(CALLS_RUN, names, values, counts, values.lengths.astype(np.int32))
+        return FlowReads(
+            run=CALLS_RUN,
+            names=Ragged.empty(np.zeros(len(numbers), np.int64)),
+            values=values,
+            counts=np.ones(len(numbers), np.int32),
+            good_flows=values.lengths.astype(np.int32),
+        )
 
 
 def seeks_usual_adapters(typed: Sequence[str]) -> bool:
-    return not typed or all(adapter[:8] in {usual[:8] for usual in USUAL_ADAPTERS} for adapter in typed)
+    """Whether the search should cut the usual adapters: it does unless the user gave another, or said there is none."""
+    beginnings = {usual[:_SAME_ADAPTER_BASES] for usual in USUAL_ADAPTERS}
+    return all(adapter[:_SAME_ADAPTER_BASES] in beginnings for adapter in typed)
 
 
 def is_usual(layout: Layout) -> bool:
@@ -58,6 +70,8 @@ def is_usual(layout: Layout) -> bool:
 
 
 class LaneLayouts:
+    """Learns the layouts of one lane, for each mate by itself."""
+
     def __init__(self, typed: Sequence[str], genome: Genome) -> None:
         """`typed` has an adapter for both mates or for each, or none. An empty one leaves its mate whole."""
         self._learners: list[LayoutLearner | None] = []
@@ -66,17 +80,17 @@ class LaneLayouts:
             learner = LayoutLearner(Given(adapter3=adapter), [genome.index], _costs(), usual)
             self._learners.append(None if adapter == "" else learner)
 
-    def study(self, reads: Reads) -> tuple[Mixture, ...]:
+    def learn(self, reads: Reads) -> tuple[Mixture, ...]:
         """Each mate's layouts, as these and the lane's earlier reads show them."""
         learners = self._learners[: reads.mates]
         for mate, learner in enumerate(learners):
             if learner:
                 learner.study(_Mates(reads, mate))
-        return tuple(learner.mixture if learner else _WHOLE for learner in learners)
+        return tuple(learner.mixture if learner else _NOTHING_TO_CUT for learner in learners)
 
 
 class Trimmed(NamedTuple):
-    reads: Reads
+    reads: Reads  # the inserts alone
     uncut: Uncut
     umis: Ragged | None  # by pair
     has_adapter: NDArray[np.bool_]  # by read
@@ -84,23 +98,26 @@ class Trimmed(NamedTuple):
 
 
 def _pair_umis(umis: Sequence[Ragged | None]) -> Ragged | None:
+    """The mates' UMIs end to end."""
     parts = [each.as_strings() for each in umis if each]
     return Ragged.from_strings(pl.select(pl.concat_str(parts)).to_series()) if parts else None
 
 
 def trim(reads: Reads, mixtures: Sequence[Mixture]) -> Trimmed:
+    """Cut from each read the likeliest layout of its mate's mixture."""
     starts, ends, has_adapter, layouts = np.zeros((4, reads.pairs, reads.mates), np.int64)
     umis = []
     for mate, mixture in enumerate(mixtures):
         flows = _Mates(reads, mate).take(np.arange(reads.pairs))
         bounds = mixture.inserts(flows, _costs())
         starts[:, mate], ends[:, mate] = insert_ranges(flows, _costs(), bounds)
-        has_adapter[:, mate], layouts[:, mate] = bounds["shared3"] > 0, bounds["layout"]
+        has_adapter[:, mate] = bounds["shared3"] > 0
+        layouts[:, mate] = bounds["layout"]
         # In a pair, what one mate reads before the adapter is the other's UMI again.
         own = [each.without_umi3() if reads.mates == 2 else each for each in mixture.layouts]
         umis.append(read_umis(own, flows, _costs(), bounds))
-    places, lengths = reads.offsets[:-1] + starts.ravel(), (ends - starts).ravel()
-    bases, qualities = gather(reads.codes, places, lengths), gather(reads.qualities, places, lengths)
+    insert_starts, lengths = reads.offsets[:-1] + starts.ravel(), (ends - starts).ravel()
+    bases, qualities = gather(reads.codes, insert_starts, lengths), gather(reads.qualities, insert_starts, lengths)
     cut = reads._replace(codes=bases.values, offsets=bases.offsets, qualities=qualities.values)
-    uncut = Uncut(reads.codes, reads.offsets, reads.qualities, starts.ravel())
+    uncut = Uncut(reads.codes, reads.offsets, reads.qualities, heads=starts.ravel())
     return Trimmed(cut, uncut, _pair_umis(umis), has_adapter.ravel() > 0, layouts.ravel())

@@ -12,19 +12,21 @@ from flatengine.placer.settings import PlaceSettings, Strandedness
 from flatengine.placer.strands import STRANDS
 from flatengine.placer.summary import LaneSummary, SampleStrandedness
 
-_NAMES = {strand: name for name, strand in STRANDS.items()}
+_STRAND_NAMES = {strand: name for name, strand in STRANDS.items()}
 
 
 def strandedness_of(chunks: Iterable[Chunk]) -> SampleStrandedness:
-    names: set[Strandedness] = {_NAMES[chunk.strand] for chunk in chunks}
+    names: set[Strandedness] = {_STRAND_NAMES[chunk.strand] for chunk in chunks}
     return names.pop() if len(names) == 1 else "mixed"
 
 
 class Lanes:
+    """Gathers the survey's results by lane. Lanes are numbered through the whole run."""
+
     def __init__(self, settings: PlaceSettings) -> None:
         self._settings = settings
         self._parts: dict[int, list[tuple[Chunk, Tally]]] = defaultdict(list)
-        self._aligned: set[int] = set()
+        self._aligned: set[int] = set()  # the lanes that another aligner wrote
         self.layout_reads: LayoutReads = Counter()
 
     def add(self, chunk: Chunk, strands: Tally, is_aligned: bool) -> None:
@@ -32,8 +34,8 @@ class Lanes:
         if is_aligned:  # its order is the genome's, so a part that differs is a region and not another kit
             self._aligned.add(chunk.lane)
 
-    def settle(self) -> list[Chunk]:
-        """Every chunk, with its strand."""
+    def assign_strands(self) -> list[Chunk]:
+        """Every chunk with its strand, which is the user's or else is decided by its lane's votes."""
         given = self._settings.strandedness
         for lane, parts in self._parts.items():
             tallies = [tally for _, tally in parts]
@@ -44,6 +46,7 @@ class Lanes:
         return [chunk for parts in self._parts.values() for chunk, _ in parts]
 
     def sense_share(self, sample: int) -> float:
+        """The share of a sample's votes that say that the first mate is the transcript's sense."""
         parts = (part for parts in self._parts.values() for part in parts)
         return pooled([tally for chunk, tally in parts if chunk.sample == sample]).share
 
@@ -55,8 +58,15 @@ class Lanes:
 
     def _summary(self, lane: int, name: str) -> LaneSummary:
         chunks, tallies = zip(*self._parts[lane], strict=True)
-        return LaneSummary(name, strandedness_of(chunks), pooled(tallies).share, self._cut(lane, 0), self._cut(lane, 1))
+        return LaneSummary(
+            name, strandedness_of(chunks), pooled(tallies).share, self._layouts_cut(lane, 0), self._layouts_cut(lane, 1)
+        )
 
-    def _cut(self, lane: int, mate: int) -> tuple[LayoutUse, ...]:
-        uses = tuple(LayoutUse(key[2], reads) for key, reads in self.layout_reads.items() if key[:2] == (lane, mate))
+    def _layouts_cut(self, lane: int, mate: int) -> tuple[LayoutUse, ...]:
+        """Nothing, if the mate had no more than the usual adapters."""
+        uses = tuple(
+            LayoutUse(key.layout, reads)
+            for key, reads in self.layout_reads.items()
+            if (key.lane, key.mate) == (lane, mate)
+        )
         return uses if any(use.layout != Layout() for use in uses) else ()

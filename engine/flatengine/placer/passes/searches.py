@@ -1,9 +1,10 @@
-"""The two searches. A survey finds the junctions that reads show plainly, and the models are learnt from it; then
-every pair is aligned again from its seeds, with those junctions and models."""
+"""The two searches, as in an aligner's two-pass mode. A survey finds the junctions that reads show plainly, and the
+models are learnt from it; then every pair is aligned again from its seeds, with those junctions and models."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from flatengine.placer.intake.deliveries import LaneBatch
 from flatengine.placer.intake.trimming import seeks_usual_adapters
 from flatengine.placer.models.learning import learn_sample, trial_reads, unplaced_in_common
 from flatengine.placer.models.scoring import GenomeModel, SampleModel, scoring_tables
-from flatengine.placer.models.splice_sites import fit_splice_sites
+from flatengine.placer.models.splice_sites import SpliceSites, fit_splice_sites
 from flatengine.placer.models.strandedness import KIT_SHARES, ExonStrands, Tally
 from flatengine.placer.passes.lanes import Lanes
 from flatengine.placer.passes.survey import LayoutReads, Survey
@@ -31,23 +32,41 @@ from flatengine.placer.priors.estimation import count_junctions, weighed_by_like
 from flatengine.placer.priors.frequencies import set_shares
 from flatengine.placer.search.blocks import cut_into_blocks
 from flatengine.placer.search.candidates import find_candidates
-from flatengine.placer.search.loci import part_chained_loci
+from flatengine.placer.search.loci import split_chained_loci
 from flatengine.placer.search.seeds import find_seeds
 from flatengine.placer.settings import PlaceSettings
 
-_SURE = 0.95
+# The probability over which a junction of the survey is an example for splice sites and intron lengths. A guess.
+_SURE_PROBABILITY = 0.95
 _NO_KEYS = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
 class Searched:
+    """What the searches have learnt. The candidates themselves are in the store."""
+
     chunks: Sequence[Chunk]
     catalogue: Catalogue  # of every junction that a candidate takes, not yet counted
     introns: IntronLengths
+    splice_sites: SpliceSites
     learnt_lengths: IntArray  # of the junctions that the survey was sure of
     samples: Sequence[SampleModel]
     unplaced_in_common: Sequence[str]  # by sample
     lanes: Lanes
+
+
+class _SurveyedBatch(NamedTuple):
+    batch: LaneBatch
+    chunks: list[tuple[Chunk, Tally, IntArray]]  # each with its votes on strandedness, and its junctions' keys
+    layout_reads: LayoutReads
+
+
+class _Weighed(NamedTuple):
+    """A chunk's candidates from the survey, under model 1."""
+
+    evidence: Evidence
+    posteriors: FloatArray
+    support: Support
 
 
 class SearchPasses:
@@ -62,121 +81,142 @@ class SearchPasses:
         workers: Workers,
     ) -> None:
         """Without `introns`, their lengths are learnt from the run."""
-        self._genome, self._introns, self._store, self._scratch, self._workers = (
-            genome,
-            introns,
-            store,
-            scratch,
-            workers,
-        )
-        longest, self._annotated, self._exons = settings.max_intron or MAX_INTRON, _NO_KEYS, None
+        self._genome = genome
+        self._introns = introns
+        self._store = store
+        self._scratch = scratch
+        self._workers = workers
+        self._annotated = _NO_KEYS
+        self._exons = None
+        max_intron = settings.max_intron or MAX_INTRON
         if annotation:
-            allowed = annotation.introns.filter(annotation.intron_lengths <= longest)
+            allowed = annotation.introns.filter(annotation.intron_lengths <= max_intron)
             self._annotated = np.unique(junction_keys(*positions_of(genome, allowed)))
             self._exons = ExonStrands(annotation, genome)
         sites = fit_splice_sites(genome, _NO_KEYS, _NO_KEYS)
-        self._model = GenomeModel(genome.known_bases, introns or DEFAULT_PRIOR, sites, min(longest, MAX_INTRON))
-        self._plain_scoring = scoring_tables(self._model, SampleModel())  # before any sample's own models
-        self._seeks_adapters, self._lanes = seeks_usual_adapters(settings.adapters), Lanes(settings)
+        self._model = GenomeModel(genome.known_bases, introns or DEFAULT_PRIOR, sites, min(max_intron, MAX_INTRON))
+        self._default_scoring = scoring_tables(self._model, SampleModel())  # before any sample's own models
+        self._seeks_adapters = seeks_usual_adapters(settings.adapters)
+        self._lanes = Lanes(settings)
         self._chunks: list[Chunk] = []
-        self._empty = self._catalogue(_NO_KEYS, _NO_KEYS)
+        self._no_sites = self._catalogue(_NO_KEYS, _NO_KEYS).sites
 
-    def run(self, deliveries: Iterator[LaneBatch]) -> Job[Searched]:
+    def run(self, batches: Iterator[LaneBatch]) -> Job[Searched]:
         """Leaves each chunk's reads and candidates in the store."""
-        keys = yield from self._survey(deliveries)
-        catalogue, lengths = yield from self._learn_junctions(keys)
+        surveyed_keys = yield from self._survey(batches)
+        catalogue, lengths = yield from self._learn_junctions(surveyed_keys)
         yield Progress("Learning insert sizes and error rates")
         trials = self._workers.map(
             lambda sample: self._learn_sample(catalogue, sample), range(self._chunks[-1].sample + 1)
         )
-        samples, losses = zip(*trials, strict=True)
-        kinds, taken = {(chunk.sample, chunk.strand) for chunk in self._chunks}, KeySet()
-        scorings = {(sample, strand): self._scoring(samples[sample], strand) for sample, strand in kinds}
-
-        def align(chunk: Chunk) -> IntArray:
-            reads, seeds = self._store.load(chunk, Reads), self._scratch.load(chunk, Seeds)
-            candidates = find_candidates(
-                self._genome, scorings[chunk.sample, chunk.strand], catalogue.sites, reads, seeds
-            )
-            part_chained_loci(candidates)
-            self._store.save(chunk, candidates)
-            self._scratch.remove(chunk, Seeds, Candidates)
-            return self._keys_of(candidates)
-
-        yield from visit_chunks("Aligning", self._chunks, self._workers, align, taken.add)
-        final = self._catalogue(taken.keys(), self._annotated)
-        return Searched(self._chunks, final, self._model.introns, lengths, samples, losses, self._lanes)
-
-    def _catalogue(self, keys: IntArray, annotated: IntArray) -> Catalogue:
-        return Catalogue.of(self._genome, self._plain_scoring, keys, annotated)
-
-    def _keys_of(self, candidates: Candidates) -> IntArray:
-        return np.unique(block_keys(cut_into_blocks(candidates, self._empty.sites)))
-
-    def _survey(self, deliveries: Iterator[LaneBatch]) -> Job[IntArray]:
-        known = self._catalogue(_NO_KEYS, self._annotated)
-        set_shares(known.sites)
-        scoring, found = scoring_tables(self._model, SampleModel(), survey=True), KeySet()
-
-        survey = Survey(
-            self._genome, scoring, known.sites, self._exons, self._seeks_adapters, self._store, self._scratch
+        samples, in_common = zip(*trials, strict=True)
+        keys = yield from self._align(catalogue, samples)
+        return Searched(
+            chunks=self._chunks,
+            catalogue=self._catalogue(keys, self._annotated),
+            introns=self._model.introns,
+            splice_sites=self._model.sites,
+            learnt_lengths=lengths,
+            samples=samples,
+            unplaced_in_common=in_common,
+            lanes=self._lanes,
         )
 
-        def work(delivery: LaneBatch) -> tuple[LaneBatch, list[tuple[Chunk, Tally, IntArray]], LayoutReads]:
-            parts, layout_reads = survey.run(delivery)
-            return (
-                delivery,
-                [(each.chunk, each.strands, self._keys_of(each.candidates)) for each in parts],
-                layout_reads,
-            )
+    def _catalogue(self, keys: IntArray, annotated: IntArray) -> Catalogue:
+        return Catalogue.of(self._genome, self._default_scoring, keys, annotated)
 
+    def _junction_keys(self, candidates: Candidates) -> IntArray:
+        return np.unique(block_keys(cut_into_blocks(candidates, self._no_sites)))
+
+    def _survey(self, batches: Iterator[LaneBatch]) -> Job[IntArray]:
+        """The first search, which knows only the annotation's junctions. Returns the keys of those it takes."""
+        known = self._catalogue(_NO_KEYS, self._annotated)
+        set_shares(known.sites)
+        survey = Survey(
+            genome=self._genome,
+            scoring=scoring_tables(self._model, SampleModel(), survey=True),
+            sites=known.sites,
+            exons=self._exons,
+            seeks_adapters=self._seeks_adapters,
+            store=self._store,
+            scratch=self._scratch,
+        )
+
+        def work(batch: LaneBatch) -> _SurveyedBatch:
+            parts, layout_reads = survey.run(batch)
+            chunks = [(each.chunk, each.strands, self._junction_keys(each.candidates)) for each in parts]
+            return _SurveyedBatch(batch, chunks, layout_reads)
+
+        taken = KeySet()
         yield Progress("Looking for junctions", 0.0)
-        with closing(self._workers.map(work, deliveries)) as results:
-            for delivery, parts, layout_reads in results:
-                self._lanes.layout_reads += layout_reads
-                for chunk, strands, keys in parts:
-                    self._lanes.add(chunk, strands, is_aligned=len(delivery.reads.origins) > 0)
-                    found.add(keys)
-                yield Progress("Looking for junctions", delivery.fraction)
-        self._chunks = self._lanes.settle()
-        return found.keys()
+        with closing(self._workers.map(work, batches)) as results:
+            for result in results:
+                self._lanes.layout_reads += result.layout_reads
+                for chunk, strands, keys in result.chunks:
+                    self._lanes.add(chunk, strands, is_aligned=len(result.batch.reads.origins) > 0)
+                    taken.add(keys)
+                yield Progress("Looking for junctions", result.batch.fraction)
+        self._chunks = self._lanes.assign_strands()
+        return taken.keys()
 
     def _learn_junctions(self, keys: IntArray) -> Job[tuple[Catalogue, IntArray]]:
-        """Count the survey's junctions, and fit splice sites and intron lengths to those that are sure."""
+        """Count the survey's junctions, and fit splice sites and intron lengths to those that are sure.
+
+        Returns the junctions, ready for the second search, and the intron lengths of the sure ones.
+        """
         catalogue = self._catalogue(keys, self._annotated)
         sums = JunctionEvidence(catalogue)
 
-        def weigh(chunk: Chunk) -> tuple[Evidence, FloatArray, Support]:
+        def weigh(chunk: Chunk) -> _Weighed:
             evidence, posteriors = weighed_by_likelihood(self._scratch.load(chunk, Candidates), catalogue.sites)
-            return evidence, posteriors, find_support(evidence, posteriors)
+            return _Weighed(evidence, posteriors, find_support(evidence, posteriors))
 
-        def count(result: tuple[Evidence, FloatArray, Support]) -> None:
-            count_junctions(catalogue.sites, *result[:2])
-            sums.add(result[2])
+        def count(weighed: _Weighed) -> None:
+            count_junctions(catalogue.sites, weighed.evidence, weighed.posteriors)
+            sums.add(weighed.support)
 
         yield from visit_chunks("Learning splice sites", self._chunks, self._workers, weigh, count)
-        sure = sums.probabilities(self._genome)[catalogue.entries] > _SURE
+        sure = sums.probabilities(self._genome)[catalogue.entries] > _SURE_PROBABILITY
         starts, ends = introns_of(catalogue.keys)
-        examples, forward = sure | catalogue.annotated, catalogue.strands > 0
-        sites = fit_splice_sites(
-            self._genome, np.where(forward, starts, -ends)[examples], np.where(forward, ends, -starts)[examples]
-        )
+        forward = catalogue.strands > 0
+        donors, acceptors = np.where(forward, starts, -ends), np.where(forward, ends, -starts)
+        examples = sure | catalogue.annotated
+        sites = fit_splice_sites(self._genome, donors[examples], acceptors[examples])
         lengths = (ends - starts)[sure]
         self._model = replace(self._model, sites=sites, introns=self._introns or fit_intron_lengths(lengths))
-        self._plain_scoring = scoring_tables(self._model, SampleModel())
-        catalogue.score(self._genome, self._plain_scoring)
+        self._default_scoring = scoring_tables(self._model, SampleModel())
+        catalogue.score(self._genome, self._default_scoring)
         set_shares(catalogue.sites)
         return catalogue, lengths
 
     def _learn_sample(self, catalogue: Catalogue, sample: int) -> tuple[SampleModel, str]:
-        """With what its unplaced pairs have in common."""
+        """A sample's models, from a trial search of some of its pairs, and what the unplaced ones have in common."""
         reads = trial_reads(self._store, [chunk for chunk in self._chunks if chunk.sample == sample])
         seeds = find_seeds(self._genome.index, reads, self._seeks_adapters)
-        trial = reads, seeds, find_candidates(self._genome, self._plain_scoring, catalogue.sites, reads, seeds)
-        return learn_sample(self._genome, self._model, *trial), unplaced_in_common(*trial)
+        candidates = find_candidates(self._genome, self._default_scoring, catalogue.sites, reads, seeds)
+        model = learn_sample(self._genome, self._model, reads, seeds, candidates)
+        return model, unplaced_in_common(reads, seeds, candidates)
+
+    def _align(self, catalogue: Catalogue, samples: Sequence[SampleModel]) -> Job[IntArray]:
+        """The second search, whose candidates the run keeps. Returns the keys of the junctions that they take."""
+        libraries = {(chunk.sample, chunk.strand) for chunk in self._chunks}
+        scorings = {(sample, strand): self._scoring(samples[sample], strand) for sample, strand in libraries}
+
+        def align(chunk: Chunk) -> IntArray:
+            reads, seeds = self._store.load(chunk, Reads), self._scratch.load(chunk, Seeds)
+            scoring = scorings[chunk.sample, chunk.strand]
+            candidates = find_candidates(self._genome, scoring, catalogue.sites, reads, seeds)
+            split_chained_loci(candidates)
+            self._store.save(chunk, candidates)
+            self._scratch.remove(chunk, Seeds, Candidates)
+            return self._junction_keys(candidates)
+
+        taken = KeySet()
+        yield from visit_chunks("Aligning", self._chunks, self._workers, align, taken.add)
+        return taken.keys()
 
     def _scoring(self, model: SampleModel, strand: int) -> Records:
-        """The trial's own share of sense pairs is used where it agrees with the chunk's strand."""
+        """The trial's own share of sense pairs is used if it agrees with the chunk's strand; else a kit's."""
         return scoring_tables(
             self._model, model if model.strand == strand else replace(model, sense_share=KIT_SHARES[strand])
         )

@@ -1,1 +1,14 @@
-"""The candidate finder: seeds from the index, spliced extension, and pairing."""
+"""The candidate search: seed, extend across introns, and pair the mates.
+
+It takes the place of ABMapper in Lou et al. 2011 (Methods: Workflow), and gives each candidate the terms of the
+likelihood that `placer.models.likelihood` states. A batch of reads goes through the modules in this order:
+
+- `seeds` cuts adapters (`adapters`) and finds exact matches in the index;
+- `extension` grows each seed into a tree of paths (`paths`), with new indels and introns from `branches`;
+- `alignments` joins the paths to a read's two ends;
+- `pairing` combines the two mates' alignments, and `gaps` scores the distance between them;
+- `candidates` drives those steps and writes the records, which `loci` and `blocks` then work on.
+
+The search is a heuristic. It may miss a new junction whose overhang holds no seed, if a mismatch lies in the overhang
+or if most of the read's windows match another locus, such as a processed pseudogene. A known junction is still taken.
+"""

@@ -1,147 +1,211 @@
-"""New ways on from a mismatch: an indel, an intron to another seed, or an intron to a place found by scanning."""
+"""New ways on from a mismatch: an indel, an intron to another seed, or an intron to a position found by scanning.
+
+Each function adds children to the node `number` of a tree, whose path has stopped at a mismatch. What they add to
+`tree.work` is a guess at the time that each step takes.
+"""
 
 import numpy as np
 
 from flatengine.core.kernels import inlined, int64, subkernel
-from flatengine.placer.evidence.records import CROWDED_REACH, MATCH_LOG_ODDS, MAX_INTRON, MIN_INTRON, Record
-from flatengine.placer.search.mates import Text, is_run, mate_word, next_mismatch, quality_at, text_word
-from flatengine.placer.search.paths import NEW_JUNCTION_DOUBT, jump, splice
+from flatengine.placer.evidence.records import MATCH_LOG_ODDS, MAX_INTRON, MIN_INTRON, Scoring
+from flatengine.placer.search.mates import (
+    PackedRead,
+    Text,
+    is_homopolymer,
+    next_mismatch,
+    quality_at,
+    read_word,
+    text_word,
+)
+from flatengine.placer.search.paths import SeedList, Tree, add_block, add_intron
 from flatengine.placer.search.scanning import next_match
-from flatengine.placer.search.splicing import Sites, find_junction, flank_score, intron_cost, two_bases
+from flatengine.placer.search.splicing import (
+    MAX_REACH_IN_REPEAT,
+    SearchContext,
+    dinucleotide,
+    find_junction,
+    flank_score,
+    intron_cost,
+)
 
-_PROBED_INDEL = 6  # longer ones are found from seeds
-_LONGEST_INSERTION = 30
-_MANY_SEEDS = 40
-_CHANCE_MATCHES = 4  # bases past a tail that may match beside a run in the genome
-_SPLITS = 14  # how far before the first mismatch an exon may end
-_PATTERN_BASES = 7
-_POOR_BASE = 4.5  # a base whose mismatch costs less is left out of a pattern
-_GOOD_FLANK = 5.0  # what the far splice site is hoped to score
-_SCAN_MARGIN = 4.0
+# Parts of the likelihood's sequence term, in nats.
+_CLIP_EXTENSION_COST = 0.05  # for each clipped base, beyond the match that it forgoes. A guess.
+_INDEL_EXTENSION_COST = 0.5  # for each base of an indel after its first. A guess.
+
+_MAX_PROBED_INDEL = 6  # bases; every indel up to this length is tried, and longer ones only towards a seed. A guess.
+_MAX_INSERTION = 30  # bases. A guess.
+_MATCHES_AFTER_INDEL = 3  # bases that must match before an indel is followed. A guess.
+_MAX_INDEL_DISCOUNT = 2.0  # nats that a repeat is hoped to take off an indel's cost, for the bound. A guess.
+
+_MANY_SEEDS = 40  # a read with more is taken to lie in a repeat. A guess.
+_MATCHES_PAST_TAIL = 4  # bases past a poly-A tail that may match by chance beside a run in the genome. A guess.
+_NEW_JUNCTION_LEAVE_ONE_OUT = 5.0  # nats that a new junction may cost more once other reads are counted. A guess.
+
+# Bases before the first mismatch at which an exon may end, since an intron can begin like the next exon. A guess.
+_SCAN_BACKTRACK, _JOIN_BACKTRACK = 14, 28
+_MATCHES_AFTER_JOIN = 6  # bases past the mismatch that a seed's diagonal must match for any motif to do. A guess.
+_PATTERN_BASES = 7  # of the overhang, that a scan looks for. A guess.
+_MIN_PATTERN_COST = 4.5  # nats; a base whose mismatch costs no more is a wildcard in the pattern. A guess.
+_GOOD_FLANK_SCORE = 5.0  # nats that the far splice site is hoped to score, for the bound. A guess.
+_SCAN_MARGIN = 4.0  # nats by which a scanned intron may cost more than the best path so far. A guess.
+_MAX_PAYING_BASES = 12  # of the overhang, whose matches may pay for an intron's length. A guess.
+_MAX_SCAN_HITS = 40  # for one splice site and motif. A guess.
 
 # An intron's first and last two bases, read rightwards: GT-AG, GC-AG and AT-AC, then the same on the other strand.
 _NEAR = (0b1011, 0b1001, 0b0011, 0b0111, 0b0111, 0b1011)
 _FAR = (0b0010, 0b0010, 0b0001, 0b0001, 0b1001, 0b0011)
+_MOTIFS = len(_NEAR) // 2
 
 
 @inlined
-def clip_cost(scoring: Record, view: int, bases: int) -> float:
-    return scoring.clip[view] + (MATCH_LOG_ODDS + 0.05) * bases if bases else 0.0
+def clip_cost(scoring: Scoring, orientation: int, length: int) -> float:
+    """A soft clip's part of the sequence term of `placer.models.likelihood`, as a cost that is affine in its length."""
+    return scoring.clip[orientation] + (MATCH_LOG_ODDS + _CLIP_EXTENSION_COST) * length if length else 0.0
 
 
 @subkernel
-def _indel(text: Text, scoring: Record, mate: Record, tree: Record, number: int, shift: int) -> None:
+def _try_indel(text: Text, scoring: Scoring, read: PackedRead, tree: Tree, number: int, shift: int) -> None:
+    """Add a deletion of `shift` bases, or an insertion if that is negative.
+
+    Its part of the sequence term of `placer.models.likelihood` is an affine gap cost, less ln of the number of
+    positions at which it gives the same read. Inserted bases cost ln 4 each, unless they repeat those before them.
+    """
     node = tree.nodes[number]
-    diagonal, resume = node.diagonal + shift, node.at + max(-shift, 0)
-    if next_mismatch(text, mate, tree.turned, diagonal, resume) < resume + 3:
+    diagonal = node.diagonal + shift
+    resume = node.reached + max(-shift, 0)
+    if next_mismatch(text, read, tree.orientation, diagonal, resume) < resume + _MATCHES_AFTER_INDEL:
         return
     slack = 0  # in a repeat the indel could as well lie so many bases earlier
-    while node.at - slack > max(node.run, node.start + 1):
-        if (mate_word(mate, tree.turned, resume - slack - 1) ^ text_word(text, diagonal + resume - slack - 1)) >> 62:
+    while node.reached - slack > max(node.run_start, node.block_start + 1):
+        before = resume - slack - 1
+        if (read_word(read, tree.orientation, before) ^ text_word(text, diagonal + before)) >> 62:
             break
         slack += 1
-    cost = scoring.indel + 0.5 * (abs(shift) - 1) - np.log1p(slack) + MATCH_LOG_ODDS * -shift * (slack < -shift)
-    child = jump(tree, number, node.at - (slack if diagonal > 0 else 0), shift, cost)  # leftmost on the forward strand
-    child.bases += cost
+    inserted_cost = MATCH_LOG_ODDS * -shift * (slack < -shift)
+    cost = scoring.indel + _INDEL_EXTENSION_COST * (abs(shift) - 1) - np.log1p(slack) + inserted_cost
+    split = node.reached - (slack if diagonal > 0 else 0)  # left-aligned on the forward strand
+    child = add_block(tree, number, split, shift, cost)
+    child.sequence_cost += cost
     child.edits += abs(shift)
 
 
 @subkernel
-def _new_intron(text: Text, scoring: Record, sites: Sites, tree: Record, number: int, split: int, length: int) -> float:
-    """Returns its cost."""
-    if length > scoring.longest_intron:
+def _try_intron(context: SearchContext, tree: Tree, number: int, split: int, length: int) -> float:
+    """Add an intron before the read's base `split`, unless the walk took it as a known junction. Returns its cost."""
+    if length > context.scoring.longest_intron:
         return np.inf
     start = tree.nodes[number].diagonal + split
-    cost = intron_cost(text, scoring, start, start + length)
+    cost = intron_cost(context.text, context.scoring, start, start + length)
     tree.work += 6
-    if tree.nodes[number].cost + cost <= tree.bound and find_junction(sites, start, start + length) < 0:
-        splice(tree, number, split, length, cost, NEW_JUNCTION_DOUBT)
+    if tree.nodes[number].cost + cost <= tree.bound and find_junction(context.sites, start, start + length) < 0:
+        add_intron(tree, number, split, length, cost, _NEW_JUNCTION_LEAVE_ONE_OUT)
     return cost
 
 
 @subkernel
-def _join(text: Text, scoring: Record, sites: Sites, mate: Record, tree: Record, number: int, length: int) -> bool:
-    """Splice to a seed's diagonal. True if a usual motif leads cleanly to it."""
-    node, clean = tree.nodes[number], False
-    for split in range(max(node.run, node.start + 1, node.at - 2 * _SPLITS), node.at + 1):
+def _join_seed(context: SearchContext, read: PackedRead, tree: Tree, number: int, length: int) -> bool:
+    """Try an intron of `length` bases, which leads to a seed's diagonal, at each split that has a canonical motif or
+    lets the read match on. Returns whether some split has both."""
+    text = context.text
+    node = tree.nodes[number]
+    clean = False
+    for split in range(max(node.run_start, node.block_start + 1, node.reached - _JOIN_BACKTRACK), node.reached + 1):
         start = node.diagonal + split
         tree.work += 1
-        near, far, usual = two_bases(text, start), two_bases(text, start + length - 2), False
+        near, far = dinucleotide(text, start), dinucleotide(text, start + length - 2)
+        canonical = False
         for motif in range(len(_NEAR)):
-            usual |= near == _NEAR[motif] and far == _FAR[motif]
-        matches = next_mismatch(text, mate, tree.turned, node.diagonal + length, split) >= min(node.at + 6, mate.length)
-        if usual or matches:
-            _new_intron(text, scoring, sites, tree, number, split, length)
-        clean |= usual and matches
+            canonical |= near == _NEAR[motif] and far == _FAR[motif]
+        mismatch = next_mismatch(text, read, tree.orientation, node.diagonal + length, split)
+        matches = mismatch >= min(node.reached + _MATCHES_AFTER_JOIN, read.length)
+        if canonical or matches:
+            _try_intron(context, tree, number, split, length)
+        clean |= canonical and matches
     return clean
 
 
 @subkernel
-def _scan(text: Text, scoring: Record, sites: Sites, mate: Record, tree: Record, number: int, split: int) -> None:
-    """Look downstream for the rest of the read, as far as the near splice site can pay for."""
-    node, rest = tree.nodes[number], mate.length - split
+def _scan_for_exon(context: SearchContext, read: PackedRead, tree: Tree, number: int, split: int) -> None:
+    """If a canonical motif begins at `split`, look downstream for its other half followed by the read's next bases.
+
+    The scan ends where an intron's length would cost more than its splice sites and its overhang could make up for.
+    """
+    text, scoring = context.text, context.scoring
+    node = tree.nodes[number]
+    overhang = read.length - split
     start = node.diagonal + split
-    near = two_bases(text, start)
+    near = dinucleotide(text, start)
     for motif in range(len(_NEAR)):
         if near != _NEAR[motif]:
             continue
-        antisense = motif >= 3
-        hope = scoring.motifs[_NEAR[motif % 3] << 4 | _FAR[motif % 3]] + _GOOD_FLANK
-        hope += flank_score(text, scoring, -start if antisense else start, antisense)
-        pattern = np.uint64(_FAR[motif]) << np.uint64(60) | mate_word(mate, tree.turned, split) >> np.uint64(4)
-        care = np.uint64(15) << np.uint64(60)
-        for place in range(min(rest, _PATTERN_BASES)):
-            if scoring.mismatch[quality_at(mate, tree.turned, split + place)] > _POOR_BASE:
-                care |= np.uint64(3) << np.uint64(58 - 2 * place)
+        antisense = motif >= _MOTIFS
+        site_bound = scoring.motifs[_NEAR[motif % _MOTIFS] << 4 | _FAR[motif % _MOTIFS]] + _GOOD_FLANK_SCORE
+        site_bound += flank_score(text, scoring, -start if antisense else start, antisense)
+        pattern = np.uint64(_FAR[motif]) << np.uint64(60) | read_word(read, tree.orientation, split) >> np.uint64(4)
+        mask = np.uint64(15) << np.uint64(60)
+        for offset in range(min(overhang, _PATTERN_BASES)):
+            if scoring.mismatch[quality_at(read, tree.orientation, split + offset)] > _MIN_PATTERN_COST:
+                mask |= np.uint64(3) << np.uint64(58 - 2 * offset)
         position = start + MIN_INTRON - 2
-        for _ in range(40):
-            # An intron that costs more than the bases it places are worth could as well be chance.
-            budget = min(tree.lowest + _SCAN_MARGIN - node.cost, MATCH_LOG_ODDS * min(rest, 12) + _SCAN_MARGIN) + hope
-            end = min(start + scoring.reach[min(max(int(budget), 0), 63)], tree.limit - 2)
-            last, position = position, next_match(text, pattern, care, position, end) + 1
-            tree.work += 8 + max(position - last, 0) // 256
+        # An intron that costs more than its overhang is worth could as well be a match by chance.
+        overhang_bound = MATCH_LOG_ODDS * min(overhang, _MAX_PAYING_BASES) + _SCAN_MARGIN
+        for _ in range(_MAX_SCAN_HITS):
+            budget = min(tree.min_cost + _SCAN_MARGIN - node.cost, overhang_bound) + site_bound
+            end = min(start + scoring.reach[min(max(int(budget), 0), len(scoring.reach) - 1)], tree.contig_end - 2)
+            previous = position
+            position = next_match(text, pattern, mask, position, end) + 1
+            tree.work += 8 + max(position - previous, 0) // 256
             if position > end:
                 break
             length = position + 1 - start
-            cost = _new_intron(text, scoring, sites, tree, number, split, length)
-            left = mate.length - next_mismatch(text, mate, tree.turned, node.diagonal + length, split)
-            tree.lowest = min(tree.lowest, node.cost + cost + clip_cost(scoring, tree.turned, left))
+            cost = _try_intron(context, tree, number, split, length)
+            unmatched = read.length - next_mismatch(text, read, tree.orientation, node.diagonal + length, split)
+            tree.min_cost = min(tree.min_cost, node.cost + cost + clip_cost(scoring, tree.orientation, unmatched))
 
 
 @inlined
-def _borders_tail(mate: Record, view: int, at: int) -> bool:
-    """Whether a poly-A tail is all that lies on one side. Any run in the genome would fit it."""
-    end = at - _CHANCE_MATCHES
+def _borders_tail(read: PackedRead, orientation: int, offset: int) -> bool:
+    """Whether a homopolymer, such as a poly-A tail, lies on one side of a base. Any run in the genome would fit it."""
+    end = offset - _MATCHES_PAST_TAIL
     start = max(end - 32, 0)
-    behind, ahead = mate_word(mate, view, start), mate_word(mate, view, at)
-    return is_run(behind, end - start) or is_run(ahead, min(mate.length - at, 32))
+    behind, ahead = read_word(read, orientation, start), read_word(read, orientation, offset)
+    return is_homopolymer(behind, end - start) or is_homopolymer(ahead, min(read.length - offset, 32))
 
 
 @subkernel
-def branch(text: Text, scoring: Record, sites: Sites, mate: Record, seeds: Record, tree: Record, number: int) -> None:
-    node, joined = tree.nodes[number], False
-    if _borders_tail(mate, tree.turned, int64(node.at)):
+def branch(context: SearchContext, read: PackedRead, seeds: SeedList, tree: Tree, number: int) -> None:
+    """Try the diagonals of the read's later seeds. Unless a clean intron leads to one, try short indels and scan."""
+    text, scoring = context.text, context.scoring
+    node = tree.nodes[number]
+    if _borders_tail(read, tree.orientation, int64(node.reached)):
         return
-    reach = MAX_INTRON if seeds.count <= _MANY_SEEDS else CROWDED_REACH if tree.probes else 0
+    reach = MAX_INTRON if seeds.count <= _MANY_SEEDS else MAX_REACH_IN_REPEAT if tree.probes else 0
     tree.work += 8 + seeds.count // 8 * (reach > 0)
+    joined = False
     for item in range(seeds.count if reach else 0):
-        seed = seeds.items[item]
-        diagonal = -seed.diagonal - mate.length if tree.turned else seed.diagonal
-        anchor, shift = mate.length - seed.middle if tree.turned else seed.middle, diagonal - node.diagonal
-        if tree.work > tree.allowance:
+        if tree.work > tree.work_limit:
             return
-        if anchor > node.at and -_LONGEST_INSERTION <= shift <= reach and diagonal + anchor < tree.limit:
+        seed = seeds.items[item]
+        diagonal = -seed.diagonal - read.length if tree.orientation else seed.diagonal
+        seed_offset = read.length - seed.middle if tree.orientation else seed.middle
+        shift = diagonal - node.diagonal
+        if (
+            seed_offset > node.reached
+            and -_MAX_INSERTION <= shift <= reach
+            and diagonal + seed_offset < tree.contig_end
+        ):
             if shift >= MIN_INTRON:
-                joined |= _join(text, scoring, sites, mate, tree, number, shift)
-            elif abs(shift) > _PROBED_INDEL:
-                _indel(text, scoring, mate, tree, number, shift)
+                joined |= _join_seed(context, read, tree, number, shift)
+            elif abs(shift) > _MAX_PROBED_INDEL:
+                _try_indel(text, scoring, read, tree, number, shift)
     if joined or not tree.probes:
         return
-    if node.cost + scoring.indel - 2 <= tree.bound:
-        for shift in range(-_PROBED_INDEL, _PROBED_INDEL + 1):
+    if node.cost + scoring.indel - _MAX_INDEL_DISCOUNT <= tree.bound:
+        for shift in range(-_MAX_PROBED_INDEL, _MAX_PROBED_INDEL + 1):
             if shift:
-                _indel(text, scoring, mate, tree, number, shift)
-    if tree.scans and tree.lowest - node.cost > scoring.scan_cost:
-        last = min(node.at, mate.length - scoring.min_overhang)
-        for split in range(last, max(node.run, node.start + 1, node.at - _SPLITS) - 1, -1):
-            _scan(text, scoring, sites, mate, tree, number, split)
+                _try_indel(text, scoring, read, tree, number, shift)
+    if tree.scans and tree.min_cost - node.cost > scoring.scan_cost:
+        first = max(node.run_start, node.block_start + 1, node.reached - _SCAN_BACKTRACK)
+        last = min(node.reached, read.length - scoring.min_overhang)
+        for split in range(last, first - 1, -1):
+            _scan_for_exon(context, read, tree, number, split)

@@ -1,165 +1,226 @@
-"""The plausible ways to combine two mates' alignments."""
+"""The plausible ways to combine two mates' alignments, with mate rescue. A single read is a pair with an empty mate."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from flatengine.core.arrays import IntArray
 from flatengine.core.kernels import inlined, subkernel
-from flatengine.placer.evidence.records import CROWDED_REACH, MATCH_LOG_ODDS, MAX_INTRON, MAX_LENGTH, Record, record
-from flatengine.placer.search.alignments import MATE_MARGIN, SIDE, align_seeds
-from flatengine.placer.search.gaps import PAIRING, ROUTES, score_gap
-from flatengine.placer.search.mates import Text, mate_word
-from flatengine.placer.search.paths import MARGIN
+from flatengine.placer.evidence.records import MATCH_LOG_ODDS, MAX_INTRON, MAX_LENGTH, Scoring, field
+from flatengine.placer.search.alignments import MATE_MARGIN, Mate, align_seeds
+from flatengine.placer.search.gaps import Pairing, Routes, score_gap
+from flatengine.placer.search.mates import Text, read_word
+from flatengine.placer.search.paths import WITHIN_LOCUS_MARGIN
 from flatengine.placer.search.scanning import next_match
-from flatengine.placer.search.splicing import Sites
+from flatengine.placer.search.splicing import MAX_REACH_IN_REPEAT, SearchContext, Sites
 
-MAX_CANDIDATES = 700
-LOCUS_MARGIN = 13.0  # a mismatch and a large difference in expression
-_BROKEN_COST = 7.0  # of a pair whose mates do not belong together
-_USUAL_GAP_COST = 14.0  # past it, a mate is also sought beside the other
-_MOST_INTRONS = 4  # of the longest that the user allows, within one fragment
-_MANY_PAIRINGS, _MOST_PAIRINGS = 1_000, 30_000
-_RESCUE_BASES = 11
-_RESCUE_REACH = 1000
-_RESCUED_LOCI = 12
-_LEAST_SHARE = 0.5  # of what a perfect match would gain
+MAX_CANDIDATES = 700  # of a pair. A guess.
+_FULL_CANDIDATES = MAX_CANDIDATES - 50  # a pair with more, even after pruning, is IN_REPEAT. A guess.
+# Nats over a pair's best cost within which candidates are kept. A guess: a mismatch, and a large difference in
+# expression.
+_PAIR_MARGIN = 13.0
+_MANY_COMBINATIONS = 1_000  # of the two mates' alignments; a pair with more is taken to lie in a repeat. A guess.
+_MAX_SCORED_PAIRINGS = 30_000  # a pair with more is IN_REPEAT. A guess.
+_MAX_FRAGMENT_INTRONS = 4  # of the longest length that the user allows, within one fragment. A guess.
 
-PAIR = record(sides=(SIDE, 2), routes=ROUTES, pairings=(PAIRING, MAX_CANDIDATES + 1), count="i8", best="f8", full="?")
+_DISCORDANT_COST = 7.0  # nats; -ln of the prior that two mates are not one fragment. A guess: one pair in a thousand.
+_SIGNIFICANCE_MARGIN = 6.0  # nats; -ln of the E-value at which an alignment is significant. A guess.
+_MIN_SCORE_SHARE = 0.5  # of a perfect match's score, that a reported alignment has. A guess.
+
+_MAX_USUAL_GAP_COST = 14.0  # nats; if the best pairing's gap costs more, mate rescue is tried. A guess.
+_RESCUE_WINDOWS, _RESCUE_WINDOW_BASES = 5, 11  # of the sought mate, each of which may give a seed. A guess.
+_RESCUE_REACH = 1000  # bases that are searched beyond the longest insert, to allow for an intron. A guess.
+_MAX_RESCUES = 12  # alignments of one mate beside which the other is sought. A guess.
 
 
-@subkernel
-def _offer(pair: Record, first: int, second: int) -> None:
-    """Keep the pairing in the next free place, whose gap terms are set, if it is near the best."""
-    pairing = pair.pairings[pair.count]
-    pairing.numbers[0], pairing.numbers[1] = first, second
-    pairing.cost, pairing.leave_one_out = -pairing.mate_gap - pairing.known_gap, 0.0
-    for side in range(2):
-        if pairing.numbers[side] >= 0:
-            alignment = pair.sides[side].alignments[pairing.numbers[side]]
-            pairing.cost += alignment.cost
-            pairing.leave_one_out += alignment.leave_one_out
-    pair.best = min(pair.best, pairing.cost + pairing.leave_one_out)
-    pair.count += pairing.cost <= pair.best + LOCUS_MARGIN
-    if pair.count > MAX_CANDIDATES:  # drop those that the best has since left behind
-        kept = 0
-        for number in range(pair.count):
-            pair.pairings[kept] = pair.pairings[number]
-            kept += pair.pairings[number].cost <= pair.best + LOCUS_MARGIN
-        pair.full |= kept > MAX_CANDIDATES - 50
-        pair.count = min(kept, MAX_CANDIDATES - 50)
+class Pair:
+    """The scratch record in which one pair is searched."""
+
+    mates: list[Mate] = field(Mate, 2)
+    routes: Routes = field(Routes)
+    pairings: list[Pairing] = field(Pairing, MAX_CANDIDATES + 1)  # and a spare, in which the next is built
+    pairing_count: int = field("i8")
+    best_cost: float = field("f8")  # of a pairing, with its `leave_one_out`
+    full: bool = field("?")  # it has too many pairings to list
 
 
 @inlined
-def _pair_facing(scoring: Record, sites: Sites, pair: Record) -> None:
-    firsts, seconds = pair.sides[0], pair.sides[1]
-    pair.count, pair.best, pair.full = 0, np.inf, False
-    reach = MAX_INTRON if firsts.count * seconds.count <= _MANY_PAIRINGS else CROWDED_REACH
-    reach = min(reach, _MOST_INTRONS * scoring.longest_intron + 2 * MAX_LENGTH)
+def _clear_pairings(pair: Pair) -> None:
+    pair.pairing_count = 0
+    pair.best_cost = np.inf
+    pair.full = False
+
+
+@subkernel
+def _offer_pairing(pair: Pair, first: int, second: int) -> None:
+    """Complete the next pairing, whose gap terms are set, with two alignments, and keep it if it is near the best."""
+    pairing = pair.pairings[pair.pairing_count]
+    pairing.alignments[0], pairing.alignments[1] = first, second
+    pairing.cost = -pairing.mate_gap - pairing.known_gap
+    pairing.leave_one_out = 0.0
+    for mate in range(2):
+        if pairing.alignments[mate] >= 0:
+            alignment = pair.mates[mate].alignments[pairing.alignments[mate]]
+            pairing.cost += alignment.cost
+            pairing.leave_one_out += alignment.leave_one_out
+    pair.best_cost = min(pair.best_cost, pairing.cost + pairing.leave_one_out)
+    pair.pairing_count += pairing.cost <= pair.best_cost + _PAIR_MARGIN
+    if pair.pairing_count > MAX_CANDIDATES:  # drop those that the best has since left behind
+        kept = 0
+        for number in range(pair.pairing_count):
+            pair.pairings[kept] = pair.pairings[number]
+            kept += pair.pairings[number].cost <= pair.best_cost + _PAIR_MARGIN
+        pair.full |= kept > _FULL_CANDIDATES
+        pair.pairing_count = min(kept, _FULL_CANDIDATES)
+
+
+@inlined
+def _pair_concordantly(scoring: Scoring, sites: Sites, pair: Pair) -> None:
+    """Pair the alignments that face each other on one contig."""
+    first, second = pair.mates[0], pair.mates[1]
+    _clear_pairings(pair)
+    reach = MAX_INTRON if first.alignment_count * second.alignment_count <= _MANY_COMBINATIONS else MAX_REACH_IN_REPEAT
+    reach = min(reach, _MAX_FRAGMENT_INTRONS * scoring.longest_intron + 2 * MAX_LENGTH)
     scored = 0
-    for first in range(firsts.count):
-        pair.full |= scored > _MOST_PAIRINGS
-        for second in range(seconds.count if not pair.full else 0):
-            one, other = firsts.alignments[first], seconds.alignments[second]
+    for number in range(first.alignment_count):
+        pair.full |= scored > _MAX_SCORED_PAIRINGS
+        if pair.full:
+            break
+        for other_number in range(second.alignment_count):
+            one, other = first.alignments[number], second.alignments[other_number]
             left, right = (other, one) if one.reverse else (one, other)
             facing = one.reverse != other.reverse and one.contig == other.contig
-            if facing and 0 < right.end - left.start <= reach and one.cost + other.cost <= pair.best + LOCUS_MARGIN:
-                score_gap(scoring, sites, pair.routes, left, right, pair.pairings[pair.count])
-                _offer(pair, first, second)
+            if (
+                facing
+                and 0 < right.end - left.start <= reach
+                and one.cost + other.cost <= pair.best_cost + _PAIR_MARGIN
+            ):
+                score_gap(scoring, sites, pair.routes, left, right, pair.pairings[pair.pairing_count])
+                _offer_pairing(pair, number, other_number)
                 scored += 1
 
 
 @subkernel
-def _rescue(text: Text, contig_starts: NDArray[np.int64], scoring: Record, placed: Record, lost: Record) -> None:
-    """Add seeds for one mate from short matches downstream of the other's best alignments."""
-    length, seeds, loci = lost.mate.length, lost.seeds, 0
-    care = ~np.uint64(0) << np.uint64(64 - 2 * _RESCUE_BASES)
-    for number in range(placed.count if length >= 2 * _RESCUE_BASES else 0):
+def _rescue_mate(text: Text, contig_starts: IntArray, scoring: Scoring, placed: Mate, sought: Mate) -> None:
+    """Add seeds for one mate from short exact matches downstream of the other's best alignments."""
+    length = sought.read.length
+    if length < 2 * _RESCUE_WINDOW_BASES:
+        return
+    seeds = sought.seeds
+    mask = ~np.uint64(0) << np.uint64(64 - 2 * _RESCUE_WINDOW_BASES)
+    rescues = 0
+    for number in range(placed.alignment_count):
         alignment = placed.alignments[number]
-        if alignment.cost > placed.best + MARGIN or loci == _RESCUED_LOCI:
+        if alignment.cost > placed.best_cost + WITHIN_LOCUS_MARGIN or rescues == _MAX_RESCUES:
             continue
-        loci += 1
+        rescues += 1
         start, end = (-alignment.end, -alignment.start) if alignment.reverse else (alignment.start, alignment.end)
-        limit = -contig_starts[alignment.contig] if alignment.reverse else contig_starts[alignment.contig + 1]
-        start, end = max(start, end - _RESCUE_REACH), min(end + scoring.longest_insert + _RESCUE_REACH, limit)
-        for window in range(5):
-            offset = (length - _RESCUE_BASES) * window // 4
-            position = next_match(text, mate_word(lost.mate, 1, offset), care, start, end)
+        contig_end = -contig_starts[alignment.contig] if alignment.reverse else contig_starts[alignment.contig + 1]
+        start, end = max(start, end - _RESCUE_REACH), min(end + scoring.longest_insert + _RESCUE_REACH, contig_end)
+        for window in range(_RESCUE_WINDOWS):
+            offset = (length - _RESCUE_WINDOW_BASES) * window // (_RESCUE_WINDOWS - 1)
+            position = next_match(text, read_word(sought.read, 1, offset), mask, start, end)
             diagonal = offset - position - length
-            new = position < end and seeds.count < len(seeds.used)
+            is_new = position < end and seeds.count < len(seeds.used)
             for item in range(seeds.count):
-                new &= seeds.items[item].diagonal != diagonal
-            if new:
+                is_new &= seeds.items[item].diagonal != diagonal
+            if is_new:
                 seed = seeds.items[seeds.count]
-                seed.diagonal, seed.middle, seed.votes = diagonal, length - offset - _RESCUE_BASES // 2, 1
+                seed.diagonal = diagonal
+                seed.middle = length - offset - _RESCUE_WINDOW_BASES // 2
+                seed.votes = 1
                 seeds.used[seeds.count] = False
                 seeds.count += 1
 
 
 @inlined
-def _is_convincing(scoring: Record, length: int, cost: float) -> bool:
-    return MATCH_LOG_ODDS * length - cost >= max(scoring.genome + 6, _LEAST_SHARE * MATCH_LOG_ODDS * length)
+def _is_significant(scoring: Scoring, length: int, cost: float) -> bool:
+    """Whether `length` bases that align at a cost are reported.
+
+    Their score is S = length · ln 4 - cost, in nats. Its E-value, search space · exp(-S), must be small, and S must
+    be a good share of a perfect match's.
+    """
+    min_score = max(scoring.genome + _SIGNIFICANCE_MARGIN, _MIN_SCORE_SHARE * MATCH_LOG_ODDS * length)
+    return MATCH_LOG_ODDS * length - cost >= min_score
 
 
 @inlined
-def _pair_broken(scoring: Record, pair: Record) -> None:
-    """Place each mate that convinces by itself."""
-    firsts, seconds = pair.sides[0], pair.sides[1]
-    pair.count, pair.best, pair.full = 0, np.inf, False
-    has_first = _is_convincing(scoring, firsts.mate.length, firsts.best) and firsts.count > 0
-    has_second = _is_convincing(scoring, seconds.mate.length, seconds.best) and seconds.count > 0
-    for first in range(firsts.count if has_first else has_second):
-        for second in range(0 if pair.full else seconds.count if has_second else 1):
-            pairing = pair.pairings[pair.count]
-            pairing.mate_gap = -(scoring.genome + _BROKEN_COST) * (has_first and has_second)
-            pairing.known_gap, pairing.insert_size, pairing.span = 0.0, 0, 0
-            _offer(pair, first if has_first else -1, second if has_second else -1)
+def _pair_discordantly(scoring: Scoring, pair: Pair) -> None:
+    """Combine the alignments of each mate that is significant by itself, wherever they lie.
+
+    With both, the mate-gap term of `placer.models.likelihood` is that of a second mate that could lie anywhere in the
+    genome. With one, it is 0.
+    """
+    first, second = pair.mates[0], pair.mates[1]
+    _clear_pairings(pair)
+    has_first = _is_significant(scoring, first.read.length, first.best_cost) and first.alignment_count > 0
+    has_second = _is_significant(scoring, second.read.length, second.best_cost) and second.alignment_count > 0
+    if not (has_first or has_second):
+        return
+    for number in range(first.alignment_count if has_first else 1):
+        if pair.full:
+            break
+        for other_number in range(second.alignment_count if has_second else 1):
+            pairing = pair.pairings[pair.pairing_count]
+            pairing.mate_gap = -(scoring.genome + _DISCORDANT_COST) * (has_first and has_second)
+            pairing.known_gap = 0.0
+            pairing.insert_size = pairing.span = 0
+            _offer_pairing(pair, number if has_first else -1, other_number if has_second else -1)
 
 
 @inlined
-def locus_of(pair: Record, pairing: Record, side: int) -> int:
-    return pair.sides[side].alignments[pairing.numbers[side]].locus if pairing.numbers[side] >= 0 else -1
+def locus_of(pair: Pair, pairing: Pairing, mate: int) -> int:
+    """The locus of one mate of a pairing, or -1 if that mate is not aligned."""
+    return pair.mates[mate].alignments[pairing.alignments[mate]].locus if pairing.alignments[mate] >= 0 else -1
 
 
 @inlined
-def _number_loci(pair: Record) -> int:
-    """Drop the pairings that are far from the best of all, or of their locus. Returns the number of loci."""
-    loci, kept = 0, 0
-    for number in range(pair.count):
+def _number_loci(pair: Pair) -> int:
+    """Number the pair's loci, each a locus of either mate, and return how many there are.
+
+    Pairings that are far from the best of all, or from the best of their locus, are dropped.
+    """
+    loci = 0
+    for number in range(pair.pairing_count):
         pairing = pair.pairings[number]
-        pairing.locus = loci if pairing.cost <= pair.best + LOCUS_MARGIN else -1
+        pairing.locus = loci if pairing.cost <= pair.best_cost + _PAIR_MARGIN else -1
         first, second = locus_of(pair, pairing, 0), locus_of(pair, pairing, 1)
-        for other_number in range(pair.count if pairing.locus >= 0 else 0):
+        for other_number in range(pair.pairing_count if pairing.locus >= 0 else 0):
             other = pair.pairings[other_number]
             if locus_of(pair, other, 0) == first and locus_of(pair, other, 1) == second:
-                if other.cost + other.leave_one_out + MARGIN < pairing.cost:
+                if other.cost + other.leave_one_out + WITHIN_LOCUS_MARGIN < pairing.cost:
                     pairing.locus = -1
                     break
                 if other_number < number and other.locus >= 0:
                     pairing.locus = other.locus
         loci += pairing.locus == loci
-    for number in range(pair.count):
+    kept = 0
+    for number in range(pair.pairing_count):
         pair.pairings[kept] = pair.pairings[number]
         kept += pair.pairings[number].locus >= 0
-    pair.count = kept
+    pair.pairing_count = kept
     return loci
 
 
 @subkernel
-def pair_mates(text: Text, contig_starts: NDArray[np.int64], scoring: Record, sites: Sites, pair: Record) -> int:
-    """Align both mates from their seeds, and fill `pair.pairings`. Returns the number of loci, unless it is full."""
-    firsts, seconds = pair.sides[0], pair.sides[1]
-    for attempt in range(2):
-        for side in range(2):
-            align_seeds(text, contig_starts, scoring, sites, pair.sides[side])
-        _pair_facing(scoring, sites, pair)
-        usual = pair.best <= firsts.best + seconds.best + _USUAL_GAP_COST
-        if attempt or (usual and max(firsts.best, seconds.best) < MATE_MARGIN):
+def pair_mates(context: SearchContext, contig_starts: IntArray, pair: Pair) -> int:
+    """Align both mates from their seeds, and fill `pair.pairings`. Returns the number of loci, or 0 if it is full.
+
+    If the mates do not pair well, each is sought beside the other, once. If they still do not, they are discordant.
+    """
+    scoring = context.scoring
+    first, second = pair.mates[0], pair.mates[1]
+    for after_rescue in range(2):
+        for mate in range(2):
+            align_seeds(context, contig_starts, pair.mates[mate])
+        _pair_concordantly(scoring, context.sites, pair)
+        usual_gap = pair.best_cost <= first.best_cost + second.best_cost + _MAX_USUAL_GAP_COST
+        if after_rescue or (usual_gap and max(first.best_cost, second.best_cost) < MATE_MARGIN):
             break
-        seeds = firsts.seeds.count + seconds.seeds.count
-        for side in range(2):
-            _rescue(text, contig_starts, scoring, pair.sides[side], pair.sides[1 - side])
-        if firsts.seeds.count + seconds.seeds.count == seeds:
+        seed_count = first.seeds.count + second.seeds.count
+        for mate in range(2):
+            _rescue_mate(context.text, contig_starts, scoring, pair.mates[mate], pair.mates[1 - mate])
+        if first.seeds.count + second.seeds.count == seed_count:
             break
-    together = _is_convincing(scoring, firsts.mate.length + seconds.mate.length, pair.best)
-    if not together or pair.best > firsts.best + seconds.best + scoring.genome + _BROKEN_COST:
-        _pair_broken(scoring, pair)
+    significant = _is_significant(scoring, first.read.length + second.read.length, pair.best_cost)
+    if not significant or pair.best_cost > first.best_cost + second.best_cost + scoring.genome + _DISCORDANT_COST:
+        _pair_discordantly(scoring, pair)
     return 0 if pair.full else _number_loci(pair)

@@ -1,63 +1,80 @@
-"""The tree of ways to extend a seed to one end of its read."""
+"""The tree of paths that extend a seed to one end of its read.
+
+A path always runs rightwards: to the 3' end of the read as sequenced, or to that of its reverse complement. A *block*
+is a stretch of a path on one diagonal, so an indel or an intron begins a new one. Costs are in nats.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
 
 from flatengine.core.kernels import inlined, subkernel
-from flatengine.placer.evidence.records import MATCH_LOG_ODDS, SEED, Record, record
+from flatengine.placer.evidence.records import MATCH_LOG_ODDS, Seed, field
 from flatengine.placer.search.seeds import MAX_SEEDS
 
-MARGIN = 7.0  # ways that cost so much more than the best are dropped
-MAX_BLOCKS = 8  # on one side of a seed
-MAX_NODES = 250
-MAX_ENDS = 12
-NEW_JUNCTION_DOUBT = 5.0
+# Nats; within a locus, a path, alignment or pairing that costs so much more than the best is dropped. A guess: about a
+# thousand times less likely.
+WITHIN_LOCUS_MARGIN = 7.0
+MAX_BLOCKS = 8  # indels and introns on one side of a seed. A guess.
+MAX_NODES = 250  # of a tree; a read that fills one is BOUNDED. A guess.
+_MAX_ENDS = 12  # finished paths of a tree. A guess.
+_MAX_RESCUE_SEEDS = 64  # room for those that mate rescue adds to a full list
+UNREACHED = 1e9  # a cost that no path has
 
+# What is next done with a node.
 WALK, BRANCH, DONE = range(3)
 
-# A block of the read on one diagonal, followed as far as `at`.
-NODE = record(
-    diagonal="i8",
-    cost="f4",  # so far, at best
-    leave_one_out="f4",  # what other reads may yet add to the cost of its junctions
-    bases="f4",  # the part of the cost that is not due to introns
-    peak="f4",  # the most that the path has gained over chance
-    at="i4",
-    run="i4",  # where the matches before `at` began
-    start="i4",
-    split="i4",  # where the block before ended: less than `start` after an insertion
-    parent="i2",  # a node of that block
-    intron="i2",  # the node that began with the latest intron, which names the path's set of introns
-    edits="i2",
-    blocks="i1",
-    stage="i1",
-)
 
-TREE = record(
-    nodes=(NODE, MAX_NODES + 1),
-    ends=(NODE, MAX_ENDS),  # the best way to finish with each set of introns
-    node_count="i8",
-    end_count="i8",
-    turned="i8",  # the view of the read; numba keeps the name `view` for itself
-    limit="i8",  # the end of the contig
-    best="f8",  # the least cost with leave_one_out of any end
-    lowest="f8",  # the least without
-    bound="f8",
-    work="i8",  # spent on the mate so far, in steps of about 10 ns
-    allowance="i8",  # past so much work no new intron or indel is sought, and at twice as much the search ends
-    probes="?",  # whether to look for indels that no seed points to
-    scans="?",  # and for such junctions
-)
+class Node:
+    """A path from the seed as far as the read's base `reached`. Offsets count in the tree's orientation of the read."""
 
-# A read's seeds, and whether an alignment already runs through each.
-SEED_LIST = record(items=(SEED, MAX_SEEDS + 64), used=("u1", MAX_SEEDS + 64), count="i8")
+    diagonal: int = field("i8")  # of its last block
+    cost: float = field("f4")
+    # How much dearer its junctions may prove, once their usage is estimated without this read.
+    leave_one_out: float = field("f4")
+    sequence_cost: float = field("f4")  # the part of `cost` that is due to mismatches, indels and a clip
+    peak_score: float = field("f4")  # the highest `path_score` on the way
+    reached: int = field("i4")
+    run_start: int = field("i4")  # where the run of matches before `reached` began
+    block_start: int = field("i4")
+    split: int = field("i4")  # where the block before ended: less than `block_start` after an insertion
+    parent: int = field("i2")  # a node of the block before, or -1
+    intron: int = field("i2")  # the node that took the latest intron, or -1; it identifies the path's set of introns
+    edits: int = field("i2")
+    blocks: int = field("i1")  # after the seed's
+    stage: int = field("i1")
+
+
+class Tree:
+    nodes: list[Node] = field(Node, MAX_NODES + 1)  # and a spare, to which a node that is not kept is written
+    ends: list[Node] = field(Node, _MAX_ENDS)  # the cheapest finished path with each set of introns
+    node_count: int = field("i8")
+    end_count: int = field("i8")
+    orientation: int = field("i8")  # of the read
+    contig_end: int = field("i8")  # mirrored, if the paths run on the reverse strand
+    best_cost: float = field("f8")  # of a finished path, with its `leave_one_out`
+    min_cost: float = field("f8")  # without it
+    bound: float = field("f8")  # a path that costs more is pruned
+    work: int = field("i8")  # spent on the read so far, in units of roughly 10 ns
+    work_limit: int = field("i8")  # past it no new intron or indel is sought, and at twice as much the search ends
+    probes: bool = field("?")  # whether to look for indels that no seed points to
+    scans: bool = field("?")  # and, if it does, for such introns
+
+
+class SeedList:
+    items: list[Seed] = field(Seed, MAX_SEEDS + _MAX_RESCUE_SEEDS)
+    used: NDArray[np.uint8] = field("u1", MAX_SEEDS + _MAX_RESCUE_SEEDS)  # it was extended, or lies on a best path
+    count: int = field("i8")
 
 
 @inlined
-def gain(node: Record) -> float:
-    return MATCH_LOG_ODDS * node.at - node.cost
+def path_score(node: Node) -> float:
+    """The log-odds of a path against random sequence, in nats, as if the read matched up to the seed."""
+    return MATCH_LOG_ODDS * node.reached - node.cost
 
 
 @subkernel
-def grow(tree: Record, parent: int, cost: float) -> Record:
-    """A copy of a node that costs more. If it is hopeless or there is no room, the copy is made but not kept."""
+def add_node(tree: Tree, parent: int, cost: float) -> Node:
+    """A copy of a node that costs `cost` more. Past the bound, or with no room, the copy is made but not kept."""
     tree.nodes[tree.node_count] = tree.nodes[parent]
     node = tree.nodes[tree.node_count]
     node.cost += cost
@@ -67,28 +84,35 @@ def grow(tree: Record, parent: int, cost: float) -> Record:
 
 
 @subkernel
-def jump(tree: Record, parent: int, split: int, shift: int, cost: float) -> Record:
-    """Begin a block `shift` diagonals on."""
-    node = grow(tree, parent, cost if tree.nodes[parent].blocks < MAX_BLOCKS else 1e9)
+def add_block(tree: Tree, parent: int, split: int, shift: int, cost: float) -> Node:
+    """End a node's block before the read's base `split`, and begin one `shift` diagonals on (back for an insertion)."""
+    node = add_node(tree, parent, cost if tree.nodes[parent].blocks < MAX_BLOCKS else UNREACHED)
     node.diagonal += shift
-    node.parent, node.split = parent, split
-    node.at = node.start = split + max(-shift, 0)
+    node.parent = parent
+    node.split = split
+    node.reached = node.block_start = split + max(-shift, 0)
     node.blocks += 1
     return node
 
 
 @subkernel
-def splice(tree: Record, parent: int, split: int, length: int, cost: float, leave_one_out: float) -> None:
+def add_intron(tree: Tree, parent: int, split: int, length: int, cost: float, leave_one_out: float) -> None:
+    """An intron never costs less than 0 here, since a best-first search needs costs that do not fall."""
     number = tree.node_count
-    node = jump(tree, parent, split, length, max(cost, 0.0))
+    node = add_block(tree, parent, split, length, max(cost, 0.0))
     node.intron = number
     node.leave_one_out += leave_one_out
 
 
 @subkernel
-def finish_path(tree: Record, number: int, at: int, clip: float) -> None:
+def finish_path(tree: Tree, number: int, clip_cost: float) -> None:
+    """Offer a node to `tree.ends`, with the rest of the read clipped, and tighten the bound.
+
+    It competes with the end that has the same introns; if there is none and no room, with the dearest spliced one.
+    """
     node = tree.nodes[number]
-    cost, slot = node.cost + clip, 0
+    cost = node.cost + clip_cost
+    slot = 0
     for other in range(tree.end_count):
         if tree.ends[other].intron == node.intron:
             slot = other
@@ -96,13 +120,15 @@ def finish_path(tree: Record, number: int, at: int, clip: float) -> None:
         if tree.ends[other].cost > tree.ends[slot].cost or slot == 0:  # the first has no intron, and stays
             slot = other
     else:
-        if tree.end_count < MAX_ENDS:
+        if tree.end_count < _MAX_ENDS:
             slot = tree.end_count
             tree.end_count += 1
-            tree.ends[slot].cost = 1e9
+            tree.ends[slot].cost = UNREACHED
     if cost < tree.ends[slot].cost:
         tree.ends[slot] = node
         end = tree.ends[slot]
-        end.at, end.cost, end.bases = at, cost, node.bases + clip
-        tree.best, tree.lowest = min(tree.best, cost + node.leave_one_out), min(tree.lowest, cost)
-        tree.bound = min(tree.bound, tree.best + MARGIN)
+        end.cost = cost
+        end.sequence_cost = node.sequence_cost + clip_cost
+        tree.best_cost = min(tree.best_cost, cost + node.leave_one_out)
+        tree.min_cost = min(tree.min_cost, cost)
+        tree.bound = min(tree.bound, tree.best_cost + WITHIN_LOCUS_MARGIN)

@@ -1,166 +1,206 @@
-"""Seeds: the diagonals on which windows of a read match the genome exactly."""
+"""Seeds: the diagonals on which windows (k-mers) of a read match the genome exactly, each with its windows' votes."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flatengine.core.kernels import inlined, int64, kernel, prefetch, subkernel
+from flatengine.core.limits import MAX_LOCI
 from flatengine.core.ragged import Ragged
 from flatengine.genome.lookup import Index, find, first_bases, position_of, prefix_of
 from flatengine.placer.evidence.columns import Reads, Seeds
 from flatengine.placer.evidence.records import (
     BOUNDED,
+    IN_REPEAT,
     MAX_LENGTH,
     READ_THROUGH,
-    REPETITIVE,
     SEED,
     TOO_SHORT,
-    Record,
-    Records,
+    Seed,
+    dtype_of,
     enlarged,
-    record,
+    field,
 )
 from flatengine.placer.search.adapters import length_before_adapter, length_before_tail
-from flatengine.placer.search.mates import MATE, is_run, load_mate, mate_word, unknown_word
-from flatengine.placer.settings import MAX_LOCI
+from flatengine.placer.search.mates import PackedRead, is_homopolymer, pack_read, read_word, unknown_word
 
-MIN_LENGTH = 20
-MAX_SEEDS = 640
-_FEW_HITS = 16  # a window with more is lengthened, and used only if the others do not settle the read
-_SLOTS = 2048
+MAX_SEEDS = 640  # of one read. A guess: room for the hits of two windows in a repeat of MAX_LOCI copies.
+_MIN_READ_LENGTH = 20  # bases; a shorter read is not seeded. A guess.
+_MIN_WINDOW = 12  # bases. A guess.
+# A window's bases beyond the index's prefix, which has 4 to 16 suffixes. A guess: one window in some hundreds then hits
+# by chance.
+_BASES_PAST_PREFIX = 6
+_FEW_HITS = 16  # a window with more is lengthened, and votes only if the others do not agree. A guess.
+_MAX_HITS = MAX_LOCI + 20  # a window with more never votes. A guess: just enough to show that a read has too many loci.
+_FEW_SEEDS = 16  # of a read with more, only those with half of the best one's votes are kept. A guess.
+_AGREEING_VOTES = 2  # for one diagonal, at which no more windows are tried; one more in the last round. A guess.
 
-_QUERY = record(word="u8", turned="i8", offset="i8", low="i8", high="i8")
-_WORK = record(
-    mates=(MATE, 2),
-    queries=(_QUERY, 2 * MAX_LENGTH),
-    query_count="i8",
-    seeds=(SEED, MAX_SEEDS),
-    seed_count="i8",
-    most_votes="i8",
-    slots=("i2", _SLOTS),  # a hash table of seed numbers, never cleared: an entry counts if its seed points back
-    homes=("i2", MAX_SEEDS),
-)
+_HASH_SLOTS = 2048
+_HASH_MULTIPLIER = 40503  # 2^16 over the golden ratio
+
+
+class _Query:
+    """One look-up of a window in the index."""
+
+    word: np.uint64 = field("u8")
+    orientation: int = field("i8")
+    offset: int = field("i8")  # in the read, so oriented
+    low: int = field("i8")  # the ranks of the hits that have not voted yet
+    high: int = field("i8")
+
+
+class _Scratch:
+    reads: list[PackedRead] = field(PackedRead, 2)  # the mates
+    queries: list[_Query] = field(_Query, 2 * MAX_LENGTH)
+    query_count: int = field("i8")
+    seeds: list[Seed] = field(Seed, MAX_SEEDS)
+    seed_count: int = field("i8")
+    max_votes: int = field("i8")
+    # A hash table from diagonal to seed. It is never cleared: an entry counts only if its seed points back to it.
+    seed_by_slot: NDArray[np.int16] = field("i2", _HASH_SLOTS)
+    slot_by_seed: NDArray[np.int16] = field("i2", MAX_SEEDS)
+
+
+_SCRATCH = dtype_of(_Scratch)
+
+
+class _Batch(NamedTuple):
+    bases: Ragged  # a row for each read, mate after mate
+    qualities: NDArray[np.uint8]  # beside `bases.values`
+    mates: int  # 1 or 2
+    seeks_adapters: bool
 
 
 @inlined
-def _seed_length(index: Index) -> int:
-    """Long enough that a chance hit is rare."""
-    return min(max(index.prefix_length + 6, 12), MIN_LENGTH - index.step + 1)
+def _window_length(index: Index) -> int:
+    """Long enough that a hit by chance is rare, but the shortest read must hold one at each phase of the index."""
+    return min(max(index.prefix_length + _BASES_PAST_PREFIX, _MIN_WINDOW), _MIN_READ_LENGTH - index.step + 1)
 
 
 @subkernel
-def _look_up(index: Index, work: Record, mate: Record, level: int) -> None:
-    """Add queries for windows that cover every other stretch of the read, or at a higher level for those halfway
-    between all earlier ones. Each step is taken for all of them, so that their misses in the cache overlap."""
-    length, first = _seed_length(index), work.query_count
-    room = mate.length - length - index.step + 1
-    gaps = max((room + 2 * length - 1) // (2 * length), 1) << level
-    for window in range(min(level, 1), gaps + 1, 1 + min(level, 1)):
-        start = room * window // gaps
+def _look_up(index: Index, scratch: _Scratch, read: PackedRead, level: int) -> None:
+    """Add the queries of some more windows, in both orientations and at each phase of a sparse index.
+
+    At level 0 the windows are spread evenly, and cover about half of the read. Each higher level adds those halfway
+    between all earlier ones. Each step is taken for all queries before the next, so that their cache misses overlap.
+    """
+    length = _window_length(index)
+    first = scratch.query_count
+    last_start = read.length - length - index.step + 1
+    intervals = max((last_start + 2 * length - 1) // (2 * length), 1) << level
+    for window in range(min(level, 1), intervals + 1, 1 + min(level, 1)):
+        start = last_start * window // intervals
         for variant in range(2 * index.step):
-            view, query = variant & 1, work.queries[work.query_count]
-            query.turned, query.offset = view, (room - start if view else start) + (variant >> 1)
-            query.word = mate_word(mate, view, query.offset)
+            orientation, phase = variant & 1, variant >> 1
+            query = scratch.queries[scratch.query_count]
+            query.orientation = orientation
+            query.offset = (last_start - start if orientation else start) + phase
+            query.word = read_word(read, orientation, query.offset)
             prefetch(index.prefixes, prefix_of(index, query.word))
-            work.query_count += first_bases(unknown_word(mate, view, query.offset), length) == 0
-    for number in range(first, work.query_count):
-        rank = int64(index.prefixes[prefix_of(index, work.queries[number].word)])
+            has_no_n = first_bases(unknown_word(read, orientation, query.offset), length) == 0
+            scratch.query_count += has_no_n
+    for number in range(first, scratch.query_count):
+        rank = int64(index.prefixes[prefix_of(index, scratch.queries[number].word)])
         prefetch(index.tails, rank)
         prefetch(index.suffixes, rank)
-    for number in range(first, work.query_count):
-        query = work.queries[number]
-        for size in (length, min(32, mate.length - query.offset)):
+    for number in range(first, scratch.query_count):
+        query = scratch.queries[number]
+        for size in (length, min(32, read.length - query.offset)):
             query.low, query.high = find(index, query.word, size)
             if query.high - query.low <= _FEW_HITS:
                 break
 
 
 @subkernel
-def _vote(index: Index, work: Record, mate: Record, most_hits: int) -> int:
-    """Use up the queries with at most so many hits. Returns how many are left."""
-    left, length = 0, _seed_length(index)
-    for number in range(work.query_count):
-        query = work.queries[number]
+def _vote(index: Index, scratch: _Scratch, read: PackedRead, max_hits: int) -> int:
+    """Each query with up to `max_hits` hits votes for their diagonals, once. Returns how many queries could not."""
+    skipped = 0
+    length = _window_length(index)
+    for number in range(scratch.query_count):
+        query = scratch.queries[number]
         hits = query.high - query.low
-        # An error makes a window of a poly-A tail rare, but no more telling.
-        if hits > min(most_hits, MAX_SEEDS - work.seed_count) or (hits > 1 and is_run(query.word, length)):
-            left += 1
+        # An error makes a window of a poly-A tail rare, but no more informative.
+        if hits > min(max_hits, MAX_SEEDS - scratch.seed_count) or (hits > 1 and is_homopolymer(query.word, length)):
+            skipped += 1
             continue
         middle = query.offset + length // 2
         for rank in range(query.low, query.high):
             diagonal = position_of(index, rank) - query.offset
             prefetch(index.text, diagonal >> 5)
-            diagonal = -diagonal - mate.length if query.turned else diagonal
-            slot = (diagonal * 40503 >> 4) & (_SLOTS - 1)
-            while work.slots[slot] < work.seed_count and work.homes[work.slots[slot]] == slot:
-                if work.seeds[work.slots[slot]].diagonal == diagonal:
+            diagonal = -diagonal - read.length if query.orientation else diagonal
+            slot = (diagonal * _HASH_MULTIPLIER >> 4) & (_HASH_SLOTS - 1)
+            while (
+                scratch.seed_by_slot[slot] < scratch.seed_count
+                and scratch.slot_by_seed[scratch.seed_by_slot[slot]] == slot
+            ):
+                if scratch.seeds[scratch.seed_by_slot[slot]].diagonal == diagonal:
                     break
-                slot = (slot + 1) & (_SLOTS - 1)
+                slot = (slot + 1) & (_HASH_SLOTS - 1)
             else:
-                work.slots[slot], work.homes[work.seed_count] = work.seed_count, slot
-                work.seeds[work.seed_count].votes = 0
-                work.seed_count += 1
-            seed = work.seeds[work.slots[slot]]
+                scratch.seed_by_slot[slot], scratch.slot_by_seed[scratch.seed_count] = scratch.seed_count, slot
+                scratch.seeds[scratch.seed_count].votes = 0
+                scratch.seed_count += 1
+            seed = scratch.seeds[scratch.seed_by_slot[slot]]
             seed.diagonal = diagonal
             seed.votes += 1
             if seed.votes <= 2:  # a second window is less likely than the first to hang over an exon's edge
-                seed.middle = mate.length - middle if query.turned else middle
-            work.most_votes = max(work.most_votes, seed.votes)
+                seed.middle = read.length - middle if query.orientation else middle
+            scratch.max_votes = max(scratch.max_votes, seed.votes)
         query.high = query.low
-    return left
+    return skipped
 
 
 @subkernel
-def _seed_mate(index: Index, work: Record, mate: Record) -> int:
-    """Try harder until two windows agree. Returns the read's flags."""
-    work.query_count = work.seed_count = work.most_votes = 0
-    if mate.length < MIN_LENGTH:
+def _seed_read(index: Index, scratch: _Scratch, read: PackedRead) -> int:
+    """Fill `scratch.seeds`, and return the read's flags.
+
+    There are four rounds, until enough windows agree: a few windows; those between them; the same again, with the
+    frequent ones voting too; and windows between all of those.
+    """
+    scratch.query_count = scratch.seed_count = scratch.max_votes = 0
+    if read.length < _MIN_READ_LENGTH:
         return TOO_SHORT
-    left = 0
+    skipped = 0
     for attempt in range(4):
         if attempt != 2:
-            _look_up(index, work, mate, min(attempt, 2))
-        left = _vote(index, work, mate, MAX_LOCI + 20 if attempt >= 2 else _FEW_HITS)
-        if work.most_votes >= 2 + (attempt == 3):
-            return BOUNDED if attempt >= 2 and left else 0
-    if 4 * index.step * left >= work.query_count > 0:  # most windows are everywhere, so a rare one is an error
-        work.seed_count = 0
-        return REPETITIVE | BOUNDED
-    return BOUNDED if left else 0
+            _look_up(index, scratch, read, min(attempt, 2))
+        skipped = _vote(index, scratch, read, _MAX_HITS if attempt >= 2 else _FEW_HITS)
+        if scratch.max_votes >= _AGREEING_VOTES + (attempt == 3):
+            return BOUNDED if attempt >= 2 and skipped else 0
+    # A window makes 2 * step queries. With one too frequent for every other window, a rare window holds an error.
+    if 4 * index.step * skipped >= scratch.query_count > 0:
+        scratch.seed_count = 0
+        return IN_REPEAT | BOUNDED
+    return BOUNDED if skipped else 0
 
 
 @kernel
-def _find_seeds(
-    index: Index,
-    bases: Ragged,
-    qualities: NDArray[np.uint8],
-    mates: int,
-    seeks_adapters: bool,
-    row: int,
-    found: Seeds,
-    works: Records,
-) -> int:
-    """Go on from `row` until the reads or the room for seeds run out. Returns the next row."""
-    work, count = works[0], found.offsets[row]
+def _find_seeds(index: Index, batch: _Batch, found: Seeds, scratch: _Scratch, row: int) -> int:
+    """Fill `found` from the read `row` on, until the reads or the room for seeds run out. Returns the next row."""
+    bases = batch.bases
+    count = found.offsets[row]
     while row < len(found.lengths) and count + 2 * MAX_SEEDS <= len(found.seeds):
-        for side in range(mates):
-            start = bases.offsets[row + side]
-            load_mate(work.mates[side], bases.values, qualities, start, bases.offsets[row + side + 1] - start)
-        for side in range(mates):
-            mate = work.mates[side]
-            found.lengths[row + side] = (
-                length_before_adapter(mate, work.mates[1 - side]) if seeks_adapters else mate.length
+        for mate in range(batch.mates):
+            start, end = bases.offsets[row + mate], bases.offsets[row + mate + 1]
+            pack_read(scratch.reads[mate], bases.values, batch.qualities, start, end - start)
+        for mate in range(batch.mates):
+            read = scratch.reads[mate]
+            found.lengths[row + mate] = (
+                length_before_adapter(read, scratch.reads[1 - mate]) if batch.seeks_adapters else read.length
             )
-        for side in range(mates):
-            mate, trimmed = work.mates[side], found.lengths[row] < work.mates[side].length
+        for mate in range(batch.mates):
+            read = scratch.reads[mate]
+            has_adapter = found.lengths[row] < read.length
             found.lengths[row] = length_before_tail(bases.values[bases.offsets[row] :][: found.lengths[row]])
-            if found.lengths[row] < mate.length:
-                load_mate(mate, bases.values, qualities, bases.offsets[row], int64(found.lengths[row]))
-            found.flags[row] = _seed_mate(index, work, mate) | READ_THROUGH * trimmed
-            fewest = 1 if work.seed_count <= _FEW_HITS else (work.most_votes + 1) // 2
-            for votes in range(work.most_votes, fewest - 1, -1):
-                for number in range(work.seed_count):
-                    if work.seeds[number].votes == votes:
-                        found.seeds[count] = work.seeds[number]
+            if found.lengths[row] < read.length:
+                pack_read(read, bases.values, batch.qualities, bases.offsets[row], int64(found.lengths[row]))
+            found.flags[row] = _seed_read(index, scratch, read) | READ_THROUGH * has_adapter
+            min_votes = 1 if scratch.seed_count <= _FEW_SEEDS else (scratch.max_votes + 1) // 2
+            for votes in range(scratch.max_votes, min_votes - 1, -1):
+                for number in range(scratch.seed_count):
+                    if scratch.seeds[number].votes == votes:
+                        found.seeds[count] = scratch.seeds[number]
                         count += 1
             row += 1
             found.offsets[row] = count
@@ -168,9 +208,18 @@ def _find_seeds(
 
 
 def find_seeds(index: Index, reads: Reads, seeks_adapters: bool = True) -> Seeds:
-    rows, row, work = reads.bases.rows, 0, np.zeros(1, _WORK)
-    found = Seeds(np.empty(0, SEED), np.zeros(rows + 1, np.int64), np.empty(rows, np.int16), np.empty(rows, np.uint8))
+    """Each read's seeds, those with the most votes first, and its length once the adapter and a long tail are cut."""
+    rows = reads.bases.rows
+    batch = _Batch(reads.bases, reads.qualities, reads.mates, seeks_adapters)
+    found = Seeds(
+        seeds=np.empty(0, SEED),
+        offsets=np.zeros(rows + 1, np.int64),
+        lengths=np.empty(rows, np.int16),
+        flags=np.empty(rows, np.uint8),
+    )
+    scratch = np.zeros(1, _SCRATCH)[0]
+    row = 0
     while row < rows:
         found = found._replace(seeds=enlarged(found.seeds, 2 * (rows + MAX_SEEDS)))
-        row = _find_seeds(index, reads.bases, reads.qualities, reads.mates, seeks_adapters, row, found, work)
+        row = _find_seeds(index, batch, found, scratch, row)
     return found._replace(seeds=found.seeds[: found.offsets[-1]])

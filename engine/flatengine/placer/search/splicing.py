@@ -1,4 +1,5 @@
-"""What an intron's length and splice sites say for it, and the junctions that lie at a place."""
+"""The look-up of known junctions by position, and the two terms of `placer.models.likelihood` that score an intron:
+its length and its splice sites."""
 
 from typing import NamedTuple
 
@@ -14,18 +15,30 @@ from flatengine.placer.evidence.records import (
     EXACT_LENGTHS,
     LENGTH_SLOTS,
     LENGTH_STEP,
-    Record,
     Records,
+    Scoring,
 )
 from flatengine.placer.search.mates import Text, text_word
 
+# Bases; the longest new intron or mate gap in a repeat, whose copies would otherwise all join each other. A guess.
+MAX_REACH_IN_REPEAT = 5_000
+
 
 class Sites(NamedTuple):
-    """Both ends of every junction, in order of position, the far end mirrored. A last entry lies beyond all else."""
+    """The known junctions. Each has two entries, so that it is found from either side: one at its start on the forward
+    strand, and one at its end, mirrored onto the reverse strand."""
 
-    entries: Records
-    directory: NDArray[np.int32]  # the first entry of each stretch of `1 << shift` bases; zero is in the middle
+    entries: Records  # of SITE, in order of position; the last is a sentinel beyond all positions
+    directory: NDArray[np.int32]  # the first entry of each stretch of `1 << shift` bases; position 0 is in the middle
     shift: int
+
+
+class SearchContext(NamedTuple):
+    """What the search of every read consults, and never changes. Kernels copy it at each call, so it is kept small."""
+
+    text: Text
+    scoring: Scoring
+    sites: Sites
 
 
 @inlined
@@ -44,7 +57,7 @@ def first_site(sites: Sites, position: int) -> int:
 
 @subkernel
 def find_junction(sites: Sites, start: int, end: int) -> int:
-    """Its entry, or -1."""
+    """The entry of the known junction with this intron, or -1."""
     number = first_site(sites, start)
     while sites.entries[number].position == start:
         if sites.entries[number].partner == end:
@@ -55,33 +68,43 @@ def find_junction(sites: Sites, start: int, end: int) -> int:
 
 @inlined
 def length_slot(length: int) -> int:
+    """Its slot in a table by length."""
     return min(length, EXACT_LENGTHS + max(length - EXACT_LENGTHS, 0) // LENGTH_STEP, LENGTH_SLOTS - 1)
 
 
 @inlined
-def two_bases(text: Text, position: int) -> int:
+def dinucleotide(text: Text, position: int) -> int:
+    """The two bases from a position on, as a number under 16."""
     return int64(text_word(text, position) >> np.uint64(60))
 
 
 @subkernel
-def flank_score(text: Text, scoring: Record, boundary: int, acceptor: bool) -> float:
-    """Log-odds of the bases around a donor or an acceptor, read rightwards, but for the two of its motif."""
-    word, score = text_word(text, boundary - (ACCEPTOR_LEAD if acceptor else DONOR_LEAD)), 0.0
-    for place in range(1, ACCEPTOR_BASES if acceptor else DONOR_BASES):
-        score += scoring.flanks[np.uint64(acceptor), np.uint64(place), word >> np.uint64(60)]
+def flank_score(text: Text, scoring: Scoring, boundary: int, acceptor: bool) -> float:
+    """Log-odds, in nats, of the bases around a donor or an acceptor, read rightwards, but for the two of its motif.
+
+    It is a weight array model: the sum over positions i of ln P_i(base | base before) / P_genome(base | base before).
+    """
+    word = text_word(text, boundary - (ACCEPTOR_LEAD if acceptor else DONOR_LEAD))
+    score = 0.0
+    for offset in range(1, ACCEPTOR_BASES if acceptor else DONOR_BASES):
+        score += scoring.flanks[np.uint64(acceptor), np.uint64(offset), word >> np.uint64(60)]
         word <<= np.uint64(2)
     return score
 
 
 @subkernel
-def site_score(text: Text, scoring: Record, start: int, end: int) -> float:
-    """Log-odds of an intron transcribed from `start` to `end`. Mirror the two for the other strand."""
-    motif = scoring.motifs[two_bases(text, start) << 4 | two_bases(text, end - 2)]
+def site_score(text: Text, scoring: Scoring, start: int, end: int) -> float:
+    """One intron's part of the splice-site term: the log-odds, in nats, of its motif, donor and acceptor.
+
+    The intron is transcribed from `start` to `end`; mirror the two for the reverse strand.
+    """
+    motif = scoring.motifs[dinucleotide(text, start) << 4 | dinucleotide(text, end - 2)]
     return motif + flank_score(text, scoring, start, False) + flank_score(text, scoring, end, True)
 
 
 @subkernel
-def intron_cost(text: Text, scoring: Record, start: int, end: int) -> float:
-    """Of an intron that no other read has shown, on the better of the two strands."""
-    sites = max(site_score(text, scoring, start, end), site_score(text, scoring, -end, -start))
-    return scoring.intron[length_slot(end - start)] - sites + np.log(2.0)
+def intron_cost(text: Text, scoring: Scoring, start: int, end: int) -> float:
+    """What the search charges for an intron that is no known junction, in nats: the negative of its intron-length and
+    splice-site terms, on the better strand, which is taken to have a prior of 1/2."""
+    log_odds = max(site_score(text, scoring, start, end), site_score(text, scoring, -end, -start))
+    return scoring.intron[length_slot(end - start)] - log_odds + np.log(2.0)
