@@ -17,7 +17,12 @@ def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A saved summary is UTF-8, as the tables are. A name that a terminal cannot show must not fail a run.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
-    if arguments and arguments[0] in (*COMMANDS, "-h", "--help", "--version"):
+    if arguments and arguments[0] in ("-h", "--help", "--version"):
+        return run_command(arguments)
+    from flatgui.workspace.log import start_log
+
+    start_log()
+    if arguments and arguments[0] in COMMANDS:
         return run_command(arguments)
     # Qt is imported only from here on: it takes a while to load, and may be missing on a server.
     if arguments == ["--self-test"]:

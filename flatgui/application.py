@@ -1,11 +1,13 @@
 """Starting the window."""
 
 import gc
+import logging
 import os
 import signal
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads would only slow NumPy's import
@@ -13,7 +15,7 @@ os.environ.setdefault("PYSIDE6_OPTION_LAZY", "0")  # or Qt's types would be made
 os.environ["PYQTGRAPH_QT_LIB"] = "PySide6"
 
 import pyqtgraph  # noqa: F401  # now, since it may not load on a thread and would hold up the event loop later
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QMessageLogContext, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
@@ -24,6 +26,7 @@ from flatengine.runs.kind import Kind
 from flatgui.shell.main import MainWindow
 from flatgui.widgets.theme import ICONS, LOOKS, apply_look
 from flatgui.workspace.compiling import COMPILE_OPTION, compile_here, prepare
+from flatgui.workspace.log import log, versions
 from flatgui.workspace.preferences import preferences, recent_projects
 
 
@@ -35,10 +38,33 @@ def run_window(arguments: list[str]) -> int:
     if unknown := [word for word in arguments if word.startswith("-") and word != "--example"]:
         print(f"flatgui: {unknown[0]} is not an option of the window; see flatgui --help.", file=sys.stderr)
         return 2
+    with qt_messages_logged():
+        return _run_until_closed(arguments)
+
+
+@contextmanager
+def qt_messages_logged() -> Iterator[None]:
+    """They are still printed, since one may say why the window cannot open."""
+
+    def handle(kind: QtMsgType, _: QMessageLogContext, message: str) -> None:
+        is_news = kind in (QtMsgType.QtDebugMsg, QtMsgType.QtInfoMsg)
+        log.log(logging.INFO if is_news else logging.WARNING, "Qt: %s", message)
+        print(message, file=sys.stderr)
+
+    qInstallMessageHandler(handle)
+    try:
+        yield
+    finally:
+        qInstallMessageHandler(None)  # Qt outlives the interpreter
+
+
+def _run_until_closed(arguments: list[str]) -> int:
+    log.info("Opening the window, with %s", versions())
     application = start_application()
     try:
         window = open_window(arguments)
     except FlatError as error:  # not even an unnamed project can be kept
+        log.warning("%s", error, exc_info=True)
         QMessageBox.critical(None, "FlatGUI", str(error))
         return 1
     sys.excepthook = lambda kind, error, trace: window.workspace.report(error)
@@ -68,11 +94,11 @@ def _follow_look() -> None:
 
 
 def _collect_garbage() -> None:
-    """Only here, since a widget that is collected on another thread crashes Qt; and never for long."""
+    """On the event loop only, since a widget that is collected on another thread crashes Qt."""
     began = time.thread_time()
     gc.collect()
     if time.thread_time() - began > 0.005:
-        gc.freeze()  # what survives is mostly modules and compiled code, not worth searching again
+        gc.freeze()  # keeps the next pause short: what survives is mostly modules and compiled code
 
 
 def open_window(arguments: list[str]) -> MainWindow:

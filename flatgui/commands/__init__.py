@@ -9,7 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
+from types import ModuleType
 
 from flatengine import __version__
 from flatengine.core.errors import FlatError
@@ -27,6 +27,29 @@ COMMANDS = {
 }
 
 
+def _module(command: str) -> ModuleType:
+    """Only the command in use is imported, since the others would slow its start."""
+    if command == "index":
+        from flatgui.commands import index
+
+        return index
+    if command == "fit":
+        from flatgui.commands import fit
+
+        return fit
+    if command == "match":
+        from flatgui.commands import match
+
+        return match
+    if command == "place":
+        from flatgui.commands import place
+
+        return place
+    from flatgui.commands import export
+
+    return export
+
+
 def _add_threads(parser: argparse.ArgumentParser) -> None:
     text = "How many threads to use; results do not depend on it. Default: one for each core."
     parser.add_argument(
@@ -35,7 +58,7 @@ def _add_threads(parser: argparse.ArgumentParser) -> None:
 
 
 def _limit_libraries(arguments: list[str]) -> None:
-    """They size their pools as they load, which is before the whole command can be parsed."""
+    """Libraries size their thread pools as they are imported, before the whole command can be parsed."""
     _add_threads(parser := argparse.ArgumentParser(add_help=False, exit_on_error=False))
     with suppress(argparse.ArgumentError):  # the command's own parser reports it
         for pool in ("POLARS_MAX_THREADS", "OMP_NUM_THREADS"):  # of tables, and of the suffix sort
@@ -54,21 +77,21 @@ def _parser(command: str) -> argparse.ArgumentParser:
     subparsers = parser.add_subparsers(dest="command", required=True)
     for name, purpose in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=purpose, description=purpose[0].upper() + purpose[1:] + ".")
-        if name == command:  # the others would only slow the start
-            import_module(f"{__name__}.{name}").add_arguments(subparser)
+        if name == command:
+            _module(name).add_arguments(subparser)
             _add_threads(subparser)
     return parser
 
 
 def _cancel_on_signals() -> None:
-    """So that drafts are removed. Windows has no SIGHUP, and under nohup it is ignored."""
+    """Stop as for Ctrl+C, which removes unfinished outputs. Windows has no SIGHUP, and nohup ignores it."""
     for request in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(request) == signal.SIG_DFL:
             signal.signal(request, signal.default_int_handler)
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
-    """This imports the engine. What that makes lasts to the end, so searching it for garbage would only cost time."""
+    """Parsing imports the engine, whose modules last to the end: the garbage collector need not search them."""
     gc.disable()
     try:
         return _parser(arguments[0]).parse_args(arguments)
@@ -77,26 +100,35 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         gc.enable()
 
 
+def _run(options: argparse.Namespace) -> str:
+    from flatgui.commands.pipes import with_pipes_saved
+    from flatgui.workspace.log import logged
+
+    with ThreadPoolExecutor(options.threads) as executor, progress_display() as report:
+        run = partial(_module(options.command).run, workers=Workers(executor, options.threads))
+        return finish(logged(options.command, with_pipes_saved(run, options)), report)
+
+
+def _fail(message: str) -> int:
+    """The user gets one sentence, and the log also the traceback."""
+    from flatgui.workspace.log import log
+
+    log.warning("%s", message, exc_info=True)
+    print(f"flatgui: {message}", file=sys.stderr)
+    return 1
+
+
 def run_command(arguments: list[str]) -> int:
     _limit_libraries(arguments)
     _cancel_on_signals()
     try:
-        options = _parse(arguments)
-        from flatgui.commands.pipes import with_pipes_saved
-
-        with ThreadPoolExecutor(options.threads) as executor, progress_display() as report:
-            command = import_module(f"{__name__}.{options.command}")
-            job = with_pipes_saved(partial(command.run, workers=Workers(executor, options.threads)), options)
-            summary = finish(job, report)
+        summary = _run(_parse(arguments))
     except FlatError as error:
-        print(f"flatgui: {error}", file=sys.stderr)
-        return 1
+        return _fail(str(error))
     except MemoryError:
-        print("flatgui: the computer ran out of memory; close other programs or use fewer threads.", file=sys.stderr)
-        return 1
+        return _fail("the computer ran out of memory; close other programs or use fewer threads.")
     except UnicodeEncodeError as error:  # a name from a sample sheet, in a file's path
-        print(f"flatgui: this locale cannot spell {error.object!a}; use one with UTF-8.", file=sys.stderr)
-        return 1
+        return _fail(f"this locale cannot spell {error.object!a}; use one with UTF-8.")
     except KeyboardInterrupt:
         print("flatgui: cancelled.", file=sys.stderr)
         return 130

@@ -19,6 +19,7 @@ from flatgui.shell.projects import Projects
 from flatgui.widgets.basic import column, framed, tooltip
 from flatgui.widgets.table.results import ResultTable
 from flatgui.widgets.theme import style_sheet
+from flatgui.workspace import compiling
 from flatgui.workspace.launching import RESULT_PANELS, add_files
 from flatgui.workspace.preferences import preferences
 from flatgui.workspace.workspace import Workspace
@@ -28,14 +29,17 @@ class MainWindow(QMainWindow):
     def __init__(self, project: Project) -> None:
         super().__init__()
         self.setStyleSheet(style_sheet())
-        self.projects = Projects(self)
+        self.projects = Projects(self, lambda: self.workspace, self.show_project, self.save_edits)
         self.top, self.problems = TopBar(lambda: self.panels, self.export), ProblemBar()
         self.status = StatusBar(self.projects.save)
         self._layout = column(self.top, self.problems, spacing=0)
         self.setCentralWidget(framed(self._layout))
         self.setStatusBar(self.status)
         self.setAcceptDrops(True)
-        self._menus = Menus(self)
+        self._menus = Menus(
+            self, self.projects, lambda: self.workspace, lambda: self.panels, self.export, self.focus_search
+        )
+        compiling.compiler.failed.connect(self.problems.add)
         self.top.search.returnPressed.connect(self._search)
         self._autosave = QTimer(self, interval=1000)
         self._autosave.timeout.connect(lambda: self.panels.save_views())
@@ -86,7 +90,7 @@ class MainWindow(QMainWindow):
         self.panels.deleteLater()
 
     def save_edits(self) -> None:
-        """Hand in what has been typed or scrolled to, but not yet saved."""
+        """Save the note that is being typed, and the views."""
         if (panel := self.panels.current) and panel.table:
             panel.table.save_note()
         self.panels.save_views()

@@ -1,24 +1,62 @@
 """The four panels in a stack, each built when first shown, with Back and Forward."""
 
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from flatengine.core.errors import FlatError
+from flatengine.core.versions import StoredForm
+from flatengine.project.project import Project
 from flatengine.project.search.target import Target
 from flatgui.panels.panel import Panel
 from flatgui.workspace.loading import load_engine
+from flatgui.workspace.log import log
 from flatgui.workspace.workspace import Workspace
 
 NAMES = ("Data", "Models", "Hits", "Junctions")
 Visit = tuple[str, dict[str, Any] | None]  # a panel's name and its view
+# Each panel's `view_state` under its name, and under "panel" the name of the one in view. A key that a panel gains
+# needs no migration; a key, page, figure or column that is renamed does.
+VIEWS = StoredForm("views", migrations=())
 
 
 def panel_class(name: str) -> type[Panel]:
     """Only on the event loop: Qt reads PySide's table of classes without a lock, and crashes if a thread adds one."""
-    return getattr(import_module(f"flatgui.panels.{name.lower()}.panel"), f"{name}Panel")
+    if name == "Data":
+        from flatgui.panels.data.panel import DataPanel
+
+        return DataPanel
+    if name == "Models":
+        from flatgui.panels.models.panel import ModelsPanel
+
+        return ModelsPanel
+    if name == "Hits":
+        from flatgui.panels.hits.panel import HitsPanel
+
+        return HitsPanel
+    from flatgui.panels.junctions.panel import JunctionsPanel
+
+    return JunctionsPanel
+
+
+def _stored_views(project: Project) -> dict[str, Any]:
+    """Empty if they are newer or damaged: a view is not worth a message."""
+    try:
+        return VIEWS.restored(project.state("views", {}))
+    except FlatError:
+        log.warning("The stored views are dropped.", exc_info=True)
+        return {}
+
+
+def _completed(stored: Any, default: Any) -> Any:
+    """A stored view, with the default for each part that is missing or of another type."""
+    if default is not None and type(stored) is not type(default):
+        return default
+    if isinstance(default, dict):
+        return stored | {key: _completed(stored.get(key), part) for key, part in default.items()}
+    return stored
 
 
 class Panels(QStackedWidget):
@@ -31,11 +69,11 @@ class Panels(QStackedWidget):
         self.earlier: list[Visit] = []
         self.later: list[Visit] = []
         self.name = NAMES[0]
-        self._saved = workspace.project.state("views", {})
+        self._saved = _stored_views(workspace.project)
         self._importer = workspace.latest()
         self.addWidget(QWidget())  # in view while a panel's module loads
         self._build(self.name, panel_class(self.name))
-        self._show(self._saved.get("panel", self.name))
+        self._show(self._saved["panel"] if self._saved.get("panel") in NAMES else self.name)
         workspace.navigated.connect(self.go_to)
 
     @property
@@ -79,11 +117,16 @@ class Panels(QStackedWidget):
             self.changed.emit()
             self._importer.ask(load_engine, lambda _: arrive(self._build(name, panel_class(name))))
 
-    def _build(self, name: str, kind: type[Panel]) -> Panel:
-        panel = self.built[name] = kind(self._workspace)
+    def _build(self, name: str, panel_type: type[Panel]) -> Panel:
+        panel = self.built[name] = panel_type(self._workspace)
         self.addWidget(panel)
-        if state := self._saved.get(name):
-            panel.restore(state)
+        if stored := self._saved.get(name):
+            default = panel.view_state()
+            try:
+                panel.restore(_completed(stored, default))
+            except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+                log.warning("The stored view of %s is dropped.", name, exc_info=True)
+                panel.restore(default)
         return panel
 
     def save_views(self) -> None:
@@ -91,4 +134,4 @@ class Panels(QStackedWidget):
         project = self._workspace.project
         if views != self._saved and not project.read_only_reason:
             self._saved = views
-            self._workspace.edit(lambda: project.set_state("views", views))
+            self._workspace.edit(lambda: project.set_state("views", VIEWS.stored(views)))

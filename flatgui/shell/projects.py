@@ -1,12 +1,9 @@
 """Starting, opening, naming and leaving projects."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QMessageBox, QWidget
 
 from flatengine.core.errors import FlatError
 from flatengine.project.example import example_project
@@ -15,18 +12,26 @@ from flatengine.project.search.target import Target
 from flatengine.runs.kind import Kind
 from flatgui.workspace.launching import start_run
 from flatgui.workspace.preferences import ask_for_file, ask_where_to_save, remember_project
-
-if TYPE_CHECKING:
-    from flatgui.shell.main import MainWindow
+from flatgui.workspace.workspace import Workspace
 
 
 class Projects:
-    def __init__(self, window: MainWindow) -> None:
+    def __init__(
+        self,
+        window: QWidget,
+        workspace: Callable[[], Workspace],
+        show_project: Callable[[Project], None],
+        save_edits: Callable[[], None],
+    ) -> None:
+        """`workspace` gives the present one, which `show_project` replaces."""
         self._window = window
+        self._workspace = workspace
+        self._show_project = show_project
+        self._save_edits = save_edits
         self._renamed: Project | None = None
 
     def may_leave(self) -> bool:
-        if not (job := next((job for job in self._window.workspace.jobs.running if job.worth_asking), None)):
+        if not (job := next((job for job in self._workspace().jobs.running if job.worth_asking), None)):
             return True
         question = f"A job is still running: {job.title.lower()}. Cancel it and go on?"
         return QMessageBox.question(self._window, "FlatGUI", question) == QMessageBox.StandardButton.Yes
@@ -34,9 +39,9 @@ class Projects:
     def _switch(self, opener: Callable[[], Project]) -> bool:
         try:
             if leaving := self.may_leave():
-                self._window.show_project(opener())
+                self._show_project(opener())
         except FlatError as error:
-            self._window.workspace.report(error)
+            self._workspace().report(error)
             return False
         return leaving
 
@@ -48,7 +53,7 @@ class Projects:
             self.open(path)
 
     def open(self, path: Path) -> None:
-        if (project_file(path) or path).resolve() != self._window.workspace.project.path:
+        if (project_file(path) or path).resolve() != self._workspace().project.path:
             self._switch(lambda: Project(path))
 
     def open_example(self) -> None:
@@ -56,29 +61,29 @@ class Projects:
             self.run_example()
 
     def run_example(self) -> None:
-        workspace = self._window.workspace
+        workspace = self._workspace()
         start_run(workspace, Kind.MATCH, lambda: workspace.navigate("Hits", Target(exact=False)))
         start_run(workspace, Kind.PLACE)
 
     def save(self) -> None:
-        project = self._window.workspace.project
+        project = self._workspace().project
         if project.unnamed or project.read_only_reason:
             self.save_as()
         else:
-            self._window.save_edits()
-            self._window.workspace.told.emit("Every change is saved as you make it.")
+            self._save_edits()
+            self._workspace().told.emit("Every change is saved as you make it.")
 
     def save_as(self) -> None:
-        window, workspace = self._window, self._window.workspace
+        workspace = self._workspace()
         if any(workspace.active_run(kind) for kind in Kind):
             workspace.warned.emit("The project is saved as you work. Give it a name once the run has ended.")
-        elif path := ask_where_to_save(window, "Name a new folder for the project", workspace.project.name):
+        elif path := ask_where_to_save(self._window, "Name a new folder for the project", workspace.project.name):
             folder = path.with_name(path.name.removesuffix(SUFFIX))
             workspace.jobs.start("Saving the project", lambda _: workspace.project.copy_to(folder), self._saved)
 
     def _saved(self, file: Path) -> None:
-        workspace = self._window.workspace
-        self._window.save_edits()
+        workspace = self._workspace()
+        self._save_edits()
         workspace.finish_edits()
 
         def copy() -> Project:
@@ -86,7 +91,7 @@ class Projects:
             return project
 
         if self._switch(copy):
-            self._window.workspace.told.emit(f"Saved in {file.parent}")
+            self._workspace().told.emit(f"Saved in {file.parent}")
 
     def remember(self, project: Project) -> None:
         if project.holds_work or not project.unnamed:

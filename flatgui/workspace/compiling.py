@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from filelock import FileLock
+from PySide6.QtCore import QObject, Signal
 
 import flatengine
 from flatengine.core.files import cache_folder
@@ -23,11 +25,14 @@ from flatengine.project.example import example_project
 from flatengine.project.planning.plans import Plan
 from flatengine.runs.kind import Kind
 from flatgui.workspace.loading import load_engine
+from flatgui.workspace.log import log
 from flatgui.workspace.workspace import Workspace
 
 COMPILE_OPTION = "--compile"
 _COMPILING = Progress("Compiling for this computer, the first time only")
-_starting = threading.Lock()
+_FAILED = (
+    "Compiling in the background failed, so the first run takes longer. Results are the same; the log has details."
+)
 
 
 @cache
@@ -37,6 +42,7 @@ def _engine_digest() -> str:
 
 
 def _receipt(kind: Kind) -> Path:
+    """The file that says for which source of the engine a job's kernels were compiled."""
     return cache_folder() / "kernels" / f"{kind} compiled"
 
 
@@ -46,25 +52,61 @@ def is_compiled(kind: Kind) -> bool:
     return False
 
 
+class _Child:
+    def __init__(self, kind: Kind) -> None:
+        program = [sys.executable] if getattr(sys, "frozen", False) else [sys.executable, "-P", "-m", "flatgui"]
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115 (a pipe that nobody reads would fill and stop the child)
+        self.process = subprocess.Popen(
+            [*program, COMPILE_OPTION, kind], stdin=subprocess.DEVNULL, stdout=self._output, stderr=subprocess.STDOUT
+        )
+        atexit.register(self.process.kill)
+
+    def check(self) -> None:
+        """Once it has ended."""
+        with self._output as output:
+            if status := self.process.returncode:
+                output.seek(0)
+                text = output.read().decode(errors="replace")
+                raise ChildProcessError(f"The child ended with status {status}. Its output:\n{text}")
+
+
+class Compiler(QObject):
+    """Starts one child for each job, at most once. Any thread may ask."""
+
+    failed = Signal(str)  # a sentence for the user
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._children: dict[Kind, _Child] = {}
+        self._ended: set[Kind] = set()
+        self._turn = threading.Lock()
+
+    def has_ended(self, kind: Kind) -> bool:
+        """Whether the job's child has ended, well or not. The first call starts it."""
+        with self._turn:
+            if kind not in self._ended:
+                try:
+                    if kind not in self._children:
+                        self._children[kind] = _Child(kind)
+                    if self._children[kind].process.poll() is None:
+                        return False
+                    self._children[kind].check()
+                except OSError as error:
+                    log.warning("Compiling for %s in the background failed. %s", kind, error)
+                    self.failed.emit(_FAILED)
+                self._ended.add(kind)
+        return True
+
+
+compiler = Compiler()
+
+
 def compiled(kind: Kind) -> Job[None]:
     """Wait until a job's kernels are in the cache. If the child fails, the job compiles them itself.
     Cancel ends only the waiting, since the next job would need the same."""
-    while not is_compiled(kind):
-        with _starting:
-            child = _child(kind)
-        if child.poll() is not None:
-            return
+    while not (is_compiled(kind) or compiler.has_ended(kind)):
         yield _COMPILING
         time.sleep(0.05)
-
-
-@cache
-def _child(kind: Kind) -> subprocess.Popen[bytes]:
-    program = [sys.executable] if getattr(sys, "frozen", False) else [sys.executable, "-P", "-m", "flatgui"]
-    quiet = subprocess.DEVNULL
-    child = subprocess.Popen([*program, COMPILE_OPTION, kind], stdin=quiet, stdout=quiet, stderr=quiet)
-    atexit.register(child.kill)
-    return child
 
 
 def compile_here(kind: Kind) -> None:

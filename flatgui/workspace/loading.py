@@ -2,20 +2,17 @@
 
 import threading
 from functools import cache
-from importlib import import_module
 
 _turn = threading.Lock()
 
 
 @cache
 def _import_engine() -> None:
-    for name in (
-        "exports.catalogue",
-        "matcher.evidence.alternatives",
-        "matcher.calibration.fitting",
-        "junctions.confirmation",
-    ):
-        import_module(f"flatengine.{name}")
+    """These bring in all the engine modules that the panels need."""
+    import flatengine.exports.catalogue
+    import flatengine.junctions.confirmation
+    import flatengine.matcher.calibration.fitting
+    import flatengine.matcher.evidence.alternatives  # noqa: F401
 
 
 def load_engine() -> None:

@@ -3,23 +3,49 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import flatengine
 from flatengine.core.jobs import finish
 from flatengine.runs.kind import Kind
 from flatgui.workspace import compiling
 from flatgui.workspace.compiling import is_compiled
+from flatresources import example
+from tests.window.driving import click, drop, settle
 
 
 def test_a_child_compiles_once_and_leaves_a_receipt(monkeypatch):
     monkeypatch.setattr(compiling, "is_compiled", is_compiled)
+    monkeypatch.setattr(compiling, "compiler", compiling.Compiler())
     compiling._receipt(Kind.MATCH).unlink(missing_ok=True)
     stages = set()
     finish(compiling.compiled(Kind.MATCH), lambda progress: stages.add(progress.stage))
-    assert compiling._child(Kind.MATCH).wait() == 0 and is_compiled(Kind.MATCH)
+    assert compiling.compiler._children[Kind.MATCH].process.wait() == 0 and is_compiled(Kind.MATCH)
     assert stages == {"Compiling for this computer, the first time only"}
-    compiling._child.cache_clear()
+    monkeypatch.setattr(compiling, "compiler", compiling.Compiler())
     monkeypatch.setattr(subprocess, "Popen", None)
     assert list(compiling.compiled(Kind.MATCH)) == []
+
+
+@pytest.mark.parametrize(
+    ("broken", "name", "value", "logged"),
+    [
+        (compiling, "COMPILE_OPTION", "--unheard-of", "--unheard-of is not an option"),
+        (sys, "executable", "absent python", "absent python"),
+    ],
+)
+def test_a_child_that_fails_is_told_once_and_the_job_goes_on(
+    make_window, monkeypatch, caplog, broken, name, value, logged
+):
+    monkeypatch.setattr(compiling, "compiler", compiling.Compiler())
+    monkeypatch.setattr(compiling, "is_compiled", lambda kind: False)
+    monkeypatch.setattr(broken, name, value)
+    drop(window := make_window(), example.GENOME, example.SMALL_RNA_READS)
+    assert window.problems.text.text() == compiling._FAILED
+    click(window.panels.current.cards[Kind.MATCH].start)
+    settle(window)
+    assert window.workspace.runs[Kind.MATCH] and not window.problems.isVisible()
+    assert caplog.text.count("in the background failed") == 1 and logged in caplog.text
 
 
 def test_numba_is_imported_whole_before_its_parts():
