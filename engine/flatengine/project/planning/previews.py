@@ -1,5 +1,9 @@
-"""What a file holds, in a few words, before any run. Each reader is imported on use, as most load the compiler."""
+"""What a file holds, in a few words, before any run.
 
+Each reader is imported where it is used, since most import numba, and the window starts without it.
+"""
+
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
@@ -21,7 +25,8 @@ from flatengine.reads.flows import FlowEvidence
 from flatengine.samples.sheet import read_sheet
 from flatengine.samples.table import Lane
 
-_BATCHES = 4  # of RNA-seq reads
+_BATCHES = 4  # of RNA-seq reads that a preview looks at
+_SHOWN_FRACTION = 0.995  # of the reads, in the histogram of lengths
 _SHEET_FACTS = {"sample": "Samples", "group": "Groups", "batch": "Batches", "barcode": "Barcodes"}
 
 
@@ -40,9 +45,9 @@ def _about(estimate: float, noun: str) -> str:
 
 
 def _histogram(reads_by_length: dict[int, int]) -> list[int]:
-    """Without the longest few, which would squeeze the rest."""
+    """Reads by length from 0, without the longest few, which would squeeze the rest of the plot."""
     counts = np.bincount(list(reads_by_length) or [0], list(reads_by_length.values()) or [0]).astype(int)
-    return counts[: np.cumsum(counts).searchsorted(0.995 * counts.sum()) + 2].tolist()
+    return counts[: np.cumsum(counts).searchsorted(_SHOWN_FRACTION * counts.sum()) + 2].tolist()
 
 
 def _flows(path: Path, plan: Plan, workers: Workers) -> Job[Preview]:
@@ -77,11 +82,13 @@ def _rna_seq(path: Path, plan: Plan, workers: Workers) -> Job[Preview]:
     file = open_reads(lane.reads, lane.mates, reference=next(iter(plan.paths(Role.GENOME)), None))
     try:
         batches = list(islice(file.batches(workers), _BATCHES))
-    except LateMatesError:
+    except LateMatesError:  # the file now knows that mates lie far apart, and reads them another way
         batches = list(islice(file.batches(workers), _BATCHES))
     if not batches:
         raise FileError(path, "the file holds no reads")
-    noun, reads, lengths = "pair" if batches[0].paired else "read", sum(map(len, batches)), batches[0].bases.lengths
+    noun = "pair" if batches[0].paired else "read"
+    reads = sum(map(len, batches))
+    lengths = batches[0].bases.lengths
     amount = counted(reads, noun) if len(batches) < _BATCHES else _about(reads / max(batches[-1].fraction, 1e-9), noun)
     span = " to ".join(map(str, sorted({lengths.min(), lengths.max()})))
     aligned = {"Aligned by": file.aligner, "Sequences": some_of(list(file.contigs))}
@@ -169,8 +176,9 @@ def preview_key(item: Input, plan: Plan) -> str:
 
 
 def preview(item: Input, plan: Plan, workers: Workers) -> Job[Preview]:
-    """`plan` is for placing if these are RNA-seq reads, else for matching. A genome is indexed on the way."""
+    """For reads, `plan` is that of the job that takes them. A genome is indexed on the way."""
     try:
         return (yield from _READERS[item.role](item.path, plan, workers))
     except FlatError as error:
+        logging.getLogger(__name__).info("%s cannot be previewed.", item.path, exc_info=True)
         return Preview(str(error).removeprefix(f"{item.path}: "), failed=True)

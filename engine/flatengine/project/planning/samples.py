@@ -31,7 +31,7 @@ class Edits:
     """The samples that the user has changed. They are stored by the inputs' IDs, which outlast a move of the files."""
 
     samples: tuple[Sample, ...] = ()
-    sheets: tuple[str, ...] = ()  # those that were there at the last edit; a later one overrules the edits
+    sheets: tuple[str, ...] = ()  # the keys of the sheets at the last edit; a sheet added later overrules the edits
 
     @classmethod
     def from_state(cls, state: dict[str, Any] | None, inputs: Sequence[Input]) -> "Edits":
@@ -56,8 +56,9 @@ class Edits:
 
 
 def located(sheet: Sheet, paths: Collection[Path]) -> Sheet:
-    """With its files as the project has them. One that is not where the sheet says is known by its name alone."""
-    resolved, named = {os.path.realpath(path): path for path in paths}, defaultdict(list)
+    """The sheet with the project's `paths` for its files. A file that is not where the sheet says is found by name."""
+    resolved = {os.path.realpath(path): path for path in paths}
+    named = defaultdict(list)
     for path in paths:
         named[path.name].append(path)
     wanted = [path.name for path in sheet.files]
@@ -79,7 +80,8 @@ def _rows_by_file(samples: Sequence[Sample]) -> dict[Path, set[Sample]]:
 
 
 def departures(samples: Sequence[Sample], *others: Sequence[Sample]) -> tuple[Sample, ...]:
-    """The samples that differ from any of the `others`, and all that share a file or a sample with them there."""
+    """The samples that differ from those of any of the `others` tables. With them come all that are linked to
+    them through a shared file in any table, since a file's samples can only be stated together."""
     own = _rows_by_file(samples)
     files = {path for rows in map(_rows_by_file, others) for path in own if own[path] != rows.get(path)}
     sets = [set(sample.files) for table in (samples, *others) for sample in table]
@@ -90,7 +92,7 @@ def departures(samples: Sequence[Sample], *others: Sequence[Sample]) -> tuple[Sa
 
 @dataclass(frozen=True)
 class ProjectSamples:
-    """Its properties read the tops of files, so a window asks for them on a thread."""
+    """Its properties read the first records of files, so the window asks for them on a thread."""
 
     job_type: JobType
     reads: Sequence[Input]
@@ -119,7 +121,7 @@ class ProjectSamples:
 
     @property
     def faults(self) -> list[FileError]:
-        """Of the sheets that cannot be used. No job runs while there are any."""
+        """The errors of the sheets that cannot be used. No job runs while there are any."""
         return self._read_sheets[1]
 
     @cached_property
@@ -128,7 +130,7 @@ class ProjectSamples:
         return self._split(table) if self.job_type.splits_by_barcode else table
 
     def _split(self, table: SampleTable) -> SampleTable:
-        """Whole files by the barcodes that were found in them, as a run would split and name them."""
+        """Split each whole file by the barcodes that were found in it, and name the parts as a run would."""
         rows = []
         for row in by_lane(table.samples):
             (lane,) = row.lanes
@@ -150,7 +152,7 @@ class ProjectSamples:
         return labelled(table, sheet)
 
     def _with_sheets(self, table: SampleTable, keys: Collection[str]) -> SampleTable:
-        """Labels go last, since the other sheets give the names that they go by."""
+        """Sheets that only give groups and batches go last, since they refer to names that the other sheets give."""
         sheets = [sheet for key, sheet in self.sheets.items() if key in keys]
         for sheet in sorted(sheets, key=lambda sheet: not (sheet.files or sheet.has_barcodes)):
             table = self._filled(table, sheet)
@@ -187,8 +189,9 @@ class ProjectSamples:
         return self._with_sheets(self._edited(earlier), self.sheets.keys() - set(self.edits.sheets))
 
     def after(self, change: Callable[[Sequence[Sample]], Sequence[Sample]]) -> Edits:
-        """A sample without labels that is given a name from a sheet takes that row's."""
-        table, names = SampleTable(tuple(change(self.table.samples))), {each.name for each in self.table.samples}
+        """The edits after a change. A sample with no group or batch that gets a name from a sheet takes that row's."""
+        table = SampleTable(tuple(change(self.table.samples)))
+        names = {each.name for each in self.table.samples}
         renamed = {each.name for each in table.samples if not (each.name in names or each.group or each.batch)}
         for sheet in self.sheets.values():
             table = labelled(table, sheet, renamed)
