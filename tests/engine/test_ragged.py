@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 
 from flatengine.core.arrays import expand_ranges
-from flatengine.core.ragged import Ragged
+from flatengine.core.ragged import Ragged, row_argmax, row_ids, row_maxima, row_softmax
 from flatengine.core.spans import take_rows
 
 lists_of_rows = st.lists(st.lists(st.integers(0, 999), max_size=5), min_size=1, max_size=8)
@@ -31,3 +33,17 @@ def test_slices_join_to_the_whole(rows, cut):
     first, second = ragged.slice(0, cut), ragged.slice(cut, len(rows))
     assert as_lists(second) == rows[cut:]
     assert as_lists(Ragged.join([first, second])) == rows
+
+
+@given(lists_of_rows)
+def test_the_reductions_by_row_are_those_of_each_row_alone(rows):
+    values, offsets = Ragged.from_rows(rows, np.float64)
+    assert row_ids(offsets).tolist() == [index for index, row in enumerate(rows) for _ in row]
+    assert row_maxima(values, offsets).tolist() == [max(row) for row in rows for _ in row]
+    best = [offsets[index] + row.index(max(row)) if row else -1 for index, row in enumerate(rows)]
+    assert row_argmax(values, offsets).tolist() == best
+    assert row_softmax(values, offsets) == pytest.approx([value for row in rows if row for value in softmax(row)])
+
+
+def test_a_row_of_impossible_values_has_no_probability():
+    assert row_softmax(np.array([-np.inf, -np.inf, -np.inf, -900]), np.array([0, 2, 4])).tolist() == [0, 0, 0, 1]

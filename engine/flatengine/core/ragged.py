@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
-from flatengine.core.arrays import IntArray, expand_ranges
+from flatengine.core.arrays import FloatArray, IntArray, expand_ranges
 
 
 class Ragged(NamedTuple):
@@ -51,14 +51,13 @@ class Ragged(NamedTuple):
     def lengths(self) -> NDArray[np.int64]:
         return np.diff(self.offsets)
 
-    def row(self, number: int) -> NDArray[Any]:
-        return self.values[self.offsets[number] : self.offsets[number + 1]]
+    def row(self, index: int) -> NDArray[Any]:
+        return self.values[self.offsets[index] : self.offsets[index + 1]]
 
-    def take(self, numbers: NDArray[Any]) -> "Ragged":
-        """Where the compiler may be loaded and the rows are long, `spans.take_rows` is faster."""
-        starts = self.offsets[numbers]
-        lengths = self.offsets[1:][numbers] - starts
-        return Ragged.from_lengths(self.values[expand_ranges(starts, lengths)], lengths)
+    def take(self, rows: NDArray[Any]) -> "Ragged":
+        """Some rows, in the order given. For long rows `spans.take_rows` is faster, but it loads numba."""
+        indices = value_indices(self.offsets, rows)
+        return Ragged(self.values[indices.values], indices.offsets)
 
     def slice(self, start: int, stop: int) -> "Ragged":
         """Consecutive rows, whose values are not copied."""
@@ -77,11 +76,33 @@ class Ragged(NamedTuple):
 
 
 def row_ids(offsets: IntArray) -> IntArray:
-    """The row of each value of a ragged array."""
+    """The row of each value: offsets 0 2 2 3 give 0 0 2."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
-def value_indices(offsets: IntArray, rows: IntArray) -> Ragged:
-    """The numbers of the values in some rows of a ragged array."""
-    lengths = offsets[rows + 1] - offsets[rows]
-    return Ragged.from_lengths(expand_ranges(offsets[rows], lengths), lengths)
+def value_indices(offsets: IntArray, rows: NDArray[Any]) -> Ragged:
+    """The indices of the values of some rows, row by row. They serve every column that has these offsets."""
+    starts = offsets[rows]
+    lengths = offsets[1:][rows] - starts
+    return Ragged.from_lengths(expand_ranges(starts, lengths), lengths)
+
+
+def row_maxima(values: NDArray[Any], offsets: IntArray) -> NDArray[Any]:
+    """For each value, the greatest of its row."""
+    lengths = np.diff(offsets)
+    return np.repeat(np.maximum.reduceat(values, offsets[:-1][lengths > 0]), lengths[lengths > 0])
+
+
+def row_argmax(values: NDArray[Any], offsets: IntArray) -> IntArray:
+    """For each row, the index in `values` of its first greatest value; -1 for an empty row."""
+    winners = np.flatnonzero(values == row_maxima(values, offsets))[::-1]
+    best = np.full(len(offsets) - 1, -1)
+    best[row_ids(offsets)[winners]] = winners
+    return best
+
+
+def row_softmax(log_weights: FloatArray, offsets: IntArray) -> FloatArray:
+    """exp(w) / Σ exp(w) within each row. A row whose log-weights are all -inf gets zeros."""
+    rows = row_ids(offsets)
+    weights = np.exp(log_weights - np.maximum(row_maxima(log_weights, offsets), -1e30))
+    return weights / np.maximum(np.bincount(rows, weights), 1)[rows]

@@ -1,67 +1,99 @@
-"""Sharing reads out among their candidates by EM, in proportion to the abundance of each candidate's group."""
+"""Expectation-maximisation (EM) over equivalence classes: multireads are shared among groups by their abundance.
 
-from typing import Any
+A group is whatever reads are counted for: a transcription unit, a gene or a small-RNA locus. With n reads and size s
+its abundance is a = (n + pseudocount) / s. Each round gives a read to its candidate c with the posterior
+
+    L(c) a(group of c) / Σ L(c') a(group of c')
+
+and sums these posteriors into the next n.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.core.kernels import kernel
 from flatengine.core.ragged import row_ids
 
-PRIOR_READS = 0.5  # lent to every group, so that groups which nothing tells apart stay tied
-_MAX_ROUNDS = 1000
-_TOLERANCE = 1e-4
+_TINY = 1e-300  # keeps a read with no possible candidate from dividing by zero
+
+
+class EquivalenceClasses(NamedTuple):
+    """Reads that have the same candidates with the same likelihoods. A class may be one read."""
+
+    offsets: IntArray  # each class's first candidate, and the end of the last
+    groups: NDArray[Any]  # by candidate
+    likelihoods: NDArray[Any]  # by candidate, on any scale within a class
+    reads: NDArray[Any]  # by class
+
+
+class EmSettings(NamedTuple):
+    # Reads added to every group, so that groups which nothing tells apart stay tied. A guess: half a read.
+    pseudocount: float = 0.5
+    max_rounds: int = 1000  # A guess.
+    # EM has converged when no group's n moves by more than this fraction of n + 1 in a round. A guess.
+    tolerance: float = 1e-4
+
+
+DEFAULT_EM = EmSettings()
 
 
 @kernel
-def _expect(
-    offsets: NDArray[np.int64],
-    groups: NDArray[np.int32],
-    likelihoods: NDArray[np.float32],
-    weights: NDArray[np.float64],
-    abundances: NDArray[np.float64],
-    counts: NDArray[np.float64],
-) -> None:
-    for read in range(len(weights)):
-        total = 1e-300
-        for candidate in range(offsets[read], offsets[read + 1]):
+def _e_step(classes: EquivalenceClasses, abundances: FloatArray, counts: FloatArray) -> None:
+    """Add each class's reads to `counts`, which is by group, as `abundances` is."""
+    groups, likelihoods = classes.groups, classes.likelihoods
+    for row in range(len(classes.reads)):
+        total = _TINY
+        for candidate in range(classes.offsets[row], classes.offsets[row + 1]):
             total += likelihoods[candidate] * abundances[groups[candidate]]
-        scale = weights[read] / total
-        for candidate in range(offsets[read], offsets[read + 1]):
+        scale = classes.reads[row] / total
+        for candidate in range(classes.offsets[row], classes.offsets[row + 1]):
             counts[groups[candidate]] += scale * likelihoods[candidate] * abundances[groups[candidate]]
 
 
-def em_abundances(
-    offsets: NDArray[np.int64],
-    groups: NDArray[np.int32],
-    likelihoods: NDArray[np.float32],
-    weights: NDArray[np.float64],
-    settled: NDArray[np.float64],
-    sizes: NDArray[np.float64],
-) -> NDArray[np.float64]:
-    """The expected reads of each group, whose abundance is its reads over its size.
-
-    Read `i` stands for `weights[i]` reads, and has the candidates from `offsets[i]` to `offsets[i + 1]`.
-    `settled` counts the reads of each group that are not listed.
-    """
-    involved, numbers = np.unique(groups, return_inverse=True)
-    arrays = np.array(offsets, np.int64), numbers.astype(np.int32), np.array(likelihoods, np.float32)
-    weights, fixed, sizes = np.array(weights, np.float64), settled[involved].astype(np.float64), sizes[involved]
-    counts = fixed
-    for _ in range(_MAX_ROUNDS):
+def expected_counts(
+    classes: EquivalenceClasses, unique_counts: NDArray[Any], sizes: NDArray[Any], settings: EmSettings = DEFAULT_EM
+) -> FloatArray:
+    """Each group's reads at convergence: its `unique_counts`, from which EM starts, and its part of the classes."""
+    shared, groups = np.unique(classes.groups, return_inverse=True)  # the other groups' counts cannot change
+    classes = EquivalenceClasses(
+        offsets=np.array(classes.offsets, np.int64),
+        groups=groups.astype(np.int32),
+        likelihoods=np.array(classes.likelihoods, np.float32),
+        reads=np.array(classes.reads, np.float64),
+    )
+    result = unique_counts.astype(np.float64)
+    counts = fixed = result[shared]
+    sizes = sizes[shared]
+    for _ in range(settings.max_rounds):
         previous, counts = counts, fixed.copy()
-        _expect(*arrays, weights, (previous + PRIOR_READS) / sizes, counts)
-        if (np.abs(counts - previous) <= _TOLERANCE * (counts + 1)).all():
+        _e_step(classes, (previous + settings.pseudocount) / sizes, counts)
+        if (np.abs(counts - previous) <= settings.tolerance * (counts + 1)).all():
             break
-    result = settled.astype(np.float64)
-    result[involved] = counts
+    result[shared] = counts
     return result
 
 
-def shares(
-    offsets: NDArray[np.int64], groups: NDArray[np.int32], likelihoods: NDArray[Any], abundances: NDArray[Any]
-) -> NDArray[np.float64]:
-    """Each candidate's probability."""
-    reads = row_ids(offsets)
-    weights = likelihoods * abundances[groups].astype(np.float64)
-    return weights / np.maximum(np.bincount(reads, weights)[reads], 1e-300)
+def abundances_of(counts: FloatArray, sizes: NDArray[Any]) -> FloatArray:
+    """Reads per unit of size, with the default pseudocount."""
+    return (counts + DEFAULT_EM.pseudocount) / sizes
+
+
+def candidate_posteriors(classes: EquivalenceClasses, abundances: FloatArray) -> FloatArray:
+    """The posterior of each candidate within its class."""
+    rows = row_ids(classes.offsets)
+    weights = classes.likelihoods * abundances[classes.groups]
+    return weights / np.maximum(np.bincount(rows, weights)[rows], _TINY)
+
+
+PRIOR_READS = DEFAULT_EM.pseudocount
+
+
+def em_abundances(offsets: Any, groups: Any, likelihoods: Any, weights: Any, settled: Any, sizes: Any) -> FloatArray:
+    return expected_counts(EquivalenceClasses(offsets, groups, likelihoods, weights), settled, sizes)
+
+
+def shares(offsets: Any, groups: Any, likelihoods: Any, abundances: Any) -> FloatArray:
+    return candidate_posteriors(EquivalenceClasses(offsets, groups, likelihoods, offsets[1:]), abundances)

@@ -1,1 +1,1 @@
-"""How long introns are: the geometric-tail distribution, its fitting, and presets for six species."""
+"""The geometric-tail distribution of intron lengths (Lou et al. 2011): its form, its fitting, and six presets."""

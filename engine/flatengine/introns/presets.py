@@ -1,4 +1,4 @@
-"""Intron lengths fitted to the annotations of six species."""
+"""Intron lengths fitted to the annotations of six species, by `scripts/fit_presets.py`."""
 
 from pathlib import Path
 

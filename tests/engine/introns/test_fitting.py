@@ -4,10 +4,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from flatengine.core.errors import FlatError
-from flatengine.introns.fitting import fit_intron_lengths, fit_tail, held_out_counts
+from flatengine.introns.fitting import fit_intron_lengths, fit_tail, held_out_counts, smooth
 from flatengine.introns.lengths import CUTOFF, DEFAULT_PRIOR, IntronLengths
 from flatengine.introns.presets import SPECIES, species_preset
-from flatengine.introns.smoothing import smooth
 
 EVERY_LENGTH = np.arange(3_000_000)
 counts_by_length = st.dictionaries(st.integers(1, 199), st.floats(0.05, 500), max_size=12).map(

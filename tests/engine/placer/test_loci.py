@@ -4,7 +4,6 @@ import numpy as np
 
 from flatengine.placer.evidence.columns import Candidates
 from flatengine.placer.evidence.records import CANDIDATE
-from flatengine.placer.priors.expression import Units
 from flatengine.placer.search.loci import split_chained_loci
 
 
@@ -79,12 +78,3 @@ def test_loci_are_split_as_by_a_plain_greedy_search():
 
 def test_a_batch_with_no_candidates_is_left_alone():
     assert len(parted([], [])) == 0
-
-
-def test_a_thin_shoulder_adds_little_to_a_unit():
-    """Two copies of 400 fragments at depth 100; the second has as long a stretch again at depth 5."""
-    islands, spans = np.array([0, 1, 1]), 64 * np.array([100, 100, 5])
-    units, anchors = Units(0, islands, spans, np.arange(2), *np.zeros((2, 2))), np.repeat([0, 1, 2], [400, 400, 20])
-    units.add([units.measure(anchors, np.ones(len(anchors)), np.arange(len(anchors) + 1))])
-    plain, shouldered = units.sizes()[0]
-    assert 4 < plain < shouldered < 1.25 * plain

@@ -9,10 +9,8 @@ from scipy.stats import norm
 
 from flatengine.core.bases import encode, reverse_complement
 from flatengine.core.kernels import kernel
-from flatengine.counts.em import PRIOR_READS, em_abundances, shares
 from flatengine.introns.fitting import fit_intron_lengths
 from flatengine.placer.models.mate_gap import SLOT_LENGTHS, fit_insert_size, gap_tables, slots_of
-from flatengine.placer.priors.classes import ReadClasses
 from flatengine.placer.search.scanning import next_match
 from flatengine.placer.summary import InsertSize
 from flatengine.simulator.pairs import simulate_pairs
@@ -68,32 +66,6 @@ def test_the_insert_size_ignores_irregular_pairs_and_finds_the_share_with_intron
     insert = fit_insert_size(np.append(sizes, [5000] * 100), spans, introns)
     assert (insert.mean, insert.deviation) == pytest.approx((sizes.mean(), sizes.std()))
     assert insert.intron_shares[:2] == pytest.approx((0.75, 0.25), abs=0.03)
-
-
-def naive_em(reads, sizes):
-    counts = np.zeros(len(sizes))
-    for _ in range(300):
-        abundances, counts = (counts + PRIOR_READS) / sizes, np.zeros(len(sizes))
-        for read in reads:
-            total = sum(likelihood * abundances[group] for group, likelihood in read)
-            for group, likelihood in read:
-                counts[group] += likelihood * abundances[group] / total
-    return counts
-
-
-def test_em_agrees_with_its_definition_read_by_read_and_in_classes():
-    rng = random.Random(3)
-    reads = [[(rng.randrange(6), rng.choice((1, 0.05))) for _ in range(rng.randint(1, 3))] for _ in range(150)]
-    sizes, offsets = np.arange(1.0, 7), np.cumsum([0, *map(len, reads)])
-    groups, likelihoods = map(np.array, zip(*(each for read in reads for each in read), strict=True))
-    expected = naive_em(reads, sizes)
-    counts = em_abundances(offsets, groups, likelihoods, np.ones(len(reads)), np.zeros(6), sizes)
-    assert counts == pytest.approx(expected, rel=0.01)
-    posteriors = shares(offsets, groups, likelihoods, (counts + PRIOR_READS) / sizes)
-    assert np.bincount(groups, posteriors) == pytest.approx(expected, rel=0.01)
-    classes = ReadClasses(np.zeros(6))
-    classes.add(groups[:0], offsets, groups, np.log(likelihoods))
-    assert classes.expected_reads(sizes) == pytest.approx(expected, rel=0.02)
 
 
 @pytest.mark.parametrize("step", [1, 2, 3, 4])

@@ -1,23 +1,42 @@
-"""What a run keeps for each pair, as columns. The order of the fields is the order on disk."""
+"""What a run keeps for each pair, as columns: its reads, seeds, candidate placements and their priors.
 
-from typing import Any, NamedTuple
+A single read counts as a pair with one mate. An `offsets` column is as in `Ragged`.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.core.arrays import FloatArray, IntArray, expand_ranges
-from flatengine.core.ragged import Ragged, row_ids, value_indices
+from flatengine.core.arrays import IntArray, expand_ranges
+from flatengine.core.ragged import Ragged, row_softmax, value_indices
+from flatengine.placer.evidence.likelihood import log_likelihoods as log_likelihoods
 from flatengine.placer.evidence.records import Records
 from flatengine.reads.carried import Carried
 
+normalised = row_softmax
+
 
 class Reads(NamedTuple):
+    """The names, bases and qualities of some pairs. Read `pair * mates + mate` is a row of `codes` and `qualities`."""
+
     letters: NDArray[np.uint8]  # of the pairs' names
     name_offsets: IntArray
     codes: NDArray[np.uint8]  # of the reads as sequenced, mate after mate
     offsets: IntArray
     qualities: NDArray[np.uint8]
     origins: IntArray  # by read, the start and end that another aligner gave a multiread, else -1; or empty
+
+    @classmethod
+    def of(cls, names: Ragged, bases: Ragged, qualities: NDArray[np.uint8], origins: IntArray | None = None) -> "Reads":
+        return cls(
+            letters=names.values,
+            name_offsets=names.offsets,
+            codes=bases.values,
+            offsets=bases.offsets,
+            qualities=qualities,
+            origins=np.empty(0, np.int64) if origins is None else origins,
+        )
 
     @property
     def names(self) -> Ragged:
@@ -38,19 +57,22 @@ class Reads(NamedTuple):
     def slice(self, start: int, stop: int) -> "Reads":
         """Consecutive pairs."""
         first, end = start * self.mates, stop * self.mates
-        qualities, origins = self.qualities[self.offsets[first] : self.offsets[end]], self.origins[2 * first : 2 * end]
-        return Reads(*self.names.slice(start, stop), *self.bases.slice(first, end), qualities, origins)
+        return Reads.of(
+            names=self.names.slice(start, stop),
+            bases=self.bases.slice(first, end),
+            qualities=self.qualities[self.offsets[first] : self.offsets[end]],
+            origins=self.origins[2 * first : 2 * end],
+        )
 
     def take(self, pairs: IntArray) -> "Reads":
-        """Without their origins."""
+        """Some pairs, without their origins."""
         rows = (pairs[:, None] * self.mates + np.arange(self.mates)).ravel()
-        letters, bases = value_indices(self.name_offsets, pairs), value_indices(self.offsets, rows)
-        names, codes = self.letters[letters.values], self.codes[bases.values]
-        return Reads(names, letters.offsets, codes, bases.offsets, self.qualities[bases.values], pairs[:0])
+        indices, offsets = value_indices(self.offsets, rows)
+        return Reads.of(self.names.take(pairs), Ragged(self.codes[indices], offsets), self.qualities[indices])
 
 
 class Extras(NamedTuple):
-    """What only some libraries have. A read without it has an empty row."""
+    """What only some libraries have: UMIs, and the tags and flags of an input BAM file. Other rows are empty."""
 
     umi_letters: NDArray[np.uint8]  # by pair
     umi_offsets: IntArray
@@ -61,8 +83,20 @@ class Extras(NamedTuple):
     @classmethod
     def of(cls, reads: Reads, umis: Ragged | None, carried: Carried | None) -> "Extras":
         rows = reads.pairs * reads.mates
-        tags, flags = carried or Carried(Ragged.empty(np.zeros(rows, np.int64)), np.zeros(rows, np.uint16))
-        return cls(*(umis or Ragged.empty(np.zeros(reads.pairs, np.int64))), *tags, flags)
+        return cls.joined(
+            umis or Ragged.empty(np.zeros(reads.pairs, np.int64)),
+            carried or Carried(Ragged.empty(np.zeros(rows, np.int64)), np.zeros(rows, np.uint16)),
+        )
+
+    @classmethod
+    def joined(cls, umis: Ragged, carried: Carried) -> "Extras":
+        return cls(
+            umi_letters=umis.values,
+            umi_offsets=umis.offsets,
+            tags=carried.tags.values,
+            tag_offsets=carried.tags.offsets,
+            flags=carried.flags,
+        )
 
     @property
     def umis(self) -> Ragged:
@@ -75,8 +109,7 @@ class Extras(NamedTuple):
     def slice(self, start: int, stop: int) -> "Extras":
         """Consecutive pairs."""
         mates = len(self.flags) // self.umis.rows
-        tags, flags = self.carried.slice(start * mates, stop * mates)
-        return Extras(*self.umis.slice(start, stop), *tags, flags)
+        return Extras.joined(self.umis.slice(start, stop), self.carried.slice(start * mates, stop * mates))
 
 
 class Uncut(NamedTuple):
@@ -93,47 +126,54 @@ class Uncut(NamedTuple):
 
     def slice(self, start: int, stop: int) -> "Uncut":
         """Consecutive reads."""
+        bases = self.bases.slice(start, stop)
         qualities = self.qualities[self.offsets[start] : self.offsets[stop]]
-        return Uncut(*self.bases.slice(start, stop), qualities, self.heads[start:stop])
+        return Uncut(bases.values, bases.offsets, qualities, self.heads[start:stop])
 
 
 class Seeds(NamedTuple):
+    """Each read's exact matches to the genome, from which its alignments are extended."""
+
     seeds: Records  # by read, those with the most votes first
     offsets: IntArray
     lengths: NDArray[np.int16]  # of each read without its adapter
     flags: NDArray[np.uint8]  # by read
 
     def slice(self, start: int, stop: int) -> "Seeds":
-        """Of consecutive reads."""
+        """Consecutive reads."""
         rows = Ragged(self.seeds, self.offsets).slice(start, stop)
-        return Seeds(*rows, self.lengths[start:stop], self.flags[start:stop])
+        return Seeds(rows.values, rows.offsets, self.lengths[start:stop], self.flags[start:stop])
 
 
 class Candidates(NamedTuple):
-    records: Records
+    """The plausible placements of each pair, with the terms of their likelihoods."""
+
+    records: Records  # of type CANDIDATE
     cigars: NDArray[np.uint32]  # as in BAM, without the adapter
     offsets: IntArray  # each pair's first candidate
     flags: NDArray[np.uint8]  # by pair
     hashes: NDArray[np.uint64]  # of the pairs' names
 
-    def mate_cigars(self, numbers: IntArray) -> Ragged:
-        """Two rows for each of some candidates."""
-        records = self.records.take(numbers)
+    def mate_cigars(self, indices: IntArray) -> Ragged:
+        """The CIGARs of some candidates, in a row for each of the two mates."""
+        records = self.records.take(indices)
         lengths = records["operations"].astype(np.int64)
-        places = expand_ranges(records["cigar"], lengths[:, 0] + lengths[:, 1])
-        return Ragged.from_lengths(self.cigars[places], lengths.ravel())
+        operations = expand_ranges(records["cigar"], lengths[:, 0] + lengths[:, 1])
+        return Ragged.from_lengths(self.cigars[operations], lengths.ravel())
 
 
 class Blocks(NamedTuple):
-    records: Records
+    """The candidates' alignments, split at their introns."""
+
+    records: Records  # of type BLOCK
     offsets: IntArray  # each candidate's first block
 
 
 class Priors(NamedTuple):
-    """Logarithms, by candidate. They are 0 where a pair has only one."""
+    """Each candidate's log-priors in nats, up to a constant for its pair. They are 0 for a pair's only candidate."""
 
-    expression: NDArray[np.float32]
-    junctions: NDArray[np.float32]
+    expression: NDArray[np.float32]  # model 2
+    junctions: NDArray[np.float32]  # model 3
 
 
 class Evidence(NamedTuple):
@@ -144,48 +184,30 @@ class Evidence(NamedTuple):
     priors: Priors
 
     def take(self, pairs: IntArray) -> "Evidence":
-        numbers, offsets = value_indices(self.candidates.offsets, pairs)
-        blocks = value_indices(self.blocks.offsets, numbers)
-        records, cigars, _, flags, hashes = self.candidates
+        indices, offsets = value_indices(self.candidates.offsets, pairs)
+        blocks = value_indices(self.blocks.offsets, indices)
         return Evidence(
-            Candidates(records.take(numbers), cigars, offsets, flags[pairs], hashes[pairs]),
+            self.candidates._replace(
+                records=self.candidates.records.take(indices),
+                offsets=offsets,
+                flags=self.candidates.flags[pairs],
+                hashes=self.candidates.hashes[pairs],
+            ),
             Blocks(self.blocks.records.take(blocks.values), blocks.offsets),
-            Priors(*(terms[numbers] for terms in self.priors)),
+            Priors(self.priors.expression[indices], self.priors.junctions[indices]),
         )
 
     def detached(self) -> "Evidence":
-        """`take` shares all the CIGARs of its source, and so keeps a mapped file open. This has only its own."""
+        """A copy with only its own CIGARs. `take` shares those of its source, and so keeps a mapped file open."""
         records = self.candidates.records.copy()
         cigars = self.candidates.mate_cigars(np.arange(len(records)))
         records["cigar"] = cigars.offsets[:-1:2]
         return self._replace(candidates=self.candidates._replace(records=records, cigars=cigars.values))
 
 
-def log_likelihoods(records: Records) -> FloatArray:
-    """The paper's: base agreement, intron lengths and mate gap, and beyond it splice sites."""
-    return (
-        records["sequence_loglik"].astype(np.float64)
-        + records["intron_lengths"]
-        + records["splice_sites"]
-        + records["mate_gap"]
-    )
-
-
 def fragment_ranges(records: Records) -> tuple[IntArray, IntArray]:
     """From one mate's outer end to the other's; the first mate's range if they do not face each other."""
-    starts, ends, facing = records["starts"], records["ends"], records["insert_size"] > 0
+    starts, ends = records["starts"], records["ends"]
+    facing = records["insert_size"] > 0
     low, high = np.minimum(starts[:, 0], starts[:, 1]), np.maximum(ends[:, 0], ends[:, 1])
     return np.where(facing, low, starts[:, 0]), np.where(facing, high, ends[:, 0])
-
-
-def row_maxima(values: NDArray[Any], offsets: IntArray) -> NDArray[Any]:
-    """For each value, the greatest of its row."""
-    lengths = np.diff(offsets)
-    return np.repeat(np.maximum.reduceat(values, offsets[:-1][lengths > 0]), lengths[lengths > 0])
-
-
-def normalised(log_weights: FloatArray, offsets: IntArray) -> FloatArray:
-    """Probabilities that add up to 1 in each row, or to 0 where every weight is impossible."""
-    rows = row_ids(offsets)
-    weights = np.exp(log_weights - np.maximum(row_maxima(log_weights, offsets), -1e30))
-    return weights / np.maximum(np.bincount(rows, weights), 1)[rows]

@@ -1,4 +1,12 @@
-"""From the evidence to probabilities, and to one candidate for each pair."""
+"""Models 1, 2 and 3: the posterior of each candidate, and the choice of one. Lou et al. 2011, Methods: Algorithm.
+
+    model 1   posterior ∝ likelihood                          `evidence/likelihood.py`
+    model 2   posterior ∝ likelihood × expression             `priors/expression.py`
+    model 3   posterior ∝ likelihood × junction frequency     `priors/junction_frequency.py`
+
+The paper takes the candidate with the highest product. Beyond it, both priors may be used at once (the default), the
+products are normalised over each pair's candidates, and the most probable locus is chosen before a candidate in it.
+"""
 
 from dataclasses import dataclass
 
@@ -6,15 +14,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flatengine.core.arrays import FloatArray, IntArray
-from flatengine.core.ragged import row_ids
-from flatengine.placer.evidence.columns import Evidence, log_likelihoods, normalised, row_maxima
-from flatengine.placer.evidence.records import REPETITIVE, TOO_SHORT
+from flatengine.core.ragged import row_argmax, row_ids, row_maxima, row_softmax
+from flatengine.placer.evidence.columns import Candidates, Evidence
+from flatengine.placer.evidence.likelihood import log_likelihoods
+from flatengine.placer.evidence.records import IN_REPEAT, TOO_SHORT
 from flatengine.placer.settings import Prior
 from flatengine.placer.summary import Fate
 
-CONFIDENT = 0.9
 FATES = list(Fate)
-TIE = 0.9  # a locus with so much of the best one's probability ties with it
+CONFIDENT = 0.9  # a multiread is resolved if its best locus has this posterior. A guess.
+TIE = 0.9  # a locus ties with the best if it has this fraction of the best one's posterior. A guess.
+_UNCALLED_FACTOR = 1e-9  # ranks a candidate with an uncalled junction behind the others of its locus. A guess.
 
 
 @dataclass(frozen=True)
@@ -22,13 +32,14 @@ class Choice:
     """All but `posteriors` are by pair."""
 
     posteriors: FloatArray  # by candidate
-    chosen: IntArray  # -1 for a pair with no place
-    probabilities: FloatArray  # of the chosen locus
-    loci: IntArray
-    fates: NDArray[np.uint8]  # places in FATES
+    chosen: IntArray  # the index of its candidate; -1 for a pair that has none
+    probabilities: FloatArray  # the posterior of the chosen locus
+    loci: IntArray  # how many it has
+    fates: NDArray[np.uint8]  # indices into FATES
 
 
 def log_weights(evidence: Evidence, prior: Prior) -> FloatArray:
+    """ln(likelihood × prior) of each candidate, in nats. Its softmax within a pair is the posterior."""
     weights = log_likelihoods(evidence.candidates.records)
     if prior in ("expression", "both"):
         weights += evidence.priors.expression
@@ -37,56 +48,68 @@ def log_weights(evidence: Evidence, prior: Prior) -> FloatArray:
     return weights
 
 
-def locus_numbers(evidence: Evidence) -> IntArray:
-    """For each candidate a number that those of one pair and locus share."""
-    offsets = evidence.candidates.offsets
-    return offsets[row_ids(offsets)] + evidence.candidates.records["locus"]
+def locus_slots(candidates: Candidates) -> IntArray:
+    """For each candidate, an index that all of its locus share: its pair's first candidate, plus the locus's number.
+
+    A pair has no more loci than candidates, so a sum by slot is an array with the candidates' offsets.
+    """
+    return candidates.offsets[row_ids(candidates.offsets)] + candidates.records["locus"]
 
 
 def uses_junction(evidence: Evidence, marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Whether each candidate takes one of the marked entries of the catalogue, whose last is never marked."""
+    """Whether each candidate takes a junction that is `marked`, by entry of the catalogue.
+
+    The last entry must not be marked, since a block that no intron follows has the entry -1.
+    """
     found = np.zeros(len(evidence.candidates.records), bool)
     blocks = np.flatnonzero(marked[evidence.blocks.records["junction"]])
     found[evidence.blocks.offsets.searchsorted(blocks, "right") - 1] = True
     return found
 
 
-def first_best(scores: FloatArray, offsets: IntArray) -> IntArray:
-    """The first of each row's highest scores; -1 for an empty row."""
-    winners = np.flatnonzero(scores == row_maxima(scores, offsets))[::-1]
-    best = np.full(len(offsets) - 1, -1)
-    best[row_ids(offsets)[winners]] = winners
-    return best
+def _best_loci(candidates: Candidates, locus_posteriors: FloatArray) -> tuple[IntArray, IntArray]:
+    """For each pair, the slot of its chosen locus (-1 for none), and how many loci tie for that.
 
-
-def choose(evidence: Evidence, weights: FloatArray, unaccepted: NDArray[np.bool_]) -> Choice:
-    """The most probable locus, then its most probable candidate that takes accepted junctions alone, if one does.
-
-    A tie goes by the hash of the pair's name, so that tied loci get even shares and a rerun gives the same result.
+    The hash of the pair's name breaks a tie, so that tied loci get even shares and a rerun gives the same result.
     """
-    records, _, offsets, flags, hashes = evidence.candidates
-    pairs, loci, posteriors = row_ids(offsets), locus_numbers(evidence), normalised(weights, offsets)
-    totals = np.bincount(loci, posteriors, len(loci))  # each locus' probability stands in one of its pair's places
-    tied = (totals >= TIE * row_maxima(totals, offsets)) & (totals > 0)
-    ties = np.bincount(pairs, tied, len(flags)).astype(np.int64)
-    placed = ties > 0
-    locus = np.full(len(flags), -1)
-    locus[placed] = np.flatnonzero(tied)[
-        (ties.cumsum() - ties + (hashes >> 33).astype(np.int64) % np.maximum(ties, 1))[placed]
-    ]
-    scores = np.where(loci == locus[pairs], posteriors * np.where(uses_junction(evidence, unaccepted), 1e-9, 1), -1)
-    probabilities = np.minimum(np.append(totals, 0.0)[locus], 1)
-    counts = np.zeros(len(flags), np.int64)
-    np.maximum.at(counts, pairs, records["locus"].astype(np.int64) + 1)
-    conditions = {
-        Fate.REPETITIVE: flags & REPETITIVE > 0,
-        Fate.TOO_SHORT: flags & TOO_SHORT > 0,
-        Fate.UNPLACED: ~placed,
-        Fate.UNIQUE: counts == 1,
+    offsets = candidates.offsets
+    is_tied = (locus_posteriors >= TIE * row_maxima(locus_posteriors, offsets)) & (locus_posteriors > 0)
+    ties = np.bincount(row_ids(offsets), is_tied, len(candidates.flags)).astype(np.int64)
+    picks = ties.cumsum() - ties + (candidates.hashes >> 33).astype(np.int64) % np.maximum(ties, 1)
+    slots = np.full(len(ties), -1)
+    slots[ties > 0] = np.flatnonzero(is_tied)[picks[ties > 0]]
+    return slots, ties
+
+
+def choose(evidence: Evidence, weights: FloatArray, uncalled: NDArray[np.bool_]) -> Choice:
+    """Each pair's most probable locus, and in it the most probable candidate with no `uncalled` junction, if any.
+
+    `weights` is as from `log_weights`, and `uncalled` is by entry of the catalogue. A locus's posterior is the sum over
+    its candidates.
+    """
+    candidates = evidence.candidates
+    pairs, slots = row_ids(candidates.offsets), locus_slots(candidates)
+    posteriors = row_softmax(weights, candidates.offsets)
+    locus_posteriors = np.bincount(slots, posteriors, len(slots)).astype(np.float64)
+    best_slots, ties = _best_loci(candidates, locus_posteriors)
+    ranks = posteriors * np.where(uses_junction(evidence, uncalled), _UNCALLED_FACTOR, 1)
+    chosen = row_argmax(np.where(slots == best_slots[pairs], ranks, -1), candidates.offsets)
+    probabilities = np.minimum(np.append(locus_posteriors, 0.0)[best_slots], 1)
+    loci = np.zeros(len(candidates.flags), np.int64)
+    np.maximum.at(loci, pairs, candidates.records["locus"].astype(np.int64) + 1)
+    conditions = {  # the first that holds decides
+        Fate.REPETITIVE: candidates.flags & IN_REPEAT > 0,
+        Fate.TOO_SHORT: candidates.flags & TOO_SHORT > 0,
+        Fate.UNPLACED: ties == 0,
+        Fate.UNIQUE: loci == 1,
         Fate.RESOLVED: probabilities >= CONFIDENT,
         Fate.TIED: ties > 1,
     }
     fates = np.select(list(conditions.values()), list(map(FATES.index, conditions)), FATES.index(Fate.DOUBTFUL))
     return Choice(
-        posteriors, np.where(placed, first_best(scores, offsets), -1), probabilities, counts, fates.astype(np.uint8)
+        posteriors=posteriors,
+        chosen=np.where(ties > 0, chosen, -1),
+        probabilities=probabilities,
+        loci=loci,
+        fates=fates.astype(np.uint8),
     )

@@ -1,1 +1,1 @@
-"""What the search knows about a sample, and how it is learnt from the run."""
+"""The models behind the terms of the likelihood (`evidence/likelihood.py`), and how they are fitted to the run."""

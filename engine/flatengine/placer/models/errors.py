@@ -1,77 +1,133 @@
-"""How a sample's reads differ from the genome: mismatches by base quality, indels and clipped ends."""
+"""The read error model: mismatches by base quality, indels and clipped ends.
+
+It gives the likelihood's `sequence_loglik`, and is beyond Lou et al. 2011. Every rate is a count plus pseudocounts from
+the default model, so a small sample stays near the defaults.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flatengine.bam.format import DELETION, INSERTION, MATCH, SKIP, SOFT_CLIP
-from flatengine.core.arrays import FloatArray, IntArray
+from flatengine.core.arrays import FloatArray, IntArray, expand_ranges
 from flatengine.core.bases import UNKNOWN
-from flatengine.core.ragged import Ragged, row_ids
+from flatengine.core.ragged import row_ids
 from flatengine.genome.index import Genome
 from flatengine.placer.evidence.columns import Candidates, Reads
 from flatengine.placer.evidence.records import UNKNOWN_QUALITY
 
-_NOMINAL = np.minimum(10 ** (-np.arange(UNKNOWN_QUALITY) / 10) + 1e-3, 0.7)  # with a little for variants
-_PRIOR_ENDS = 100
-_COMPARED_BASES = 600_000
+_VARIANT_RATE = 1e-3  # true differences from the genome per base, whatever the quality. A guess.
+_MAX_MISMATCH_RATE = 0.7  # A guess: just under the 0.75 of a random base, so that a mismatch always costs.
+_PHRED_RATES = np.minimum(10 ** (-np.arange(UNKNOWN_QUALITY) / 10) + _VARIANT_RATE, _MAX_MISMATCH_RATE)
+_MISMATCH_PSEUDOCOUNTS = 5  # mismatches at each quality. A guess.
+_MAX_COMPARED_BASES = 600_000  # about so many aligned bases, evenly spread, are compared with the genome. A guess.
+
+_DEFAULT_INDEL_RATE = 5e-5  # A guess.
+_ONE_BASE_INDEL_SHARE = 0.3  # of all indels, the insertions of one base; as many are such deletions. A guess.
+
+_DEFAULT_CLIP_RATE = 2e-3  # A guess.
+_CLIP_PSEUDOCOUNTS = 100  # read ends. A guess.
+_CLIP_NOISE = 2  # standard deviations (Poisson) of the wrong end bases that are put down to noise. A guess.
+_LONG_CLIP = 3  # bases; a shorter clip is often aligned as mismatches instead. A guess.
+_ONE_LENGTH_SHARE = 0.2  # clips of any one short length, per long clip. A guess.
 
 
 @dataclass(frozen=True)
 class ReadErrors:
-    mismatches: FloatArray  # by quality
-    overall: float  # mismatches per base
-    indel: float  # per base, of a one-base insertion, or of such a deletion
-    clips: FloatArray  # the chance that the 3' and the 5' end are clipped by one given short length
+    mismatches: FloatArray  # the probability of a mismatch, by base quality
+    overall: float  # mismatches per aligned base
+    indel: float  # the probability per base of a one-base insertion, and equally of such a deletion
+    clips: FloatArray  # the probability that the 3' end, and the 5' end, is clipped by one given short length
 
 
-USUAL_ERRORS = ReadErrors(_NOMINAL, 0.0, 5e-5, np.array([2e-3, 2e-3]))
+DEFAULT_ERRORS = ReadErrors(_PHRED_RATES, 0.0, _DEFAULT_INDEL_RATE, np.full(2, _DEFAULT_CLIP_RATE))
 
 
-def _starts_in_rows(lengths: IntArray, offsets: IntArray) -> IntArray:
-    """For each value, the sum of those before it in its row."""
-    totals = Ragged.from_lengths(lengths, lengths).offsets
-    return totals[:-1] - totals[offsets[row_ids(offsets)]]
+class _Operations:
+    """The CIGAR operations of one candidate for each pair, and where each begins in its read and in the genome."""
+
+    def __init__(self, genome: Genome, reads: Reads, lengths: IntArray, candidates: Candidates, best: IntArray) -> None:
+        self._genome = genome
+        self._reads = reads
+        self._read_lengths = lengths
+        records = candidates.records.take(best)
+        cigars = candidates.mate_cigars(best)
+        self.offsets = cigars.offsets  # by mate
+        self.kinds = cigars.values & 15
+        self.sizes = (cigars.values >> 4).astype(np.int64)
+        self.reverse = records["reverse"].ravel()  # by mate
+        self._mates = row_ids(cigars.offsets)
+        self._in_read = self._bases_before(MATCH, INSERTION, SOFT_CLIP)
+        self._in_genome = records["starts"].ravel()[self._mates] + self._bases_before(MATCH, DELETION, SKIP)
+
+    def _bases_before(self, *kinds: int) -> IntArray:
+        """For each operation, the bases in the earlier operations of its mate that are of these kinds."""
+        totals = np.append(0, np.cumsum(self.sizes * np.isin(self.kinds, kinds)))
+        return totals[:-1] - totals[self.offsets[self._mates]]
+
+    def compare(self, operations: IntArray, steps: IntArray) -> tuple[IntArray, NDArray[np.bool_]]:
+        """The quality of the base `steps` into each of some operations, and whether it is a mismatch."""
+        reads, mates = self._reads, self._mates[operations]
+        rows = mates if reads.mates == 2 else mates // 2
+        reverse = self.reverse[mates]
+        along = self._in_read[operations] + steps
+        indices = reads.offsets[rows] + np.where(reverse, self._read_lengths[rows] - 1 - along, along)
+        called = reads.codes[indices]
+        reference = self._genome.codes_at(self._in_genome[operations] + steps)
+        is_mismatch = (np.where(reverse, 3 - called, called) != reference) & (called != UNKNOWN)
+        return np.minimum(reads.qualities[indices], UNKNOWN_QUALITY - 1), is_mismatch
+
+
+def _mismatch_rates(qualities: IntArray, is_mismatch: NDArray[np.bool_]) -> FloatArray:
+    """By quality, (mismatches + p) / (bases + p / prior rate), with p pseudocounts.
+
+    The prior rate is the Phred rate times the sample's overall ratio of seen to expected mismatches, so a quality that
+    is seldom seen follows the others.
+    """
+    mismatches = np.bincount(qualities, is_mismatch, UNKNOWN_QUALITY)
+    bases = np.bincount(qualities, minlength=UNKNOWN_QUALITY)
+    ratio = (mismatches.sum() + _MISMATCH_PSEUDOCOUNTS) / (bases @ _PHRED_RATES + _MISMATCH_PSEUDOCOUNTS)
+    prior_rates = np.minimum(_PHRED_RATES * ratio, _MAX_MISMATCH_RATE)
+    rates = (mismatches + _MISMATCH_PSEUDOCOUNTS) / (bases + _MISMATCH_PSEUDOCOUNTS / prior_rates)
+    return np.minimum(rates, _MAX_MISMATCH_RATE)
+
+
+def _clip_rate(operations: _Operations, mismatch_rates: FloatArray, five_prime: bool) -> float:
+    """The rate of clips of one short length, by the higher of two estimates.
+
+    One counts the last bases that are clipped or wrong beyond what their qualities explain. The other is a share of
+    the long clips.
+    """
+    aligned = np.flatnonzero(np.diff(operations.offsets))
+    is_leftmost = operations.reverse[aligned] != five_prime
+    outer = np.where(is_leftmost, operations.offsets[aligned], operations.offsets[aligned + 1] - 1)
+    sizes = operations.sizes[outer]
+    clipped = operations.kinds[outer] == SOFT_CLIP
+    qualities, is_mismatch = operations.compare(outer[~clipped], np.where(is_leftmost, 0, sizes - 1)[~clipped])
+    unexplained = is_mismatch.sum() + (clipped & (sizes == 1)).sum() - mismatch_rates[qualities].sum()
+    clips = max(
+        unexplained - _CLIP_NOISE * np.sqrt(is_mismatch.sum()),
+        _ONE_LENGTH_SHARE * (clipped & (sizes >= _LONG_CLIP)).sum(),
+    )
+    return (clips + _CLIP_PSEUDOCOUNTS * _DEFAULT_CLIP_RATE) / (len(aligned) + _CLIP_PSEUDOCOUNTS)
 
 
 def fit_read_errors(
     genome: Genome, reads: Reads, lengths: IntArray, candidates: Candidates, best: IntArray
 ) -> ReadErrors:
-    """From each pair's best candidate. `reads` holds just those pairs, and `lengths` their reads' without adapter."""
-    records, cigars = candidates.records.take(best), candidates.mate_cigars(best)
-    rows, sizes, kinds = row_ids(cigars.offsets), (cigars.values >> 4).astype(np.int64), cigars.values & 15
-    in_read = _starts_in_rows(sizes * np.isin(kinds, (MATCH, INSERTION, SOFT_CLIP)), cigars.offsets)
-    in_text = records["starts"].ravel()[rows] + _starts_in_rows(
-        sizes * np.isin(kinds, (MATCH, DELETION, SKIP)), cigars.offsets
+    """From the candidates `best`, one for each pair of `reads`. `lengths` are the reads' without their adapters."""
+    operations = _Operations(genome, reads, lengths, candidates, best)
+    matches = np.flatnonzero(operations.kinds == MATCH)
+    aligned_bases = int(operations.sizes[matches].sum())
+    compared = matches[:: aligned_bases // _MAX_COMPARED_BASES + 1]
+    sizes = operations.sizes[compared]
+    qualities, is_mismatch = operations.compare(np.repeat(compared, sizes), expand_ranges(0, sizes))
+    mismatch_rates = _mismatch_rates(qualities, is_mismatch)
+    indels = np.isin(operations.kinds, (INSERTION, DELETION)).sum()
+    return ReadErrors(
+        mismatches=mismatch_rates,
+        overall=float(is_mismatch.sum() / max(len(is_mismatch), 1)),
+        indel=float((_ONE_BASE_INDEL_SHARE * indels + 1) / (aligned_bases + 1 / _DEFAULT_INDEL_RATE)),
+        clips=np.array([_clip_rate(operations, mismatch_rates, five_prime) for five_prime in (False, True)]),
     )
-    reverse, read_rows = records["reverse"].ravel()[rows], rows if reads.mates == 2 else rows // 2
-
-    def compare(operations: IntArray, steps: IntArray) -> tuple[IntArray, IntArray]:
-        """The qualities of some aligned bases, and whether they are mismatches."""
-        flipped, row, along = reverse[operations], read_rows[operations], in_read[operations] + steps
-        places = reads.offsets[row] + np.where(flipped, lengths[row] - 1 - along, along)
-        called, true = reads.codes[places], genome.codes_at(in_text[operations] + steps)
-        wrong = (np.where(flipped, 3 - called, called) != true) & (called != UNKNOWN)
-        return np.minimum(reads.qualities[places], UNKNOWN_QUALITY - 1), wrong
-
-    matches = np.flatnonzero(kinds == MATCH)
-    some = matches[:: int(sizes[matches].sum()) // _COMPARED_BASES + 1]
-    offsets = Ragged.from_lengths(some, sizes[some]).offsets
-    qualities, wrong = compare(some[row_ids(offsets)], np.arange(offsets[-1]) - offsets[row_ids(offsets)])
-    errors, seen = np.bincount(qualities, wrong, UNKNOWN_QUALITY), np.bincount(qualities, minlength=UNKNOWN_QUALITY)
-    # Qualities that are seldom seen follow the general drift of the rest.
-    drift = (errors.sum() + 5) / (seen @ _NOMINAL + 5)
-    mismatches = np.minimum((errors + 5) / (seen + 5 / np.minimum(_NOMINAL * drift, 0.7)), 0.7)
-
-    clips, aligned = np.zeros(2), np.flatnonzero(cigars.lengths)
-    for five_prime in (False, True):
-        leftmost = records["reverse"].ravel()[aligned] != five_prime
-        outer = np.where(leftmost, cigars.offsets[aligned], cigars.offsets[aligned + 1] - 1)
-        clipped = kinds[outer] == SOFT_CLIP
-        qualities, wrong_end = compare(outer[~clipped], np.where(leftmost, 0, sizes[outer] - 1)[~clipped])
-        # An end base that is wrong more often than its quality says is a clip of one base.
-        short = wrong_end.sum() + (clipped & (sizes[outer] == 1)).sum() - mismatches[qualities].sum()
-        excess = max(short - 2 * np.sqrt(wrong_end.sum()), 0.2 * (clipped & (sizes[outer] > 2)).sum())
-        clips[int(five_prime)] = (excess + _PRIOR_ENDS * USUAL_ERRORS.clips[0]) / (len(aligned) + _PRIOR_ENDS)
-    indels = (0.3 * np.isin(kinds, (INSERTION, DELETION)).sum() + 1) / (sizes[matches].sum() + 1 / USUAL_ERRORS.indel)
-    return ReadErrors(mismatches, float(wrong.sum() / max(len(wrong), 1)), float(indels), clips)

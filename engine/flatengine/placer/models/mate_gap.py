@@ -1,82 +1,111 @@
-"""The insert size, and the gap between mates: its convolution with the lengths of the introns in between."""
+"""The insert size, and the gap between the mates. Lou et al. 2011, Methods: Algorithm.
+
+A pair's span is the distance between its mates' outer ends, less the introns within the mates. In the paper its
+distribution is g ∗ δ: the normal distribution of insert sizes, convolved with that of intron lengths. Here it is
+
+    w₀ g + w₁ (g ∗ δ) + w₂ (g ∗ δ ∗ δ) + w₃ (g ∗ δ ∗ δ ∗ δ)
+
+where wₙ, the share of pairs with n introns between the mates, is fitted by EM; and g has heavier tails than a normal.
+It gives the likelihood's `mate_gap`. All lengths are in bases.
+"""
 
 from dataclasses import replace
+from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
 from flatengine.core.arrays import FloatArray, IntArray
+from flatengine.core.numerics import normal_density, repeated_convolutions
 from flatengine.introns.lengths import IntronLengths
 from flatengine.placer.evidence.records import EXACT_LENGTHS, LENGTH_SLOTS, LENGTH_STEP
 from flatengine.placer.summary import InsertSize
 
-VAGUE_INSERT = InsertSize(250.0, 120.0, {}, (0.7, 0.24, 0.05, 0.01))
+# Until a sample's own is fitted, and where it has too few pairs. A guess: broad enough for most libraries.
+DEFAULT_INSERT_SIZE = InsertSize(mean=250.0, deviation=120.0, observed={}, intron_shares=(0.7, 0.24, 0.05, 0.01))
 
-_FEWEST_PAIRS = 30
-_STRAY_SHARE, _STRAY_WIDTH = 0.02, 3.0  # real libraries have heavier tails than a normal
-_ANY_LENGTH = 1e-7  # the probability of each length under EXACT_LENGTHS that is far from the usual
-_LEAST = 1e-14
+# Real libraries have heavier tails than a normal, so this share of g is a normal so many times as wide. A guess.
+_WIDE_SHARE = 0.02
+_WIDE_FACTOR = 3.0
+_OUTLIER_PROBABILITY = 1e-7  # added to g at every length under EXACT_LENGTHS. A guess.
+_MIN_PROBABILITY = 1e-14  # of any span. A guess: above the rounding errors of the FFT.
 
-# The length that each slot of a table by length stands for.
+_MIN_PAIRS = 30  # for a fit. A guess.
+_OUTLIER_RANGES = 3  # interquartile ranges beyond a quartile. A guess; the paper too drops outliers, as BWA does.
+_MIN_DEVIATION = 5.0  # A guess.
+_EM_ROUNDS = 30  # A guess.
+_SHARE_PSEUDOCOUNTS = 10  # pairs with the default shares of introns. A guess.
+
+# The length that each slot of a table by length stands for: itself, or the middle of its step.
 SLOT_LENGTHS = np.append(
     np.arange(EXACT_LENGTHS), EXACT_LENGTHS + LENGTH_STEP // 2 + LENGTH_STEP * np.arange(LENGTH_SLOTS - EXACT_LENGTHS)
 )
+_SLOT_STARTS = SLOT_LENGTHS - np.where(SLOT_LENGTHS < EXACT_LENGTHS, 0, LENGTH_STEP // 2)
 
 
 def slots_of(lengths: IntArray) -> IntArray:
-    return (SLOT_LENGTHS - np.where(SLOT_LENGTHS < EXACT_LENGTHS, 0, LENGTH_STEP // 2)).searchsorted(
-        lengths, "right"
-    ) - 1
-
-
-def _convolve(first: FloatArray, second: FloatArray) -> FloatArray:
-    size = 2 * len(first)
-    return np.maximum(np.fft.irfft(np.fft.rfft(first, size) * np.fft.rfft(second, size))[: len(first)], 0)
-
-
-def _normal(lengths: IntArray, mean: float, deviation: float) -> FloatArray:
-    return np.exp(-0.5 * ((lengths - mean) / deviation) ** 2) / (deviation * np.sqrt(2 * np.pi))
+    return _SLOT_STARTS.searchsorted(lengths, "right") - 1
 
 
 def gap_tables(insert: InsertSize, introns: IntronLengths) -> FloatArray:
-    """By number of introns between the mates, the probability of each slot's distance between their outer ends."""
+    """g, g ∗ δ, g ∗ δ ∗ δ, ...: the probability of a span, by the number of introns between the mates and by slot."""
+    tables = _convolved(insert.mean, insert.deviation, introns, len(insert.intron_shares))
+    return np.maximum(tables, _MIN_PROBABILITY)
+
+
+@lru_cache(maxsize=2)  # a run asks several times for the default insert size's, and twice for each sample's
+def _convolved(mean: float, deviation: float, introns: IntronLengths, count: int) -> list[FloatArray]:
+    """Short spans are convolved base by base. Long ones are in steps, with each length at its nearest multiple."""
     lengths = np.arange(2 * EXACT_LENGTHS)
-    fine = (1 - _STRAY_SHARE) * _normal(lengths, insert.mean, insert.deviation) + _ANY_LENGTH * (
-        lengths < EXACT_LENGTHS - 1
-    )
-    fine += _STRAY_SHARE * _normal(lengths, insert.mean, _STRAY_WIDTH * insert.deviation)
-    # Long distances are summed in steps, each at its nearest multiple.
+    fine_inserts = (1 - _WIDE_SHARE) * normal_density(lengths, mean, deviation)
+    fine_inserts += _OUTLIER_PROBABILITY * (lengths < EXACT_LENGTHS - 1)
+    fine_inserts += _WIDE_SHARE * normal_density(lengths, mean, _WIDE_FACTOR * deviation)
+    fine_introns = introns.probabilities(lengths)
+
     steps = LENGTH_STEP * np.arange(SLOT_LENGTHS[-1] // LENGTH_STEP + 2)
-    nearest, fine_introns = (lengths + LENGTH_STEP // 2) // LENGTH_STEP, introns.probabilities(lengths)
-    coarse, coarse_introns = (
-        np.bincount(nearest, fine, len(steps)).astype(float),
-        introns.probabilities(steps) * LENGTH_STEP,
-    )
+    nearest = (lengths + LENGTH_STEP // 2) // LENGTH_STEP
+    coarse_inserts = np.bincount(nearest, fine_inserts, len(steps)).astype(float)
+    coarse_introns = introns.probabilities(steps) * LENGTH_STEP
     coarse_introns[: nearest[-1]] = np.bincount(nearest, fine_introns)[:-1]
-    tables = []
-    for _ in insert.intron_shares:
-        tables.append(
-            np.append(fine[:EXACT_LENGTHS], np.interp(SLOT_LENGTHS[EXACT_LENGTHS:], steps, coarse) / LENGTH_STEP)
-        )
-        fine, coarse = _convolve(fine, fine_introns), _convolve(coarse, coarse_introns)
-    return np.maximum(tables, _LEAST)
+
+    fine_spans = repeated_convolutions(fine_inserts, fine_introns)
+    coarse_spans = repeated_convolutions(coarse_inserts, coarse_introns)
+    return [
+        np.append(fine[:EXACT_LENGTHS], np.interp(SLOT_LENGTHS[EXACT_LENGTHS:], steps, coarse) / LENGTH_STEP)
+        for fine, coarse in islice(zip(fine_spans, coarse_spans, strict=True), count)
+    ]
 
 
 def fit_insert_size(sizes: IntArray, spans: IntArray, introns: IntronLengths) -> InsertSize:
-    """From unique pairs' insert sizes, and the spans on the genome of those whose mates leave a gap.
+    """g and the shares wₙ, from unique pairs' insert `sizes`, and the `spans` of those whose mates leave a gap.
 
-    As in BWA, a pair is regular unless it lies far outside the quartiles.
+    g takes the mean and standard deviation of the regular pairs, which lie not far outside the quartiles (Lou et al.
+    2011, Results: Insert-size distribution).
     """
-    if len(sizes) < _FEWEST_PAIRS:
-        return VAGUE_INSERT
+    if len(sizes) < _MIN_PAIRS:
+        return DEFAULT_INSERT_SIZE
     low, high = np.percentile(sizes, [25, 75])
-    regular = sizes[(sizes >= low - 3 * (high - low)) & (sizes <= min(high + 3 * (high - low), EXACT_LENGTHS))]
-    if len(regular) < _FEWEST_PAIRS:
-        return VAGUE_INSERT
-    observed = dict(zip(*(column.tolist() for column in np.unique(regular, return_counts=True)), strict=True))
-    insert = InsertSize(float(regular.mean()), max(float(regular.std()), 5.0), observed, VAGUE_INSERT.intron_shares)
+    margin = _OUTLIER_RANGES * (high - low)
+    regular = sizes[(sizes >= low - margin) & (sizes <= min(high + margin, EXACT_LENGTHS))]
+    if len(regular) < _MIN_PAIRS:
+        return DEFAULT_INSERT_SIZE
+    distinct, counts = np.unique(regular, return_counts=True)
+    insert = replace(
+        DEFAULT_INSERT_SIZE,
+        mean=float(regular.mean()),
+        deviation=max(float(regular.std()), _MIN_DEVIATION),
+        observed=dict(zip(distinct.tolist(), counts.tolist(), strict=True)),
+    )
+    return replace(insert, intron_shares=_fit_intron_shares(insert, spans, introns))
+
+
+def _fit_intron_shares(insert: InsertSize, spans: IntArray, introns: IntronLengths) -> tuple[float, ...]:
+    """EM for the weights of a mixture whose components are fixed. Those of `insert` are the start and the prior."""
     slots, counts = np.unique(slots_of(spans), return_counts=True)
-    likelihoods, shares = gap_tables(insert, introns)[:, slots], np.array(insert.intron_shares)
-    for _ in range(30):
+    likelihoods = gap_tables(insert, introns)[:, slots]
+    shares = np.array(insert.intron_shares)
+    pseudocounts = _SHARE_PSEUDOCOUNTS * shares
+    for _ in range(_EM_ROUNDS):
         joint = shares[:, None] * likelihoods
-        shares = (joint / joint.sum(axis=0) @ counts + 10 * np.array(insert.intron_shares)) / (len(spans) + 10)
-    return replace(insert, intron_shares=tuple(shares.tolist()))
+        shares = (joint / joint.sum(axis=0) @ counts + pseudocounts) / (len(spans) + _SHARE_PSEUDOCOUNTS)
+    return tuple(shares.tolist())

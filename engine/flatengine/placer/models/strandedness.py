@@ -1,4 +1,8 @@
-"""Whether the first mate is the transcript's sense: for each lane, and for each part of one that differs."""
+"""Strandedness: whether the first mate is the transcript's sense, for each lane and for each part of one that differs.
+
+Uniquely placed pairs vote, by the strand of their introns or of the annotated exons that they lie in. It is beyond Lou
+et al. 2011.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,11 +19,17 @@ from flatengine.libprep.overhangs import read_weights
 from flatengine.placer.evidence.columns import Candidates
 from flatengine.placer.strands import strand_of
 
-KIT_SHARES = np.array([0.5, 0.97, 0.03])  # of sense pairs, by strand
-_ENOUGH_SPLICED = 200  # with fewer in a chunk, the annotation's exons are asked too
-_LOCUS_BITS = 11  # 2 kb, about a transcript
-# A part of a lane is judged by itself only on this many loci, nats, and difference from the lane's share.
-_FEWEST_LOCI, _CLEAR, _FAR = 10, 15.0, 0.15
+# The share of sense pairs that a kit gives, indexed by its strand: 0 unstranded, 1 forward, -1 reverse. A guess.
+KIT_SHARES = np.array([0.5, 0.97, 0.03])
+_PSEUDOCOUNTS = 2  # votes for sense, and as many for antisense. A guess.
+_ENOUGH_SPLICED = 200  # pairs; with fewer in a chunk, the unspliced pairs vote by the annotation's exons. A guess.
+_LOCUS_BITS = 11  # votes within one window of 2 ** 11 bases are of one locus. A guess: about a transcript.
+
+# A part of a lane has its own strandedness only if it has so many loci, so high a log-likelihood ratio (in nats) for
+# its own share of sense pairs against the lane's, and so large a difference between the two. Each is a guess.
+_MIN_LOCI = 10
+_MIN_LOG_RATIO = 15.0
+_MIN_DIFFERENCE = 0.15
 
 
 class ExonStrands:
@@ -39,7 +49,7 @@ class ExonStrands:
 
 
 class Tally(NamedTuple):
-    """Weighted pairs."""
+    """Summed votes. The n pairs of a locus weigh √n together, so that one abundant RNA does not decide."""
 
     sense: float = 0.0
     antisense: float = 0.0
@@ -47,9 +57,11 @@ class Tally(NamedTuple):
 
     @property
     def share(self) -> float:
-        return (self.sense + 2) / (self.sense + self.antisense + 4)
+        """Of sense pairs, with pseudocounts."""
+        return (self.sense + _PSEUDOCOUNTS) / (self.sense + self.antisense + 2 * _PSEUDOCOUNTS)
 
     def log_likelihood(self, share: float) -> float:
+        """Binomial, in nats, if `share` of all pairs are sense."""
         return float(self.sense * np.log(share) + self.antisense * np.log(1 - share))
 
 
@@ -58,7 +70,7 @@ def pooled(tallies: Sequence[Tally]) -> Tally:
 
 
 class Votes(NamedTuple):
-    """Of a chunk's pairs that have one place, and a strand there."""
+    """One for each of a chunk's pairs that has a single candidate, on a transcript of known strand."""
 
     pairs: IntArray
     is_sense: NDArray[np.bool_]
@@ -67,35 +79,38 @@ class Votes(NamedTuple):
     @classmethod
     def of(cls, candidates: Candidates, exons: ExonStrands | None) -> "Votes":
         pairs = np.flatnonzero(np.diff(candidates.offsets) == 1)
-        anchors, strands, reverse = (
+        locus_keys, strands, reverse = (
             candidates.records[name][candidates.offsets[pairs]] for name in ("locus_key", "strand", "reverse")
         )
         if exons and np.count_nonzero(strands) < _ENOUGH_SPLICED:
-            strands = np.where(strands != 0, strands, exons.at(anchors))
+            strands = np.where(strands != 0, strands, exons.at(locus_keys))
         known = strands != 0
-        return cls(pairs[known], ((strands < 0) == reverse[:, 0])[known], anchors[known] >> _LOCUS_BITS)
+        return cls(pairs[known], ((strands < 0) == reverse[:, 0])[known], locus_keys[known] >> _LOCUS_BITS)
 
     def tally(self) -> Tally:
         weights = read_weights(self.loci)
         return Tally(
-            float(weights[self.is_sense].sum()), float(weights[~self.is_sense].sum()), len(set(self.loci.tolist()))
+            sense=float(weights[self.is_sense].sum()),
+            antisense=float(weights[~self.is_sense].sum()),
+            loci=len(set(self.loci.tolist())),
         )
 
     def changes(self) -> IntArray:
-        """The pairs from which on the kit seems to be another."""
+        """The change points: each pair at which the Viterbi path through the three kinds of kit enters another."""
         if not len(self.pairs):
             return self.pairs
         scores = np.log(np.where(self.is_sense[:, None], KIT_SHARES, 1 - KIT_SHARES)) * read_weights(self.loci)[:, None]
-        return self.pairs[1:][np.diff(best_path(scores, _CLEAR)) != 0]
+        return self.pairs[1:][np.diff(best_path(scores, _MIN_LOG_RATIO)) != 0]
 
 
 def lane_strands(tallies: Sequence[Tally], may_change: bool) -> list[int]:
-    """The strand of each of a lane's chunks."""
+    """The strand of each of a lane's chunks, from their tallies. Unless it `may_change`, all get the same."""
     share = pooled(tallies).share
 
     def differs(part: Tally) -> bool:
-        gain = part.log_likelihood(part.share) - part.log_likelihood(share)
-        return may_change and part.loci >= _FEWEST_LOCI and gain > _CLEAR and abs(part.share - share) > _FAR
+        log_ratio = part.log_likelihood(part.share) - part.log_likelihood(share)
+        is_clear = part.loci >= _MIN_LOCI and log_ratio > _MIN_LOG_RATIO
+        return may_change and is_clear and abs(part.share - share) > _MIN_DIFFERENCE
 
     # The chunks that do not stand out are judged together, without those that do.
     rest = pooled([part for part in tallies if not differs(part)])

@@ -1,1 +1,1 @@
-"""The two priors, expression and junction frequency, estimated together by EM."""
+"""The priors of Lou et al. 2011: expression (model 2) and junction frequency (model 3), estimated together by EM."""

@@ -1,4 +1,7 @@
-"""The catalogue of junctions that some candidate takes or the annotation lists."""
+"""The catalogue of junctions that some candidate takes or the annotation lists, each with its prior odds.
+
+Each junction has two entries among the `Sites`, one for each end, which hold model 3's counts.
+"""
 
 from dataclasses import dataclass
 
@@ -7,6 +10,7 @@ from numpy.typing import NDArray
 
 from flatengine.core.arrays import IntArray
 from flatengine.core.kernels import kernel
+from flatengine.core.partial_sums import PartialSums
 from flatengine.genome.index import Genome
 from flatengine.placer.evidence.columns import Blocks
 from flatengine.placer.evidence.records import MAX_INTRON, MIN_INTRON, SITE, Records
@@ -14,49 +18,59 @@ from flatengine.placer.priors.frequencies import add_annotated
 from flatengine.placer.search.mates import Text
 from flatengine.placer.search.splicing import Sites, length_slot, site_score
 
-_LENGTH_BITS = 21
-_MOST_SLOTS = 1 << 21
-_MERGE_AT = 2_000_000
+_LENGTH_BITS = 21  # the low bits of a key, which hold MAX_INTRON
+_MERGE_AT = 2_000_000  # keys
+_SLOTS_PER_JUNCTION, _MAX_SLOTS = 16, 1 << 21  # in the directory of the sites
 _SLACK = 1 << 13  # positions this far outside the genome may be looked up
+_BEYOND_ALL = 2**62  # the position of the last entry
+_MAX_COST = 80.0  # nats of a junction's prior odds. From the range of a 32-bit float, which ends near exp(-87).
 
 
 def junction_keys(starts: IntArray, ends: IntArray) -> IntArray:
-    """One number for each intron, in the order of the genome. Those that the search cannot take are left out."""
+    """One integer for each intron, which sorts by start and then by end. Lengths out of bounds are left out."""
     lengths = ends - starts
     return (starts << _LENGTH_BITS | lengths)[(lengths >= MIN_INTRON) & (lengths <= MAX_INTRON)]
 
 
 def introns_of(keys: IntArray) -> tuple[IntArray, IntArray]:
+    """The half-open range of each key's intron."""
     starts = keys >> _LENGTH_BITS
     return starts, starts + (keys & (1 << _LENGTH_BITS) - 1)
 
 
 class KeySet:
+    """The distinct keys of many chunks."""
+
     def __init__(self) -> None:
-        self._parts = [np.empty(0, np.int64)]
+        self._parts = PartialSums[IntArray](lambda parts: np.unique(np.concatenate(parts)), len, _MERGE_AT)
+        self._parts.add(np.empty(0, np.int64))
 
     def add(self, keys: IntArray) -> None:
-        self._parts.append(keys)
-        if sum(map(len, self._parts[1:])) > max(_MERGE_AT, len(self._parts[0])):
-            self._parts = [self.keys()]
+        self._parts.add(keys)
 
     def keys(self) -> IntArray:
-        return np.unique(np.concatenate(self._parts))
+        """Sorted."""
+        return self._parts.merged()
 
 
 def block_keys(blocks: Blocks) -> IntArray:
-    numbers = np.flatnonzero(blocks.records["spliced"])
-    return junction_keys(blocks.records["end"][numbers], blocks.records["start"][numbers + 1])
+    """Of the introns between blocks."""
+    spliced = np.flatnonzero(blocks.records["spliced"])
+    return junction_keys(blocks.records["end"][spliced], blocks.records["start"][spliced + 1])
 
 
 def _build_sites(genome: Genome, keys: IntArray) -> Sites:
-    (starts, ends), count = introns_of(keys), len(keys)
-    order, entries = np.lexsort((-starts, -ends)), np.zeros(2 * count + 1, SITE)
-    entries["position"] = np.concatenate([-ends[order], starts, [2**62]])
+    """The introns' ends come first, since their positions are negated; then their starts, in the order of `keys`."""
+    starts, ends = introns_of(keys)
+    count = len(keys)
+    order = np.lexsort((-starts, -ends))
+    entries = np.zeros(2 * count + 1, SITE)
+    entries["position"] = np.concatenate([-ends[order], starts, [_BEYOND_ALL]])
     entries["partner"][:-1] = np.append(-starts[order], ends)
-    entries["other_end"][:count], entries["other_end"][count + order] = count + order, np.arange(count)
+    entries["other_end"][:count] = count + order
+    entries["other_end"][count + order] = np.arange(count)
     extent = int(genome.starts[-1]) + _SLACK
-    shift = (2 * extent // min(16 * count + 2, _MOST_SLOTS)).bit_length()
+    shift = (2 * extent // min(_SLOTS_PER_JUNCTION * count + 2, _MAX_SLOTS)).bit_length()
     half = (extent >> shift) + 2
     directory = np.bincount((entries["position"][:-1] >> shift) + half + 1, minlength=2 * half).cumsum(dtype=np.int32)
     return Sites(entries, directory, shift)
@@ -64,13 +78,14 @@ def _build_sites(genome: Genome, keys: IntArray) -> Sites:
 
 @kernel
 def _score(text: Text, scorings: Records, entries: Records, strands: NDArray[np.int8]) -> None:
-    for number in range(len(strands)):
-        entry = entries[len(strands) + number]
+    """`scorings` holds one record, and `strands` is by junction."""
+    for junction in range(len(strands)):
+        entry = entries[len(strands) + junction]
         forward = site_score(text, scorings[0], entry.position, entry.partner)
         backward = site_score(text, scorings[0], -entry.partner, -entry.position)
         cost = scorings[0].intron[length_slot(entry.partner - entry.position)] - max(forward, backward)
-        entry.prior_odds = entries[entry.other_end].prior_odds = np.exp(-min(cost, 80.0)) / 2
-        strands[number] = 1 if forward >= backward else -1
+        entry.prior_odds = entries[entry.other_end].prior_odds = np.exp(-min(cost, _MAX_COST)) / 2
+        strands[junction] = 1 if forward >= backward else -1
 
 
 @dataclass(frozen=True)
@@ -80,11 +95,11 @@ class Catalogue:
     keys: IntArray
     sites: Sites
     annotated: NDArray[np.bool_]
-    strands: NDArray[np.int8]  # the more probable by the splice sites
+    strands: NDArray[np.int8]  # 1 or -1, whichever the splice sites favour
 
     @classmethod
     def of(cls, genome: Genome, scoring: Records, taken: IntArray, annotated: IntArray) -> "Catalogue":
-        """With no reads counted yet, but for what the annotation stands for."""
+        """From two lists of keys. No reads are counted yet, only the annotation's pseudocounts."""
         keys = np.union1d(taken, annotated)
         catalogue = cls(keys, _build_sites(genome, keys), np.isin(keys, annotated), np.zeros(len(keys), np.int8))
         catalogue.score(genome, scoring)
@@ -93,8 +108,10 @@ class Catalogue:
 
     @property
     def entries(self) -> IntArray:
-        """Each junction's number among the sites: the forward ones follow the mirrored."""
+        """For each junction, the index among the sites of the entry for its start."""
         return np.arange(len(self.keys), 2 * len(self.keys))
 
     def score(self, genome: Genome, scoring: Records) -> None:
+        """Set each junction's strand, and its `prior_odds`: δ(length) × the splice sites' odds on that strand × ½,
+        the probability of the strand."""
         _score(genome.index.text, scoring, self.sites.entries, self.strands)

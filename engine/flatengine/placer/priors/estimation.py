@@ -1,105 +1,159 @@
-"""EM over the store: junction counts and expression are estimated in turn, each given the other."""
+"""Estimating the priors of models 2 and 3 together, each given the other, in passes over the stored candidates.
+
+Lou et al. 2011 take one prior at a time, from plain counts. Here the passes are:
+
+1. Count the junctions, with the posteriors that the likelihood alone gives.
+2. Update the junction counts, and make the covered regions.
+3. Estimate the regions' expression, and update the junction counts with it.
+4. Join the regions into transcription units, and do step 3 again for those.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from itertools import starmap
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from flatengine.core.arrays import FloatArray, IntArray
+from flatengine.core.arrays import FloatArray
 from flatengine.core.jobs import Item, Job, Progress, Result, Workers
-from flatengine.core.ragged import value_indices
-from flatengine.counts.em import PRIOR_READS
-from flatengine.placer.evidence.columns import Candidates, Evidence, Priors, log_likelihoods, normalised
-from flatengine.placer.evidence.records import Records
+from flatengine.core.ragged import row_softmax, value_indices
+from flatengine.counts.em import abundances_of
+from flatengine.placer.evidence.columns import Candidates, Evidence, Priors
+from flatengine.placer.evidence.likelihood import log_likelihoods
 from flatengine.placer.evidence.store import Chunk, Posteriors, Store, UniquePairs, visit_chunks
-from flatengine.placer.priors.classes import ReadClasses
-from flatengine.placer.priors.expression import Coverage, Measures, Units, presence
-from flatengine.placer.priors.frequencies import tally
+from flatengine.placer.priors.expression import (
+    CandidateCoverage,
+    Coverage,
+    Expression,
+    GroupedPairs,
+    MultireadClasses,
+    TranscriptionUnits,
+    coverage_weights,
+)
+from flatengine.placer.priors.frequencies import count_junctions, update_leave_one_out
 from flatengine.placer.search.blocks import cut_into_blocks
 from flatengine.placer.search.splicing import Sites
 
 _WEIGHING = Progress("Weighing multireads")
-_NONE = np.empty(0)
-
-
-@dataclass(frozen=True)
-class Expression:
-    units: Units
-    stranded: Sequence[bool]  # whether all of a sample's lanes are
-    abundances: list[FloatArray]  # for each sample, fragments per base by unit and strand
-
-    def groups(self, chunk: Chunk, positions: NDArray[np.int64], reverse: NDArray[np.bool_]) -> NDArray[np.int64]:
-        return 2 * self.units.at(positions) + ((reverse ^ (chunk.strand < 0)) & self.stranded[chunk.sample])
-
-    def at(self, sample: int, positions: NDArray[np.int64]) -> FloatArray:
-        """On both strands together."""
-        return self.abundances[sample].reshape(-1, 2)[self.units.at(positions)].sum(axis=1)
-
-    def groups_of(self, chunk: Chunk, records: Records) -> NDArray[np.int64]:
-        return self.groups(chunk, records["locus_key"], records["reverse"][:, 0])
 
 
 def weighed_by_likelihood(candidates: Candidates, sites: Sites) -> tuple[Evidence, FloatArray]:
-    """The evidence before any prior is known, and each candidate's probability."""
-    nothing = np.zeros(len(candidates.records), np.float32)
-    posteriors = normalised(log_likelihoods(candidates.records), candidates.offsets)
-    return Evidence(candidates, cut_into_blocks(candidates, sites), Priors(nothing, nothing)), posteriors
+    """The evidence with flat priors, and each candidate's posterior under model 1."""
+    flat = np.zeros(len(candidates.records), np.float32)
+    posteriors = row_softmax(log_likelihoods(candidates.records), candidates.offsets)
+    return Evidence(candidates, cut_into_blocks(candidates, sites), Priors(flat, flat)), posteriors
 
 
-def count_junctions(sites: Sites, evidence: Evidence, posteriors: FloatArray) -> None:
-    tally(sites, evidence.candidates.records, evidence.candidates.offsets, evidence.blocks, _NONE, posteriors, _NONE)
+class _Ambiguous(NamedTuple):
+    """A chunk's pairs that have several candidates. The arrays are by candidate."""
+
+    chunk: Chunk
+    evidence: Evidence
+    posteriors: FloatArray  # with which they are counted
+    log_expression: FloatArray
 
 
 class Estimation:
-    """Pairs with one candidate are counted once. The others are set apart in a store of their own, and revisited."""
+    """Pairs with one candidate are counted once. The ambiguous ones are copied to `scratch`, and visited again."""
 
     def __init__(self, store: Store, scratch: Store, chunks: Sequence[Chunk], sites: Sites, workers: Workers) -> None:
-        self._store, self._scratch, self._chunks, self._sites, self._workers = store, scratch, chunks, sites, workers
+        self._store = store
+        self._scratch = scratch
+        self._chunks = chunks
+        self._sites = sites
+        self._workers = workers
 
     def run(self, extent: int) -> Job[Expression]:
-        """Leaves each chunk's blocks and priors in the store."""
+        """Leaves each chunk's blocks and priors in the store. `extent` is the end of the genome's last contig."""
         coverage = Coverage(extent)
 
         def count(result: tuple[Evidence, FloatArray, FloatArray]) -> None:
-            evidence, posteriors, alone = result
+            evidence, posteriors, unique_weights = result
             count_junctions(self._sites, evidence, posteriors)
-            coverage.add(evidence, alone)
+            coverage.add(evidence, unique_weights)
 
-        yield from visit_chunks("Counting junctions", self._chunks, self._workers, self._set_apart, count)
-        yield from self._revise(None, lambda _, each: (each, presence(each)), lambda result: coverage.add(*result))
-        islands = yield from self._measure(coverage.units())
-        expression = yield from self._express(islands)
-        yield from self._revise(expression)
-        expression = yield from self._express(islands.linked(self._sites.entries))
-        yield from self._revise(expression, self._save_priors)
+        yield from visit_chunks("Counting junctions", self._chunks, self._workers, self._set_ambiguous_aside, count)
+        yield from self._update_junctions(
+            None, lambda _, evidence: (evidence, coverage_weights(evidence)), lambda result: coverage.add(*result)
+        )
+        regions = coverage.covered_regions()
+        yield from self._measure(regions)
+        expression = yield from self._estimate_expression(regions)
+        yield from self._update_junctions(expression)
+        expression = yield from self._estimate_expression(regions.linked(self._sites.entries))
+        yield from self._update_junctions(expression, self._save_priors)
         return expression
 
-    def _weigh(
+    def _visit(
         self, work: Callable[[Item], Result], items: Iterable[Item], gather: Callable[[Result], object]
     ) -> Job[None]:
+        """As `visit_chunks`, but the many short passes show as one stage."""
         with closing(self._workers.map(work, items)) as results:
             for result in results:
                 gather(result)
                 yield _WEIGHING
 
-    def _measure(self, units: Units) -> Job[Units]:
-        def work(chunk: Chunk) -> list[Measures]:
-            anchors, evidence = self._scratch.load(chunk, UniquePairs).locus_keys, self._scratch.evidence(chunk)
+    def _set_ambiguous_aside(self, chunk: Chunk) -> tuple[Evidence, FloatArray, FloatArray]:
+        """Returns all the chunk's evidence and posteriors, and a weight of 1 for each pair's only candidate."""
+        evidence, posteriors = weighed_by_likelihood(self._store.load(chunk, Candidates), self._sites)
+        self._store.save(chunk, evidence.blocks)
+        counts = np.diff(evidence.candidates.offsets)
+        ambiguous = evidence.take(np.flatnonzero(counts > 1))
+        self._scratch.save(chunk, ambiguous.candidates._replace(cigars=np.empty(0, np.uint32)))
+        self._scratch.save(chunk, ambiguous.blocks)
+        self._scratch.save(chunk, ambiguous.priors)
+        records = evidence.candidates.records
+        is_unique = np.repeat(counts == 1, counts)
+        self._scratch.save(chunk, UniquePairs(records["locus_key"][is_unique], records["reverse"][is_unique, 0]))
+        self._scratch.save(chunk, Posteriors(posteriors[~is_unique]))
+        return evidence, posteriors, is_unique.astype(np.float64)
+
+    def _update_junctions(
+        self,
+        expression: Expression | None,
+        work: Callable[[Chunk, Evidence], Any] = lambda *_: None,
+        gather: Callable[[Any], object] = lambda _: None,
+    ) -> Job[None]:
+        """Give the ambiguous pairs new priors and posteriors, then `work` on each chunk of them and `gather` that.
+
+        Loading and saving go side by side. The update goes chunk after chunk, since all share the counts.
+        """
+
+        def load(chunk: Chunk) -> _Ambiguous:
+            evidence = self._scratch.evidence(chunk)
+            records = evidence.candidates.records
+            log_expression = expression.log_priors(chunk, records) if expression else np.zeros(len(records))
+            return _Ambiguous(chunk, evidence, self._scratch.load(chunk, Posteriors).values, log_expression)
+
+        def update(pairs: _Ambiguous) -> _Ambiguous:
+            log_weights = log_likelihoods(pairs.evidence.candidates.records) + pairs.log_expression
+            log_junctions = update_leave_one_out(self._sites, pairs.evidence, log_weights, pairs.posteriors)
+            priors = Priors(pairs.log_expression.astype(np.float32), log_junctions.astype(np.float32))
+            return pairs._replace(evidence=pairs.evidence._replace(priors=priors))
+
+        def save(pairs: _Ambiguous) -> Any:
+            self._scratch.save(pairs.chunk, pairs.evidence.priors)
+            self._scratch.save(pairs.chunk, Posteriors(pairs.posteriors))
+            return work(pairs.chunk, pairs.evidence)
+
+        with closing(self._workers.map(load, self._chunks)) as loaded:
+            yield from self._visit(save, map(update, loaded), gather)
+
+    def _measure(self, units: TranscriptionUnits) -> Job[None]:
+        """Sum the fragments and depths of each region, over all samples."""
+
+        def work(chunk: Chunk) -> list[CandidateCoverage]:
+            unique = self._scratch.load(chunk, UniquePairs).locus_keys
+            evidence = self._scratch.evidence(chunk)
+            ambiguous = evidence.candidates
             return [
-                units.measure(anchors, np.ones(len(anchors)), np.arange(len(anchors) + 1)),
-                units.measure(
-                    evidence.candidates.records["locus_key"], presence(evidence), evidence.candidates.offsets
-                ),
+                units.measure(unique, np.ones(len(unique)), np.arange(len(unique) + 1)),
+                units.measure(ambiguous.records["locus_key"], coverage_weights(evidence), ambiguous.offsets),
             ]
 
-        yield from self._weigh(work, self._chunks, units.add)
-        return units
+        yield from self._visit(work, self._chunks, units.add)
 
-    def _express(self, units: Units) -> Job[Expression]:
+    def _estimate_expression(self, units: TranscriptionUnits) -> Job[Expression]:
         unstranded = {chunk.sample for chunk in self._chunks if not chunk.strand}
         samples = range(self._chunks[-1].sample + 1)
         expression = Expression(units, [sample not in unstranded for sample in samples], [])
@@ -107,70 +161,30 @@ class Estimation:
             expression.abundances.append((yield from self._abundances(expression, sample)))
         return expression
 
-    def _set_apart(self, chunk: Chunk) -> tuple[Evidence, FloatArray, FloatArray]:
-        evidence, posteriors = weighed_by_likelihood(self._store.load(chunk, Candidates), self._sites)
-        self._store.save(chunk, evidence.blocks)
-        counts = np.diff(evidence.candidates.offsets)
-        doubtful, alone = evidence.take(np.flatnonzero(counts > 1)), np.repeat(counts == 1, counts)
-        self._scratch.save(chunk, doubtful.candidates._replace(cigars=np.empty(0, np.uint32)))
-        self._scratch.save(chunk, doubtful.blocks)
-        self._scratch.save(chunk, doubtful.priors)
-        records = evidence.candidates.records
-        self._scratch.save(chunk, UniquePairs(records["locus_key"][alone], records["reverse"][alone, 0]))
-        self._scratch.save(chunk, Posteriors(posteriors[~alone]))
-        return evidence, posteriors, alone.astype(np.float64)
+    def _abundances(self, expression: Expression, sample: int) -> Job[FloatArray]:
+        """By group. A sample has its share of the units' pseudocounts, by its number of pairs."""
+        chunks = [chunk for chunk in self._chunks if chunk.sample == sample]
+        sizes = expression.units.sizes()
+        lengths, pseudocounts = np.repeat(sizes.effective_lengths, 2), np.repeat(sizes.pseudocounts, 2)
+        own_pairs, all_pairs = (sum(chunk.pairs for chunk in each) for each in (chunks, self._chunks))
+        classes = MultireadClasses(pseudocounts * own_pairs / all_pairs)
 
-    def _revise(
-        self,
-        expression: Expression | None,
-        work: Callable[[Chunk, Evidence], Any] = lambda *_: None,
-        gather: Callable[[Any], object] = lambda _: None,
-    ) -> Job[None]:
-        """Weigh each doubtful pair again, then `work` on its chunk. Only the counting has to go in turn."""
-
-        def load(chunk: Chunk) -> tuple[Chunk, Evidence, FloatArray, FloatArray]:
-            evidence, (posteriors,) = self._scratch.evidence(chunk), self._scratch.load(chunk, Posteriors)
-            records, levels = evidence.candidates.records, np.zeros(len(posteriors))
-            if expression:
-                levels = np.log(expression.abundances[chunk.sample][expression.groups_of(chunk, records)])
-            return chunk, evidence, posteriors, levels
-
-        def recount(
-            chunk: Chunk, evidence: Evidence, posteriors: FloatArray, levels: FloatArray
-        ) -> tuple[Chunk, Evidence, FloatArray]:
-            (records, _, offsets, *_), terms = evidence.candidates, np.zeros(len(posteriors))
-            tally(self._sites, records, offsets, evidence.blocks, log_likelihoods(records) + levels, posteriors, terms)
-            return (
-                chunk,
-                evidence._replace(priors=Priors(levels.astype(np.float32), terms.astype(np.float32))),
-                posteriors,
+        def work(chunk: Chunk) -> GroupedPairs:
+            unique, ambiguous = self._scratch.load(chunk, UniquePairs), self._scratch.load(chunk, Candidates)
+            return GroupedPairs(
+                unique_groups=expression.groups(chunk, unique.locus_keys, unique.reverse),
+                offsets=ambiguous.offsets,
+                groups=expression.groups_of(chunk, ambiguous.records),
+                log_weights=log_likelihoods(ambiguous.records) + self._scratch.load(chunk, Priors).junctions,
             )
 
-        def save(revised: tuple[Chunk, Evidence, FloatArray]) -> Any:
-            chunk, evidence, posteriors = revised
-            self._scratch.save(chunk, evidence.priors)
-            self._scratch.save(chunk, Posteriors(posteriors))
-            return work(chunk, evidence)
+        yield from self._visit(work, chunks, classes.add)
+        return abundances_of(classes.expected_counts(lengths), lengths)
 
-        with closing(self._workers.map(load, self._chunks)) as loaded:
-            yield from self._weigh(save, starmap(recount, loaded), gather)
-
-    def _abundances(self, expression: Expression, sample: int) -> Job[FloatArray]:
-        chunks = [chunk for chunk in self._chunks if chunk.sample == sample]
-        sizes, lent = np.repeat(expression.units.sizes(), 2, axis=1)
-        classes = ReadClasses(lent * sum(chunk.pairs for chunk in chunks) / sum(chunk.pairs for chunk in self._chunks))
-
-        def work(chunk: Chunk) -> tuple[IntArray, IntArray, IntArray, FloatArray]:
-            records, _, offsets, *_ = self._scratch.load(chunk, Candidates)
-            log_weights = log_likelihoods(records) + self._scratch.load(chunk, Priors).junctions
-            settled = expression.groups(chunk, *self._scratch.load(chunk, UniquePairs))
-            return settled, offsets, expression.groups_of(chunk, records), log_weights
-
-        yield from self._weigh(work, chunks, lambda reads: classes.add(*reads))
-        return (classes.expected_reads(sizes) + PRIOR_READS) / sizes
-
-    def _save_priors(self, chunk: Chunk, doubtful: Evidence) -> None:
+    def _save_priors(self, chunk: Chunk, ambiguous: Evidence) -> None:
         offsets = self._store.load(chunk, Candidates, mapped=True).offsets
-        terms = np.zeros((2, offsets[-1]), np.float32)
-        terms[:, value_indices(offsets, np.flatnonzero(np.diff(offsets) > 1)).values] = doubtful.priors
-        self._store.save(chunk, Priors(*terms))
+        indices = value_indices(offsets, np.flatnonzero(np.diff(offsets) > 1)).values
+        priors = Priors(np.zeros(offsets[-1], np.float32), np.zeros(offsets[-1], np.float32))
+        priors.expression[indices] = ambiguous.priors.expression
+        priors.junctions[indices] = ambiguous.priors.junctions
+        self._store.save(chunk, priors)
