@@ -12,18 +12,18 @@ UNASSIGNED = "unassigned"  # ends the name of the library of a file's reads that
 
 
 def sample_barcodes(settings: MatchSettings) -> list[Barcode]:
-    """Those of the samples, by the samples' names. Call it with the settings `of_file`."""
+    """The barcodes that the user gave samples, each named after its sample. Call it with the settings `of_file`."""
     return [Barcode(each.name, lane.barcode) for each in settings.samples for lane in each.lanes if lane.barcode]
 
 
 def _file_name(settings: MatchSettings, path: Path) -> str:
-    """It is never that of a sample, whose library it would join."""
+    """A short name for the file that no sample has, since libraries of one name are merged."""
     paths = list(dict.fromkeys(settings.reads))
     return numbered_apart(short_names(paths), [sample.name for sample in settings.samples])[paths.index(path)]
 
 
 def _holds(lane: Lane, group: str) -> bool:
-    """A batch of flows names its read group by the sample that the header gives it, or else by its ID."""
+    """Whether the lane has the read group, which is named by its sample (SM) if it has one, and else by its ID."""
     return group in lane.read_groups or bool(set(lane.read_groups) & set(declared_samples(lane.reads).get(group, ())))
 
 
@@ -36,12 +36,15 @@ def _source_name(settings: MatchSettings, path: Path, group: str) -> str:
 
 
 def is_split(settings: MatchSettings, layout: Layout) -> bool:
-    """A lone barcode splits nothing, unless the user gave it: then the other reads may be other people's samples."""
+    """Whether a file's reads are demultiplexed.
+
+    One barcode is enough only if the user gave it, since the other reads may then be of other people's samples.
+    """
     return len(layout.barcodes) >= (2 if settings.barcodes is None else 1)
 
 
 def libraries_of(settings: MatchSettings, path: Path, group: str, layout: Layout) -> tuple[str, ...]:
-    """For a file's read `group`: one for each barcode, then one for reads that have none."""
+    """The names for a file's read `group`: its own, or one for each barcode and a last for reads that have none."""
     name = _source_name(settings, path, group)
     if sample_barcodes(settings.of_file(path)):
         return (*(barcode.name for barcode in layout.barcodes), f"{name}.{UNASSIGNED}")

@@ -1,6 +1,8 @@
-"""The log-odds matrix: what it costs to read each flow value as each run length.
+"""The signal model as a table for kernels: the cost of each run length, given a flow's value.
 
-A cost is the log-likelihood lost against the value's likeliest length, in whole 1/NAT of a nat, so sums are exact.
+    cost(length) = NAT (max_l log P(value | l) − log P(value | length))
+
+That is the log-likelihood lost against the value's likeliest length. It is rounded to an integer, so sums are exact.
 """
 
 from functools import lru_cache
@@ -14,21 +16,25 @@ from flatengine.reads.flows import MAX_VALUE, FlowEvidence, called_lengths
 from flatengine.reads.probabilities import VALUE_COUNT, log_probabilities
 from flatengine.signals.model import SignalModel
 
-NAT = 32
-IMPOSSIBLE = 100 * NAT
-LENGTH_SLOTS = 8  # the lengths kept for each value, from `shortest_length` on
-_SHORTER_SLOTS = 3  # those below the called length
+NAT = 32  # units of cost in one nat: rounding then moves a flow's likelihood by under 2%. A guess.
+IMPOSSIBLE = 100 * NAT  # the greatest cost, and that of any length outside the table; it is beyond every budget
+LENGTH_SLOTS = 8  # the run lengths that the table has for each value, from `shortest_length` on. A guess.
+_SHORTER_LENGTHS = 3  # how many of them are below the called length. A guess.
+# Nats for each base by which a run differs from its call, in reads without signals. It is beyond the short search's
+# default depth, which leaves such a difference to the seeded search, as a gap. A guess.
+_BASE_CALL_COST = 13.0
+_MIN_PROBABILITY = 1e-40  # keeps the logarithm finite
 _BANDS = 10
-_NO_EVIDENCE = 13.0  # nats for each base: without signals, a run of another length is just a gap for the seeded search
 
 
 class Costs(NamedTuple):
     table: NDArray[np.int16]  # [value, base, length slot]
     calls: NDArray[np.uint8]  # [value]: the length that a base caller would report
-    likeliest: NDArray[np.uint8]  # [value, base]
-    margins: NDArray[np.int16]  # [value, base]: the cost of the runner-up
+    likeliest: NDArray[np.uint8]  # [value, base]: the length of maximum likelihood
+    margins: NDArray[np.int16]  # [value, base]: the cost of the second likeliest length
 
     def complemented(self) -> "Costs":
+        """For decoys, in which each flow's base is replaced by its complement."""
         return self._replace(
             table=self.table[:, ::-1].copy(),
             likeliest=self.likeliest[:, ::-1].copy(),
@@ -38,7 +44,7 @@ class Costs(NamedTuple):
 
 @inlined
 def shortest_length(costs: Costs, value: int) -> int:
-    return max(int64(costs.calls[value]) - _SHORTER_SLOTS, 0)
+    return max(int64(costs.calls[value]) - _SHORTER_LENGTHS, 0)
 
 
 @inlined
@@ -49,7 +55,7 @@ def cost_of(costs: Costs, value: int, base: int, length: int) -> int:
 
 def slot_lengths(calls: NDArray[Any]) -> NDArray[np.int64]:
     """[call, slot]: the length that each slot of the table stands for."""
-    return np.maximum(calls.astype(np.int64) - _SHORTER_SLOTS, 0)[:, None] + np.arange(LENGTH_SLOTS)
+    return np.maximum(calls.astype(np.int64) - _SHORTER_LENGTHS, 0)[:, None] + np.arange(LENGTH_SLOTS)
 
 
 def _log_likelihoods(
@@ -64,9 +70,9 @@ def _log_likelihoods(
         # In bands, since the model works out every length for every value that it is given.
         bands = list(zip(np.array_split(lengths, _BANDS), np.array_split(values, _BANDS), strict=True))
         densities = [np.concatenate([model.density(base, *band) for band in bands]) for base in range(4)]
-        return np.log(np.stack(densities, axis=1) + 1e-40)
+        return np.log(np.stack(densities, axis=1) + _MIN_PROBABILITY)
     offsets = lengths - calls
-    logs = -_NO_EVIDENCE * np.abs(offsets) if evidence is FlowEvidence.CALLS else log_probabilities(values, offsets)
+    logs = -_BASE_CALL_COST * np.abs(offsets) if evidence is FlowEvidence.CALLS else log_probabilities(values, offsets)
     return np.repeat(logs[:, None], 4, axis=1)
 
 

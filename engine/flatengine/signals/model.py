@@ -1,4 +1,8 @@
-"""The signal model: for each nucleotide, the chance of each signal given each run length."""
+"""The signal model: P(signal | run length) for each nucleotide.
+
+Its `core` is the distributions of Vacic et al. 2008, §7; the heavy tails of `SignalModel` go beyond the paper.
+Parameters are in units of signal, where one base gives about 1. `values` are signals in hundredths.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,9 +16,16 @@ from flatengine.core.records import load_record, save_record
 from flatengine.reads.flows import called_lengths
 
 FORMAT_VERSION = 1
-FITTED_LENGTHS = 4  # longer runs are too rare to fit, and follow the trend of these
-NEGATIVE_BINS = 50  # a negative flow's signal is a histogram below 0.5, and an exponential above
-_SLIPS = {1: 0.85, 2: 0.12, 3: 0.03}  # by how many bases
+FITTED_LENGTHS = 4  # longer runs are too rare to fit, and follow the trend of these. From Vacic et al. 2008, §7.
+# A negative flow's signal is a histogram of so many hundredths, and exponential above. From Vacic et al. 2008, §7.
+NEGATIVE_BINS = 50
+CONFIDENT_ODDS = 100  # a signal is confident of its call if that is so many times likelier than a rival. A guess.
+_MIDDLE_LENGTH = 2.5  # From the mean of the fitted lengths.
+_SLOPE_WEIGHTS = (-0.3, -0.1, 0.1, 0.3)  # From least squares: (l − 2.5) / Σ (l − 2.5)² for the fitted lengths l.
+_MIN_SPREAD_SLOPE = 0.02  # the standard deviation of longer runs grows by at least this for each base. A guess.
+_WIDE_SCALE, _WIDE_SCALE_OFFSET = 1.5, 0.05  # the Laplace scale, in standard deviations and added to that. A guess.
+_SLIPS = {1: 0.85, 2: 0.12, 3: 0.03}  # the fraction of slips that are of so many bases, either way. A guess.
+_RUN_RATIO = 0.4  # how often a flow has a run one base longer, relative to each length. A guess.
 
 Share = Annotated[float, Interval(gt=0, le=0.5)]
 Positive = Annotated[float, Interval(gt=0, le=10)]
@@ -23,23 +34,25 @@ Positive = Annotated[float, Interval(gt=0, le=10)]
 @dataclass(frozen=True)
 class NucleotideModel:
     means: Annotated[tuple[Positive, ...], Len(4, 4)]  # of lengths 1 to 4
-    spreads: Annotated[tuple[Positive, ...], Len(4, 4)]
+    spreads: Annotated[tuple[Positive, ...], Len(4, 4)]  # their standard deviations
     negative_histogram: Annotated[tuple[Positive, ...], Len(NEGATIVE_BINS, NEGATIVE_BINS)]  # sums to 1
-    negative_tail_share: Share
-    negative_tail_mean: Positive  # above 0.5
+    negative_tail_share: Share  # of negative flows, those with a signal of 0.5 or more
+    negative_tail_mean: Positive  # the mean of their excess over 0.5
     observed: tuple[int, ...] = field(default=(), repr=False)  # the flows it was fitted to, by signal in hundredths
 
     def mean(self, lengths: NDArray[Any]) -> NDArray[np.float64]:
+        """Past the fitted lengths it is in proportion to the length."""
         fitted = np.array(self.means)[np.clip(lengths, 1, FITTED_LENGTHS) - 1]
         return np.where(lengths > FITTED_LENGTHS, fitted * lengths / FITTED_LENGTHS, fitted)
 
     def spread(self, lengths: NDArray[Any]) -> NDArray[np.float64]:
+        """The standard deviation. Past the fitted lengths it follows the least-squares line through theirs."""
         fitted = np.array(self.spreads)[np.clip(lengths, 1, FITTED_LENGTHS) - 1]
-        slope = max(np.dot(self.spreads, (-0.3, -0.1, 0.1, 0.3)), 0.02)  # of the least-squares line
-        return np.where(lengths > FITTED_LENGTHS, np.mean(self.spreads) + slope * (lengths - 2.5), fitted)
+        slope = max(np.dot(self.spreads, _SLOPE_WEIGHTS), _MIN_SPREAD_SLOPE)
+        return np.where(lengths > FITTED_LENGTHS, np.mean(self.spreads) + slope * (lengths - _MIDDLE_LENGTH), fitted)
 
     def core(self, lengths: NDArray[Any], values: NDArray[Any]) -> NDArray[np.float64]:
-        """The paper's model: the chance of a signal in hundredths, given a length."""
+        """P(value | length) as in the paper: normal for a run, and a histogram with an exponential tail for none."""
         spread = 100 * self.spread(lengths)
         normal = np.exp(-0.5 * ((values - 100 * self.mean(lengths)) / spread) ** 2) / (spread * np.sqrt(2 * np.pi))
         ratio = np.exp(-0.01 / self.negative_tail_mean)
@@ -50,33 +63,43 @@ class NucleotideModel:
 
 @dataclass(frozen=True)
 class SignalModel:
-    """Real tails are heavier than the paper's. So a share of signals is `wide`, a Laplace curve around the mean, and
-    a share are `slips`, which look like a clean run of another length."""
+    """A mixture for each run length, since real signals have heavier tails than the paper's:
+
+        P(value | length) = (1 − w − s) core + w Laplace + s Σ_d P(d) core of (length ± d)
+
+    The *wide* signals, a fraction w, have a Laplace distribution around the core's mean. The *slips*, a fraction s,
+    look like a clean run of another length.
+    """
 
     nucleotides: Annotated[tuple[NucleotideModel, ...], Len(4, 4)]  # A, C, G, T
     wide_shares: Annotated[tuple[Share, ...], Len(5, 5)]  # of lengths 0 to 4
     slip_shares: Annotated[tuple[Share, ...], Len(5, 5)]
-    length_shares: tuple[tuple[float, ...], ...] = ()  # [base][length], among the flows it was fitted to
+    length_shares: tuple[tuple[float, ...], ...] = ()  # [base][length]: frequencies in the flows it was fitted to
 
     def components(self, base: int, lengths: NDArray[Any], values: NDArray[Any]) -> list[NDArray[np.float64]]:
         """The core, wide and slip parts of `density`."""
-        nucleotide, fitted = self.nucleotides[base], np.minimum(lengths, FITTED_LENGTHS)
+        nucleotide = self.nucleotides[base]
+        fitted = np.minimum(lengths, FITTED_LENGTHS)
         wide, slip = np.array(self.wide_shares)[fitted], np.array(self.slip_shares)[fitted]
-        scale = 100 * (1.5 * nucleotide.spread(lengths) + 0.05)
-        laplace = np.exp(-np.abs(values - np.where(lengths > 0, 100 * nucleotide.mean(lengths), 0)) / scale) / (
-            2 * scale
+        centre = np.where(lengths > 0, 100 * nucleotide.mean(lengths), 0)
+        scale = 100 * (_WIDE_SCALE * nucleotide.spread(lengths) + _WIDE_SCALE_OFFSET)
+        laplace = np.exp(-np.abs(values - centre) / scale) / (2 * scale)
+        # The core is worked out once, for every length that a slip can reach.
+        shortest = max(lengths.min() - len(_SLIPS), 0)
+        reachable = np.arange(shortest, lengths.max() + len(_SLIPS) + 1)
+        table = nucleotide.core(reachable[:, None], np.arange(values.min(), values.max() + 1))
+        columns = values - values.min()
+
+        def core(of_lengths: NDArray[Any]) -> NDArray[np.float64]:
+            return table[of_lengths - shortest, columns]
+
+        slipped = sum(
+            share * (core(np.abs(lengths - bases)) + core(lengths + bases)) / 2 for bases, share in _SLIPS.items()
         )
-        shortest, lowest = max(lengths.min() - len(_SLIPS), 0), values.min()
-        rows, columns = np.arange(shortest, lengths.max() + len(_SLIPS) + 1), np.arange(lowest, values.max() + 1)
-        cores, values = nucleotide.core(rows[:, None], columns), values - lowest
-        neighbours = sum(
-            share * (cores[np.abs(lengths - bases) - shortest, values] + cores[lengths + bases - shortest, values]) / 2
-            for bases, share in _SLIPS.items()
-        )
-        return [(1 - wide - slip) * cores[lengths - shortest, values], wide * laplace, slip * neighbours]
+        return [(1 - wide - slip) * core(lengths), wide * laplace, slip * slipped]
 
     def density(self, base: int, lengths: NDArray[Any], values: NDArray[Any]) -> NDArray[np.float64]:
-        """The chance of signals in hundredths, given run lengths. The two arrays broadcast."""
+        """P(value | length), for each hundredth of signal. The two arrays broadcast."""
         core, wide, slip = self.components(base, lengths, values)
         return core + wide + slip
 
@@ -87,11 +110,13 @@ class SignalModel:
         return (density * (called_lengths(values) != lengths[:, None])).sum(1) / density.sum(1)
 
     def confident_miscall_fraction(self) -> float:
-        """The share of miscalls whose signal makes the true length over a hundred times less likely than the call."""
-        lengths, values = np.arange(FITTED_LENGTHS + 3)[:, None], np.arange(100 * FITTED_LENGTHS + 250)
+        """The fraction of miscalls whose signal favours another length over the true one by CONFIDENT_ODDS."""
+        lengths = np.arange(FITTED_LENGTHS + 3)[:, None]
+        values = np.arange(100 * lengths.max() + 50)  # all that are called as one of these
         densities = np.array([self.density(base, lengths, values) for base in range(4)])
-        miscalls = densities * (called_lengths(values) != lengths) * 0.4**lengths  # longer runs are rarer
-        return float(miscalls[100 * densities < densities.max(1, keepdims=True)].sum() / miscalls.sum())
+        miscalls = densities * (called_lengths(values) != lengths) * _RUN_RATIO**lengths
+        is_confident = CONFIDENT_ODDS * densities < densities.max(1, keepdims=True)
+        return float(miscalls[is_confident].sum() / miscalls.sum())
 
     def save(self, path: Path) -> None:
         save_record(path, self, "signal model", FORMAT_VERSION)
@@ -102,8 +127,12 @@ class SignalModel:
 
 
 def _default_model() -> SignalModel:
-    """Broad enough for any 454 or Ion run. The means are those reported for the first 454 instrument."""
-    lengths, signals = np.arange(1, FITTED_LENGTHS + 1), np.arange(NEGATIVE_BINS) / 100
+    """The built-in model, which is also the prior of every fit.
+
+    The means are from Vacic et al. 2008, §2. Every other number is a guess, meant to be broad enough for 454 and Ion.
+    """
+    lengths = np.arange(1, FITTED_LENGTHS + 1)
+    signals = np.arange(NEGATIVE_BINS) / 100
     negative = np.exp(-0.5 * ((signals - 0.08) / 0.14) ** 2)
     nucleotide = NucleotideModel(
         means=tuple((0.98956 * lengths + 0.0186).tolist()),
@@ -112,7 +141,11 @@ def _default_model() -> SignalModel:
         negative_tail_share=0.004,
         negative_tail_mean=0.08,
     )
-    return SignalModel((nucleotide,) * 4, (0.002, 0.01, 0.01, 0.01, 0.01), (0.0002, 0.0005, 0.001, 0.002, 0.004))
+    return SignalModel(
+        nucleotides=(nucleotide,) * 4,
+        wide_shares=(0.002, 0.01, 0.01, 0.01, 0.01),
+        slip_shares=(0.0002, 0.0005, 0.001, 0.002, 0.004),
+    )
 
 
 DEFAULT_MODEL = _default_model()

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from flatengine.core.bases import reverse_complement
-from flatengine.matcher.scoring.null import markov_null
+from flatengine.matcher.scoring.profile import markov_null
 from flatengine.reads.flow_space import ION_ORDER
 from flatengine.signals.costs import NAT
 from flatengine.simulator.flowgrams import simulate_flows
@@ -29,11 +29,11 @@ def calls_file(folder, sequences):
     return path
 
 
-def best_score(read, target, chances):
+def best_score(read, target, probabilities):
     """The whole read against any part of the target, by the full matrix."""
     above = [0.0] * (len(target) + 1)
     for previous, base in zip([4, *map("ACGT".index, read)], read, strict=False):
-        gain = round(-NAT * log(chances[previous, "ACGT".index(base), 1])) / NAT
+        gain = round(-NAT * log(probabilities[previous, "ACGT".index(base), 1])) / NAT
         row = [above[0] + gain - 9]
         for column, other in enumerate(target):
             row.append(max(above[column] + gain - 6.7 * (base != other), above[column + 1] + gain - 9, row[-1] - 9))
@@ -51,7 +51,7 @@ def test_banded_extension_scores_as_the_full_matrix_does(genome, workers, tmp_pa
     hits = run_match(tmp_path, workers, genome, calls_file(tmp_path, reads)).hits().collect()
     assert hits.select("start", "end").rows() == [(start + 1, start + 150) for start in starts]
     for read, start, score in zip(reads, starts, hits["score"], strict=True):
-        expected = best_score(read, CONTIGS["a"][start - 5 : start + 155], markov_null(genome).chances)
+        expected = best_score(read, CONTIGS["a"][start - 5 : start + 155], markov_null(genome).probabilities)
         assert score == pytest.approx(expected, abs=0.15)
 
 

@@ -24,15 +24,15 @@ _TASK_HITS = 250_000  # a library of repeats gets fewer reads to a task, since m
 
 
 class LayoutChangedError(Exception):
-    """A file's layout changes part of the way through, so reads before there may be cut or named wrongly."""
+    """A file's layout changes part of the way through, so reads before there may be trimmed or named wrongly."""
 
 
 @dataclass(frozen=True)
 class Task:
     matcher: SourceMatcher
     reads: FlowReads
-    first_read: int
-    first_value: int
+    first_read: int  # how many reads of the run come before these
+    first_value: int  # and how many flow values
     fraction: float  # of the whole run
 
 
@@ -40,15 +40,19 @@ class Sources:
     """Each file or read group is calibrated on its first batch, and its layout is checked on every other."""
 
     def __init__(self, settings: MatchSettings, files: Sequence[FlowFile], references: References) -> None:
-        self._settings, self._files, self._references = settings, files, references
+        self._settings = settings
+        self._files = files
+        self._references = references
         self._model = SignalModel.load(settings.model) if settings.model else None
         self._learners: dict[tuple[Path, FlowRun], LayoutLearner] = {}
-        self._is_surveyed, self._current_file = False, 0
+        self._is_surveyed = False
+        self._current_file = 0
         self.matchers: dict[tuple[Path, FlowRun], SourceMatcher] = {}
 
     def _batches(self, first_file: int = 0) -> Iterator[tuple[Path, FlowReads, float]]:
         for number, file in enumerate(self._files[first_file:], first_file):
-            self._current_file, is_empty = number, True
+            self._current_file = number
+            is_empty = True
             with unchanged(file.path):
                 for batch in filter(len, file.batches(BATCH_FLOWS)):
                     is_empty = False
@@ -57,8 +61,9 @@ class Sources:
                 raise FileError(file.path, "the file holds no reads")
 
     def _study(self, path: Path, reads: FlowReads) -> bool:
-        """Returns whether a layout that was in use has changed."""
-        source, is_known = (path, reads.run), (path, reads.run) in self.matchers
+        """Calibrate a new source, or check a known one's layout. Returns whether a layout in use has changed."""
+        source = path, reads.run
+        is_known = source in self.matchers
         if is_known:
             if not self._learners[source].study(reads.signals_only()):
                 return False
@@ -66,10 +71,8 @@ class Sources:
             calibration = replace(matcher.calibration, mixture=self._learners[source].mixture)
             number, search = matcher.number, matcher.search
         else:
-            number, search = (
-                len(self.matchers),
-                FlowgramSearch(self._settings.of_file(path), self._references.genomes, reads.run.order),
-            )
+            number = len(self.matchers)
+            search = FlowgramSearch(self._settings.of_file(path), self._references.genomes, reads.run.order)
             calibration, self._learners[source] = calibrate(reads, search, self._model)
             search = replace(search, min_odds=calibration.min_odds, length_counts=calibration.length_counts)
         libraries = libraries_of(self._settings, path, reads.run.group, calibration.mixture.main)
@@ -85,7 +88,8 @@ class Sources:
             matcher = self.matchers[path, batch.run]
             for reads in batch.parts(int(_TASK_HITS / max(matcher.calibration.hits_per_read, 1))):
                 yield Task(matcher, reads, read_count, value_count, fraction)
-                read_count, value_count = read_count + len(reads), value_count + int(reads.values.offsets[-1])
+                read_count += len(reads)
+                value_count += int(reads.values.offsets[-1])
 
     def survey(self) -> Job[None]:
         """Learn every layout of the files that are left, so that the run has to begin again only once."""
@@ -95,14 +99,24 @@ class Sources:
         self._is_surveyed = True
 
     def described(self, tally: Tally) -> tuple[Source, ...]:
-        files, sources = {file.path: file for file in self._files}, []
+        files = {file.path: file for file in self._files}
+        sources = []
         for (path, run), matcher in self.matchers.items():
-            file, mixture, origin = files[path], matcher.calibration.mixture, matcher.calibration.model_origin
+            calibration = matcher.calibration
             uses = tuple(
                 LayoutUse(layout, tally.layout_reads[matcher.number, number])
-                for number, layout in enumerate(mixture.layouts)
+                for number, layout in enumerate(calibration.mixture.layouts)
             )
-            notes = tuple(dict.fromkeys(file.notes))
-            cut = matcher.search.min_odds, matcher.calibration.on_target_fraction
-            sources.append(Source(path, file.format, run, mixture.main, origin, notes, uses if uses[1:] else (), *cut))
+            source = Source(
+                path=path,
+                format=files[path].format,
+                run=run,
+                layout=calibration.mixture.main,
+                model_origin=calibration.model_origin,
+                notes=tuple(dict.fromkeys(files[path].notes)),
+                mixture=uses if len(uses) > 1 else (),
+                min_odds=matcher.search.min_odds,
+                on_target_fraction=calibration.on_target_fraction,
+            )
+            sources.append(source)
         return tuple(sources)

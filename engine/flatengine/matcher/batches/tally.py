@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from flatengine.libprep.losses import MANY_LOST, SAMPLE_SIZE, in_common
 from flatengine.matcher.summary import Fate, Library
 
-E_VALUES = 10 ** (np.arange(-48, 13) / 4)
-_GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples lie evenly between whole numbers
+E_VALUES = 10 ** (np.arange(-48, 13) / 4)  # the upper edges of the summary's bins: 1e-12 to 1e3, four to a decade
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # the fractional parts of its multiples stand in for uniform random numbers
 
 
 def count_e_values(e_values: NDArray[Any], weights: NDArray[Any]) -> NDArray[np.float64]:
-    """Weights by the first of E_VALUES that is not below the value; the last takes the rest."""
+    """A weighted histogram with the bins of E_VALUES, the last of which also takes all greater values."""
     return np.bincount(E_VALUES[:-1].searchsorted(e_values), weights, len(E_VALUES)).astype(float)
 
 
@@ -29,7 +29,7 @@ def count_reads(
     lengths: NDArray[Any],
     counts: NDArray[Any],
 ) -> list[Library]:
-    """`libraries` and `fates` are numbers in `names` and in Fate."""
+    """The arrays have an entry for each read. `libraries` and `fates` are indices into `names` and into Fate."""
     counted = []
     for number, name in enumerate(names):
         own = libraries == number
@@ -42,8 +42,11 @@ def count_reads(
 
 
 def sample_unmatched(reads: pl.DataFrame, unmatched: NDArray[np.bool_]) -> dict[str, pl.DataFrame]:
-    """By library. It is a priority sample (Duffield, Lund and Thorup 2007), so batches can be merged in any order and a
-    collapsed read is drawn by its count."""
+    """A sample of each library's unmatched reads.
+
+    It is a priority sample (Duffield, Lund and Thorup 2007): the reads with the greatest count / uniform draw. So
+    batches can be merged in any order, and a collapsed read is drawn in proportion to its count.
+    """
     rows = reads.select("read_id", "library", "count", "called").filter(unmatched)
     draws = (rows["read_id"].to_numpy() + 1.0) * _GOLDEN_RATIO % 1
     parts = rows.with_columns(priority=rows["count"] / draws).partition_by("library")
@@ -54,11 +57,11 @@ def _with_losses(library: Library, sample: pl.DataFrame | None) -> Library:
     if sample is None or library.fates[Fate.UNMATCHED] < MANY_LOST * sum(library.fates.values()):
         return library
     sample = sample.sort("priority", descending=True)
-    least = sample["priority"][SAMPLE_SIZE] if len(sample) > SAMPLE_SIZE else 0.0
+    # A sampled read stands for its count or the first priority that was left out, whichever is greater.
+    min_weight = sample["priority"][SAMPLE_SIZE] if len(sample) > SAMPLE_SIZE else 0.0
     sample = sample.head(SAMPLE_SIZE)
-    return replace(
-        library, unmatched_in_common=in_common(sample["called"], sample["count"].to_numpy().clip(least) * 1.0)
-    )
+    weights = sample["count"].to_numpy().clip(min_weight).astype(float)
+    return replace(library, unmatched_in_common=in_common(sample["called"], weights))
 
 
 def _no_reads() -> NDArray[np.float64]:
@@ -77,7 +80,8 @@ class Tally:
     hits: int = 0
     bounded_reads: int = 0
     matched_reads: int = 0
-    chance: NDArray[np.float64] = field(default_factory=_no_reads)  # reads, by the E-value of their best hit
+    # The matched reads that are expected to have no true hit, by the E-value of their best one.
+    chance: NDArray[np.float64] = field(default_factory=_no_reads)
     layout_reads: Counter[tuple[int, int]] = field(default_factory=Counter)  # by source and layout
     unmatched: dict[str, pl.DataFrame] = field(default_factory=dict)  # a sample for each library
 
@@ -103,4 +107,5 @@ class Tally:
 
     @property
     def false_discovery_rate(self) -> float:
+        """The expected fraction of the matched reads that have no true hit."""
         return float(min(self.chance.sum() / max(self.matched_reads, 1), 1))

@@ -1,4 +1,8 @@
-"""What is learnt from a file's first reads before all are matched: its layout, its noise, and how many are native."""
+"""What is learnt from a file's first reads before all are matched.
+
+That is its layout, its signal model (`flatengine.signals`) and, from a trial search, its on-target fraction and insert
+lengths. The default reporting threshold follows from them.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,17 +19,22 @@ from flatengine.libprep.mixture import Mixture
 from flatengine.matcher.naming import sample_barcodes
 from flatengine.matcher.scoring.inserts import Inserts, call_inserts
 from flatengine.matcher.scoring.profile import MAX_SHORT_BASES
-from flatengine.matcher.search.hits import EXTRA, REPETITIVE, Found, select
-from flatengine.matcher.search.searcher import LENIENT_ODDS, STRICT_ODDS, FlowgramSearch, first_of_read
+from flatengine.matcher.search.hits import EXTRA, TOO_MANY_LOCI, Found, first_of_read, select
+from flatengine.matcher.search.searcher import LENIENT_ODDS, STRICT_ODDS, FlowgramSearch
 from flatengine.matcher.settings import MatchSettings
 from flatengine.reads.flows import FlowEvidence, FlowReads, FlowRun, called_lengths
 from flatengine.signals.costs import Costs, cost_table
 from flatengine.signals.fitting import count_flows, describe_flows, fit_to_matches, fit_to_signals
 from flatengine.signals.model import DEFAULT_MODEL, SignalModel
 
-BATCH_FLOWS = 4_000_000
-_FITTED_FLOWS = 1_500_000
-FEWEST_FLOWS = 5_000  # with fewer, the built-in model is the better guess
+BATCH_FLOWS = 4_000_000  # the layout is learnt from the first batch of so many flows, and checked on each. A guess.
+_SAMPLE_FLOWS = 1_500_000  # the first of these, to which the signal model is fitted. A guess.
+MIN_FITTED_FLOWS = 5_000  # with fewer, the built-in signal model is kept. A guess.
+# The confident miscall fractions up to which the threshold is strict, and from which it is as lenient as the library
+# allows. A guess, set with the sets of docs/benchmarks.md in view.
+_FEW_CONFIDENT_MISCALLS, _MANY_CONFIDENT_MISCALLS = 0.05, 0.25
+# A lenient threshold still asks for these posterior odds against a foreign origin. A guess, set with the same in view.
+_MIN_POSTERIOR_ODDS = 15.0
 _WITHOUT_SIGNALS = {
     FlowEvidence.PROBABILITIES: "the file's own probabilities",
     FlowEvidence.CALLS: "none, since the reads have no flow signals",
@@ -37,8 +46,8 @@ class Calibration:
     run: FlowRun
     mixture: Mixture
     model: SignalModel
-    model_origin: str
-    on_target_fraction: float = 0.5  # of the reads that are long enough to search
+    model_origin: str  # in words, for the summary
+    on_target_fraction: float = 0.5  # of the reads that are long enough to search, those from the references
     length_counts: tuple[int, ...] = ()  # short matched inserts by length
     hits_per_read: float = 1.0
 
@@ -48,13 +57,17 @@ class Calibration:
 
     @property
     def min_odds(self) -> float:
-        """A miscall that its signal does not betray leaves a short read with low odds at its true locus. Where such
-        miscalls are common the cut is eased, unless so many reads are foreign that chance matches would abound."""
-        unwarned = self.model.confident_miscall_fraction() if self.run.evidence is FlowEvidence.SIGNALS else 0.0
-        eased = np.clip(
-            6 * LENIENT_ODDS * (1 - self.on_target_fraction) / self.on_target_fraction, LENIENT_ODDS, STRICT_ODDS
-        )
-        return float(np.exp(np.interp(unwarned, (0.05, 0.25), np.log([STRICT_ODDS, eased]))))
+        """The default threshold on a locus's odds, between LENIENT_ODDS and STRICT_ODDS.
+
+        A miscall with a confident signal leaves a short read with low odds at its true locus. So as such miscalls grow
+        common, the threshold falls, log-linearly, from STRICT_ODDS to a lenient one. With the on-target fraction π that
+        is _MIN_POSTERIOR_ODDS (1 − π) / π, so a library of many foreign reads, which match by chance, stays strict.
+        """
+        confident = self.model.confident_miscall_fraction() if self.run.evidence is FlowEvidence.SIGNALS else 0.0
+        on_target = self.on_target_fraction
+        lenient = np.clip(_MIN_POSTERIOR_ODDS * (1 - on_target) / on_target, LENIENT_ODDS, STRICT_ODDS)
+        fractions = _FEW_CONFIDENT_MISCALLS, _MANY_CONFIDENT_MISCALLS
+        return float(np.exp(np.interp(confident, fractions, np.log([STRICT_ODDS, lenient]))))
 
     def inserts(self, reads: FlowReads) -> Inserts:
         return call_inserts(reads.values, encode(reads.run.order), self.mixture.inserts(reads, self.costs), self.costs)
@@ -63,11 +76,11 @@ class Calibration:
 def _count(
     reads: FlowReads, numbers: NDArray[Any], firsts: NDArray[Any], ends: NDArray[Any], lengths: NDArray[Any]
 ) -> NDArray[np.float64]:
-    """Count a range of flows in each of some reads, by the given length of every flow."""
+    """`count_flows` of flows `firsts` to `ends`, half-open, of the reads `numbers`. `lengths` has every flow's."""
     counts = np.maximum(ends - firsts, 0)
     flows = expand_ranges(firsts, counts)
-    places = flows + reads.values.offsets[numbers].repeat(counts)
-    return count_flows(encode(reads.run.order)[flows], lengths[places], reads.values.values[places])
+    indices = flows + reads.values.offsets[numbers].repeat(counts)
+    return count_flows(encode(reads.run.order)[flows], lengths[indices], reads.values.values[indices])
 
 
 def _calls(reads: FlowReads) -> NDArray[np.int16]:
@@ -76,19 +89,20 @@ def _calls(reads: FlowReads) -> NDArray[np.int16]:
 
 def _matched_flows(reads: FlowReads, inserts: Inserts, found: Found) -> NDArray[np.float64]:
     """Flows counted by the lengths that each read's best locus has."""
-    hits, lengths = select(found.hits, first_of_read(found.hits)), _calls(reads)
+    hits = select(found.hits, first_of_read(found.hits))
+    lengths = _calls(reads)
     edit_counts = hits["last_edit"] - hits["first_edit"]
     edits = select(found.edits, expand_ranges(hits["first_edit"], edit_counts))
-    places = reads.values.offsets[hits["read"]].repeat(edit_counts) + edits["flow"]
+    indices = reads.values.offsets[hits["read"]].repeat(edit_counts) + edits["flow"]
     is_flow = edits["flow"] >= 0
-    np.add.at(lengths, places[is_flow], np.where(edits["kind"][is_flow] == EXTRA, -1, 1))
+    np.add.at(lengths, indices[is_flow], np.where(edits["kind"][is_flow] == EXTRA, -1, 1))
     firsts = inserts.called_flows[inserts.called.offsets[hits["read"]] + hits["clip5"]]
     lasts = inserts.called_flows[inserts.called.offsets[hits["read"] + 1] - hits["clip3"] - 1]
     return _count(reads, hits["read"], firsts.astype(np.int64), lasts + 1, lengths.clip(0))
 
 
 def sample_of(reads: FlowReads) -> FlowReads:
-    count = int(reads.values.offsets[:-1].searchsorted(_FITTED_FLOWS))
+    count = int(reads.values.offsets[:-1].searchsorted(_SAMPLE_FLOWS))
     return reads.slice(0, count)
 
 
@@ -107,25 +121,24 @@ def insert_flows(sample: FlowReads, calibration: Calibration) -> NDArray[np.floa
 def try_matching(
     sample: FlowReads, calibration: Calibration, search: FlowgramSearch
 ) -> tuple[NDArray[np.float64], Calibration]:
-    """Flows counted by the lengths in the genome, and the calibration with what else the matches show."""
-    inserts, search = calibration.inserts(sample), search.for_training()
+    """Search the sample. Returns its flows counted by their lengths in the genome, and the calibration completed."""
+    inserts = calibration.inserts(sample)
+    search = search.for_training()
     searched = np.flatnonzero(inserts.called.lengths >= search.settings.min_length)
     found = search.find(inserts, calibration.costs, searched)
     lengths = found.hits["length"][first_of_read(found.hits)]
-    on_target_fraction = (len(lengths) + np.count_nonzero(found.flags & REPETITIVE) + 1) / (len(searched) + 2)
-    length_counts = tuple(np.bincount(lengths[lengths <= MAX_SHORT_BASES]).tolist())
-    hits_per_read = len(found.hits) / len(sample)
+    on_target = len(lengths) + np.count_nonzero(found.flags & TOO_MANY_LOCI)
     learnt = replace(
         calibration,
-        on_target_fraction=float(on_target_fraction),
-        length_counts=length_counts,
-        hits_per_read=hits_per_read,
+        on_target_fraction=float((on_target + 1) / (len(searched) + 2)),  # Laplace's rule keeps it from 0 and 1
+        length_counts=tuple(np.bincount(lengths[lengths <= MAX_SHORT_BASES]).tolist()),
+        hits_per_read=len(found.hits) / len(sample),
     )
     return _matched_flows(sample, inserts, found), learnt
 
 
 def given_parts(settings: MatchSettings) -> Given:
-    """From the settings of one file."""
+    """The parts of the layout that the user gave. `settings` are those `of_file`."""
     barcodes = tuple(sample_barcodes(settings)) or settings.barcodes
     return Given(settings.adapter5, settings.adapter3, barcodes, settings.random_bases)
 
@@ -138,20 +151,22 @@ def learn_layout(reads: FlowReads, search: FlowgramSearch, model: SignalModel) -
 
 
 def calibrate(reads: FlowReads, search: FlowgramSearch, given: SignalModel | None) -> tuple[Calibration, LayoutLearner]:
-    """`reads` is the first batch."""
+    """`reads` is the first batch, and `given` a signal model to use as it is. The learner can check later batches."""
     sample = sample_of(reads)
-    model, origin, is_fitted = DEFAULT_MODEL, _WITHOUT_SIGNALS.get(reads.run.evidence), False
+    model, origin = DEFAULT_MODEL, _WITHOUT_SIGNALS.get(reads.run.evidence)
+    is_fitted = False
     if not origin:
         called = called_flows(sample)
         if given:
             model, origin = describe_flows(given, called), "loaded from a file"
-        elif called.sum() < FEWEST_FLOWS:
+        elif called.sum() < MIN_FITTED_FLOWS:
             model, origin = describe_flows(DEFAULT_MODEL, called), "built in, since the reads are few"
         else:
-            model, origin, is_fitted = fit_to_signals(called), f"fitted to {len(sample):,} reads", True
+            model, origin = fit_to_signals(called), f"fitted to {len(sample):,} reads"
+            is_fitted = True
     learner = learn_layout(reads, search, model)
     matched, calibration = try_matching(sample, Calibration(reads.run, learner.mixture, model, origin), search)
-    if is_fitted and matched.sum() >= FEWEST_FLOWS:
+    if is_fitted and matched.sum() >= MIN_FITTED_FLOWS:
         model, origin = fit_to_matches(model, matched), f"{origin} and their matches"
         calibration = replace(calibration, model=model, model_origin=origin)
     return calibration, learner

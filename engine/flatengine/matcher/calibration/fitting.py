@@ -14,7 +14,7 @@ from flatengine.libprep.discovery import discover_layout
 from flatengine.libprep.mixture import Mixture
 from flatengine.matcher.calibration.calibration import (
     BATCH_FLOWS,
-    FEWEST_FLOWS,
+    MIN_FITTED_FLOWS,
     Calibration,
     called_flows,
     insert_flows,
@@ -32,7 +32,7 @@ from flatengine.signals.model import DEFAULT_MODEL, SignalModel
 def _fitted_flows(sample: FlowReads) -> NDArray[np.float64]:
     mixture = Mixture((discover_layout(sample, Given()),))
     flows = insert_flows(sample, Calibration(sample.run, mixture, DEFAULT_MODEL, ""))
-    return flows if flows.sum() >= FEWEST_FLOWS else called_flows(sample)
+    return flows if flows.sum() >= MIN_FITTED_FLOWS else called_flows(sample)
 
 
 def fit_model(
@@ -53,11 +53,13 @@ def fit_model(
     model = fit_to_signals(np.sum([_fitted_flows(sample) for sample in samples], axis=0))
     if not genome:
         return model
-    settings, references = MatchSettings(genome, tuple(reads)), ((yield from open_genome(genome, workers, index)),)
+    settings = MatchSettings(genome, tuple(reads))
+    references = ((yield from open_genome(genome, workers, index)),)
     matched = []
     for sample in samples:
         yield Progress("Fitting to the matches")
         search = FlowgramSearch(settings, references, sample.run.order)
         calibration = Calibration(sample.run, learn_layout(sample, search, model).mixture, model, "")
-        matched.append(try_matching(sample, calibration, search)[0])
-    return fit_to_matches(model, np.sum(matched, axis=0)) if np.sum(matched) >= FEWEST_FLOWS else model
+        flows, _ = try_matching(sample, calibration, search)
+        matched.append(flows)
+    return fit_to_matches(model, np.sum(matched, axis=0)) if np.sum(matched) >= MIN_FITTED_FLOWS else model

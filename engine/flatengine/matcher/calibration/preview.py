@@ -19,8 +19,8 @@ from flatengine.reads.formats import open_flows
 from flatengine.signals.costs import cost_table
 from flatengine.signals.model import DEFAULT_MODEL
 
-_BATCHES = 4  # to count reads by; each read group comes in batches of its own
-_UMI_READS = 4_000
+_BATCHES = 4  # from which the file's read count is extrapolated; each read group comes in batches of its own
+_UMI_READS = 4_000  # in which a UMI is sought. A guess.
 
 
 @dataclass(frozen=True)
@@ -38,16 +38,17 @@ class FlowPreview:
 def preview_flows(path: Path, settings: MatchSettings | None = None) -> FlowPreview:
     """`settings` may give adapters, barcodes, a flow order, and the genome that a CRAM file needs."""
     file = open_flows(path, settings.flow_order, settings.genome) if settings else open_flows(path)
-    declared, rest = file.read_count, filter(len, file.batches(BATCH_FLOWS))
+    declared = file.read_count
+    rest = filter(len, file.batches(BATCH_FLOWS))
     batches = list(islice(rest, _BATCHES if declared is None else 1))
     if not batches:
         raise FileError(path, "the file holds no reads")
-    reads, is_whole = batches[0], len(batches) < _BATCHES
+    reads = batches[0]
     # The top of a collapsed file has its commonest sequences, and so tells nothing of its total.
     is_collapsed = any(batch.counts.max() > 1 for batch in batches)
     sizes = [(len(batch), int(batch.counts.sum())) for batch in chain(batches, rest if is_collapsed else ())]
     sequences, seen = map(sum, zip(*sizes, strict=True))
-    is_whole |= is_collapsed
+    is_whole = is_collapsed or len(batches) < _BATCHES
     layout = discover_layout(reads, given_parts(settings.of_file(path)) if settings else Given())
     costs = cost_table(reads.run.evidence, DEFAULT_MODEL)
     layout = with_umis(layout, AlignedReads.of(reads.slice(0, _UMI_READS), costs, references=()))

@@ -1,1 +1,1 @@
-"""The score of a flowgram against a sequence, and its significance."""
+"""What needs no index: a flowgram's base call, its score, its candidate calls and their significance."""

@@ -1,7 +1,14 @@
-"""The distribution of a profile's cost on null sequences, by dynamic programming.
+"""The statistical significance of a score. Vacic et al. 2008, §6.
 
-It is lazy as in the paper: only costs up to a budget are followed. A state is a cost so far, with the last positive
-flow and base, which decide what may follow and how likely it is.
+The distribution of a profile's cost on the null model's sequences comes from dynamic programming over its flows:
+
+    f_i(c) = Σ_l f_(i−1)(c − cost_i(l)) P(length l in flow i)
+
+A hit's p-value is the mass at its cost or less, and its E-value is that times the search space. As in the paper, the
+recurrence is lazy: it follows only the costs up to a budget.
+
+Beyond the paper: under the Markov null model a flow depends on those before it, so a state is a cost together with the
+last positive flow and its base. The same distribution gives the null likelihood that the score is relative to.
 """
 
 from typing import Any, NamedTuple
@@ -11,102 +18,134 @@ from numpy.typing import NDArray
 
 from flatengine.core.bases import UNKNOWN
 from flatengine.core.kernels import inlined, int64, subkernel
-from flatengine.matcher.scoring.null import Null
-from flatengine.matcher.scoring.profile import MAX_COST, Profile, with_changes
+from flatengine.matcher.scoring.lookahead import with_changes
+from flatengine.matcher.scoring.profile import MAX_COST, NullModel, Profile
 from flatengine.signals.costs import NAT, Costs
 
-_STATE = np.dtype([("chance", "f8"), ("cost", "i4"), ("positive", "i4"), ("base", "i4")], align=True)
-_MAX_STATES = 32 * MAX_COST
-NULL_DEPTH = 37 * NAT // 8  # costlier readings add next to nothing to the null likelihood
-_LIKELIHOODS = np.exp(-np.arange(MAX_COST + 1) / NAT)
+# The null likelihood sums the sequences up to this cost: 4.6 nats, or a hundredth of the best likelihood. A guess.
+NULL_DEPTH = 37 * NAT // 8
+_STATE = np.dtype([("probability", "f8"), ("cost", "i4"), ("last_positive", "i4"), ("base", "i4")], align=True)
+_MAX_STATES = 32 * MAX_COST  # states beyond it are dropped; it allows 32 last positive flows for each cost. A guess.
+_THIS_FLOW = -1  # as the base of a new state: the flow at hand is its last positive one, and others may merge into it
+_LIKELIHOODS = np.exp(-np.arange(MAX_COST + 1) / NAT)  # by cost
 
 
-class Distribution(NamedTuple):
+class NullDistribution(NamedTuple):
+    """It lies in the scratch arrays, and holds until they are next written."""
+
+    states: NDArray[Any]  # each has a `cost` and its `probability`; a cost may occur more than once
+    log_likelihood: float  # of the signals under the null model, in nats, relative to the likeliest run lengths
+    min_cost: int  # of any sequence that the null model gives
+    profile: Profile  # with the changes listed up to the greatest cost that `states` covers
+
+
+class DistributionScratch(NamedTuple):
     states: NDArray[Any]
-    spare: NDArray[Any]
-    slots: NDArray[np.int32]  # by cost, the state that positive flows are being added to
+    next_states: NDArray[Any]
+    slots: NDArray[np.int32]  # by cost, the one of `next_states` that positive flows merge into
+    profile: Profile
 
 
-def distribution_space() -> Distribution:
-    return Distribution(np.zeros(_MAX_STATES, _STATE), np.zeros(_MAX_STATES, _STATE), np.zeros(MAX_COST + 1, np.int32))
+def distribution_scratch(profile: Profile) -> DistributionScratch:
+    states, next_states = np.zeros(_MAX_STATES, _STATE), np.zeros(_MAX_STATES, _STATE)
+    return DistributionScratch(states, next_states, np.zeros(MAX_COST + 1, np.int32), profile)
 
 
 @inlined
-def _fill(profile: Profile, null: Null, budget: int, space: Distribution) -> int:
-    """Returns the number of states. The profile must list the changes that fit the budget."""
-    states, spare, flows, changes = space.states, space.spare, profile.flows, profile.changes
-    states[0].chance, states[0].cost = 1.0, 0
-    count, next_change = 1, 0
-    # While all states have the same last positive flow, a flow without changes scales them all alike.
-    alike, scale, positive, base = True, 1.0, profile.first_positive, int64(UNKNOWN)
+def _fill(profile: Profile, null: NullModel, scratch: DistributionScratch) -> int:
+    """Run the recurrence up to the profile's budget. Returns how many of `scratch.states` hold the result."""
+    states, next_states = scratch.states, scratch.next_states
+    flows, changes = profile.flows, profile.changes
+    states[0].probability = 1.0
+    states[0].cost = 0
+    count = 1
+    next_change = 0
+    # Mostly all states have the same last positive flow and base. These are then held here and not in the states, and
+    # a flow without changes only multiplies a common scale.
+    all_alike = True
+    last_positive, base = profile.first_positive, int64(UNKNOWN)
+    scale = 1.0
     for number in range(len(flows)):
-        flow, first_change = flows[np.uint64(number)], next_change
+        flow = flows[np.uint64(number)]
+        first_change = next_change
         while next_change < len(changes) and changes[next_change].flow == number:
             next_change += 1
-        if alike and first_change == next_change:
+        if all_alike and first_change == next_change:
             is_positive = flow.likeliest > 0
-            impossible = null.real_sequences_only & is_positive & (positive <= flow.earlier)
-            scale *= 0.0 if impossible else null.chances[np.uint64(base), flow.base, flow.likeliest]
-            positive, base = (number, int64(flow.base)) if is_positive else (positive, base)
+            impossible = null.real_sequences_only & is_positive & (last_positive <= flow.earlier)
+            scale *= 0.0 if impossible else null.probabilities[np.uint64(base), flow.base, flow.likeliest]
+            last_positive, base = (number, int64(flow.base)) if is_positive else (last_positive, base)
             continue
-        made, was_alike, alike = 0, alike, True
-        for option in range(first_change - 1, next_change):
+        made = 0
+        were_alike, all_alike = all_alike, True
+        for option in range(first_change - 1, next_change):  # the likeliest length, and then each change
             length = int64(changes[option].length) if option >= first_change else int64(flow.likeliest)
             added = changes[option].cost if option >= first_change else 0
             merges = length > 0 or not null.real_sequences_only
             for state in states[:count]:
-                if was_alike:
-                    state.positive, state.base = positive, base
+                if were_alike:
+                    state.last_positive, state.base = last_positive, base
                 cost = state.cost + added
-                if cost > budget or (length > 0 and null.real_sequences_only and state.positive <= flow.earlier):
+                if cost > profile.budget:
                     continue
-                chance = state.chance * null.chances[state.base, flow.base, length]
-                slot = space.slots[cost]
-                if merges and slot < made and spare[slot].cost == cost and spare[slot].base == -1:
-                    spare[slot].chance += chance
-                elif made < len(spare):
-                    new = spare[made]
-                    new.chance, new.cost = chance, cost
-                    new.positive, new.base = (number, -1) if merges else (int64(state.positive), int64(state.base))
-                    space.slots[cost] = made if merges else slot
-                    alike &= merges
+                if length > 0 and null.real_sequences_only and state.last_positive <= flow.earlier:
+                    continue
+                probability = state.probability * null.probabilities[state.base, flow.base, length]
+                slot = scratch.slots[cost]
+                if merges and slot < made and next_states[slot].cost == cost and next_states[slot].base == _THIS_FLOW:
+                    next_states[slot].probability += probability
+                elif made < len(next_states):
+                    new = next_states[made]
+                    new.probability = probability
+                    new.cost = cost
+                    new.last_positive = number if merges else int64(state.last_positive)
+                    new.base = _THIS_FLOW if merges else int64(state.base)
+                    scratch.slots[cost] = made if merges else slot
+                    all_alike &= merges
                     made += 1
-        for state in spare[:made]:
-            state.base = flow.base if state.base == -1 else state.base
-        states, spare, count, positive, base = spare, states, made, number, int64(flow.base)
+        for state in next_states[:made]:
+            state.base = flow.base if state.base == _THIS_FLOW else state.base
+        states, next_states = next_states, states
+        count = made
+        last_positive, base = number, int64(flow.base)
+    # The 3' adapter's first base must be able to follow, too.
+    adapter_follows = profile.last_is_shared and null.real_sequences_only
     kept = 0
     for state in states[:count]:
-        last_positive = positive if alike else state.positive
-        if scale and not (profile.closed and null.real_sequences_only and last_positive <= flows[-1].earlier):
-            space.states[kept].chance, space.states[kept].cost = state.chance * scale, state.cost
+        last = last_positive if all_alike else state.last_positive
+        if scale and not (adapter_follows and last <= flows[-1].earlier):
+            scratch.states[kept].probability = state.probability * scale
+            scratch.states[kept].cost = state.cost
             kept += 1
     return kept
 
 
-@inlined
-def p_value(states: NDArray[Any], cost: int) -> float:
-    """The chance that a null sequence costs no more."""
-    total = 0.0
-    for state in states:
-        total += state.chance if state.cost <= cost else 0.0
-    return total
-
-
 @subkernel
-def weigh(
-    profile: Profile, costs: Costs, null: Null, depth: int, profiles: Profile, space: Distribution
-) -> tuple[float, int, int, Profile]:
-    """Follow the distribution to `depth`, and far enough past the lowest cost to sum the null likelihood.
+def null_distribution(
+    profile: Profile, costs: Costs, null: NullModel, max_cost: int, scratch: DistributionScratch
+) -> NullDistribution:
+    """The distribution of the cost up to `max_cost` at least, and the null likelihood Σ_c f(c) exp(−c / NAT).
 
-    Returns the log of that likelihood, the lowest cost, the count of states, and the profile listed to that depth.
+    For that sum it always reaches NULL_DEPTH, and half of that past the cheapest sequence.
     """
-    depth = max(depth, NULL_DEPTH)
+    budget = max(max_cost, NULL_DEPTH)
     while True:
-        listed = with_changes(profile, costs, depth, profiles)
-        count = _fill(listed, null, depth, space)
-        likelihood, lowest = 0.0, depth
-        for state in space.states[:count]:
-            likelihood, lowest = likelihood + state.chance * _LIKELIHOODS[state.cost], min(lowest, state.cost)
-        if lowest + NULL_DEPTH // 2 <= depth or depth == MAX_COST:
-            return np.log(likelihood), lowest, count, listed
-        depth = min(lowest + NULL_DEPTH, MAX_COST)
+        listed = with_changes(profile, costs, budget, scratch.profile)
+        states = scratch.states[: _fill(listed, null, scratch)]
+        likelihood = 0.0
+        min_cost = budget
+        for state in states:
+            likelihood += state.probability * _LIKELIHOODS[state.cost]
+            min_cost = min(min_cost, state.cost)
+        if min_cost + NULL_DEPTH // 2 <= budget or budget == MAX_COST:
+            return NullDistribution(states, np.log(likelihood), min_cost, listed)
+        budget = min(min_cost + NULL_DEPTH, MAX_COST)
+
+
+@inlined
+def p_value(distribution: NullDistribution, cost: int) -> float:
+    """The probability that a null sequence costs no more, and so scores at least as well."""
+    total = 0.0
+    for state in distribution.states:
+        total += state.probability if state.cost <= cost else 0.0
+    return total

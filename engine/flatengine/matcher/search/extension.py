@@ -1,6 +1,8 @@
-"""Extending a seed into an alignment in which substitutions, gaps and loose ends have a price, like miscalled flows.
+"""Extending a seed by banded alignment with an X-drop, as BLAST does. This goes beyond Vacic et al. 2008.
 
-The called bases are aligned, but losing or gaining one costs what the signal of its flow says.
+The called bases are aligned, and the score approximates the log-odds of `scoring.profile`, in 1/NAT of a nat. Each base
+scores −log P(base | previous base) under the Markov null model. Deleting or inserting one costs what the signal of its
+flow says, and substitutions, gaps, tails and soft clips have fixed costs: minus the logs of their prior probabilities.
 """
 
 from typing import Any, NamedTuple
@@ -16,153 +18,194 @@ from flatengine.matcher.scoring.profile import MAX_SHORT_BASES
 from flatengine.matcher.search.hits import EXTRA, MISSING, SUBSTITUTED, add_edit
 from flatengine.signals.costs import NAT, Costs, cost_of
 
-MAX_ALIGNED = 30_000  # bases; the rest of a longer read is clipped
-MAX_TAIL = 10
-TAIL = round(3.5 * NAT)  # about one small RNA in thirty has an untemplated base
-_TAIL_BASE, _ODD_TAIL_BASE = round(0.7 * NAT), round(2.5 * NAT)  # tails are mostly U or A
-_CLIP = round(4.6 * NAT)  # and the log of the read's length, for where it falls
-GAP, _GAP_BASE = 9 * NAT, round(1.4 * NAT)
-_UNCALLED = 3 * NAT
-# A long read that has one substitution is likely to have more, from another strain or a poor stretch.
-_SHORT_SUBSTITUTION, _LONG_SUBSTITUTION = 10 * NAT, round(6.7 * NAT)
-_SHORT_DROP, _LONG_DROP = 11 * NAT, 30 * NAT  # how far below its best an extension may fall
-_BAND = 64
-_DEAD = -(1 << 28)
-_ALIGNED, _LOST, _LOST_IN_GAP, _GAINED, _GAINED_IN_GAP = range(5)
+MAX_ALIGNED = 30_000  # bases; the rest of a longer read is clipped. A position in it must fit 15 bits. A guess.
+MAX_TAIL = 10  # the most untemplated bases at the 3' end of a short read. A guess.
+TAIL_COST = round(3.5 * NAT)  # of a tail of one U or A, as if one small RNA in thirty had it. A guess.
+# Of each U or A in a tail, and of each C or G. A guess, set with the sets of docs/benchmarks.md in view.
+_TAIL_UA_COST, _TAIL_CG_COST = round(0.7 * NAT), round(2.5 * NAT)
+_CLIP_COST = round(4.6 * NAT)  # of a soft clip, as if 1% of ends had one; log(read length) is added. A guess.
+GAP_OPEN_COST, _GAP_EXTEND_COST = 9 * NAT, round(1.4 * NAT)  # of a gap's first base, and of each further one. A guess.
+_N_COST = 3 * NAT  # of deleting a called N, and at most of aligning it to a base. A guess.
+# Of a substitution in a short read, such that 21 bases cannot afford one in a 30 Mb genome. A guess.
+_SHORT_SUBSTITUTION_COST = 10 * NAT
+# And in a long read, which if it has one is likely to have more, from another strain or a poor stretch. A guess.
+_LONG_SUBSTITUTION_COST = round(6.7 * NAT)
+_SHORT_X_DROP, _LONG_X_DROP = 11 * NAT, 30 * NAT  # how far below its best score an extension may fall. A guess.
+# An insertion or deletion that costs less is counted in the null likelihood too. A guess.
+_CHEAP_INSERTION, _CHEAP_DELETION = 2 * NAT, 4 * NAT
+_BAND = 64  # the most columns in a row of the matrix. A guess.
+_UNREACHABLE = -(1 << 28)
+# The moves of the matrix. A called base is deleted or a genome base inserted, as a miscall or in a gap.
+_ALIGNED, _DELETED, _DELETED_IN_GAP, _INSERTED, _INSERTED_IN_GAP = range(5)
 
-# `gain` is the base's surprise under the null. `adding` is the cost of each base that could come before it.
-_PRICES = np.dtype(
-    [("gain", "i4"), ("dropping", "i4"), ("adding", "i4", 4), ("adding_flow", "i2", 4), ("flow", "i2"), ("base", "u1")],
+_CALLED_BASE = np.dtype(
+    [
+        ("score", "i4"),
+        ("deletion_cost", "i4"),
+        ("insertion_costs", "i4", 4),  # of each base that the genome might have before this one
+        ("insertion_flows", "i2", 4),  # the flow that would then have been undercalled, or -1
+        ("flow", "i2"),
+        ("base", "u1"),
+    ],
     align=True,
 )
 
 
-class Extension(NamedTuple):
-    prices: NDArray[Any]  # for each called base
-    target: NDArray[np.uint8]
-    scores: NDArray[np.int32]  # two rows
+class ExtensionScratch(NamedTuple):
+    called: NDArray[Any]  # of _CALLED_BASE, with one more for the read's end
+    target: NDArray[np.uint8]  # [column]: the genome's bases in the order of the extension, from column 1 on
+    scores: NDArray[np.int32]  # [row % 2, column]
     moves: NDArray[np.uint8]  # [row, column - first column of that row]
-    first_columns: NDArray[np.int32]
+    first_columns: NDArray[np.int32]  # [row]
 
 
-def extension_space(longest: int) -> Extension:
-    rows = min(longest, MAX_ALIGNED) + 1
+class Origin(NamedTuple):
+    """The point between two bases from which a seed is extended both ways."""
+
+    read_position: int  # the called bases before it
+    read_length: int
+    position: int  # of the base to its right on the genome's forward strand
+    reverse: int
+    stretch_start: int  # the half-open stretch of the genome, free of N, that the alignment must stay in
+    stretch_end: int
+
+
+class Extension(NamedTuple):
+    """The best alignment on one side of the origin."""
+
+    score: int
+    read_bases: int
+    genome_bases: int
+
+
+def extension_scratch(longest_read: int) -> ExtensionScratch:
+    rows = min(longest_read, MAX_ALIGNED) + 1
     columns = 2 * rows + 2 * _BAND
-    return Extension(
-        np.zeros(rows, _PRICES),
-        np.zeros(columns, np.uint8),
-        np.zeros((2, columns), np.int32),
-        np.empty((rows, _BAND), np.uint8),
-        np.zeros(rows, np.int32),
+    return ExtensionScratch(
+        called=np.zeros(rows, _CALLED_BASE),
+        target=np.zeros(columns, np.uint8),
+        scores=np.zeros((2, columns), np.int32),
+        moves=np.empty((rows, _BAND), np.uint8),
+        first_columns=np.zeros(rows, np.int32),
     )
 
 
 @inlined
-def _step_cost(costs: Costs, value: int, base: int, length: int, other: int) -> int:
-    return min(max(cost_of(costs, value, base, other) - cost_of(costs, value, base, length), 1), GAP - 1)
+def _miscall_cost(costs: Costs, value: int, base: int, length: int, other: int) -> int:
+    """Of giving a flow the `other` length: never nothing, and always less than a gap."""
+    return min(max(cost_of(costs, value, base, other) - cost_of(costs, value, base, length), 1), GAP_OPEN_COST - 1)
 
 
 @subkernel
-def set_prices(
-    inserts: Inserts, read: int, size: int, costs: Costs, gains: NDArray[np.int32], prices: NDArray[Any]
+def score_called_bases(
+    inserts: Inserts, read: int, size: int, costs: Costs, base_scores: NDArray[np.int32], called: NDArray[Any]
 ) -> None:
-    start, values = inserts.called.offsets[read], inserts.reads.values[inserts.reads.offsets[read] :]
-    previous_base, previous_flow, in_run = int64(UNKNOWN), inserts.bounds[read].first - 1, 0
+    """Fill in `called` for the read's first `size` bases. `base_scores` is [previous base, base]."""
+    start = inserts.called.offsets[read]
+    values = inserts.reads.values[inserts.reads.offsets[read] :]
+    previous_base, previous_flow = int64(UNKNOWN), inserts.bounds[read].first - 1
+    in_run = 0  # the bases of the same flow before this one
     for at in range(size + 1):
-        price = prices[at]
-        price.adding[:], price.adding_flow[:] = GAP, -1
+        own = called[at]
+        own.insertion_costs[:] = GAP_OPEN_COST
+        own.insertion_flows[:] = -1
         if at == size:
             break
         base, flow = inserts.called.values[start + at], inserts.called_flows[start + at]
-        price.base, price.flow, price.gain, price.dropping = base, flow, 0, _UNCALLED
-        rivals = 0.0
+        own.base, own.flow = base, flow
+        own.score = 0
+        own.deletion_cost = _N_COST
+        # The null model, too, can explain an uncertain flow in other ways. This is their likelihood over the call's.
+        other_calls = 0.0
         for between in range(previous_flow + 1, flow + 1):
             value, flowed = values[between], inserts.order[between]
-            cost = _step_cost(costs, value, flowed, costs.calls[value], costs.calls[value] + 1)
-            if cost < price.adding[flowed]:
-                price.adding[flowed], price.adding_flow[flowed] = cost, between
-            if cost < 2 * NAT:
-                rivals += np.exp(-cost / NAT) / 4
+            cost = _miscall_cost(costs, value, flowed, costs.calls[value], costs.calls[value] + 1)
+            if cost < own.insertion_costs[flowed]:
+                own.insertion_costs[flowed], own.insertion_flows[flowed] = cost, between
+            if cost < _CHEAP_INSERTION:
+                other_calls += np.exp(-cost / NAT) / 4  # one base more, of four
         if base != UNKNOWN:
             in_run = in_run + 1 if flow == previous_flow and base == previous_base else 0
             length = costs.calls[values[flow]] - in_run
-            price.gain, price.dropping = (
-                gains[previous_base, base],
-                _step_cost(costs, values[flow], base, length, length - 1),
-            )
-            if in_run:  # the alignment may drop any base of a run first, so none may be cheaper than the one before
-                price.dropping = max(price.dropping, prices[at - 1].dropping)
-            elif price.dropping < 4 * NAT:
-                rivals += np.exp((price.gain - price.dropping) / NAT)
-        if rivals:  # the null, too, may explain a doubtful flow either way
-            price.gain -= int(NAT * np.log1p(rivals))
+            own.score = base_scores[previous_base, base]
+            own.deletion_cost = _miscall_cost(costs, values[flow], base, length, length - 1)
+            if in_run:  # the alignment may delete any base of a run first, so none may be cheaper than the one before
+                own.deletion_cost = max(own.deletion_cost, called[at - 1].deletion_cost)
+            elif own.deletion_cost < _CHEAP_DELETION:
+                other_calls += np.exp((own.score - own.deletion_cost) / NAT)
+        if other_calls:
+            own.score -= int(NAT * np.log1p(other_calls))
         previous_base, previous_flow = int64(base), flow
 
 
 @inlined
-def _tail_price(tail: NDArray[Any]) -> int:
-    price = TAIL - _TAIL_BASE
-    for base in tail:
-        price += _TAIL_BASE if base.base == 0 or base.base == 3 else _ODD_TAIL_BASE
-    return price
+def _tail_cost(tail: NDArray[Any]) -> int:
+    cost = TAIL_COST - _TAIL_UA_COST
+    for called in tail:
+        cost += _TAIL_UA_COST if called.base == 0 or called.base == 3 else _TAIL_CG_COST
+    return cost
 
 
-@subkernel
-def extend(
-    text: NDArray[np.uint64],
-    position: int,
-    available: int,
-    reverse: int,
-    anchor: int,
-    size: int,
-    direction: int,
-    space: Extension,
-    edits: NDArray[Any],
-    edit_count: int,
-) -> tuple[int, int, int, int]:
-    """Align the read on one side of `anchor`, a boundary between called bases that lies at boundary `position`.
+@inlined
+def _fill(text: NDArray[np.uint64], origin: Origin, direction: int, scratch: ExtensionScratch) -> Extension:
+    """Fill the matrix, whose rows count called bases from the origin and whose columns count the genome's.
 
-    Returns the score, the read and genome bases used, and the count of edits, which run from the far end inward.
+    Gaps are affine, but a cell keeps only its best move and not Gotoh's three scores.
     """
-    prices, target, moves = space.prices, space.target, space.moves
-    rows, heading = size - anchor if direction > 0 else anchor, -direction if reverse else direction
-    available = min(available, len(target) - 2)
+    called, target, moves = scratch.called, scratch.target, scratch.moves
+    size = origin.read_length
+    rows = size - origin.read_position if direction > 0 else origin.read_position
+    heading = -direction if origin.reverse else direction  # along the forward strand
+    columns = origin.stretch_end - origin.position if heading > 0 else origin.position - origin.stretch_start
+    columns = min(columns, len(target) - 2)
     is_short = size <= MAX_SHORT_BASES
-    substitution, drop = (_SHORT_SUBSTITUTION, _SHORT_DROP) if is_short else (_LONG_SUBSTITUTION, _LONG_DROP)
-    clip = _CLIP + int(NAT * np.log(size))
-    peak, best, best_row, best_column = 0, _DEAD, 0, 0
-    low = high = fetched = 0  # the live columns of the row above, and the genome bases at hand
+    substitution_cost = _SHORT_SUBSTITUTION_COST if is_short else _LONG_SUBSTITUTION_COST
+    x_drop = _SHORT_X_DROP if is_short else _LONG_X_DROP
+    clip_cost = _CLIP_COST + int(NAT * np.log(size))
+    peak = 0  # the best score of any cell
+    best = Extension(_UNREACHABLE, 0, 0)  # with the cost of ending there
+    low = high = 0  # the first and last column of the row above that are within the X-drop
+    fetched = 0  # the last column whose base is in `target`
     for row in range(rows + 1):
-        above, scores = space.scores[(row & 1) ^ 1], space.scores[row & 1]
-        boundary = anchor + direction * row
-        price, adding = prices[max(boundary - (direction > 0), 0)], prices[boundary].adding
-        space.first_columns[row], above_first = low, space.first_columns[max(row - 1, 0)]
-        left, left_move, row_best, row_column, new_low, new_high = _DEAD, _ALIGNED, _DEAD, 0, -1, -1
-        for column in range(low, min(low + _BAND, available + 1)):
+        above, scores = scratch.scores[(row & 1) ^ 1], scratch.scores[row & 1]
+        boundary = origin.read_position + direction * row
+        own = called[max(boundary - (direction > 0), 0)]
+        insertion_costs = called[boundary].insertion_costs
+        above_first = scratch.first_columns[max(row - 1, 0)]
+        scratch.first_columns[row] = low
+        left, left_move = _UNREACHABLE, _ALIGNED
+        row_best, row_column = _UNREACHABLE, 0
+        new_low = new_high = -1
+        for column in range(low, min(low + _BAND, columns + 1)):
             if column > fetched:
                 fetched += 1
-                target[fetched] = base_at(text, position + heading * fetched - (heading > 0)) ^ (3 * reverse)
+                position = origin.position + heading * fetched - (heading > 0)
+                target[fetched] = base_at(text, position) ^ (3 * origin.reverse)
             base = target[np.uint64(column)]
-            score, move = 0 if row == 0 and column == 0 else _DEAD, _ALIGNED
+            score, move = 0 if row == 0 and column == 0 else _UNREACHABLE, _ALIGNED
             if row and low < column <= high + 1:
-                penalty = (
-                    min(price.adding[base], _UNCALLED) if price.base == UNKNOWN else substitution * (base != price.base)
-                )
-                score = above[np.uint64(column - 1)] + price.gain - penalty
+                if own.base == UNKNOWN:
+                    mismatch_cost = min(own.insertion_costs[base], _N_COST)
+                else:
+                    mismatch_cost = substitution_cost * (base != own.base)
+                score = above[np.uint64(column - 1)] + own.score - mismatch_cost
             if row and column <= high:
-                in_gap = moves[np.uint64(row - 1), np.uint64(column - above_first)] == _LOST_IN_GAP
-                lost = above[np.uint64(column)] + max(price.gain - price.dropping, -_GAP_BASE if in_gap else _DEAD)
-                if lost > score:
-                    score, move = lost, _LOST_IN_GAP if price.dropping >= GAP - 1 else _LOST
-            cost = _GAP_BASE if left_move == _GAINED_IN_GAP else GAP if left_move == _GAINED else adding[base]
+                in_gap = moves[np.uint64(row - 1), np.uint64(column - above_first)] == _DELETED_IN_GAP
+                step = max(own.score - own.deletion_cost, -_GAP_EXTEND_COST if in_gap else _UNREACHABLE)
+                if above[np.uint64(column)] + step > score:
+                    score = above[np.uint64(column)] + step
+                    move = _DELETED_IN_GAP if own.deletion_cost >= GAP_OPEN_COST - 1 else _DELETED
+            if left_move == _INSERTED_IN_GAP:
+                cost = _GAP_EXTEND_COST
+            else:
+                cost = GAP_OPEN_COST if left_move == _INSERTED else insertion_costs[base]
             if left - cost > score:
-                score, move = (
-                    left - cost,
-                    _GAINED_IN_GAP if left_move == _GAINED_IN_GAP or cost >= GAP - 1 else _GAINED,
-                )
-            scores[np.uint64(column)], moves[np.uint64(row), np.uint64(column - low)] = score, move
+                score = left - cost
+                move = _INSERTED_IN_GAP if left_move == _INSERTED_IN_GAP or cost >= GAP_OPEN_COST - 1 else _INSERTED
+            scores[np.uint64(column)] = score
+            moves[np.uint64(row), np.uint64(column - low)] = move
             left, left_move = score, move
-            if score >= peak - drop:
+            if score >= peak - x_drop:
                 new_low, new_high = column if new_low < 0 else new_low, column
                 if score > row_best:
                     row_best, row_column = score, column
@@ -170,27 +213,49 @@ def extend(
                 break
         if new_low < 0:
             break
-        low, high, peak = new_low, new_high, max(peak, row_best)
-        ending = row_best - (clip if row < rows else 0)
+        low, high = new_low, new_high
+        peak = max(peak, row_best)
+        ending = row_best - (clip_cost if row < rows else 0)
         if is_short and direction > 0 and 0 < rows - row <= MAX_TAIL:
-            ending = max(ending, row_best - _tail_price(prices[boundary:size]))
-        if ending >= best:
-            best, best_row, best_column = ending, row, row_column
+            ending = max(ending, row_best - _tail_cost(called[boundary:size]))
+        if ending >= best.score:
+            best = Extension(ending, row, row_column)
+    return best
 
-    row, column = best_row, best_column
+
+@subkernel
+def extend(
+    text: NDArray[np.uint64],
+    origin: Origin,
+    direction: int,
+    scratch: ExtensionScratch,
+    edits: NDArray[Any],
+    edit_count: int,
+) -> tuple[Extension, int]:
+    """Align the read towards its 5' end (`direction` -1) or its 3' end (1).
+
+    Its edits are appended from the far end inward, and their new count is returned too.
+    """
+    best = _fill(text, origin, direction, scratch)
+    called, moves = scratch.called, scratch.moves
+    row, column = best.read_bases, best.genome_bases
     while row or column:
-        move, boundary = moves[row, column - space.first_columns[row]], anchor + direction * row
-        at, base = boundary - (direction > 0), target[column]
-        if move >= _GAINED:
-            follows_gain = moves[row, column - 1 - space.first_columns[row]] >= _GAINED
-            flow = -1 if follows_gain else prices[boundary].adding_flow[base]
-            edit_count, column = add_edit(edits, edit_count, MISSING, boundary, base, flow), column - 1
-        elif move >= _LOST:
-            flow = -1 if prices[at].base == UNKNOWN else prices[at].flow
-            edit_count, row = add_edit(edits, edit_count, EXTRA, at, prices[at].base, flow), row - 1
+        move = moves[row, column - scratch.first_columns[row]]
+        boundary = origin.read_position + direction * row
+        at = boundary - (direction > 0)
+        base = scratch.target[column]
+        if move >= _INSERTED:
+            follows_insertion = moves[row, column - 1 - scratch.first_columns[row]] >= _INSERTED
+            flow = -1 if follows_insertion else called[boundary].insertion_flows[base]
+            edit_count = add_edit(edits, edit_count, MISSING, boundary, base, flow)
+            column -= 1
+        elif move >= _DELETED:
+            flow = -1 if called[at].base == UNKNOWN else called[at].flow
+            edit_count = add_edit(edits, edit_count, EXTRA, at, called[at].base, flow)
+            row -= 1
         else:
-            if prices[at].base != base:
-                flow = prices[at].adding_flow[base] if prices[at].base == UNKNOWN else -1
+            if called[at].base != base:
+                flow = called[at].insertion_flows[base] if called[at].base == UNKNOWN else -1
                 edit_count = add_edit(edits, edit_count, SUBSTITUTED, at, base, flow)
             row, column = row - 1, column - 1
-    return best, best_row, best_column, edit_count
+    return best, edit_count

@@ -6,51 +6,63 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.core.kernels import inlined, int64, prefetch, subkernel
-from flatengine.genome.lookup import Index, prefix_of
+from flatengine.core.kernels import inlined
 
+# Scores are log-odds in nats, and costs are in 1/NAT of a nat. Only the short search sets the costs.
 HIT = np.dtype(
     [
-        ("position", "i8"),
+        ("position", "i8"),  # of the leftmost base, in its reference's index
         ("p_value", "f8"),
-        ("score", "f4"),
-        ("support", "f4"),  # the log-odds under the honest null, summed over the readings that fit this locus
-        ("unlisted", "f4"),  # the same for the read's rival loci, where there were too many to list
+        ("score", "f4"),  # as reported: of one candidate call, under the null model that the settings name
+        # What ranks loci and gives their posteriors: under the Markov null model, and with the likelihoods of all the
+        # candidate calls that fit the locus summed.
+        ("marginal_score", "f4"),
+        ("unlisted_score", "f4"),  # the same for all of the read's loci that are known to exist but are not hits
         *((name, "i4") for name in ("read", "reference", "length", "reverse", "clip5", "clip3")),
-        ("cost", "i4"),  # of the miscalls in a hit of the short search
-        ("doubt", "i4"),  # and of its length
+        ("cost", "i4"),  # of the miscalls
+        ("ranking_cost", "i4"),  # chooses between the candidate calls of one locus; it adds a prior on their lengths
         ("first_edit", "i4"),
         ("last_edit", "i4"),
     ],
     align=True,
 )
-# `at` is a place in the called insert, and `flow` is the flow that was miscalled, or -1.
+# `at` is a 0-based position in the called insert, and `flow` is the flow that was miscalled, or -1.
 EDIT = np.dtype([("at", "i4"), ("flow", "i2"), ("kind", "u1"), ("base", "u1")], align=True)
-SUBSTITUTED, EXTRA, MISSING = range(3)  # the called base is another, is not there, or has one before it
-REPETITIVE, BOUNDED, TOO_SHORT = 1, 2, 4  # flags of a read; the last is of its best locus
+# The genome has another base than the call at `at`, lacks that base, or has one more before it.
+SUBSTITUTED, EXTRA, MISSING = range(3)
+
+# The flags of a read.
+TOO_MANY_LOCI = 1  # over MAX_LOCI, or no hit and seeds that mostly have so many
+BOUNDED = 2  # its search stopped at a limit on work
+TOO_SHORT = 4  # its best locus is below the minimum length
+REPETITIVE = TOO_MANY_LOCI
 
 
 class Thresholds(NamedTuple):
     """Which loci are hits."""
 
-    least_score: float  # the default cut
-    largest_p: float  # replaces it where above 0
+    min_score: float  # nats, under the Markov null model
+    max_p_value: float  # 0 by default; any other value replaces `min_score` and `max_cost`
     window: float  # nats below a read's best locus, down to which others are reported too
-    min_length: int
-    depth: int  # the most that miscalls may cost in the short search; a read that can afford more has seeds
+    min_length: int  # bases
+    max_cost: int  # of the short search, above that of the cheapest sequence; costlier matches are left to seeds
 
 
 class Found(NamedTuple):
-    hits: NDArray[Any]  # by read; `first_edit` to `last_edit` is a half-open range of `edits`
-    edits: NDArray[Any]
+    hits: NDArray[Any]  # of HIT, by read; `first_edit` to `last_edit` is a half-open range of `edits`
+    edits: NDArray[Any]  # of EDIT
     flags: NDArray[np.uint8]  # for each read of the batch
 
 
 def run_search(
-    search: Callable[[NDArray[np.int64], Found], tuple[int, int, int]], reads: NDArray[np.int64], total: int
+    search: Callable[[NDArray[np.int64], Found], tuple[int, int, int]], reads: NDArray[np.int64], batch_size: int
 ) -> Found:
-    """Run a kernel that stops when its output is nearly full, and returns its counts of reads, hits and edits."""
-    flags, room = np.zeros(total, np.uint8), 3 * len(reads) + 2_000
+    """Call a kernel until all of `reads` are done.
+
+    The kernel stops when its output is nearly full, and returns how many reads it did and hits and edits it wrote.
+    """
+    flags = np.zeros(batch_size, np.uint8)
+    room = 3 * len(reads) + 2_000
     parts = [Found(np.empty(0, HIT), np.empty(0, EDIT), flags)]
     while len(reads):
         found = Found(np.empty(room, HIT), np.empty(room + 400_000, EDIT), flags)
@@ -61,9 +73,9 @@ def run_search(
 
 
 def select(records: NDArray[Any], chosen: NDArray[Any]) -> NDArray[Any]:
-    """Records by mask or by number. NumPy's own indexing copies them slowly, field by field."""
-    numbers = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
-    return records.view(f"V{records.itemsize}").take(numbers).view(records.dtype)
+    """Records by mask or by index. NumPy's own indexing copies them slowly, field by field."""
+    indices = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+    return records.view(f"V{records.itemsize}").take(indices).view(records.dtype)
 
 
 def join(parts: list[Found], flags: NDArray[np.uint8]) -> Found:
@@ -74,35 +86,24 @@ def join(parts: list[Found], flags: NDArray[np.uint8]) -> Found:
     return Found(hits, np.concatenate([part.edits.view(np.uint8) for part in parts]).view(EDIT), flags)
 
 
+def is_exact(hits: NDArray[Any]) -> NDArray[np.bool_]:
+    return (hits["first_edit"] == hits["last_edit"]) & (hits["clip5"] == 0) & (hits["clip3"] == 0)
+
+
+def first_of_read(hits: NDArray[Any]) -> NDArray[np.int64]:
+    """The index of each read's first hit, for hits that are in order of read."""
+    return np.flatnonzero(np.diff(hits["read"], prepend=-1))
+
+
+def best_first(reads: NDArray[Any], nats_behind: NDArray[Any]) -> NDArray[np.int64]:
+    """The order of hits by read, then by how far each is behind its read's best, to a thousandth of a nat."""
+    # One key sorts faster than two.
+    return np.argsort(reads.astype(np.int64) << 32 | (1000 * nats_behind).astype(np.int64), kind="stable")
+
+
 @inlined
 def add_edit(edits: NDArray[Any], count: int, kind: int, at: int, base: int, flow: int) -> int:
+    """Write an edit after the first `count`, and return the new count."""
     edit = edits[count]
     edit.kind, edit.at, edit.base, edit.flow = kind, at, base, flow
     return count + 1
-
-
-@inlined
-def prepare_lookups(index: Index, words: NDArray[np.uint64]) -> None:
-    """Wait for the memory of many searches at once, not for each in turn."""
-    for word in words:
-        prefetch(index.prefixes, prefix_of(index, word))
-    for word in words:
-        rank = int64(index.prefixes[prefix_of(index, word)])
-        prefetch(index.tails, rank)
-        prefetch(index.suffixes, rank)
-
-
-@subkernel
-def sort_keys(keys: NDArray[np.int64]) -> None:
-    """Shell's sort, since numba's own allocates."""
-    gap = 1
-    while gap < len(keys) // 6:
-        gap = gap * 9 // 4 + 2
-    while gap:
-        for place in range(gap, len(keys)):
-            key = keys[place]
-            while place >= gap and keys[place - gap] > key:
-                keys[place] = keys[place - gap]
-                place -= gap
-            keys[place] = key
-        gap = 0 if gap == 1 else max(gap * 4 // 9, 1)

@@ -1,4 +1,4 @@
-"""The genome, the other references and the annotation of a run, and hits in their terms."""
+"""The genome, the other references and the annotation of a run, which give hits their coordinates and labels."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,12 +17,11 @@ from flatengine.core.arrays import IntArray
 from flatengine.core.jobs import Job, Workers
 from flatengine.genome.index import Genome, open_genome
 from flatengine.genome.names import contig_lengths
-from flatengine.matcher.search.hits import select
-from flatengine.matcher.search.searcher import best_first, first_of_read
+from flatengine.matcher.search.hits import best_first, first_of_read, select
 from flatengine.matcher.settings import MatchSettings
 from flatengine.samples.file_names import short_names
 
-_TIE = 0.7  # nats; a choice: hits within a factor of two explain a read equally well
+_TIE = 0.7  # nats: hits within a factor of two in likelihood explain a read equally well. A guess.
 
 
 class References:
@@ -42,9 +41,9 @@ class References:
 
     def _contigs_of(self, hits: NDArray[Any]) -> tuple[IntArray, IntArray]:
         """Rows of `contigs`, and 0-based offsets in them."""
-        places = hits["position"] + self._origins[hits["reference"]]
-        contigs = self._starts.searchsorted(places, side="right") - 1
-        return contigs, places - self._starts[contigs]
+        positions = hits["position"] + self._origins[hits["reference"]]
+        contigs = self._starts.searchsorted(positions, side="right") - 1
+        return contigs, positions - self._starts[contigs]
 
     def loci(self, hits: NDArray[Any]) -> pl.DataFrame:
         """Where hits lie, 1-based and inclusive."""
@@ -56,15 +55,18 @@ class References:
         return named.hstack([pl.Series("start", offsets + 1), pl.Series("end", offsets + hits["length"]), strands])
 
     def resolve(self, hits: NDArray[Any]) -> tuple[NDArray[Any], list[pl.Series]]:
-        """One hit for each locus, by read and the best first, and the columns of their labels if the run has any."""
+        """Drop the hits that repeat another, as one on a transcript repeats one on its gene, and label the rest.
+
+        Returns them by read, the best first, and the columns of their labels if the run has any.
+        """
         if not self._labeller:
             return hits, []
         contigs, offsets = self._contigs_of(hits)
-        places = self._loci(hits, contigs, offsets).with_columns(
+        loci = self._loci(hits, contigs, offsets).with_columns(
             read_id=hits["read"].copy(), score=hits["score"].copy(), number=contigs
         )
-        labels = self._labeller.label(places)
-        kept = np.flatnonzero(~self._transcripts.repeated(places)) if self._transcripts else np.arange(len(hits))
+        labels = self._labeller.label(loci)
+        kept = np.flatnonzero(~self._transcripts.repeated(loci)) if self._transcripts else np.arange(len(hits))
         precedences = self._labeller.precedences(contigs[kept], hits["reverse"][kept] > 0)
         if precedences.any():
             kept = kept[~_on_copies(select(hits, kept), precedences)]
@@ -83,18 +85,21 @@ def _on_copies(hits: NDArray[Any], precedences: NDArray[Any]) -> NDArray[np.bool
     """Whether each hit is on a known RNA, and no better than a hit of its read on a sequence that takes precedence."""
     repeated = np.zeros(len(hits), bool)
     for precedence in np.flatnonzero(np.bincount(precedences))[1:]:
-        rival = _best_of_read(hits, hits["score"], precedences < precedence)
-        repeated |= (precedences == precedence) & (hits["score"] <= rival + _TIE)
+        preceding = _best_of_read(hits, hits["score"], precedences < precedence)
+        repeated |= (precedences == precedence) & (hits["score"] <= preceding + _TIE)
     return repeated
 
 
 def _favour_mirnas(hits: NDArray[Any], is_mirna: NDArray[np.bool_]) -> IntArray:
-    """Where a miRNA ties for a read's best hit, lower the support of its other hits. Returns the hits' new order."""
-    support = hits["support"]
-    best = _best_of_read(hits, support, np.ones(len(hits), bool))
-    ties = _best_of_read(hits, support, is_mirna) >= best - _TIE
-    support -= (ties & ~is_mirna) * np.float32(np.log(MIRNA_ODDS))
-    return best_first(hits["read"], best - support)
+    """Where a miRNA ties for a read's best hit, give it prior odds of MIRNA_ODDS against the read's other hits.
+
+    Their marginal scores are lowered in place. Returns the hits' new order.
+    """
+    scores = hits["marginal_score"]
+    best = _best_of_read(hits, scores, np.ones(len(hits), bool))
+    ties = _best_of_read(hits, scores, is_mirna) >= best - _TIE
+    scores -= (ties & ~is_mirna) * np.float32(np.log(MIRNA_ODDS))
+    return best_first(hits["read"], best - scores)
 
 
 def open_references(settings: MatchSettings, workers: Workers) -> Job[References]:

@@ -1,5 +1,10 @@
-"""The search for long reads, and for short ones with a substitution or a tail: exact seeds, then extension."""
+"""Seed-and-extend, for long reads and for short ones with a substitution or a tail. This goes beyond Vacic et al. 2008.
 
+Exact matches of k-mers of the base call are grouped by diagonal, and the diagonals with most matches are extended first
+(`extension`). A longer read that gets no convincing hit is tried once more, with shorter and denser seeds.
+"""
+
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,237 +12,301 @@ from numpy.typing import NDArray
 
 from flatengine.core.bases import UNKNOWN
 from flatengine.core.kernels import inlined, kernel, subkernel
+from flatengine.core.limits import MAX_LOCI
+from flatengine.core.sorting import sort_keys
 from flatengine.genome.lookup import MARGIN, TAIL_BASES, Index, find, position_of, reversed_word, stretch_at
 from flatengine.matcher.scoring.inserts import Inserts
-from flatengine.matcher.scoring.null import Null
-from flatengine.matcher.search.extension import GAP, MAX_ALIGNED, TAIL, Extension, extend, extension_space, set_prices
-from flatengine.matcher.search.hits import (
-    BOUNDED,
-    EXTRA,
-    MISSING,
-    REPETITIVE,
-    Found,
-    Thresholds,
-    prepare_lookups,
-    run_search,
-    sort_keys,
+from flatengine.matcher.scoring.profile import NullModel
+from flatengine.matcher.search.extension import (
+    GAP_OPEN_COST,
+    MAX_ALIGNED,
+    TAIL_COST,
+    ExtensionScratch,
+    Origin,
+    extend,
+    extension_scratch,
+    score_called_bases,
 )
-from flatengine.matcher.settings import MAX_LOCI
+from flatengine.matcher.search.hits import BOUNDED, EXTRA, MISSING, TOO_MANY_LOCI, Found, Thresholds, run_search
+from flatengine.matcher.search.index_search import prefetch_lookups
 from flatengine.signals.costs import NAT, Costs
 
-_TWO_SEED_BASES = 32  # a read up to this long gets one seed at each end
-_MAX_ANCHORS = 16_384
-_MAX_EXTENDED_BASES = 60_000  # for one read, over all its loci
+_TWO_SEED_BASES = 32  # a read up to this long gets one seed at each end, and one attempt. A guess.
+_MIN_UNIQUE_LENGTH = 9  # bases: the floor of `unique_length`, for tiny references. A guess.
+# Bases added to `unique_length` for the seeds of a two-seed read that can afford no edit, and of a longer read at the
+# first and the second attempt; and taken off again for a read of up to twice _TWO_SEED_BASES. A guess.
+_NO_EDIT_EXTRA, _FIRST_EXTRA, _SECOND_EXTRA, _MIDDLING_CUTBACK = 3, 4, 2, 2
+# Bases from one seed to the next: at most, at the first attempt, which has at least four seeds; at the second. A guess.
+_FIRST_STRIDE, _SECOND_STRIDE = 16, 4
+_MAX_SEED_MATCHES = 16_384  # of one read at one attempt; further seeds count as too common. A guess.
+_MAX_EXTENDED_BASES = 60_000  # for one read, over all its loci. A guess.
+_CONVINCING = 0.7  # as a fraction of a perfect match's score; below it more diagonals and seeds are tried. A guess.
 _MAX_READ_EDITS = 3 * (_MAX_EXTENDED_BASES + MAX_ALIGNED)
-_CONVINCING = 0.7  # of a flawless match's score; a poorer hit is a reason to look harder
-# An anchor is one sortable number: strand, diagonal, then place in the read.
-_PLACE_BITS, _DIAGONAL_BITS = 15, 35
+# A seed match is packed into one sortable number: its strand, its diagonal, then the seed's position in the read.
+_SEED_POSITION_BITS, _DIAGONAL_BITS = 15, 35
 
 
-class _Space(NamedTuple):
-    extension: Extension
+class _SeededSearch(NamedTuple):
+    genome: Index
+    inserts: Inserts
+    costs: Costs
+    base_scores: NDArray[np.int32]  # [previous base, base]: −log P under the null model, in 1/NAT of a nat; 0 for an N
+    unique_length: int  # of a k-mer that occurs about once by chance: log4 of the bases on both strands
+    min_score: float  # nats
+    window: float  # as in Thresholds
+
+
+class _Scratch(NamedTuple):
+    extension: ExtensionScratch
     words: NDArray[np.uint64]  # each seed, then its reverse complement
-    places: NDArray[np.int64]
-    anchors: NDArray[np.int64]
-    diagonals: NDArray[np.int64]
+    seed_positions: NDArray[np.int64]  # in the read
+    seed_matches: NDArray[np.int64]  # packed
+    diagonals: NDArray[np.int64]  # the keys of `_rank_diagonals`
+
+
+class _Point(NamedTuple):
+    """Between two bases of a seed match, as in Origin."""
+
+    read_position: int
+    position: int
+    reverse: int
 
 
 @inlined
-def _seeding(index: Index, size: int, rare_length: int, affords_edit: bool, attempt: int) -> tuple[int, int]:
+def _seeding(index: Index, size: int, unique_length: int, affords_edit: bool, attempt: int) -> tuple[int, int]:
     """The length of the seeds and the distance between them."""
     if size <= _TWO_SEED_BASES:
-        # Two halves survive any one edit. A read that can afford none matches, if at all, up to its tail.
-        length, stride = max(size // 2 - index.step + 1, rare_length + (0 if affords_edit else 3)), size
+        # One of two halves survives any one edit. A read that can afford none matches, if at all, up to its tail.
+        length = max(size // 2 - index.step + 1, unique_length + (0 if affords_edit else _NO_EDIT_EXTRA))
+        stride = size
     else:
-        length = rare_length + (2 if attempt else 4) - 2 * (size <= 2 * _TWO_SEED_BASES)
-        stride = 4 if attempt else min(size // 4, 16)
+        length = unique_length + (_SECOND_EXTRA if attempt else _FIRST_EXTRA)
+        length -= _MIDDLING_CUTBACK * (size <= 2 * _TWO_SEED_BASES)
+        stride = _SECOND_STRIDE if attempt else min(size // 4, _FIRST_STRIDE)
     return min(length, index.prefix_length + TAIL_BASES), stride
 
 
 @subkernel
-def _find_anchors(index: Index, called: NDArray[np.uint8], length: int, stride: int, space: _Space) -> tuple[int, bool]:
-    """The count of sorted anchors, and whether most seeds were too common to use."""
-    word, clean, seeds = np.uint64(0), 0, 0
-    due, last = 0, len(called) - length
+def _match_seeds(
+    index: Index, called: NDArray[np.uint8], length: int, stride: int, scratch: _Scratch
+) -> tuple[int, bool]:
+    """Fill and sort `scratch.seed_matches`. Returns their count, and whether most seeds were too common to use.
+
+    The index keeps one suffix in `index.step`, so that many adjacent seeds are taken at each stride and at the end.
+    """
+    word = np.uint64(0)
+    bases_since_n = seeds = next_position = 0
+    last_position = len(called) - length
     for at in range(len(called)):
         word = word << np.uint64(2) | np.uint64(called[at] & 3)
-        clean = 0 if called[at] == UNKNOWN else clean + 1
-        place = at + 1 - length
-        if place >= due + index.step:
-            due += stride
-        if clean >= length and (place >= due or place > last - index.step):
-            space.words[2 * seeds], space.words[2 * seeds + 1] = (
-                word << np.uint64(64 - 2 * length),
-                ~reversed_word(word),
-            )
-            space.places[seeds] = place
+        bases_since_n = 0 if called[at] == UNKNOWN else bases_since_n + 1
+        seed_position = at + 1 - length
+        if seed_position >= next_position + index.step:
+            next_position += stride
+        if bases_since_n >= length and (seed_position >= next_position or seed_position > last_position - index.step):
+            scratch.words[2 * seeds] = word << np.uint64(64 - 2 * length)
+            scratch.words[2 * seeds + 1] = ~reversed_word(word)
+            scratch.seed_positions[seeds] = seed_position
             seeds += 1
-    prepare_lookups(index, space.words[: 2 * seeds])
-    count = common = 0
+    prefetch_lookups(index, scratch.words[: 2 * seeds])
+    count = too_common = 0
     for number in range(2 * seeds):
-        place, reverse = space.places[number >> 1], number & 1
-        low, high = find(index, space.words[number], length)
-        if high - low > MAX_LOCI or count + high - low > len(space.anchors):
-            common += 1
+        seed_position = scratch.seed_positions[number >> 1]
+        reverse = number & 1
+        low, high = find(index, scratch.words[number], length)
+        if high - low > MAX_LOCI or count + high - low > len(scratch.seed_matches):
+            too_common += 1
             continue
         for rank in range(low, high):
             position = position_of(index, rank)
-            diagonal = position + length + place if reverse else position - place + MAX_ALIGNED
-            space.anchors[count] = (reverse << _DIAGONAL_BITS | diagonal) << _PLACE_BITS | place
+            diagonal = position + length + seed_position if reverse else position - seed_position + MAX_ALIGNED
+            scratch.seed_matches[count] = (reverse << _DIAGONAL_BITS | diagonal) << _SEED_POSITION_BITS | seed_position
             count += 1
-    sort_keys(space.anchors[:count])
-    return count, 2 * common * index.step >= seeds > 0
+    sort_keys(scratch.seed_matches[:count])
+    return count, 2 * too_common * index.step >= seeds > 0
 
 
 @inlined
-def _rank_diagonals(anchors: NDArray[np.int64], diagonals: NDArray[np.int64]) -> int:
-    """For each diagonal make a key of minus its number of anchors, then its middle anchor, and sort the keys."""
+def _rank_diagonals(seed_matches: NDArray[np.int64], diagonals: NDArray[np.int64]) -> int:
+    """Write a key for each diagonal, those with most matches first, and return their count.
+
+    A key is −(the diagonal's matches) * _MAX_SEED_MATCHES + the index of its middle match.
+    """
     count = first = 0
-    for end in range(1, len(anchors) + 1):
-        if end == len(anchors) or anchors[end] >> _PLACE_BITS != anchors[first] >> _PLACE_BITS:
-            diagonals[count] = (first - end) * _MAX_ANCHORS + (first + end) // 2
-            count, first = count + 1, end
+    for end in range(1, len(seed_matches) + 1):
+        diagonal = seed_matches[first] >> _SEED_POSITION_BITS
+        if end == len(seed_matches) or seed_matches[end] >> _SEED_POSITION_BITS != diagonal:
+            diagonals[count] = (first - end) * _MAX_SEED_MATCHES + (first + end) // 2
+            count += 1
+            first = end
     sort_keys(diagonals[:count])
     return count
 
 
 @inlined
-def _unpack(anchor: int, offset: int) -> tuple[int, int, int]:
-    """The strand, and the place in the read and position in the genome of the boundary `offset` bases into a seed."""
-    place, reverse = (anchor & (1 << _PLACE_BITS) - 1) + offset, anchor >> _PLACE_BITS + _DIAGONAL_BITS
-    diagonal = anchor >> _PLACE_BITS & (1 << _DIAGONAL_BITS) - 1
-    return reverse, place, diagonal - place if reverse else diagonal - MAX_ALIGNED + place
+def _point_in(seed_match: int, offset: int) -> _Point:
+    """The point `offset` bases into the seed."""
+    read_position = (seed_match & (1 << _SEED_POSITION_BITS) - 1) + offset
+    diagonal = seed_match >> _SEED_POSITION_BITS & (1 << _DIAGONAL_BITS) - 1
+    reverse = seed_match >> _SEED_POSITION_BITS + _DIAGONAL_BITS
+    position = diagonal - read_position if reverse else diagonal - MAX_ALIGNED + read_position
+    return _Point(read_position, position, reverse)
 
 
 @inlined
-def _is_aligned(anchor: int, seed_length: int, hits: NDArray[Any], edits: NDArray[Any]) -> bool:
-    """Whether one of the hits passes through the anchor."""
-    reverse, place, position = _unpack(anchor, seed_length // 2)
+def _is_aligned(point: _Point, hits: NDArray[Any], edits: NDArray[Any]) -> bool:
+    """Whether one of the hits passes within a base of the point."""
     for hit in hits:
-        if hit.reverse == reverse and hit.position < position < hit.position + hit.length:
-            used = place - hit.clip5
+        if hit.reverse == point.reverse and hit.position < point.position < hit.position + hit.length:
+            genome_bases = point.read_position - hit.clip5
             for edit in edits[hit.first_edit : hit.last_edit]:
-                used += (edit.at < place) * ((edit.kind == MISSING) - (edit.kind == EXTRA))
-            if abs(position - (hit.position + hit.length - used if reverse else hit.position + used)) <= 1:
+                genome_bases += (edit.at < point.read_position) * ((edit.kind == MISSING) - (edit.kind == EXTRA))
+            position = hit.position + hit.length - genome_bases if point.reverse else hit.position + genome_bases
+            if abs(point.position - position) <= 1:
                 return True
     return False
 
 
 @inlined
+def _origin_in(index: Index, seed_match: int, seed_length: int, size: int, called: NDArray[Any]) -> Origin:
+    """Near the seed's middle and between two runs, so that neither extension sees only half of a miscalled run."""
+    seed = called[_point_in(seed_match, 0).read_position :]
+    offset = seed_length // 2
+    while offset < seed_length - 1 and seed[offset].base == seed[offset - 1].base:
+        offset += 1
+    point = _point_in(seed_match, offset)
+    stretch_start, stretch_end = stretch_at(index, point.position)
+    return Origin(point.read_position, size, point.position, point.reverse, stretch_start, stretch_end)
+
+
+@subkernel
+def _align(
+    text: NDArray[np.uint64], origin: Origin, scratch: ExtensionScratch, edits: NDArray[Any], count: int, hit: Any
+) -> int:
+    """Fill in the hit by extending both ways, and return the new count of edits."""
+    hit.first_edit = count
+    side5, first_edit3 = extend(text, origin, -1, scratch, edits, count)
+    side3, count = extend(text, origin, 1, scratch, edits, first_edit3)
+    hit.last_edit = count
+    edits3 = edits.view(np.uint64)[first_edit3:count]  # they came from the 3' end inward, and are turned round
+    for swap in range(len(edits3) // 2):
+        edits3[swap], edits3[-1 - swap] = edits3[-1 - swap], edits3[swap]
+    hit.position = origin.position - (side3.genome_bases if origin.reverse else side5.genome_bases)
+    hit.length = side5.genome_bases + side3.genome_bases
+    hit.reverse = origin.reverse
+    hit.clip5 = origin.read_position - side5.read_bases
+    hit.clip3 = origin.read_length - origin.read_position - side3.read_bases
+    score = (side5.score + side3.score) / NAT
+    hit.score = hit.marginal_score = score
+    hit.unlisted_score = -np.inf
+    hit.p_value = min(np.exp(-score), 1.0)  # an upper bound for any likelihood ratio, by Markov's inequality
+    return count
+
+
+@inlined
 def _keep(hits: NDArray[Any], count: int) -> int:
-    """Accept the hit after the first `count`. Of two that share an end, which are one locus, the better stands."""
+    """Add the hit after the first `count`, and return the new count. Of two that share an end, keep the better."""
     hit = hits[count]
     for number in range(count):
-        rival = hits[number]
-        shares_end = rival.position == hit.position or rival.position + rival.length == hit.position + hit.length
-        if shares_end and rival.reverse == hit.reverse:
-            if hit.score > rival.score:
+        other = hits[number]
+        shares_end = other.position == hit.position or other.position + other.length == hit.position + hit.length
+        if shares_end and other.reverse == hit.reverse:
+            if hit.score > other.score:
                 hits[number] = hit
             return count
     return count + 1
 
 
-@subkernel
-def _align(
-    index: Index, anchor: int, seed_length: int, size: int, space: Extension, edits: NDArray[Any], count: int, hit: Any
-) -> int:
-    """Fill in the hit around an anchor, and return the new count of edits; -1 where the seed is not in the genome."""
-    # Start between two runs, so that neither extension has to mend a run that it sees only half of.
-    prices, offset = space.prices[_unpack(anchor, 0)[1] :], seed_length // 2
-    while offset < seed_length - 1 and prices[offset].base == prices[offset - 1].base:
-        offset += 1
-    reverse, middle, position = _unpack(anchor, offset)
-    start, end = stretch_at(index, position)
-    if not MARGIN <= position < end:
-        return -1
-    before, after = (end - position, position - start) if reverse else (position - start, end - position)
-    hit.first_edit = count
-    score5, read5, genome5, turn = extend(index.text, position, before, reverse, middle, size, -1, space, edits, count)
-    score3, read3, genome3, count = extend(index.text, position, after, reverse, middle, size, 1, space, edits, turn)
-    numbers = edits.view(np.uint64)
-    for swap in range((count - turn) // 2):
-        numbers[turn + swap], numbers[count - 1 - swap] = numbers[count - 1 - swap], numbers[turn + swap]
-    hit.position, hit.length, hit.reverse = position - (genome3 if reverse else genome5), genome5 + genome3, reverse
-    hit.clip5, hit.clip3, hit.last_edit = middle - read5, size - middle - read3, count
-    hit.score = hit.support = (score5 + score3) / NAT
-    hit.unlisted = -np.inf
-    hit.p_value = min(np.exp(-(score5 + score3) / NAT), 1.0)  # an upper bound, as for any likelihood ratio
-    return count
+@inlined
+def _find_loci(search: _SeededSearch, read: int, found: Found, edit_count: int, scratch: _Scratch) -> tuple[int, int]:
+    """Write a read's flags, and its hits at the start of `found.hits`. Returns the counts of hits and edits."""
+    index = search.genome
+    hits = found.hits
+    calls = search.inserts.called
+    whole = calls.values[calls.offsets[read] : calls.offsets[read + 1]]
+    called = whole[:MAX_ALIGNED]
+    size = len(called)
+    perfect_score = 0.0
+    previous = np.uint8(UNKNOWN)
+    for base in called:
+        perfect_score += search.base_scores[previous, base] / NAT
+        previous = base
+    if size <= _TWO_SEED_BASES and perfect_score - TAIL_COST / NAT < search.min_score:
+        return 0, edit_count
+    affords_edit = perfect_score - GAP_OPEN_COST / NAT >= search.min_score
+    best_score = search.min_score
+    hit_count = extended_bases = 0
+    seeds_are_common = False
+    for attempt in range(1 if size <= _TWO_SEED_BASES else 2):
+        length, stride = _seeding(index, size, search.unique_length, affords_edit, attempt)
+        match_count, seeds_are_common = _match_seeds(index, called, length, stride, scratch)
+        if match_count and not extended_bases:
+            score_called_bases(search.inserts, read, size, search.costs, search.base_scores, scratch.extension.called)
+        max_votes = 0
+        for key in scratch.diagonals[: _rank_diagonals(scratch.seed_matches[:match_count], scratch.diagonals)]:
+            votes = -(key // _MAX_SEED_MATCHES)
+            seed_match = scratch.seed_matches[key % _MAX_SEED_MATCHES]
+            max_votes = max(max_votes, votes)
+            # After a convincing hit, a diagonal needs about half the matches of the first.
+            if hit_count > MAX_LOCI or (2 * votes + 1 < max_votes and best_score > _CONVINCING * perfect_score):
+                break
+            if _is_aligned(_point_in(seed_match, length // 2), hits[:hit_count], found.edits):
+                continue
+            if extended_bases > _MAX_EXTENDED_BASES:
+                found.flags[read] |= BOUNDED
+                break
+            extended_bases += size
+            origin = _origin_in(index, seed_match, length, size, scratch.extension.called)
+            if not MARGIN <= origin.position < origin.stretch_end:  # the seed matched the filler of an N or a margin
+                continue
+            hit = hits[hit_count]
+            new_edit_count = _align(index.text, origin, scratch.extension, found.edits, edit_count, hit)
+            if hit.score >= search.min_score:
+                hit.read = read
+                hit.clip3 += len(whole) - size
+                edit_count = new_edit_count
+                best_score = max(best_score, hit.score)
+                hit_count = _keep(hits, hit_count)
+        if seeds_are_common or best_score > _CONVINCING * perfect_score:
+            break
+    kept = 0
+    for hit in hits[:hit_count]:
+        if hit.score >= best_score - search.window:
+            hits[kept] = hit
+            kept += 1
+    if kept > MAX_LOCI or (seeds_are_common and not kept):
+        found.flags[read] |= TOO_MANY_LOCI
+        return 0, edit_count
+    return kept, edit_count
 
 
 @kernel
-def _search(
-    index: Index,
-    inserts: Inserts,
-    costs: Costs,
-    gains: NDArray[np.int32],
-    rare_length: int,
-    cut: Thresholds,
-    reads: NDArray[np.int64],
-    found: Found,
-    space: _Space,
-) -> tuple[int, int, int]:
-    least_score = -np.log(cut.largest_p) if cut.largest_p else cut.least_score
+def _search(search: _SeededSearch, reads: NDArray[np.int64], found: Found, scratch: _Scratch) -> tuple[int, int, int]:
     written = edit_count = 0
     for done in range(len(reads)):
         if written + MAX_LOCI + 2 >= len(found.hits) or edit_count + _MAX_READ_EDITS >= len(found.edits):
             return done, written, edit_count
-        read, hits, hit_count = reads[done], found.hits[written:], 0
-        whole = inserts.called.values[inserts.called.offsets[read] : inserts.called.offsets[read + 1]]
-        called, size = whole[:MAX_ALIGNED], min(len(whole), MAX_ALIGNED)
-        flawless, previous = 0.0, np.uint8(UNKNOWN)
-        for base in called:
-            flawless, previous = flawless + gains[previous, base] / NAT, base
-        if size <= _TWO_SEED_BASES and flawless - TAIL / NAT < least_score:
-            continue
-        best, extended, is_common = least_score, 0, False
-        for attempt in range(1 if size <= _TWO_SEED_BASES else 2):
-            length, stride = _seeding(index, size, rare_length, flawless - GAP / NAT >= least_score, attempt)
-            anchor_count, is_common = _find_anchors(index, called, length, stride, space)
-            if anchor_count and not extended:
-                set_prices(inserts, read, size, costs, gains, space.extension.prices)
-            most_votes = 0
-            for key in space.diagonals[: _rank_diagonals(space.anchors[:anchor_count], space.diagonals)]:
-                votes, anchor = -(key // _MAX_ANCHORS), space.anchors[key % _MAX_ANCHORS]
-                most_votes = max(most_votes, votes)
-                if hit_count > MAX_LOCI or (2 * votes + 1 < most_votes and best > _CONVINCING * flawless):
-                    break
-                if _is_aligned(anchor, length, hits[:hit_count], found.edits):
-                    continue
-                if extended > _MAX_EXTENDED_BASES:
-                    found.flags[read] |= BOUNDED
-                    break
-                hit, extended = hits[hit_count], extended + size
-                new_count = _align(index, anchor, length, size, space.extension, found.edits, edit_count, hit)
-                if new_count >= 0 and hit.score >= least_score:
-                    hit.read, hit.clip3, edit_count = read, hit.clip3 + len(whole) - size, new_count
-                    best, hit_count = max(best, hit.score), _keep(hits, hit_count)
-            if is_common or best > _CONVINCING * flawless:
-                break
-        rivals = 0
-        for hit in hits[:hit_count]:
-            if hit.score >= best - cut.window:
-                hits[rivals], rivals = hit, rivals + 1
-        if rivals > MAX_LOCI or (is_common and not rivals):
-            found.flags[read] |= REPETITIVE
-        else:
-            written += rivals
+        rest = Found(found.hits[written:], found.edits, found.flags)
+        hit_count, edit_count = _find_loci(search, reads[done], rest, edit_count, scratch)
+        written += hit_count
     return len(reads), written, edit_count
 
 
 def search_seeded(
-    index: Index, inserts: Inserts, costs: Costs, null: Null, cut: Thresholds, reads: NDArray[np.int64]
+    index: Index, inserts: Inserts, costs: Costs, null: NullModel, thresholds: Thresholds, reads: NDArray[np.int64]
 ) -> Found:
-    gains = np.zeros((5, 5), np.int32)
-    gains[:, :4] = np.rint(-NAT * np.log(null.chances[:, :, 1]))
-    rare_length = max(
-        int(np.log(2 * len(index.suffixes) * index.step) / np.log(4) + 0.5), 9
-    )  # occurs about once by chance
+    """`null` is the Markov null model, and `reads` are indices of the inserts."""
+    base_scores = np.zeros((5, 5), np.int32)
+    base_scores[:, :4] = np.rint(-NAT * np.log(null.probabilities[:, :, 1]))
+    unique_length = max(int(np.log(2 * len(index.suffixes) * index.step) / np.log(4) + 0.5), _MIN_UNIQUE_LENGTH)
+    min_score = -math.log(thresholds.max_p_value) if thresholds.max_p_value else thresholds.min_score
+    search = _SeededSearch(index, inserts, costs, base_scores, unique_length, min_score, thresholds.window)
     longest = int(inserts.called.lengths.max(initial=0))
-    words, places = np.zeros(2 * longest, np.uint64), np.zeros(longest, np.int64)
-    space = _Space(extension_space(longest), words, places, *np.empty((2, _MAX_ANCHORS), np.int64))
-    return run_search(
-        lambda rest, found: _search(index, inserts, costs, gains, rare_length, cut, rest, found, space),
-        reads,
-        len(inserts.bounds),
+    scratch = _Scratch(
+        extension=extension_scratch(longest),
+        words=np.zeros(2 * longest, np.uint64),
+        seed_positions=np.zeros(longest, np.int64),
+        seed_matches=np.empty(_MAX_SEED_MATCHES, np.int64),
+        diagonals=np.empty(_MAX_SEED_MATCHES, np.int64),
     )
+    return run_search(lambda rest, found: _search(search, rest, found, scratch), reads, len(inserts.bounds))

@@ -1,6 +1,8 @@
-"""The paper's search: every locus whose run lengths explain a short flowgram, from end to end, well enough.
+"""The paper's search as a whole: every locus whose run lengths explain a short flowgram, end to end, well enough.
 
-Variants of the flowgram are looked up cheapest first, on a budget that grows only while nothing has been found.
+For each read it makes the profile (`scoring.profile`), turns the threshold into a budget of cost
+(`scoring.significance`), lists the candidate calls within it (`scoring.lookahead`) and looks them up, cheapest first
+(`index_search`). The budget is spent in steps, as in iterative deepening, so a read with a cheap match is little work.
 """
 
 from typing import Any, NamedTuple
@@ -9,187 +11,207 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flatengine.core.kernels import inlined, int64, kernel
-from flatengine.genome.index import Genome
+from flatengine.core.limits import MAX_LOCI
 from flatengine.genome.lookup import Index
 from flatengine.matcher.scoring.inserts import Inserts
-from flatengine.matcher.scoring.null import Null
+from flatengine.matcher.scoring.lookahead import (
+    MAX_CANDIDATES,
+    CandidateScratch,
+    begin_walks,
+    candidate_scratch,
+    list_candidates,
+    with_changes,
+)
 from flatengine.matcher.scoring.profile import (
     MAX_COST,
     MAX_SHORT_BASES,
+    NullModel,
     Profile,
     load_profile,
-    profile_space,
-    with_changes,
+    log_odds_score,
+    profile_scratch,
 )
-from flatengine.matcher.scoring.significance import NULL_DEPTH, Distribution, distribution_space, p_value, weigh
-from flatengine.matcher.search.call_lookup import UNDESCRIBED, list_edits, locate, prepare_calls, rank_variants
-from flatengine.matcher.search.candidate_calls import (
-    MAX_VARIANTS,
-    CandidateCalls,
-    list_variants,
-    spell_likeliest,
-    variant_space,
+from flatengine.matcher.scoring.significance import (
+    NULL_DEPTH,
+    DistributionScratch,
+    distribution_scratch,
+    null_distribution,
+    p_value,
 )
-from flatengine.matcher.search.hits import BOUNDED, REPETITIVE, Found, Thresholds, run_search
-from flatengine.matcher.settings import MAX_LOCI
+from flatengine.matcher.search.hits import BOUNDED, TOO_MANY_LOCI, Found, Thresholds, run_search
+from flatengine.matcher.search.index_search import (
+    EDITS_PENDING,
+    list_edits,
+    locate,
+    prefetch_base_calls,
+    rank_candidates,
+)
 from flatengine.signals.costs import NAT, Costs
 
-_TOO_SHORT_DEPTH = 5 * NAT // 2  # for a call below the least length, which a doubtful flow may bring up to it
-_PREPARED_READS = 16
-_BUDGET_STEP = 3 * NAT
-_CALL_PREFERENCE = NAT  # another reading of its locus must beat the call by this much
-_MAX_VARIANT_EDITS = 3 * MAX_SHORT_BASES
-_MAX_READ_EDITS = MAX_LOCI * _MAX_VARIANT_EDITS
+# The budget of a read that is called below the minimum length, which an uncertain flow may bring up to it. A guess.
+_TOO_SHORT_BUDGET = 5 * NAT // 2
+_BUDGET_STEP = 3 * NAT  # by which the budget grows from one walk to the next. A guess.
+_BASE_CALL_BONUS = NAT  # by which another candidate must beat the base call to describe their locus. A guess.
+_PREFETCHED_READS = 16
+_MAX_CANDIDATE_EDITS = 3 * MAX_SHORT_BASES
+_MAX_READ_EDITS = MAX_LOCI * _MAX_CANDIDATE_EDITS
 
 
-class _Given(NamedTuple):
+class ShortSearch(NamedTuple):
+    """What is the same for all reads of a batch."""
+
     genome: Index
     bloom: NDArray[np.uint64]
     inserts: Inserts
     costs: Costs
-    honest: Null
-    reported: Null
-    cut: Thresholds
-    length_costs: NDArray[np.int64]
+    markov_null: NullModel  # for the default threshold and the marginal scores
+    reported_null: NullModel  # for scores and p-values
+    thresholds: Thresholds
+    length_costs: NDArray[np.int64]  # [insert length up to MAX_SHORT_BASES]: minus its log prior, in 1/NAT of a nat
 
 
-class _Space(NamedTuple):
+class _Scratch(NamedTuple):
+    distribution: DistributionScratch
+    candidates: CandidateScratch
+
+
+class _Read(NamedTuple):
+    number: int  # in the batch
     profile: Profile
-    distribution: Distribution
-    variants: CandidateCalls
+    found: Found  # the batch's, but with `hits` from this read's first on
 
 
 @inlined
 def _add_hits(
-    given: _Given,
-    read: int,
-    profile: Profile,
-    variant: Any,
-    is_call: bool,
-    found: Found,
-    hit_count: int,
-    edit_count: int,
+    search: ShortSearch, read: _Read, candidate: Any, is_base_call: bool, hit_count: int, edit_count: int
 ) -> tuple[int, int, bool]:
-    """Add a variant's loci to the read's hits. Returns the new counts, and whether any hit is now this variant's."""
-    preference = MAX_COST if given.cut.largest_p else _CALL_PREFERENCE
-    doubt = variant.cost + given.length_costs[variant.length] - is_call * preference
-    total, first_edit, is_found = locate(given.genome, variant, doubt, found.hits, hit_count), edit_count, False
-    for hit in found.hits[: hit_count if total > MAX_LOCI else total]:
-        if hit.first_edit == UNDESCRIBED:
-            if not (is_found or is_call):
-                first_flow, calls = given.inserts.bounds[read].first, given.inserts.called
-                called = calls.values[calls.offsets[read] : calls.offsets[read + 1]]
-                edit_count = list_edits(profile.flows, first_flow, called, variant, found.edits, edit_count)
-            hit.read, hit.first_edit, hit.last_edit, is_found = read, first_edit, edit_count, True
-    return total, edit_count, is_found
+    """Add a candidate's loci to the read's hits. Returns the new counts, and whether any hit now describes it."""
+    hits, edits = read.found.hits, read.found.edits
+    bonus = MAX_COST if search.thresholds.max_p_value else _BASE_CALL_BONUS
+    ranking_cost = candidate.cost + search.length_costs[candidate.length] - is_base_call * bonus
+    new_count = locate(search.genome, candidate, ranking_cost, hits, hit_count)
+    first_edit = edit_count
+    has_hit = False
+    for hit in hits[: hit_count if new_count > MAX_LOCI else new_count]:
+        if hit.first_edit == EDITS_PENDING:
+            if not (has_hit or is_base_call):  # all of a candidate's hits share its edits
+                first_flow = search.inserts.bounds[read.number].first
+                calls = search.inserts.called
+                called = calls.values[calls.offsets[read.number] : calls.offsets[read.number + 1]]
+                edit_count = list_edits(read.profile.flows, first_flow, called, candidate, edits, edit_count)
+            hit.read = read.number
+            hit.first_edit, hit.last_edit = first_edit, edit_count
+            has_hit = True
+    return new_count, edit_count, has_hit
 
 
 @inlined
-def _collect(
-    given: _Given, read: int, profile: Profile, lowest: int, limit: int, found: Found, edit_count: int, space: _Space
+def _find_loci(
+    search: ShortSearch, read: _Read, min_cost: int, max_best_cost: int, edit_count: int, scratch: _Scratch
 ) -> tuple[int, int]:
-    """Find a read's loci, the best of which may cost up to `limit`. Returns the counts of its hits and of all edits."""
-    cut, variants = given.cut, space.variants.found
-    window = int(min(cut.window * NAT, MAX_COST))
-    deepest = MAX_COST if cut.largest_p else min(lowest + cut.depth, MAX_COST)
-    limit = min(limit, deepest)
-    # The base call goes first, since the default cut reports an exact match whatever it costs.
-    has_call = spell_likeliest(profile, space.variants)
-    call = variants[0].head, variants[0].length, variants[0].tail
-    reach, searched, budget = limit, -1, min(lowest + min(window, NULL_DEPTH), deepest)
-    hit_count, flags, unlisted = 0, 0, -np.inf
+    """Write a read's hits and flags. Returns the count of its hits, and the batch's new count of edits.
+
+    No sequence costs less than `min_cost`, and the read is matched if some locus costs at most `max_best_cost`.
+    """
+    thresholds = search.thresholds
+    profile = read.profile
+    candidates = scratch.candidates
+    window = int(min(thresholds.window * NAT, MAX_COST))
+    max_cost = MAX_COST if thresholds.max_p_value else min(min_cost + thresholds.max_cost, MAX_COST)
+    # The base call is looked up first and whatever it costs, since the default threshold reports every exact match.
+    has_base_call = begin_walks(profile, candidates)
+    base_call = candidates.calls[0].head, candidates.calls[0].length, candidates.calls[0].tail
+    wanted = min(max_best_cost, max_cost)  # the greatest cost that is still of interest
+    searched = -1  # the cost up to which all candidates have been looked up
+    budget = min(min_cost + min(window, NULL_DEPTH), max_cost)
+    hit_count = flags = 0
+    unlisted_score = -np.inf
     while searched < budget and not flags:
         if budget > profile.budget or searched >= 0:
-            profile = with_changes(profile, given.costs, budget, space.profile)
-        lists_call = has_call and searched < 0
-        count, complete = list_variants(profile, searched, budget, space.variants, int64(lists_call))
-        flags = 0 if complete else BOUNDED
-        for key in space.variants.ranking[
-            : rank_variants(given.genome, given.bloom, count, lists_call, space.variants)
-        ]:
-            variant, is_call = variants[key % MAX_VARIANTS], key < MAX_VARIANTS
-            if (variant.cost > reach and not is_call) or edit_count + _MAX_VARIANT_EDITS > len(found.edits):
+            profile = with_changes(profile, search.costs, budget, scratch.distribution.profile)
+        lists_base_call = has_base_call and searched < 0
+        count, is_complete = list_candidates(profile, searched, budget, candidates, int64(lists_base_call))
+        flags = 0 if is_complete else BOUNDED
+        count = rank_candidates(search.genome, search.bloom, count, lists_base_call, candidates)
+        for key in candidates.ranking[:count]:
+            candidate = candidates.calls[key % MAX_CANDIDATES]
+            is_base_call = key < MAX_CANDIDATES
+            if candidate.cost > wanted and not is_base_call:
                 break
-            if has_call and not is_call and (variant.head, variant.length, variant.tail) == call:
+            if edit_count + _MAX_CANDIDATE_EDITS > len(read.found.edits):
+                break
+            if has_base_call and not is_base_call and (candidate.head, candidate.length, candidate.tail) == base_call:
                 continue
-            total, edit_count, is_found = _add_hits(
-                given, read, profile, variant, is_call, found, hit_count, edit_count
-            )
-            if total > MAX_LOCI:
-                flags, unlisted = flags | REPETITIVE, np.log(MAX_LOCI) - variant.cost / NAT
+            new_count, edit_count, has_hit = _add_hits(search, read, candidate, is_base_call, hit_count, edit_count)
+            if new_count > MAX_LOCI:
+                flags |= TOO_MANY_LOCI
+                unlisted_score = np.log(MAX_LOCI) - candidate.cost / NAT
                 break
-            if is_found and window < MAX_COST:
-                # The cut decides whether a read is matched. Once it is, its rival loci matter even below the cut.
-                reach = min(variant.cost + window, reach if hit_count else deepest)
-            hit_count = total
-        searched, budget = budget, min(budget + _BUDGET_STEP, reach)
-        if cut.largest_p and searched < budget:  # the lazy threshold: go no deeper than the p-value allows
-            _, _, state_count, _ = weigh(
-                profile, given.costs, given.reported, searched, space.profile, space.distribution
-            )
-            budget = searched if p_value(space.distribution.states[:state_count], searched) > cut.largest_p else budget
-    for hit in found.hits[:hit_count]:
-        hit.unlisted = unlisted
-        if hit.first_edit == hit.last_edit:  # an exact match stands, though another reading has too many loci
-            flags &= ~REPETITIVE
-    found.flags[read] = flags
+            if has_hit and window < MAX_COST:
+                # The threshold decides whether a read is matched. Once it is, its other loci matter even below it.
+                wanted = min(candidate.cost + window, wanted if hit_count else max_cost)
+            hit_count = new_count
+        searched, budget = budget, min(budget + _BUDGET_STEP, wanted)
+        if thresholds.max_p_value and searched < budget:  # go no deeper than the p-value allows
+            reported = null_distribution(profile, search.costs, search.reported_null, searched, scratch.distribution)
+            budget = searched if p_value(reported, searched) > thresholds.max_p_value else budget
+    for hit in read.found.hits[:hit_count]:
+        hit.unlisted_score = unlisted_score
+        if hit.first_edit == hit.last_edit:  # an exact match is kept, though another candidate has too many loci
+            flags &= ~TOO_MANY_LOCI
+    read.found.flags[read.number] = flags
     return hit_count, edit_count
 
 
-@inlined
-def _assess(hits: NDArray[Any], states: NDArray[Any], honest_null: float, reported_null: float) -> None:
-    """Turn costs into scores and p-values."""
-    for hit in hits:
-        hit.score, hit.support = -hit.cost / NAT - reported_null, hit.support - honest_null
-        hit.unlisted, hit.p_value = hit.unlisted - honest_null, p_value(states, hit.cost)
-
-
 @kernel
-def _search(given: _Given, reads: NDArray[np.int64], found: Found, space: _Space) -> tuple[int, int, int]:
-    costs, cut, is_honest = given.costs, given.cut, given.reported.real_sequences_only
+def _search(search: ShortSearch, reads: NDArray[np.int64], found: Found, scratch: _Scratch) -> tuple[int, int, int]:
+    costs = search.costs
+    thresholds = search.thresholds
+    called = search.inserts.called
+    reports_markov = search.reported_null.real_sequences_only
     written = edit_count = 0
     for done in range(len(reads)):
         if written + MAX_LOCI >= len(found.hits) or edit_count + _MAX_READ_EDITS >= len(found.edits):
             return done, written, edit_count
-        if done % _PREPARED_READS == 0:
-            next_reads = reads[done : done + _PREPARED_READS]
-            prepare_calls(given.genome, given.bloom, given.inserts.called, next_reads, space.variants.words)
-        read, own = reads[done], Found(found.hits[written:], found.edits, found.flags)
-        profile = load_profile(given.inserts, read, costs, space.profile)
+        if done % _PREFETCHED_READS == 0:
+            next_reads = reads[done : done + _PREFETCHED_READS]
+            prefetch_base_calls(search.genome, search.bloom, called, next_reads, scratch.candidates.words)
+        number = reads[done]
+        profile = load_profile(search.inserts, number, costs, scratch.distribution.profile)
         if len(profile.flows) == 0:
             continue
-        honest_null, lowest, state_count, profile = weigh(
-            profile, costs, given.honest, 0, space.profile, space.distribution
-        )
-        if state_count == 0:
+        distribution = null_distribution(profile, costs, search.markov_null, 0, scratch.distribution)
+        if len(distribution.states) == 0:
             continue
-        limit = MAX_COST if cut.largest_p else int(np.floor((-honest_null - cut.least_score) * NAT))
-        if given.inserts.called.offsets[read + 1] - given.inserts.called.offsets[read] < cut.min_length:
-            limit = min(limit, _TOO_SHORT_DEPTH)
-        hit_count, edit_count = _collect(given, read, profile, lowest, limit, own, edit_count, space)
-        needed, reported_null = 0, honest_null
-        for hit in own.hits[:hit_count]:
-            needed = max(needed, min(hit.cost, MAX_COST))
-        if hit_count and (needed > profile.budget or cut.largest_p or not is_honest):
-            likelihood, _, state_count, _ = weigh(
-                profile, costs, given.reported, needed, space.profile, space.distribution
-            )
-            reported_null = honest_null if is_honest else likelihood
-        _assess(own.hits[:hit_count], space.distribution.states[:state_count], honest_null, reported_null)
+        markov_log_likelihood = reported_log_likelihood = distribution.log_likelihood
+        if thresholds.max_p_value:
+            max_best_cost = MAX_COST
+        else:
+            max_best_cost = int(np.floor((-markov_log_likelihood - thresholds.min_score) * NAT))
+        if called.offsets[number + 1] - called.offsets[number] < thresholds.min_length:
+            max_best_cost = min(max_best_cost, _TOO_SHORT_BUDGET)
+        read = _Read(number, distribution.profile, Found(found.hits[written:], found.edits, found.flags))
+        hit_count, edit_count = _find_loci(search, read, distribution.min_cost, max_best_cost, edit_count, scratch)
+
+        hits = read.found.hits[:hit_count]
+        max_cost = 0
+        for hit in hits:
+            max_cost = max(max_cost, min(hit.cost, MAX_COST))
+        # The first distribution serves again unless it is too shallow, overwritten, or of the other null model.
+        if hit_count and (max_cost > read.profile.budget or thresholds.max_p_value or not reports_markov):
+            distribution = null_distribution(profile, costs, search.reported_null, max_cost, scratch.distribution)
+            if not reports_markov:
+                reported_log_likelihood = distribution.log_likelihood
+        for hit in hits:
+            hit.score = log_odds_score(hit.cost, reported_log_likelihood)
+            hit.p_value = p_value(distribution, hit.cost)
+            hit.marginal_score -= markov_log_likelihood
+            hit.unlisted_score -= markov_log_likelihood
         written += hit_count
     return len(reads), written, edit_count
 
 
-def search_short(
-    genome: Genome,
-    inserts: Inserts,
-    costs: Costs,
-    honest: Null,
-    reported: Null,
-    cut: Thresholds,
-    length_costs: NDArray[np.int64],
-    reads: NDArray[np.int64],
-) -> Found:
-    given = _Given(genome.index, genome.bloom, inserts, costs, honest, reported, cut, length_costs)
-    space = _Space(profile_space(), distribution_space(), variant_space())
-    return run_search(lambda rest, found: _search(given, rest, found, space), reads, len(inserts.bounds))
+def search_short(search: ShortSearch, reads: NDArray[np.int64]) -> Found:
+    """`reads` are indices of the inserts, none of which is called longer than MAX_SHORT_BASES."""
+    scratch = _Scratch(distribution_scratch(profile_scratch()), candidate_scratch())
+    return run_search(lambda rest, found: _search(search, rest, found, scratch), reads, len(search.inserts.bounds))

@@ -1,4 +1,4 @@
-"""The least length and the largest E-value only take hits away."""
+"""The minimum length and the maximum E-value only take hits away."""
 
 import numpy as np
 import polars as pl

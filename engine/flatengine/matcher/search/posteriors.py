@@ -1,0 +1,58 @@
+"""The posterior probability that a locus is its read's origin. This goes beyond Vacic et al. 2008.
+
+The hits given here are in order of read, the best first.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flatengine.matcher.search.hits import first_of_read
+
+PLAUSIBLE_ODDS = 100  # a locus that is so many times less likely than its read's best is not reported. A guess.
+
+
+class _Likelihoods(NamedTuple):
+    """Each is relative to that of the read's best locus."""
+
+    firsts: NDArray[np.int64]  # [read]: its first hit
+    hit_counts: NDArray[np.int64]  # [read]
+    of_hits: NDArray[np.float64]  # [hit]
+    of_unlisted: NDArray[np.float64]  # [read]: of all its unlisted loci together
+
+    def by_read(self, weights: NDArray[Any] | float = 1.0) -> NDArray[np.float64]:
+        """The sum over each read's hits, weighted, and its unlisted loci."""
+        return np.add.reduceat(self.of_hits * weights, self.firsts) + self.of_unlisted
+
+
+def _likelihoods(hits: NDArray[Any]) -> _Likelihoods:
+    firsts = first_of_read(hits)
+    counts = np.diff(firsts, append=len(hits))
+    best = hits["marginal_score"][firsts].astype(np.float64)
+    of_hits = np.exp(hits["marginal_score"] - best.repeat(counts))
+    return _Likelihoods(firsts, counts, of_hits, np.exp(hits["unlisted_score"][firsts] - best))
+
+
+def posteriors(hits: NDArray[Any], search_space: int, on_target_fraction: float) -> NDArray[np.float64]:
+    """For each hit, by Bayes' rule: L / (Σ L + N (1 − π) / π).
+
+    L = exp(marginal score) is a locus's likelihood ratio against the null model, and the sum is over the read's loci.
+    A priori the read is from any one of the N positions of the search space with probability π / N, where π is the
+    on-target fraction, and otherwise foreign: a sequence of the null model.
+    """
+    likelihoods = _likelihoods(hits)
+    best = hits["marginal_score"][likelihoods.firsts]
+    foreign = np.exp(np.log(search_space * (1 - on_target_fraction) / on_target_fraction) - best)
+    return likelihoods.of_hits / (likelihoods.by_read() + foreign).repeat(likelihoods.hit_counts)
+
+
+def unreported_posteriors(hits: NDArray[Any]) -> NDArray[np.float64]:
+    """For each read, a rough posterior probability that its origin is a locus of the references that is not a hit.
+
+    Loci below 1 / PLAUSIBLE_ODDS of the best likelihood are not seen. Their summed likelihood is taken to equal that of
+    the hits in the last nat above that limit, since loci grow only a little more numerous as they grow less likely.
+    """
+    likelihoods = _likelihoods(hits)
+    near_limit = (likelihoods.of_hits >= 1 / PLAUSIBLE_ODDS) & (likelihoods.of_hits < np.e / PLAUSIBLE_ODDS)
+    return likelihoods.by_read(near_limit) / likelihoods.by_read()
