@@ -11,12 +11,12 @@ from contextlib import suppress
 from functools import partial
 from types import ModuleType
 
-from flatengine import __version__
+from flatengine.api.progress import progress_display
 from flatengine.core.errors import FlatError
 from flatengine.core.jobs import Workers, finish
 from flatengine.core.settings import WholeNumber
+from flatengine.core.version import __version__
 from flatgui.commands.options import argument_type
-from flatgui.commands.progress import progress_display
 
 COMMANDS = {
     "index": "index a genome ahead of time",
@@ -104,7 +104,7 @@ def _run(options: argparse.Namespace) -> str:
     from flatgui.commands.pipes import with_pipes_saved
     from flatgui.workspace.log import logged
 
-    with ThreadPoolExecutor(options.threads) as executor, progress_display() as report:
+    with ThreadPoolExecutor(options.threads) as executor, progress_display(logs_stages=True) as report:
         run = partial(_module(options.command).run, workers=Workers(executor, options.threads))
         return finish(logged(options.command, with_pipes_saved(run, options)), report)
 

@@ -1,6 +1,7 @@
 """`flatgui match`."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 from flatengine.core.jobs import Job, Workers
@@ -8,15 +9,13 @@ from flatengine.core.settings import declared
 from flatengine.exports.match_outputs import MatchOutputs
 from flatengine.matcher.job import match
 from flatengine.matcher.settings import MatchSettings
-from flatengine.matcher.stored.folder import StoredMatch
 from flatengine.matcher.summary_text import describe_run
-from flatengine.samples.filling import check_single
-from flatengine.samples.guessing import guess_libraries
-from flatengine.samples.table import SampleTable
+from flatengine.runs.kind import Kind
+from flatengine.samples.given import samples_to_match
 from flatengine.samples.table_text import describe_table
 from flatgui.commands.options import add_genome, add_settings, given_settings
-from flatgui.commands.sample_options import add_samples, chosen_samples
-from flatgui.commands.scratch import scratch_beside
+from flatgui.commands.run_option import add_run, check_some_output, run_and_write
+from flatgui.commands.sample_options import add_samples, given_samples
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,40 +25,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     formats = declared(MatchSettings)["reads"].help
     # With nargs="*", READS could not follow an option.
     add("reads", type=Path, nargs="+", default=[], metavar="READS", help=formats).required = False
-    add("-o", "--output", type=Path, required=True, metavar="HITS.tsv", help="the hits, as the ending says")
+    add("-o", "--output", type=Path, metavar="HITS.tsv", help="the hits, as the ending says")
     add("--bam", type=Path, metavar="HITS.bam", help="also write the hits as a sorted, indexed BAM file")
     add("--counts", type=Path, metavar="DIR", help="also write small-RNA loci and count tables into this folder")
+    add_run(parser, add)
     add_samples(parser, "READS [barcode=BARCODE]")
     add_settings(parser, MatchSettings)
 
 
-def _samples(options: argparse.Namespace) -> SampleTable:
-    """Empty where only READS are given, which the job names by itself."""
-    if options.reads and not (options.sample or options.samples):
-        return SampleTable()
-    table = chosen_samples(options, list(dict.fromkeys(options.reads)), guess_libraries, pair=False)
-    check_single(table)
-    return table
-
-
-def _settings(options: argparse.Namespace, table: SampleTable) -> MatchSettings:
-    reads = dict.fromkeys([*options.reads, *table.files])
-    return given_settings(MatchSettings, options, genome=options.genome, reads=reads, samples=table.samples)
-
-
-def _match(settings: MatchSettings, options: argparse.Namespace, workers: Workers) -> Job[str]:
-    inputs = [*settings.inputs, *filter(None, [options.samples])]
-    outputs = MatchOutputs(options.output, options.bam, options.counts)
-    outputs.check(inputs)
+def _match(settings: MatchSettings, options: argparse.Namespace, workers: Workers) -> Job[list[str]]:
+    outputs = MatchOutputs(options.output, options.bam, options.counts, options.run)
+    outputs.check([*settings.inputs, options.samples])
     if outputs.is_streamed:
-        return describe_run((yield from match(settings, workers, None, options.output)))
-    with scratch_beside(options.output) as folder:
-        summary = yield from match(settings, workers, folder, for_bam=outputs.has_alignments)
-        notes = yield from outputs.write(StoredMatch(folder), workers)
-    return "\n".join([describe_run(summary), *notes])
+        return [describe_run((yield from match(settings, workers, None, options.output)))]
+    fill = partial(match, settings, workers, for_bam=outputs.has_alignments or bool(options.run))
+    return (yield from run_and_write(Kind.MATCH, settings, options, fill, partial(outputs.write, workers=workers)))
 
 
 def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
-    table = _samples(options)
-    summary = yield from _match(_settings(options, table), options, workers)
-    return "\n".join([*(describe_table(table) if table.samples else ()), summary])
+    check_some_output(options)
+    table = samples_to_match(options.reads, *given_samples(options))
+    reads = dict.fromkeys([*options.reads, *table.files])
+    settings = given_settings(MatchSettings, options, genome=options.genome, reads=reads, samples=table.samples)
+    summary = yield from _match(settings, options, workers)
+    return "\n".join([*(describe_table(table) if table.samples else ()), *summary])

@@ -139,7 +139,9 @@ def with_pipes_saved(run: Callable[[argparse.Namespace], Job[str]], options: arg
         pipes |= {path: "reads" for path in read_sheet(sheet).files if _is_pipe(path)}
     if not pipes or options.command == "export":
         return (yield from run(options))
-    with scratch_beside(getattr(options, "output", None) or Path(tempfile.gettempdir(), "genome")) as folder:
+    with scratch_beside(
+        getattr(options, "output", None) or getattr(options, "run", None) or Path(tempfile.gettempdir(), "genome")
+    ) as folder:
         files = {pipe: folder / name for pipe, name in _names(pipes).items()}
         yield from _save_all(files)
         on_files = vars(options) | {option: _replaced(value, files) for option, value in given.items()}

@@ -1,6 +1,7 @@
 """`flatgui place`."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -17,15 +18,14 @@ from flatengine.junctions.confirmation import confirm
 from flatengine.junctions.lists import read_junctions
 from flatengine.placer.job import place
 from flatengine.placer.settings import PlaceSettings
-from flatengine.placer.stored.placement import StoredPlacement
-from flatengine.placer.summary_text import describe_run
-from flatengine.samples.filling import without_barcodes
-from flatengine.samples.guessing import named_samples
-from flatengine.samples.table import Lane, SampleTable
+from flatengine.runs.kind import Kind
+from flatengine.runs.placement.run import PlaceRun
+from flatengine.samples.given import samples_to_place
+from flatengine.samples.table import SampleTable
 from flatengine.samples.table_text import describe_table
 from flatgui.commands.options import add_genome, add_settings, given_settings
-from flatgui.commands.sample_options import add_samples, chosen_samples
-from flatgui.commands.scratch import scratch_beside
+from flatgui.commands.run_option import add_run, check_some_output, run_and_write
+from flatgui.commands.sample_options import add_samples, given_samples
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,11 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_samples(parser, "READS [MATES]")
 
     add = parser.add_argument_group("outputs", "Tables may be .tsv, .tsv.gz, .csv or .xlsx.").add_argument
-    add("-o", "--output", type=Path, required=True, metavar="PLACED.bam", help="of several samples: PLACED.NAME.bam")
-    add("--junctions", type=Path, metavar="JUNCTIONS.tsv", help="the accepted junctions; also .bed or .gff3")
+    add("-o", "--output", type=Path, metavar="PLACED.bam", help="of several samples: PLACED.NAME.bam")
+    add("--junctions", type=Path, metavar="JUNCTIONS.tsv", help="the called junctions; also .bed or .gff3")
     add("--bed", type=Path, metavar="JUNCTIONS.bed", help="the same as BED12")
     add("--junction-counts", type=Path, metavar="COUNTS.tsv", help="reads by junction and sample")
     add("--gene-counts", type=Path, metavar="COUNTS.tsv", help="fragments by gene and sample; needs --annotation")
+    add_run(parser, add)
 
     add_settings(parser, PlaceSettings)
 
@@ -63,12 +64,11 @@ def _samples(options: argparse.Namespace) -> SampleTable:
     if options.reads and options.sample:
         raise FlatError("Give either READS [MATES] after the genome, or --sample NAME READS [MATES].")
     reads = [path for path in (options.reads, options.mates) if path]
-    table = chosen_samples(options, reads, lambda _: named_samples([Lane(options.reads, options.mates)]), pair=True)
-    return without_barcodes(table)
+    return samples_to_place(reads, *given_samples(options))
 
 
-def _share(marks: pl.Series) -> str:
-    count, total = int(marks.sum()), len(marks)
+def _share(flags: pl.Series) -> str:
+    count, total = int(flags.sum()), len(flags)
     return f"{count:,} of {total:,}" + (f" ({count / total:.1%})" if total else "")
 
 
@@ -98,11 +98,14 @@ def _compare(
 
 
 def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
+    check_some_output(options)
     table = _samples(options)
     settings = given_settings(PlaceSettings, options, genome=options.genome, samples=table.samples)
     if options.gene_counts and not options.annotation:
         raise FlatError("--gene-counts needs --annotation.")
-    outputs = PlaceOutputs(options.output, options.junctions, options.bed, options.junction_counts, options.gene_counts)
+    outputs = PlaceOutputs(
+        options.output, options.junctions, options.bed, options.junction_counts, options.gene_counts, options.run
+    )
     names = [sample.name for sample in settings.samples]
     outputs.check(
         names,
@@ -113,11 +116,13 @@ def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
         read_junctions(options.compare)
     if options.confirm:
         check_fasta(options.confirm)
-    with scratch_beside(options.output) as folder:
-        summary = yield from place(settings, workers, folder, outputs.bams(names), browsable=False)
-        results = StoredPlacement(folder)
-        accepted = results.junctions().filter("accepted").drop("accepted")
-        junctions, lines = yield from _compare(accepted, options, workers)
-        lines += yield from outputs.write(results, junctions)
+
+    def write(run: PlaceRun) -> Job[list[str]]:
+        called = run.stored.junctions().filter("accepted").drop("accepted")
+        junctions, lines = yield from _compare(called, options, workers)
+        return [*lines, *(yield from outputs.write(run, junctions))]
+
+    fill = partial(place, settings, workers, bams=outputs.bams(names), browsable=bool(options.run))
+    summary = yield from run_and_write(Kind.PLACE, settings, options, fill, write)
     is_told = not options.reads or options.samples or table.guesses or len(table.samples) > 1
-    return "\n".join([*(describe_table(table) if is_told else ()), describe_run(summary), *lines])
+    return "\n".join([*(describe_table(table) if is_told else ()), *summary])

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSignalBlocker, Qt, QUrl
 from PySide6.QtGui import QColor, QImage, QTextCursor, QTextTable
 from PySide6.QtWidgets import QDialog, QListWidget, QMessageBox, QTextBrowser, QWidget
 
-from flatengine import __version__
+from flatengine.core.version import __version__
 from flatgui.widgets.basic import framed, row
 from flatgui.widgets.theme import colours
 from flatresources import FOLDER

@@ -9,6 +9,7 @@ from flatengine.core.errors import FlatError
 from flatengine.core.jobs import Job, Workers
 from flatengine.project.inputs.files import Input
 from flatengine.project.planning.dropped_files import take_in
+from flatengine.project.planning.job_types import JOB_TYPES
 from flatengine.project.planning.plans import Plan, run_plan
 from flatengine.project.runs import RunEntry
 from flatengine.runs.kind import Kind
@@ -16,8 +17,7 @@ from flatgui.workspace.compiling import compiled
 from flatgui.workspace.preferences import ask_for_files
 from flatgui.workspace.workspace import Workspace
 
-RESULT_PANELS = {Kind.MATCH: "Hits", Kind.PLACE: "Junctions"}
-TITLES = {Kind.MATCH: "Matching", Kind.PLACE: "Placing"}
+RESULT_PANELS = {kind: job_type.results_noun.capitalize() for kind, job_type in JOB_TYPES.items()}
 
 
 def add_files(workspace: Workspace, paths: Sequence[Path]) -> None:
@@ -49,11 +49,11 @@ def start_run(
         return (yield from run_plan(project, plan, workers))
 
     def finished(run: RunEntry) -> None:
-        workspace.told.emit(f"{TITLES[kind]} is done.")
+        workspace.told.emit(f"{JOB_TYPES[kind].activity} is done.")
         workspace.inputs_changed.emit()  # a file that had changed has a new entry
         workspace.show_run(kind, run, then)
 
     if not workspace.active_run(kind):
         workspace.mended.emit()
-        workspace.launched[kind] = workspace.jobs.start(TITLES[kind], job, finished)
+        workspace.launched[kind] = workspace.jobs.start(JOB_TYPES[kind].activity, job, finished)
         workspace.jobs.changed.emit()

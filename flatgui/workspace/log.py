@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import platformdirs
 
-from flatengine import __version__
+from flatengine.core.version import __version__
 from flatengine.core.jobs import Job
 
 Result = TypeVar("Result")

@@ -37,7 +37,11 @@ def matched(tmp_path_factory, workers):
     settings = MatchSettings(example.GENOME, (reads,), annotations=(example.ANNOTATION,), index=folder / "index")
     with closing(Project.create(folder / "<b>x")) as project:
         used = [project.inputs.add(reads, Role.FLOWS), project.inputs.add(example.GENOME, Role.GENOME)]
-        run = finish(project.runs.record(Kind.MATCH, lambda draft: match(settings, workers, draft), "flatgui", used))
+        run = finish(
+            project.runs.record(
+                Kind.MATCH, lambda draft: match(settings, workers, draft), "flatgui", {item.path: item for item in used}
+            )
+        )
         hits = StoredMatch(run.folder).hits().collect()
         single = hits.filter(n_hits=1, exact=False)
         multiread = hits.filter(read_id=hits.filter(n_hits=2)["read_id"][0])
@@ -59,7 +63,11 @@ def placed(tmp_path_factory, workers):
             project.inputs.add(example.GENOME, Role.GENOME),
             project.inputs.add(example.ANNOTATION, Role.ANNOTATION),
         ]
-        run = finish(project.runs.record(Kind.PLACE, lambda draft: place(settings, workers, draft), "flatgui", used))
+        run = finish(
+            project.runs.record(
+                Kind.PLACE, lambda draft: place(settings, workers, draft), "flatgui", {item.path: item for item in used}
+            )
+        )
         junctions = StoredPlacement(run.folder).junctions().filter("accepted").sort("placed_reads", descending=True)
         project.review.judge(JUNCTIONS, junctions[0], Verdict.REJECTED)
         return SimpleNamespace(project=project, rejected=junctions.row(0, named=True), junctions=junctions)

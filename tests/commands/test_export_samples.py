@@ -51,7 +51,7 @@ def study(make_genome, workers, tmp_path_factory):
         patch.setattr("flatengine.matcher.batches.sources._TASK_HITS", 170)
         used = [project.inputs.add(genome.path, Role.GENOME)]
         for kind, job in jobs.items():
-            finish(project.runs.record(kind, job, "flatgui", used))
+            finish(project.runs.record(kind, job, "flatgui", {item.path: item for item in used}))
         return SimpleNamespace(path=project.path, genome=genome.path)
 
 

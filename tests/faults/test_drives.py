@@ -188,7 +188,7 @@ def test_a_run_made_on_a_shared_drive_is_whole_without_what_macos_added(tmp_path
         yield Progress("Working")
 
     with closing(Project.create(tmp_path / "Leaf")) as project:
-        run = finish(project.runs.record(Kind.MATCH, fill, "", []))
+        run = finish(project.runs.record(Kind.MATCH, fill, "", {}))
     for path in run.folder.glob(".*"):
         path.unlink()
     run.check_whole()

@@ -30,7 +30,7 @@ def test_both_jobs_export_molecules_with_the_reads_beside_them(
         (Kind.MATCH, lambda run: match(MatchSettings(genome, (reads,), index=index), workers, run)),
         (Kind.PLACE, lambda run: place(PlaceSettings(genome, samples, annotation, index), workers, run)),
     ):
-        finish(project.runs.record(kind, job, "flatgui", used))
+        finish(project.runs.record(kind, job, "flatgui", {item.path: item for item in used}))
     window = make_window(project)
 
     def sums(path, *columns):

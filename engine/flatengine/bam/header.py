@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine import __version__
 from flatengine.bam.format import MAX_CONTIG_LENGTH
 from flatengine.bam.names import legal_contigs, legal_value
 from flatengine.core.arrays import IntArray
 from flatengine.core.errors import FlatError
+from flatengine.core.version import __version__
 
 MAGIC = b"BAM\1"
 _MAX_TEXT = 1 << 28

@@ -26,7 +26,7 @@ def read_closeup(run: MatchRun, name: str, library: str | None) -> Figure:
     if len(found := reads.collect()) != 1:
         choice = f"; name one of the libraries {', '.join(found['library'])}" if len(found) else ""
         raise FlatError(f"{len(found) or 'No'} reads are named {name}{choice}.")
-    hits = best_first(run.scan_hits().filter(read_id=found["read_id"][0])).collect()
+    hits = best_first(run.hit_rows().counted().filter(read_id=found["read_id"][0])).collect()
     hit = hits.row(0, named=True) if len(hits) else None
     flowgram = explain(run.stored, found["read_id"][0], hit)
     if flowgram.evidence is FlowEvidence.CALLS:

@@ -3,30 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from flatengine.core.endings import ALIGNMENT_FORMATS, HIT_FORMATS, TABLE_FORMATS, output_format
 from flatengine.core.files import check_outputs
 from flatengine.core.jobs import Job, Workers
 from flatengine.exports.destinations import check_destinations, with_index
-from flatengine.matcher.stored.folder import StoredMatch
+
+if TYPE_CHECKING:  # a streamed run starts sooner without it
+    from flatengine.runs.matching.run import MatchRun
 
 
 @dataclass(frozen=True)
 class MatchOutputs:
-    hits: Path
+    hits: Path | None
     bam: Path | None = None
     counts: Path | None = None  # a folder
+    run: Path | None = None  # the folder in which the run is kept
 
     @property
     def _files(self) -> list[tuple[Path, str]]:
         """Each with its format."""
-        files = [(self.hits, output_format(self.hits, "hits", (*HIT_FORMATS, "fasta")))]
+        files = [(self.hits, output_format(self.hits, "hits", (*HIT_FORMATS, "fasta")))] if self.hits else []
         return files + ([(self.bam, output_format(self.bam, "alignments", ALIGNMENT_FORMATS))] if self.bam else [])
 
     @property
     def is_streamed(self) -> bool:
         """Whether all can be written while the reads are matched, so that the run need not be kept."""
-        return self._files == [(self.hits, "tsv")] and not self.counts
+        return self._files == [(self.hits, "tsv")] and not (self.counts or self.run)
 
     @property
     def has_alignments(self) -> bool:
@@ -41,23 +45,22 @@ class MatchOutputs:
 
             check_counts_folder(self.counts, inputs)
             tables = [self.counts, *count_paths(self.counts)]
-        check_destinations(paths, inputs, tables)
+        check_destinations(paths, inputs, [*tables, *filter(None, [self.run])])
 
-    def write(self, run: StoredMatch, workers: Workers) -> Job[list[str]]:
+    def write(self, run: "MatchRun", workers: Workers) -> Job[list[str]]:
         """Returns lines for the summary."""
         # A streamed run starts sooner without these.
         from flatengine.exports.hit_files import write_hit_file
         from flatengine.exports.small_rna_folder import write_counts
-        from flatengine.runs.matching.hit_rows import HitRows
         from flatengine.tables.writing import RUN_NUMBERS, write_table
 
         notes: list[str] = []
         for path, kind in self._files:
             if kind in TABLE_FORMATS:
-                rows = HitRows(run).each_batch(run.batch_hits)
+                rows = run.hit_rows().each_batch(run.stored.batch_hits)
                 yield from write_table(rows.drop(RUN_NUMBERS, strict=False), path)
             else:
-                notes += yield from write_hit_file(HitRows(run), path, kind, workers)
+                notes += yield from write_hit_file(run.hit_rows(), path, kind, workers)
         if self.counts:
             notes += yield from write_counts(run, self.counts)
         return list(dict.fromkeys(notes))

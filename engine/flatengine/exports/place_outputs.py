@@ -13,17 +13,18 @@ from flatengine.exports.count_tables import with_reads_path, write_count_table
 from flatengine.exports.destinations import check_destinations, sample_paths, with_index
 from flatengine.exports.intervals import write_junctions_gff3
 from flatengine.exports.junction_bed import write_bed12
-from flatengine.placer.stored.placement import StoredPlacement
+from flatengine.runs.placement.run import PlaceRun
 from flatengine.tables.writing import write_table
 
 
 @dataclass(frozen=True)
 class PlaceOutputs:
-    alignments: Path
+    alignments: Path | None
     junctions: Path | None = None
     bed: Path | None = None
     junction_counts: Path | None = None
     gene_counts: Path | None = None
+    run: Path | None = None  # the folder in which the run is kept
 
     def _junction_files(self) -> list[tuple[Path, str]]:
         """Each with its format. Raises for an ending that promises another."""
@@ -31,18 +32,21 @@ class PlaceOutputs:
         return [(path, output_format(path, what, formats)) for path, what, formats in wanted if path]
 
     def bams(self, samples: Sequence[str]) -> dict[str, Path]:
-        return sample_paths(self.alignments, samples)
+        return sample_paths(self.alignments, samples) if self.alignments else {}
 
     def check(self, samples: Sequence[str], inputs: Sequence[Path | None]) -> None:
         bams = [each for path in self.bams(samples).values() for each in with_index(path)]
         counts = list(filter(None, (self.junction_counts, self.gene_counts)))
-        check_destinations([*bams, self.junctions, self.bed, *counts, *map(with_reads_path, counts)], inputs)
-        output_format(self.alignments, "placed reads", ALIGNMENT_FORMATS)
+        check_destinations(
+            [*bams, self.junctions, self.bed, *counts, *map(with_reads_path, counts)], inputs, filter(None, [self.run])
+        )
+        if self.alignments:
+            output_format(self.alignments, "placed reads", ALIGNMENT_FORMATS)
         for path in counts:
             output_format(path, "counts", TABLE_FORMATS)
         self._junction_files()
 
-    def write(self, run: StoredPlacement, junctions: pl.DataFrame) -> Job[list[str]]:
+    def write(self, run: PlaceRun, junctions: pl.DataFrame) -> Job[list[str]]:
         """All but the alignments, which the run has written. Returns lines for the summary."""
         for path, kind in self._junction_files():
             if kind == "bed":
@@ -53,9 +57,13 @@ class PlaceOutputs:
                 yield from write_table(junctions, path)
         notes = []
         if self.junction_counts:
-            notes += yield from write_count_table(run, "junction", self.junction_counts)
+            notes += yield from write_count_table(run.stored, "junction", self.junction_counts)
         if self.gene_counts:
-            notes += yield from write_count_table(run, "gene", self.gene_counts)
-        bams = self.bams([sample.name for sample in run.summary.samples])
+            notes += yield from write_count_table(run.stored, "gene", self.gene_counts)
+        bams = self.bams(run.sample_names)
         numbered = [f"The reads of {name} are in {path.name}." for name, path in bams.items() if "~" in path.name]
-        return [*notes, *(numbered if len(bams) > 1 else ()), *renaming_notes(run.contigs.names, list(bams))]
+        return [
+            *notes,
+            *(numbered if len(bams) > 1 else ()),
+            *(renaming_notes(run.stored.contigs.names, list(bams)) if bams else ()),
+        ]

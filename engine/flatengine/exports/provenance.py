@@ -1,17 +1,15 @@
 """Where results came from: versions, settings and the command line, as labelled facts."""
 
 import platform
-from dataclasses import fields
 from importlib import import_module
 
-from flatengine import __version__
+from flatengine.core.settings import declared
+from flatengine.core.version import __version__
 from flatengine.runs.run import Run
 from flatengine.samples.table import Lane, Sample
 from flatengine.samples.table_text import describe_lane
 
 Facts = list[tuple[str, str]]
-
-_LABELS = {"adapter5": "5′ adapter", "adapter3": "3′ adapter", "e_value": "E-value", "null": "Null model"}
 
 
 def _words(value: object) -> str:
@@ -31,16 +29,12 @@ def _words(value: object) -> str:
 
 
 def run_facts(run: Run) -> Facts:
-    summary = run.summary
-    names = [field.name for field in fields(summary.settings)]
+    settings = declared(type(run.settings))
     return [
-        ("Made with", f"FlatGUI {summary.version}"),
+        ("Made with", f"FlatGUI {run.summary.version}"),
         ("Finished", f"{run.provenance.finished:%Y-%m-%d %H:%M}"),
         ("Command line", run.provenance.command),
-        *(
-            (_LABELS.get(name, name.replace("_", " ").capitalize()), _words(getattr(summary.settings, name)))
-            for name in names
-        ),
+        *((setting.title, _words(getattr(run.settings, name))) for name, setting in settings.items()),
     ]
 
 

@@ -12,10 +12,9 @@ from flatengine.core.jobs import Job, Progress
 from flatengine.figures.match_yield import yield_figure
 from flatengine.figures.small_rna import classes_figure, first_base_figure
 from flatengine.matcher.stored.correction import corrected
-from flatengine.matcher.stored.folder import StoredMatch
+from flatengine.runs.matching.run import MatchRun
 from flatengine.smallrna.tables import UNITS, SmallRnaCounts
 from flatengine.tables.writing import write_table
-from flatengine.verdicts import HITS, Verdicts
 
 _TABLES = (
     *(f"{unit}-{form}" for unit in UNITS for form in ("matrix", "counts")),
@@ -35,20 +34,24 @@ def check_counts_folder(folder: Path, inputs: Iterable[Path | None]) -> None:
     check_outputs(count_paths(folder) if folder.exists() else [folder], inputs)
 
 
-def write_counts(run: StoredMatch, folder: Path) -> Job[list[str]]:
-    """The tables of a run that nobody has reviewed, in place of all of an earlier run's. Returns notes on them.
+def write_counts(run: MatchRun, folder: Path) -> Job[list[str]]:
+    """The tables, in place of all of an earlier run's. Returns notes on them.
 
     The folder is made if need be.
     """
     yield Progress("Counting small RNAs")
-    hits = Verdicts().counted(HITS, run.hits())
-    counts = SmallRnaCounts.of(run, hits)
+    hits = run.counted_hits()
+    counts = SmallRnaCounts.of(run.stored, hits)
     tables: dict[str, pl.DataFrame] = {}
     for unit in UNITS:
         yield Progress("Counting small RNAs")
         tables |= {f"{unit}-matrix": counts.raw(unit), f"{unit}-counts": counts.detailed(unit)}
-    hits = hits.with_columns(corrected(run))
-    figures = yield_figure(run.summary, hits), first_base_figure(hits), classes_figure(hits, run.genome_reference)
+    hits = hits.with_columns(corrected(run.stored))
+    figures = (
+        yield_figure(run.summary, hits),
+        first_base_figure(hits),
+        classes_figure(hits, run.stored.genome_reference),
+    )
     tables |= {figure.name: figure.numbers for figure in figures if figure}
     with writing(folder):
         folder.mkdir(exist_ok=True)

@@ -3,9 +3,9 @@
 from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
 
-from flatengine import __version__
 from flatengine.core.files import open_output, writing
 from flatengine.core.jobs import Job, Progress, Workers
+from flatengine.core.version import __version__
 from flatengine.genome.fasta import check_fasta
 from flatengine.matcher.batches.sources import LayoutChangedError, Sources, Task
 from flatengine.matcher.batches.tally import E_VALUES, Tally

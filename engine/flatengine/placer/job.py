@@ -6,12 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
-from flatengine import __version__
 from flatengine.annotation.model import Annotation
 from flatengine.annotation.reading import open_annotation
 from flatengine.core.arrays import IntArray
 from flatengine.core.files import writing
 from flatengine.core.jobs import Job, Progress, Workers
+from flatengine.core.version import __version__
 from flatengine.genome.fasta import check_fasta
 from flatengine.genome.index import open_genome
 from flatengine.genome.names import contig_lengths

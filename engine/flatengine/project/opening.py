@@ -1,5 +1,6 @@
 """A project's run, opened for looking at: its results, and then the genome and annotation that it was made with."""
 
+import weakref
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -66,6 +67,21 @@ def current_runs(project: Project, kind: Kind | None = None) -> list[Run]:
 
 def current_run(project: Project, wanted: type[SomeRun]) -> SomeRun:
     return cast(SomeRun, current_runs(project, wanted.kind)[0])
+
+
+def open_saved(path: Path, kind: Kind | None) -> Run:
+    """The reviewed run in view of a project that is not open. `kind` is needed only if it has runs of both jobs."""
+    project = Project(path, read_only=True)
+    try:
+        if not kind and len(kinds := sorted(project.runs.kinds())) > 1:
+            choices = " or ".join(f'kind="{each}"' for each in kinds)
+            raise FileError(project.path, f"has runs of both jobs; choose with {choices}")
+        (run,) = current_runs(project, kind)
+    except BaseException:
+        project.close()
+        raise
+    weakref.finalize(run.provenance, project.close)  # until then it finds the run's inputs
+    return run
 
 
 def with_references(opened: OpenRun[SomeRun], workers: Workers) -> Job[OpenRun[SomeRun]]:

@@ -3,7 +3,7 @@
 import json
 import secrets
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -90,9 +90,11 @@ class Runs:
         return {run.kind for run in self.all()}
 
     def record(
-        self, kind: Kind, fill: Callable[[Path], Job[object]], command: str, used: Iterable[Input]
+        self, kind: Kind, fill: Callable[[Path], Job[object]], command: str, used: Mapping[Path, Input]
     ) -> Job[RunEntry]:
-        """Run a job into a new folder. It joins the project only if it ends well."""
+        """Run a job into a new folder. It joins the project only if it ends well.
+
+        `used` has the inputs by the paths that the run's settings give them."""
         self._database.check_writable()
         name = f"{kind}-{secrets.token_hex(4)}"
         with whole_output(self.folder / name) as draft:
@@ -102,7 +104,7 @@ class Runs:
             for file in filter(Path.is_file, draft.rglob("*")):
                 yield Progress("Saving the results")
                 seals[file.relative_to(draft).as_posix()] = Seal(*stamp(file), _crc(file))
-        inputs = json.dumps({str(item.path): item.id for item in used})
+        inputs = json.dumps({str(path): item.id for path, item in used.items()})
         values = kind, name, datetime.now().isoformat(timespec="seconds"), command, inputs, json.dumps(seals)
         with self._database.transaction() as change:
             change.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)

@@ -43,25 +43,26 @@ class FileList(QWidget):
         for number in self.cards.keys() - {item.id for item in items}:
             self._list.removeWidget(card := self.cards.pop(number))
             card.deleteLater()
-        placing = self._plans.current.get(Kind.PLACE)
-        parts, room = _parts_of_samples(placing.plan.samples if placing else ()), CARDS_AT_ONCE
-        for place, item in enumerate(items):
+        plans = (each.plan for each in self._plans.current.values() if each.plan.job_type.takes_mates)
+        parts = _parts_of_samples([sample for plan in plans for sample in plan.samples])
+        room = CARDS_AT_ONCE
+        for position, item in enumerate(items):
             if item.id not in self.cards:
                 if not (room := room - 1):
                     QTimer.singleShot(0, self, self._refresh)
                     return
-                self.cards[item.id] = FileCard(self._workspace, opened=item.role == Role.FLOWS and place == 0)
-            if self._list.indexOf(card := self.cards[item.id]) != place:
-                self._list.insertWidget(place, card)
+                self.cards[item.id] = FileCard(self._workspace, opened=item.role == Role.FLOWS and position == 0)
+            if self._list.indexOf(card := self.cards[item.id]) != position:
+                self._list.insertWidget(position, card)
             card.show_file(item, self.previewer.of(item), parts.get(item.path, ""))
 
 
 def _parts_of_samples(samples: Sequence[Sample]) -> dict[Path, str]:
-    parts, places = {}, defaultdict(list)
+    parts, owners = {}, defaultdict(list)
     for sample in samples:
         for number, lane in enumerate(sample.lanes, 1):
-            places[lane.reads].append(sample.name + (f", lane {number}" if len(sample.lanes) > 1 else ""))
-            where = some_of(places[lane.reads])
+            owners[lane.reads].append(sample.name + (f", lane {number}" if len(sample.lanes) > 1 else ""))
+            where = some_of(owners[lane.reads])
             parts[lane.reads] = f"First mates of {where}" if lane.mates else f"Reads of {where}"
             if lane.mates:
                 parts[lane.mates] = f"Second mates of {where}"

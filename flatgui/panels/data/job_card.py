@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QFrame, QMenu, QMessageBox,
 from flatengine.figures.palette import Ink
 from flatengine.project.owners import delete_run, view_run
 from flatengine.project.planning.descriptions import describe_plan, samples_differ
+from flatengine.project.planning.job_types import JOB_TYPES
 from flatengine.project.runs import RunEntry
 from flatengine.runs.kind import Kind
 from flatgui.panels.data.fates import Fates
@@ -20,8 +21,6 @@ from flatgui.widgets.job_line import JobLine
 from flatgui.widgets.theme import sequence_font
 from flatgui.workspace.launching import RESULT_PANELS, start_run
 from flatgui.workspace.workspace import Workspace
-
-_WORDS = {Kind.MATCH: ("Match flowgrams", "Match"), Kind.PLACE: ("Place RNA-seq reads", "Place")}
 
 
 def _when(run: RunEntry) -> str:
@@ -41,9 +40,9 @@ class JobCard(QFrame):
         self._workspace, self._kind, self._plans = workspace, kind, plans
         self.samples = CardSamples(workspace, kind, plans, partial(open_samples, kind))
         self.outdated = label(
-            f"The samples have changed since this run. {_WORDS[kind][1]} again to use them.", "strong"
+            f"The samples have changed since this run. {JOB_TYPES[kind].verb} again to use them.", "strong"
         )
-        title, panel = _WORDS[kind][0], RESULT_PANELS[kind]
+        title, panel = JOB_TYPES[kind].title, RESULT_PANELS[kind]
         self.plan, self.progress = ElidedLabel(role="muted"), JobLine()
         self.settings = Button("Settings…", lambda: SettingsDialog(self, workspace, kind).open(), "quiet")
         self.start = Button("", lambda: start_run(workspace, kind, self._finished), "primary")
@@ -83,7 +82,7 @@ class JobCard(QFrame):
         self.start.setEnabled(self._ready and not job)
 
     def _show_outcome(self) -> None:
-        opened, verb = self._workspace.runs.get(self._kind), _WORDS[self._kind][1]
+        opened, verb = self._workspace.runs.get(self._kind), JOB_TYPES[self._kind].verb
         self.outcome.setVisible(bool(opened))
         self.start.setText(f"{verb} again" if opened else verb)
         styled(self.start, "" if opened else "primary").style().polish(self.start)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, Signal
 
-from flatengine.project.inputs.files import Input, Role
+from flatengine.project.inputs.files import Input
 from flatengine.project.planning.plans import Plan, sheet_notes
 from flatengine.project.planning.previews import preview_key
 from flatengine.project.project import Project
@@ -24,10 +24,12 @@ class Planned:
 def _planned(project: Project) -> dict[Kind, Planned]:
     plans = {kind: Plan.of(project, kind) for kind in Kind}
     inputs = project.inputs.listed()
+    # A file that is no job's reads is previewed with the first plan.
+    previewers = {plan.job_type.reads_role: kind for kind, plan in plans.items()}
     absent, planned = sheet_notes([*plans.values()]), {}
     for kind, plan in plans.items():
         faults = [f"{fault.path.name}: {fault.cause}." for fault in plan.sampling.faults]
-        previewed = (item for item in inputs if (item.role == Role.RNA_SEQ) == (kind == Kind.PLACE))
+        previewed = (item for item in inputs if previewers.get(item.role, next(iter(plans))) == kind)
         keys = {item: preview_key(item, plan) for item in previewed if item.path.is_file()}
         planned[kind] = Planned(plan, [*absent[kind], *table_notes(plan.sampling.table)], faults, keys)
     return planned

@@ -8,6 +8,7 @@ from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence, QResizeEve
 from PySide6.QtWidgets import QHeaderView, QInputDialog, QLabel, QMenu, QMessageBox, QTableView
 
 from flatengine.core.words import counted
+from flatengine.project.planning.job_types import JOB_TYPES
 from flatengine.project.planning.plans import edit_samples
 from flatengine.runs.kind import Kind
 from flatengine.samples import editing
@@ -106,7 +107,7 @@ class SampleView(QTableView):
         self._change(partial(editing.with_lanes_in, lanes=lanes, name=name))
 
     def _fill_menu(self) -> None:
-        rows, is_placing = self._selected, self._kind == Kind.PLACE
+        rows = self._selected
         lanes, samples = [row.lane for row in rows], {row.sample.name for row in rows}
         self.menu.clear()
 
@@ -120,7 +121,7 @@ class SampleView(QTableView):
             add(f"Set the {word}…", rows, partial(self._ask_for_label, rows, column))
         self.menu.addSeparator()
         add("Move the files to a sample…", rows, lambda: self._ask_for_sample(rows))
-        if is_placing:
+        if JOB_TYPES[self._kind].takes_mates:
             add("Pair as mates", editing.can_pair(lanes), lambda: self._change(partial(editing.paired, lanes=lanes)))
             are_mates = any(lane.mates for lane in lanes)
             add("Unpair", are_mates, lambda: self._change(partial(editing.unpaired, lanes=lanes)))

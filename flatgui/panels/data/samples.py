@@ -16,7 +16,10 @@ from flatgui.workspace.workspace import Workspace
 
 CARD_ROWS = 6
 _HOW = "Double-click a cell to change it, or drop a sample sheet."
-_TITLES = {Kind.MATCH: "Samples to match", Kind.PLACE: "Samples to place"}
+
+
+def _title(kind: Kind) -> str:
+    return f"Samples to {kind}"
 
 
 class _Samples(QWidget):
@@ -42,7 +45,7 @@ class _Samples(QWidget):
 
     def export(self) -> TableExport:
         samples = self._table.samples
-        return TableExport(f"{_TITLES[self._kind]}, as a sample sheet", lambda: as_sheet(samples).lazy())
+        return TableExport(f"{_title(self._kind)}, as a sample sheet", lambda: as_sheet(samples).lazy())
 
 
 class CardSamples(_Samples):
@@ -70,7 +73,7 @@ class SamplesPage(_Samples):
         self.filter = QLineEdit(placeholderText="Filter by any name", clearButtonEnabled=True)
         self.filter.setFixedWidth(220)
         self.filter.textChanged.connect(self.view.show_only)
-        top = row(self.back, label(_TITLES[kind], "heading"), self.summary, self.filter, self.edit, spacing=12)
+        top = row(self.back, label(_title(kind), "heading"), self.summary, self.filter, self.edit, spacing=12)
         top.setStretchFactor(self.summary, 1)
         self.setLayout(column(top, framed(column(self.view, margin=4), "card"), self.faults, self.notes, margin=10))
         self._show()

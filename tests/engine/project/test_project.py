@@ -36,7 +36,7 @@ def project(tmp_path):
     (genome := tmp_path / "étude 100% #1" / "genome.fa").write_text(">a\nACGT\n")
     project = Project.create(genome.with_name("My [study]"))
     project.inputs.seal(item := project.inputs.add(genome, Role.GENOME))
-    finish(project.runs.record(Kind.MATCH, fill, "flatgui match", [item]))
+    finish(project.runs.record(Kind.MATCH, fill, "flatgui match", {item.path: item}))
     project.review.judge(JUNCTIONS, junctions(1), Verdict.ACCEPTED)
     yield project
     project.close()
@@ -139,7 +139,7 @@ def test_a_full_disk_refuses_a_change_and_keeps_the_rest(project):
 
 def test_a_cancelled_or_killed_run_leaves_nothing(project):
     before = sorted(project.runs.folder.iterdir())
-    job = project.runs.record(Kind.MATCH, fill, "", [])
+    job = project.runs.record(Kind.MATCH, fill, "", {})
     next(job)
     assert len(list(project.runs.folder.iterdir())) == 2
     project.close()

@@ -72,16 +72,17 @@ class Inputs:
         relative = os.path.relpath(path, self._folder) if path.drive == self._folder.drive else path
         return Path(relative).as_posix(), str(path)
 
-    def add(self, path: Path, role: Role, sample: str = "") -> Input:
-        """List a file, in place of any earlier entry for the same path."""
+    def add(self, path: Path, role: Role, sample: str = "", listed: bool = True) -> Input:
+        """Enter a file. If it is `listed`, that is in place of any earlier entry for the same path."""
         path = Path(os.path.normpath(path.absolute()))
         places, state = self._places(path), stamp(path)
         with self._database.transaction() as change:
-            change.execute("UPDATE inputs SET listed = 0 WHERE relative = ? OR absolute = ?", places)
+            if listed:
+                change.execute("UPDATE inputs SET listed = 0 WHERE relative = ? OR absolute = ?", places)
             row = change.execute(
-                "INSERT INTO inputs VALUES (NULL, ?, ?, ?, ?, '', ?, ?, 1)", (*places, *state, role, sample)
+                "INSERT INTO inputs VALUES (NULL, ?, ?, ?, ?, '', ?, ?, ?)", (*places, *state, role, sample, listed)
             )
-        return Input(row.lastrowid or 0, path, *state, "", role, sample, True)
+        return Input(row.lastrowid or 0, path, *state, "", role, sample, listed)
 
     def renewed(self, item: Input) -> Input:
         """A file that has changed gets a new entry, so that earlier runs do not take it for theirs."""

@@ -4,10 +4,8 @@ import re
 from collections.abc import Sequence
 
 from flatengine.core.words import counted
-from flatengine.matcher.settings import MatchSettings
 from flatengine.project.inputs.files import Role
 from flatengine.project.planning.plans import Plan
-from flatengine.runs.kind import Kind
 from flatengine.runs.run import Run
 from flatengine.samples.table import Sample, by_lane
 
@@ -15,12 +13,13 @@ from flatengine.samples.table import Sample, by_lane
 def describe_plan(plan: Plan) -> str:
     if plan.lacking:
         return f"Add {plan.lacking}."
-    reads, files = counted(len(plan.samples), "sample"), len(plan.paths(Role.FLOWS))
-    if plan.kind == Kind.MATCH:
+    reads, files = counted(len(plan.samples), "sample"), len(plan.paths(plan.job_type.reads_role))
+    if plan.job_type.splits_by_barcode:
         reads = counted(files, "file") if files == len(plan.samples) else f"{reads} in {counted(files, 'file')}"
     more = counted(references, "more reference") if (references := len(plan.paths(Role.REFERENCE))) else ""
     genomes = " and ".join(filter(None, (plan.paths(Role.GENOME)[0].name, more)))
-    if plan.kind == Kind.PLACE and (annotations := len(plan.paths(Role.ANNOTATION))) > 1:
+    annotations = len(plan.paths(Role.ANNOTATION))
+    if annotations > list(plan.job_type.input_roles(plan.settings()).values()).count(Role.ANNOTATION):
         genomes += f", with only the largest of {annotations} annotations"
     changes = f" · {counted(len(plan.options), 'setting')} changed" if plan.options else ""
     return f"{reads} against {genomes}{changes}"
@@ -32,13 +31,15 @@ def samples_differ(plan: Plan, run: Run) -> bool:
     def outline(samples: Sequence[Sample]) -> set[tuple[object, ...]]:
         return {(row.name, row.group, row.batch, *(path.name for path in row.files)) for row in by_lane(samples)}
 
-    settings = run.settings
-    if isinstance(settings, MatchSettings):
-        if sorted(path.name for path in settings.reads) != sorted(path.name for path in plan.paths(Role.FLOWS)):
-            return True
-        if settings.barcodes != plan.options.get("barcodes"):  # 0.1.0 gave a sheet's samples in this way
-            return False
-    return outline(plan.given_samples) != outline(settings.samples)
+    def file_names(settings: object) -> list[str]:
+        roles = plan.job_type.input_roles(settings)
+        return sorted(path.name for path, role in roles.items() if role == plan.job_type.reads_role)
+
+    if file_names(run.settings) != file_names(plan.settings()):
+        return True
+    if getattr(run.settings, "barcodes", None) != plan.options.get("barcodes"):  # how 0.1.0 gave a sheet's samples
+        return False
+    return outline(plan.given_samples) != outline(run.settings.samples)
 
 
 def titled(facts: dict[str, str]) -> dict[str, str]:

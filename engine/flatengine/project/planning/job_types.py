@@ -30,6 +30,7 @@ class JobType:
     reads_role: Role
     other_roles: tuple[Role, ...]
     file_settings: Callable[[Sequence[Input]], dict[str, Any]]  # from those inputs, but for the genome and samples
+    input_roles: Callable[[Any], dict[Path, Role]]  # the reverse: every file that such settings name
 
     guess_samples: Callable[[Sequence[Input]], SampleTable]  # from the reads
     takes_mates: bool
@@ -40,8 +41,6 @@ class JobType:
     verb: str
     activity: str
     reads_noun: str
-    sample_noun: str
-    samples_noun: str
     results_noun: str
 
     @property
@@ -68,6 +67,24 @@ def _files_to_place(inputs: Sequence[Input]) -> dict[str, Any]:
     """Of several annotations the largest is used: the others are lists of miRNAs or the like, or copies of it."""
     largest = max((item for item in inputs if item.role == Role.ANNOTATION), key=Input.text_size, default=None)
     return {"annotation": largest.path if largest else None}
+
+
+def _roles_to_match(settings: MatchSettings) -> dict[Path, Role]:
+    return {
+        **dict.fromkeys(settings.reads, Role.FLOWS),
+        **dict.fromkeys(settings.references, Role.REFERENCE),
+        **dict.fromkeys(settings.annotations, Role.ANNOTATION),
+        **dict.fromkeys(filter(None, [settings.model]), Role.MODEL),
+        settings.genome: Role.GENOME,
+    }
+
+
+def _roles_to_place(settings: PlaceSettings) -> dict[Path, Role]:
+    return {
+        **dict.fromkeys(settings.read_files, Role.RNA_SEQ),
+        **dict.fromkeys(filter(None, [settings.annotation]), Role.ANNOTATION),
+        settings.genome: Role.GENOME,
+    }
 
 
 def _guess_libraries(reads: Sequence[Input]) -> SampleTable:
@@ -100,6 +117,7 @@ JOB_TYPES = {
         reads_role=Role.FLOWS,
         other_roles=(Role.GENOME, Role.REFERENCE, Role.ANNOTATION, Role.SAMPLE_SHEET, Role.MODEL),
         file_settings=_files_to_match,
+        input_roles=_roles_to_match,
         guess_samples=_guess_libraries,
         takes_mates=False,
         splits_by_barcode=True,
@@ -108,8 +126,6 @@ JOB_TYPES = {
         verb="Match",
         activity="Matching",
         reads_noun="flowgrams or small-RNA reads",
-        sample_noun="library",
-        samples_noun="libraries",
         results_noun="hits",
     ),
     Kind.PLACE: JobType(
@@ -121,6 +137,7 @@ JOB_TYPES = {
         reads_role=Role.RNA_SEQ,
         other_roles=(Role.GENOME, Role.ANNOTATION, Role.SAMPLE_SHEET),
         file_settings=_files_to_place,
+        input_roles=_roles_to_place,
         guess_samples=_guess_samples,
         takes_mates=True,
         splits_by_barcode=False,
@@ -129,8 +146,6 @@ JOB_TYPES = {
         verb="Place",
         activity="Placing",
         reads_noun="RNA-seq reads",
-        sample_noun="sample",
-        samples_noun="samples",
         results_noun="junctions",
     ),
 }

@@ -1,9 +1,9 @@
 """From a project's files and chosen options to the settings of a run, and from those to its results."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -145,14 +145,22 @@ def run_plan(project: Project, plan: Plan, workers: Workers) -> Job[RunEntry]:
     check_mates(plan.samples)
     # A run keeps its own samples, and does not need the sheets.
     used = [project.inputs.renewed(item) for item in plan.inputs if item.role != Role.SAMPLE_SHEET]
-    keep_owners(project, plan.kind)
+    by_path = {item.path: item for item in used}
+    return (yield from record_run(project, plan.kind, plan.settings(), by_path, partial(plan.job, workers)))
+
+
+def record_run(
+    project: Project, kind: Kind, settings: Any, used: Mapping[Path, Input], job: Callable[[Path], Job[object]]
+) -> Job[RunEntry]:
+    """Run a job into the project, and make the result the one in view."""
+    keep_owners(project, kind)
 
     def fill(folder: Path) -> Job[None]:
-        yield from plan.job(workers, folder)
-        for item in used:
+        yield from job(folder)
+        for item in used.values():
             if not item.is_intact():
                 raise FileError(item.path, "was changed or removed during the run; run it again")
 
-    run = yield from project.runs.record(plan.kind, fill, command_line(plan.settings()), used)
+    run = yield from project.runs.record(kind, fill, command_line(settings), used)
     view_run(project, run)
     return run

@@ -57,12 +57,11 @@ class HitRows:
     def counted(self) -> pl.LazyFrame:
         return self.each_batch(self.counted_of)
 
-    def reads(self) -> pl.LazyFrame:
+    def reads_of(self, batch: int) -> pl.LazyFrame:
         """Every read, with the number of its hits that stand."""
+        standing = self.counted_of(batch).group_by("read_id").len("n_hits")
+        reads = self._of_library(self.run.reads([batch])).join(standing, "read_id", "left", maintain_order="left")
+        return reads.with_columns(pl.col("n_hits").fill_null(0))
 
-        def reads_of(batch: int) -> pl.LazyFrame:
-            standing = self.counted_of(batch).group_by("read_id").len("n_hits")
-            reads = self._of_library(self.run.reads([batch])).join(standing, "read_id", "left", maintain_order="left")
-            return reads.with_columns(pl.col("n_hits").fill_null(0))
-
-        return self.each_batch(reads_of)
+    def reads(self) -> pl.LazyFrame:
+        return self.each_batch(self.reads_of)

@@ -1,6 +1,6 @@
 """The results of `flatengine.match`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -29,6 +29,7 @@ from flatengine.runs.provenance import Provenance
 from flatengine.runs.run import FATE_COUNTS, REJECTED, Nouns, Run
 from flatengine.samples.table import Sample
 from flatengine.smallrna.tables import UNITS, SmallRnaCounts, Unit
+from flatengine.tables.batches import one_by_one
 from flatengine.verdicts import CALLS, HITS, Verdict
 
 
@@ -71,11 +72,11 @@ class MatchRun(Run):
     def scan_hits(self, sample: str | None = None, include_rejected: bool = False) -> pl.LazyFrame:
         """`hits`, a batch at a time."""
         rows = self.hit_rows(sample)
-        return rows.table() if include_rejected else rows.counted()
+        return self._scan(rows.table_of if include_rejected else rows.counted_of).drop("edits", strict=False)
 
     def scan_reads(self, sample: str | None = None) -> pl.LazyFrame:
         """`reads`, a batch at a time: `read_id`, `library`, `read`, `count`, `fate`, `called` and `n_hits`."""
-        return self._with_rejected_fate(self.hit_rows(sample).reads())
+        return self._with_rejected_fate(self._scan(self.hit_rows(sample).reads_of))
 
     def fitted(self) -> pl.DataFrame:
         """A row for each `file` and `read_group`: its `signal_model`'s origin, the `on_target_fraction` of reads that
@@ -116,7 +117,7 @@ class MatchRun(Run):
         return self.verdicts.counted(HITS, self.stored.hits())
 
     def small_rna_counts(self) -> SmallRnaCounts:
-        return SmallRnaCounts.of(self.stored, self.scan_hits())
+        return SmallRnaCounts.of(self.stored, self.hit_rows().counted())
 
     def signal_models(self) -> list[NamedModel]:
         """The model of each file, or read group, that has signals."""
@@ -164,7 +165,7 @@ class MatchRun(Run):
         return True
 
     def figures(self) -> Iterator[Figure]:
-        hits, models = self.scan_hits(), self.signal_models()
+        hits, models = self.hit_rows().counted(), self.signal_models()
         yield from filter(None, (yield_figure(self.summary, hits), threshold_figure(self.summary, hits)))
         hits = hits.with_columns(corrected(self.stored))
         yield from filter(None, (first_base_figure(hits), classes_figure(hits, self.stored.genome_reference)))
@@ -205,6 +206,10 @@ class MatchRun(Run):
 
     def _named_contigs(self) -> pl.DataFrame:
         return self.stored.contigs().filter(pl.col("contig").is_first_distinct())
+
+    def _scan(self, rows_of: Callable[[int], pl.LazyFrame]) -> pl.LazyFrame:
+        """The frame refers to the run, so a temporary run stays on disk for as long as the frame is in use."""
+        return one_by_one(lambda: map(rows_of, self.stored.batches), rows_of(0).collect_schema())
 
     def _notes(self) -> list[str]:
         return [*summary_text.source_notes(self.summary), *summary_text.run_notes(self.summary)]

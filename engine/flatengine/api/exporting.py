@@ -1,0 +1,55 @@
+"""`flatengine.export`."""
+
+from flatengine.api.progress import Report
+from flatengine.api.running import PathLike, as_path, run_to_end
+from flatengine.core.errors import FlatError
+from flatengine.exports.catalogue import EXPORTS, available_exports
+from flatengine.exports.job import export_runs
+from flatengine.exports.request import Selection
+from flatengine.runs.run import Run
+
+
+def export(
+    run: Run,
+    what: str,
+    path: PathLike,
+    *,
+    sample: str | None = None,
+    figure_format: str = "svg",
+    threads: int | None = None,
+    progress: bool | Report = True,
+) -> str:
+    """Write a file for people or other programs from a run as reviewed, as `flatgui export` does.
+
+    The file appears whole or not at all, and never replaces an input of the run.
+
+    Args:
+        run: From `match`, `place` or `open_run`.
+        what: One of {exports}.
+        path: Its ending gives the format, such as .tsv, .csv, .xlsx, .bed, .gff3, .bam or .fasta. "figures" are
+            written into a folder.
+        sample: Only this sample. "placements" need it if the run has several.
+        figure_format: "svg", "pdf" or "png", for "figures".
+        threads: By default, every core.
+        progress: As in `match`.
+
+    Returns:
+        A sentence that says what was written, with any notes on it.
+
+    Raises:
+        FlatError: The run has no such export or sample, or the file cannot be written.
+
+    Example:
+        >>> flatengine.export(run, "placements", "wt.bam", sample="wt")
+    """
+    if what not in (names := [each.name for each in available_exports([run.kind])]):
+        raise FlatError(f"This run has no export {what!r}; it has {', '.join(names)}.")
+    if figure_format not in (formats := EXPORTS["figures"].formats):
+        raise FlatError(f"figure_format must be one of {', '.join(formats)}, not {figure_format!r}.")
+    file, selection = as_path(path, "path"), Selection(sample)
+    return run_to_end(
+        lambda workers: export_runs([run], what, file, workers, selection, figure_format), threads, progress
+    )
+
+
+export.__doc__ = (export.__doc__ or "").replace("{exports}", ", ".join(EXPORTS))

@@ -1,0 +1,3 @@
+"""FlatGUI's version, for every layer to record."""
+
+__version__ = "0.1.0"

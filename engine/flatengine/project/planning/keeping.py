@@ -1,0 +1,128 @@
+"""Runs that are made in Python or on the command line. One that is kept becomes a project, so that the window opens it
+as it is, saves verdicts beside it, and can run it again."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from flatengine.core.errors import FileError
+from flatengine.core.files import stamp, whole_output
+from flatengine.core.jobs import Job, Progress
+from flatengine.project.database import create_database
+from flatengine.project.inputs.files import Input, Role
+from flatengine.project.opening import open_saved
+from flatengine.project.planning.command_lines import command_line
+from flatengine.project.planning.job_types import JOB_TYPES
+from flatengine.project.planning.options import choose_options
+from flatengine.project.planning.plans import edit_samples, record_run
+from flatengine.project.project import SUFFIX, Project, project_file
+from flatengine.runs.classes import run_class
+from flatengine.runs.kind import Kind
+from flatengine.runs.provenance import InputFile, Provenance
+from flatengine.runs.run import Run
+from flatengine.samples.filling import overruled
+from flatengine.samples.table import Lane, Sample, SampleTable
+
+Fill = Callable[[Path], Job[object]]  # runs the job into an empty folder
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute()))
+
+
+def open_unkept(kind: Kind, settings: Any, folder: Path) -> Run:
+    """A run that was just made in a folder of its own, and belongs to no project."""
+    roles = JOB_TYPES[kind].input_roles(settings)
+    files = {path: (_absolute(path), stamp(path)) for path in roles}
+
+    def locate(path: Path) -> Path:
+        absolute, made_from = files[path]
+        if stamp(absolute) != made_from:
+            raise FileError(absolute, "has changed since this run was made; run it again")
+        return absolute
+
+    inputs = tuple(InputFile(absolute, roles[path], size, "") for path, (absolute, (size, _)) in files.items())
+    name, protected = JOB_TYPES[kind].activity, tuple(each.path for each in inputs)
+    return run_class(kind)(folder, Provenance(name, datetime.now(), command_line(settings), inputs, locate, protected))
+
+
+def _entries(project: Project, roles: dict[Path, Role]) -> dict[Path, Input]:
+    """The project's entry for each file. A new one is not listed until the run has ended well."""
+    known = {(item.path, item.role): item for item in project.inputs.all()}
+    entries = {}
+    for path, role in roles.items():
+        item = known.get((_absolute(path), role))
+        entries[path] = item if item and item.is_intact() else project.inputs.add(path, role, listed=False)
+    return entries
+
+
+def _list_only(project: Project, kind: Kind, used: list[Input]) -> None:
+    """Other files of the job are taken out of the project's list, but for those that the other job's run needs."""
+    job_type, paths = JOB_TYPES[kind], {item.path for item in used}
+    others = (project.current_run(other) for other in Kind if other != kind)
+    needed = {number for run in others if run for number in run.inputs.values()}
+    for item in project.inputs.listed(job_type.reads_role, *job_type.other_roles):
+        if item.id not in needed or item.role == Role.GENOME or item.path in paths:  # a project has one genome
+            project.inputs.update(replace(item, listed=False))
+    for item in used:
+        project.inputs.update(replace(item, listed=True))
+
+
+def _with_absolute_paths(sample: Sample) -> Sample:
+    def moved(lane: Lane) -> Lane:
+        return replace(lane, reads=_absolute(lane.reads), mates=lane.mates and _absolute(lane.mates))
+
+    return replace(sample, lanes=tuple(map(moved, sample.lanes)))
+
+
+def _plan_the_same(project: Project, kind: Kind, settings: Any, used: list[Input]) -> None:
+    """Set the project's files, options and samples so that running again in the window repeats the run."""
+    _list_only(project, kind, used)
+    options = {
+        each.name: value for each in JOB_TYPES[kind].form if (value := getattr(settings, each.name)) != each.default
+    }
+    if (sheet := options.get("barcodes")) and Path(sheet).is_file():
+        options["barcodes"] = str(_absolute(Path(sheet)))
+    choose_options(project, kind, options)
+    named = SampleTable(tuple(map(_with_absolute_paths, settings.samples)))
+    edit_samples(project, kind, None)
+    if named.samples:
+        edit_samples(project, kind, lambda guessed: overruled(SampleTable(tuple(guessed)), named).samples)
+
+
+def _add_run(file: Path, kind: Kind, settings: Any, fill: Fill) -> Job[None]:
+    with closing(Project(file)) as project:
+        if project.read_only_reason:
+            raise FileError(project.path, f"cannot take the run, as {project.read_only_reason}")
+        used = _entries(project, JOB_TYPES[kind].input_roles(settings))
+
+        def fill_and_seal(folder: Path) -> Job[None]:
+            yield from fill(folder)
+            for item in used.values():  # by its checksum, a copy on the reviewer's computer is known as the same file
+                if not item.checksum and item.is_intact():
+                    yield Progress("Taking the checksums of the inputs")
+                    project.inputs.seal(item)
+
+        yield from record_run(project, kind, settings, used, fill_and_seal)
+        _plan_the_same(project, kind, settings, list(used.values()))
+
+
+def keep_run(folder: Path, kind: Kind, settings: Any, fill: Fill) -> Job[Run]:
+    """Run a job into a new project, or add it to the one in `folder`. Returns it with any verdicts of that project."""
+    if folder.exists() and (file := project_file(folder)):
+        yield from _add_run(file, kind, settings, fill)
+    else:
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise FileError(folder, "exists already, and holds no run of FlatGUI; choose another name for the run")
+        folder = folder.resolve()  # the project's paths start from where it really is
+        with whole_output(folder) as draft:
+            draft.mkdir()
+            create_database(draft / f"{folder.name}{SUFFIX}")
+            yield from _add_run(draft, kind, settings, fill)
+            with suppress(FileNotFoundError):
+                folder.rmdir()  # Windows renames nothing onto a folder, however empty
+    return open_saved(folder, kind)

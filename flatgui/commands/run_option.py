@@ -1,0 +1,42 @@
+"""`--run`, by which `match` and `place` keep their run for the window."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from flatengine.core.jobs import Job
+from flatengine.runs.kind import Kind
+from flatengine.verdicts import Verdicts
+from flatgui.commands.scratch import scratch_beside
+
+
+def add_run(parser: argparse.ArgumentParser, add_argument: Callable[..., object]) -> None:
+    purpose = "keep the run in this folder, which the window, `flatgui export` and Python open; -o is then optional"
+    add_argument("--run", type=Path, metavar="STUDY.run", help=purpose)
+    parser.set_defaults(usage_error=parser.error)
+
+
+def check_some_output(options: argparse.Namespace) -> None:
+    if not (options.output or options.run):
+        options.usage_error("the following arguments are required: -o/--output, or --run")
+
+
+def run_and_write(
+    kind: Kind,
+    settings: Any,
+    options: argparse.Namespace,
+    fill: Callable[[Path], Job[object]],
+    write: Callable[[Any], Job[list[str]]],
+) -> Job[list[str]]:
+    """`fill` a folder with the run, and `write` the outputs from it. Returns the lines of the summary."""
+    from flatengine.project.planning.keeping import keep_run, open_unkept  # a streamed match starts sooner without
+
+    if not options.run:
+        with scratch_beside(options.output) as folder:
+            yield from fill(folder)
+            run = open_unkept(kind, settings, folder)
+            return [run.describe(), *(yield from write(run))]
+    run = yield from keep_run(options.run, kind, settings, fill)
+    notes = yield from write(run.reviewed(Verdicts()))  # like the BAM files that the job wrote, before any review
+    return [run.describe(), *notes, f"The run is kept in {options.run}. Open it in the window to review it."]

@@ -1,0 +1,14 @@
+import pytest
+
+import flatengine
+from flatresources import example
+
+
+@pytest.fixture(scope="session")
+def matched():
+    return flatengine.match(str(example.GENOME), str(example.SMALL_RNA_READS), annotation=str(example.ANNOTATION))
+
+
+@pytest.fixture(scope="session")
+def placed():
+    return flatengine.place(example.GENOME, *example.RNA_SEQ_READS, annotation=example.ANNOTATION)
