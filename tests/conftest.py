@@ -13,6 +13,12 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_data_folder(tmp_path_factory):
+    """No test, and no process that a test starts, writes to the user's log."""
+    os.environ["FLATGUI_DATA"] = str(tmp_path_factory.mktemp("data folder"))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public data files that lies beside some checkouts."""

@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from flatengine.core.jobs import Job, Progress, Workers, finish
 from flatgui.workspace.background import Pool
+from flatgui.workspace.log import logged
 
 Result = TypeVar("Result")
 JOBS_AT_ONCE = 8
@@ -77,7 +78,8 @@ class Jobs(QObject):
         running = RunningJob(title)
         self.running.append(running)
         self._leaders.run(
-            lambda: finish(job(self.workers), running.report), lambda future: self._ended(running, future, then)
+            lambda: finish(logged(title, job(self.workers)), running.report),
+            lambda future: self._ended(running, future, then),
         )
         self._clock.start()
         self.changed.emit()

@@ -19,6 +19,7 @@ from flatengine.runs.kind import Kind
 from flatengine.verdicts import Verdicts
 from flatgui.workspace.background import Latest, Pool
 from flatgui.workspace.jobs import Jobs, RunningJob
+from flatgui.workspace.log import log
 
 if TYPE_CHECKING:  # these load the compiler, which the window must not wait for
     from flatengine.runs.matching.run import MatchRun
@@ -104,6 +105,8 @@ class Workspace(QObject):
         self.navigated.emit(panel, target)
 
     def report(self, error: BaseException) -> None:
+        if isinstance(error, FlatError | MemoryError):
+            log.warning("%s", error, exc_info=error)
         if isinstance(error, FlatError):
             self.warned.emit(str(error))
         elif isinstance(error, MemoryError):
@@ -113,7 +116,9 @@ class Workspace(QObject):
 
     def failure_words(self, error: BaseException) -> tuple[str, str]:
         """A title and advice, to stand in place of what could not be fetched. An unexpected error is also reported."""
-        if not isinstance(error, FlatError):
+        if isinstance(error, FlatError):
+            log.warning("%s", error, exc_info=error)
+        else:
             self.report(error)
         return "This cannot be shown", str(error) if isinstance(error, FlatError) else ""
 

@@ -70,14 +70,16 @@ def test_an_export_cannot_replace_an_input(window, monkeypatch, tmp_path):
     ("error", "message"),
     [(MemoryError(), "ran out of memory"), (OSError(28, "No space left on device"), "no space left")],
 )
-def test_a_run_that_lacks_room_says_so(matched_window, monkeypatch, error, message):
+def test_a_run_that_lacks_room_says_so(matched_window, monkeypatch, caplog, error, message):
     def fail(*_):
         raise error
 
     monkeypatch.setattr(plans.Plan, "job", fail)
+    caplog.set_level("INFO", "flatgui")
     click(matched_window.panels.current.cards[Kind.MATCH].start)
     settle(matched_window)
     assert message in matched_window.problems.text.text() and len(matched_window.workspace.project.runs.all()) == 1
+    assert all(words in caplog.text for words in ("Matching: started", "Matching: failed", "Traceback"))
 
 
 def test_an_unexpected_error_offers_its_log_and_work_goes_on(matched_window, monkeypatch):
