@@ -14,6 +14,7 @@ from flatengine.annotation.model import TRANSCRIPT_COLUMNS, Annotation, exons_of
 from flatengine.annotation.text_tables import TextTable, find_table
 from flatengine.core.errors import FileError
 from flatengine.core.jobs import Job
+from flatengine.core.numerics import component_roots
 from flatengine.genome.names import Lengths, reconcile
 
 _LAYOUTS = (GFF, *ucsc.LAYOUTS)
@@ -38,14 +39,10 @@ def _table(path: Path) -> TextTable:
 def _with_genes(transcripts: pl.DataFrame) -> pl.DataFrame:
     """Transcripts without a gene get one: those that share exon bases on a strand take the first one's name."""
     exons = exons_of(transcripts.with_row_index("member").filter(pl.col("gene").is_null()))
-    links = with_clusters(exons, ("contig", "strand"), gap=-1).select("member", "cluster", leader="member")
-    while True:
-        before = links["leader"]
-        links = links.with_columns(pl.min("leader").over("cluster")).with_columns(pl.min("leader").over("member"))
-        if links["leader"].equals(before):
-            break
-    links = links.unique("member")
-    genes = transcripts["gene"].clone().scatter(links["member"], transcripts["transcript"].gather(links["leader"]))
+    links = with_clusters(exons, ("contig", "strand"), gap=-1).select("member", first=pl.min("member").over("cluster"))
+    members = links["member"].to_numpy()
+    leaders = component_roots(len(transcripts), members, links["first"].to_numpy())[members]
+    genes = transcripts["gene"].clone().scatter(members, transcripts["transcript"].gather(leaders))
     return transcripts.with_columns(genes)
 
 
