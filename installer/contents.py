@@ -7,7 +7,7 @@ from pathlib import Path
 Entry = tuple[str, str, str]  # PyInstaller's: the name in the program, the file it comes from, and its kind
 
 UNUSED_MODULES = [
-    *("tkinter", "readline", "curses", "setuptools", "pkg_resources", "pydoc_data", "xmlrpc"),
+    *("tkinter", "readline", "curses", "setuptools", "pkg_resources", "pydoc_data", "xmlrpc", "IPython"),
     *("PySide6.QtNetwork", "PySide6.QtUiTools", "PySide6.QtDBus"),
     *("PIL._avif", "PIL._webp", "PIL._imagingcms", "PIL._imagingft", "PIL._imagingtk"),
     *("numba.np.ufunc.omppool", "numba.np.ufunc.tbbpool"),

@@ -1,4 +1,4 @@
-"""Verdicts, notes and choices, and what they do to a table. A mark is keyed by what it judges, not by a run."""
+"""Verdicts, notes and choices, and what they do to a table. Each is keyed by what it judges, not by a run."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -18,7 +18,7 @@ class VerdictTarget:
 
     name: str
     columns: tuple[str, ...]
-    prefilter: str  # the most telling of them: rows are sifted by it before whole keys are compared
+    prefilter: str  # the most selective of them, by which rows are filtered before whole keys are compared
 
     @property
     def key(self) -> pl.Expr:
@@ -36,7 +36,10 @@ _OWNER, _READ = (pl.col("key").str.split("\t").list.get(n).alias(name) for n, na
 
 @dataclass(frozen=True)
 class Verdicts:
-    """Every mark at one moment. It never changes, so any thread may use it."""
+    """Every verdict, note and choice of a review at one moment. `Verdicts()` has none.
+
+    It never changes, so any thread may use it.
+    """
 
     frames: dict[VerdictTarget, pl.DataFrame] = field(
         default_factory=lambda: dict.fromkeys(TARGETS, pl.DataFrame(schema=SCHEMA))

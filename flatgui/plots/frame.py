@@ -77,27 +77,27 @@ class Frame:
         self._title.setBrush(colour(Ink.TEXT))
         self._title.setText(plot.title)
         self._marks.show_plot(plot, font)
-        first, last = plot.x.scale.place(reach) if reach else plot.x.places
+        first, last = plot.x.scale.transform(reach) if reach else plot.x.limits
         self.box.setLimits(xMin=first, xMax=last, minXRange=min(12, last - first))
         self.box.setMouseEnabled(x=bool(reach), y=False)
         self.box.setCursor(Qt.CursorShape.OpenHandCursor if reach else Qt.CursorShape.ArrowCursor)
-        self.box.setRange(xRange=plot.x.places, yRange=plot.y.places, padding=0)
+        self.box.setRange(xRange=plot.x.limits, yRange=plot.y.limits, padding=0)
 
     @property
     def margins(self) -> tuple[int, int, int]:
         """The pixels needed to the left of the data, above it and below it."""
         metrics, plot = QFontMetrics(self._font), self.plot
         line = metrics.height()
-        ticks = plot.y.scale.ticks(*plot.y.places, 10) if plot.y.shown else []
+        ticks = plot.y.scale.ticks(*plot.y.limits, 10) if plot.y.shown else []
         left = max((metrics.horizontalAdvance(label) + 10 for _, label in ticks), default=6)
         below = line + 6 + (line + 4) * bool(plot.x.label) if self._x_shown else 2
         return left + (line + 4) * bool(plot.y.label), line + 8 if plot.title else line // 2, below
 
-    def place(self, area: QRectF, left: int) -> None:
+    def transform(self, area: QRectF, left: int) -> None:
         """Put the data in `area`, and the axes and title around it."""
         _, above, below = self.margins
         if self.plot.round:
-            width, height = (high - low for low, high in (self.plot.x.places, self.plot.y.places))
+            width, height = (high - low for low, high in (self.plot.x.limits, self.plot.y.limits))
             size, centre = min(area.width() / width, area.height() / height), area.center()
             area = QRectF(0, 0, width * size, height * size)
             area.moveCenter(centre)

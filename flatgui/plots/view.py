@@ -59,9 +59,9 @@ class FigureView(pg.GraphicsView):
         """An upright line to drag along the first plot. It lasts until the next figure."""
         pens = {"pen": pg.mkPen(colour(Ink.TEXT), width=2), "hoverPen": pg.mkPen(colour(Ink.TEXT), width=4)}
         plot = self.frames[0].plot
-        place = float(np.clip(plot.x.scale.place(value), *plot.x.places))
+        coordinate = float(np.clip(plot.x.scale.transform(value), *plot.x.limits))
         style = {"position": 0.5, "color": colour(Ink.TEXT), "anchors": [(-0.15, 0.5), (1.15, 0.5)]}
-        handle = pg.InfiniteLine(place, movable=True, bounds=plot.x.places, label=label, labelOpts=style, **pens)
+        handle = pg.InfiniteLine(coordinate, movable=True, bounds=plot.x.limits, label=label, labelOpts=style, **pens)
         handle.addMarker("<|>", 0.5, 10)
         handle.setCursor(Qt.CursorShape.SizeHorCursor)
         handle.sigDragged.connect(lambda line: self.handle_dragged.emit(plot.x.scale.value(line.value())))
@@ -100,8 +100,8 @@ class FigureView(pg.GraphicsView):
         frame = next((frame for frame in self.frames if frame.box.geometry().contains(scene_point)), None)
         if not (figure.pointer and frame and len(figure.numbers)):
             return ""
-        places = frame.plot.x.scale.place(figure.numbers[figure.pointer])
-        row = figure.numbers.row(int(abs(places - frame.box.mapSceneToView(scene_point).x()).argmin()), named=True)
+        coordinates = frame.plot.x.scale.transform(figure.numbers[figure.pointer])
+        row = figure.numbers.row(int(abs(coordinates - frame.box.mapSceneToView(scene_point).x()).argmin()), named=True)
         cells = [(html.escape(name), _cell(value)) for name, value in row.items() if value is not None]
         return "<table>" + "".join(f"<tr><td>{name}&nbsp;&nbsp;<td align=right>{text}" for name, text in cells[:14])
 
@@ -117,7 +117,7 @@ class FigureView(pg.GraphicsView):
         for row, (_, above, below) in zip(rows, margins, strict=True):
             height = int(unit * row[0].plot.height)
             for column, frame in enumerate(row):
-                frame.place(QRectF(column * width + left, top + above, width - left - _RIGHT_MARGIN, height), left)
+                frame.transform(QRectF(column * width + left, top + above, width - left - _RIGHT_MARGIN, height), left)
             top += above + height + below
         self.scene().prepareForPaint()  # or the first paint would do this, and ask for a second
 

@@ -13,7 +13,7 @@ from flatgui.widgets.job_line import JobLine
 from flatgui.widgets.theme import icon
 from flatgui.workspace.jobs import RunningJob
 
-MOST_PROBLEMS = 4
+MAX_PROBLEMS = 4
 
 
 class SearchBox(QLineEdit):
@@ -77,7 +77,7 @@ class ProblemBar(QFrame):
 
     def add(self, problem: str) -> None:
         others = [line for line in self.text.text().splitlines() if line != problem]
-        self.text.setText("\n".join([*others, problem][-MOST_PROBLEMS:]))
+        self.text.setText("\n".join([*others, problem][-MAX_PROBLEMS:]))
         self.show()
 
     def dismiss(self) -> None:

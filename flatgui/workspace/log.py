@@ -12,8 +12,8 @@ from typing import TypeVar
 
 import platformdirs
 
-from flatengine.core.version import __version__
 from flatengine.core.jobs import Job
+from flatengine.core.version import __version__
 
 Result = TypeVar("Result")
 MAX_BYTES = 1_000_000  # then it replaces the one older file that is kept

@@ -32,7 +32,7 @@ def remember_project(project: Project) -> None:
         title = f"{project.name}  ·  in {project.path.parent.parent.name}"
     others = [(str(path), words) for path, words in recent_projects().items() if path != project.path]
     # An unnamed project can be found nowhere else, so it never drops off the list.
-    kept = [each for place, each in enumerate(others, 1) if place < RECENT_PROJECTS or is_unnamed(Path(each[0]))]
+    kept = [each for position, each in enumerate(others, 1) if position < RECENT_PROJECTS or is_unnamed(Path(each[0]))]
     preferences().setValue("recent projects", json.dumps({str(project.path): title} | dict(kept)))
 
 

@@ -36,10 +36,10 @@ def test_the_sashimi_plot_follows_support_zoom_and_clicks(example_window, panel,
     settle(example_window)
     assert rows(page.table)["placed_reads"].min() == card.figure.numbers["reads"].min() == wanted["reads"]
 
-    whole = card.figure.plots[0].x.places
+    whole = card.figure.plots[0].x.limits
     click(card.shorten)
     settle(example_window)
-    low, high = card.figure.plots[0].x.places
+    low, high = card.figure.plots[0].x.limits
     assert high - low < 0.9 * (whole[1] - whole[0])
     gene = card.locus
     click(card.zoom_in)
@@ -76,7 +76,7 @@ def test_a_multiread_is_moved_and_the_counts_follow(example_window, panel):
     assert reads.model.rowCount() == before["placed_reads"]
     place = rows(reads)["fate"].index_of("doubtful multiread")
     click_cell(example_window, reads.view, place)
-    click(page.places_button)
+    click(page.candidates_button)
     settle(example_window)
     card = panel.multireads.candidates
     assert panel.table.current["read"] == reads.current["read"] and card.title.text().startswith(reads.current["read"])

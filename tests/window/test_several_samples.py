@@ -92,7 +92,7 @@ def test_each_junction_shows_the_reads_of_the_samples_that_have_it(window):
         assert set(shown["sample"]) == {name for name, genes in EXPRESSED.items() if gene in genes}
     search(window, "chr1:1-100")
     turn_to(window, page.details, "Reads")
-    assert reads.model.rowCount() == 0 and not reads.view.isVisible() and not page.places_button.isEnabled()
+    assert reads.model.rowCount() == 0 and not reads.view.isVisible() and not page.candidates_button.isEnabled()
 
 
 def test_each_sample_has_its_own_sashimi_plot(window):

@@ -18,9 +18,9 @@ from tests.window.driving import click, open_panel, press, settle
 
 @given(values=st.lists(st.none() | st.sampled_from(["a", "b", "long " * 4]), max_size=30), descending=st.booleans())
 def test_sorting_the_top_first_agrees_with_a_plain_stable_sort(values, descending):
-    kept = [place for place in range(len(values)) if place % 3]
+    kept = [position for position in range(len(values)) if position % 3]
     present = sorted((p for p in kept if values[p]), key=values.__getitem__, reverse=descending)
-    expected = present + [place for place in kept if not values[place]]
+    expected = present + [position for position in kept if not values[position]]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(rows_module, "MANY_ROWS", 6)
         patch.setattr(rows_module, "TOP_ROWS", 4)

@@ -17,7 +17,7 @@ _HIT_ATTRIBUTES = (
     "library count reference score p_value e_value n_hits exact called matched tail feature gene sense umi"
 )
 _JUNCTION_ATTRIBUTES = "motif unique_reads placed_reads max_anchor class gene accepted"
-_PLACE = ("contig", "start", "end")
+_RANGE = ("contig", "start", "end")
 
 
 def _escaped(text: pl.Expr) -> pl.Expr:
@@ -35,7 +35,7 @@ def _write_gff3(rows: pl.LazyFrame, path: Path, kind: str, name: pl.Expr, attrib
     pairs = [f"{tag}=" + _escaped(pl.col(column)) for column, tag in tags.items() if column in present]
     described = pl.concat_str("Name=" + _escaped(name), *pairs, separator=";", ignore_nulls=True)
     with sorting_beside(path) as sorter:
-        features = yield from sorter.sort(rows.select(*_PLACE, "probability", "strand", attributes=described), _PLACE)
+        features = yield from sorter.sort(rows.select(*_RANGE, "probability", "strand", attributes=described), _RANGE)
         lines = features.with_row_index(offset=1).select(
             pl.col("contig").cast(pl.String).map_batches(_sequence_ids, pl.String, is_elementwise=True),
             source=pl.lit("FlatGUI"),
@@ -55,7 +55,7 @@ def write_hits_gff3(hits: pl.LazyFrame, path: Path) -> Job[None]:
 
 
 def write_junctions_gff3(junctions: pl.LazyFrame, path: Path) -> Job[None]:
-    return _write_gff3(junctions, path, "intron", pl.format("{}:{}-{}", *_PLACE), _JUNCTION_ATTRIBUTES.split())
+    return _write_gff3(junctions, path, "intron", pl.format("{}:{}-{}", *_RANGE), _JUNCTION_ATTRIBUTES.split())
 
 
 def write_hits_bed(hits: pl.LazyFrame, path: Path) -> Job[None]:
@@ -63,4 +63,4 @@ def write_hits_bed(hits: pl.LazyFrame, path: Path) -> Job[None]:
     score = (1000 * pl.col("probability")).round().clip(0, 1000).cast(pl.Int32)
     lines = hits.select("contig", pl.col("start") - 1, "end", "read", score, "strand")
     with sorting_beside(path) as sorter:
-        yield from write_lines((yield from sorter.sort(lines, _PLACE)), path)
+        yield from write_lines((yield from sorter.sort(lines, _RANGE)), path)

@@ -17,8 +17,8 @@ def write_bed12(junctions: pl.DataFrame, path: Path) -> None:
 
     Where those are more than a score may be, the name ends with them, as in JUNC00000007_x2500.
     """
-    anchors = ("left_anchor", "right_anchor") if "left_anchor" in junctions.columns else ("max_anchor", "max_anchor")
-    left, right = (pl.col(name).cast(pl.Int64).clip(1) for name in anchors)
+    overhangs = ("left_anchor", "right_anchor") if "left_anchor" in junctions.columns else ("max_anchor", "max_anchor")
+    left, right = (pl.col(name).cast(pl.Int64).clip(1) for name in overhangs)
     before, last = pl.col("start").cast(pl.Int64) - 1, pl.col("end").cast(pl.Int64)
     start, end = (before - left).clip(0), last + right
     number, reads = pl.int_range(1, pl.len() + 1).cast(pl.String).str.zfill(8), whole("placed_reads")

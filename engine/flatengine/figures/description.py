@@ -81,8 +81,8 @@ class Axis:
     shown: bool = True
 
     @property
-    def places(self) -> tuple[float, float]:
-        low, high = self.scale.place([self.low, self.high])
+    def limits(self) -> tuple[float, float]:
+        low, high = self.scale.transform([self.low, self.high])
         return float(low), float(high)
 
 
@@ -97,10 +97,10 @@ class Plot:
 
     def placed(self, x: ArrayLike, y: ArrayLike) -> tuple[FloatArray, FloatArray]:
         """Points in the linear coordinates that are drawn."""
-        low, high = self.y.places
+        low, high = self.y.limits
         # Zero on a logarithmic axis lies endlessly far below.
-        heights = np.maximum(self.y.scale.place(y), low - 10 * (high - low))
-        across, up = np.broadcast_arrays(np.atleast_1d(self.x.scale.place(x)), heights)
+        heights = np.maximum(self.y.scale.transform(y), low - 10 * (high - low))
+        across, up = np.broadcast_arrays(np.atleast_1d(self.x.scale.transform(x)), heights)
         return across, up
 
     def edges(self, boxes: Boxes) -> tuple[FloatArray, ...]:

@@ -87,8 +87,10 @@ def _numbers(flowgram: Flowgram) -> pl.DataFrame:
         "genome's length": pl.Series(flowgram.matched).replace(-1, None),
     }
     longest = flowgram.called.max(initial=0) + 2
-    chances = {f"P(length {n})": column.round(6) for n, column in enumerate(flowgram.probabilities.T[: longest + 1])}
-    return pl.DataFrame(columns | chances)
+    probabilities = {
+        f"P(length {n})": column.round(6) for n, column in enumerate(flowgram.probabilities.T[: longest + 1])
+    }
+    return pl.DataFrame(columns | probabilities)
 
 
 def _trimmed_parts(flowgram: Flowgram) -> dict[str, range]:
@@ -149,13 +151,18 @@ def flow_figure(flowgram: Flowgram, flow: int) -> Figure:
     base, called, matched = flowgram.bases[flow], int(flowgram.called[flow]), int(flowgram.matched[flow])
     shortest = max(min(called, matched if matched >= 0 else called) - 2, 0)
     lengths = np.arange(shortest, max(called + 2, matched + 1, shortest + 4) + 1)
-    chances, places = np.append(flowgram.probabilities[flow], np.zeros(lengths[-1] + 1))[lengths], lengths - shortest
+    probabilities, coordinates = (
+        np.append(flowgram.probabilities[flow], np.zeros(lengths[-1] + 1))[lengths],
+        lengths - shortest,
+    )
     roles = [" + ".join(["called"] * (n == called) + ["genome"] * (n == matched)) for n in lengths.tolist()]
     marks: list[Mark] = [
-        bars(places, 100 * chances, Ink.GREY, width=0.6),
-        bars(places[lengths == matched], 100 * chances[lengths == matched], BASE_INKS[base], width=0.6),
-        Texts(places, 100 * chances, [_percent(chance) for chance in chances], anchor="above"),
-        Texts(places, 100 * chances + 9, roles, anchor="above", bold=True),
+        bars(coordinates, 100 * probabilities, Ink.GREY, width=0.6),
+        bars(coordinates[lengths == matched], 100 * probabilities[lengths == matched], BASE_INKS[base], width=0.6),
+        Texts(
+            coordinates, 100 * probabilities, [_percent(probability) for probability in probabilities], anchor="above"
+        ),
+        Texts(coordinates, 100 * probabilities + 9, roles, anchor="above", bold=True),
     ]
     x = Axis("Run length", -0.6, len(lengths) - 0.4, Named(names=tuple(run_words(base, n) for n in lengths.tolist())))
     plot = Plot(x, Axis("Probability", 0, 120, Amounts(pattern="{}%", largest=100)), marks)
@@ -163,9 +170,9 @@ def flow_figure(flowgram: Flowgram, flow: int) -> Figure:
     genome = f", genome {run_words(base, matched)}" if matched >= 0 else ""
     part = "".join(f" ({name})" for name, flows in _trimmed_parts(flowgram).items() if flow in flows)
     caption = f"{signal}alled {run_words(base, called)}{genome}{part}"
-    numbers = pl.DataFrame({"run length": lengths, "probability": chances})
+    numbers = pl.DataFrame({"run length": lengths, "probability": probabilities})
     return Figure(f"flow-{flow + 1}", f"Flow {flow + 1:,} ({base})", caption, [plot], numbers)
 
 
-def _percent(chance: float) -> str:
-    return "<0.1%" if chance < 0.001 else ">99.9%" if chance > 0.999 else f"{chance:.1%}"
+def _percent(probability: float) -> str:
+    return "<0.1%" if probability < 0.001 else ">99.9%" if probability > 0.999 else f"{probability:.1%}"

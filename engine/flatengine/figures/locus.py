@@ -15,7 +15,7 @@ _SIZES = (("20–21 nt", 20, 21, Ink.RED), ("22–23 nt", 22, 23, Ink.GREEN), ("
 _OTHER_SIZES = "Other lengths"
 _INKS = {label: ink for label, _, _, ink in _SIZES} | {_OTHER_SIZES: Ink.GREY}
 _ROWS = 7
-_MOST_SPANS = 400
+_MAX_SPANS = 400
 
 
 def locus_figure(
@@ -61,8 +61,10 @@ def _depth_track(spans: pl.DataFrame, x: Axis, around: Locus, view: Locus) -> Pl
                 total = total + depth(part["start"], part["end"], part["share_of_reads"], around)
                 marks.insert(0, depth_area(sign * total, around, x, ink))  # behind the layers below it
         peaks.append(total[view.start - around.start : view.end - around.start + 1].max(initial=0))
-    least = max(0.3 * max(peaks), 0.5)
-    y = Axis("Depth", -1.1 * max(peaks[1], least), 1.1 * max(peaks[0], least), Linear(whole=True, mirrored=True))
+    min_height = max(0.3 * max(peaks), 0.5)
+    y = Axis(
+        "Depth", -1.1 * max(peaks[1], min_height), 1.1 * max(peaks[0], min_height), Linear(whole=True, mirrored=True)
+    )
     marks.append(Texts(x.low, [0.55 * y.high, 0.55 * y.low], ["+ strand", "− strand"], Ink.MUTED, "right"))
     marks.append(Line([around.start - 0.5, around.end + 0.5], 0, Ink.GREY, width=1))
     return Plot(x, y, marks, height=1.2)
@@ -70,7 +72,7 @@ def _depth_track(spans: pl.DataFrame, x: Axis, around: Locus, view: Locus) -> Pl
 
 def _read_track(spans: pl.DataFrame, x: Axis, view: Locus, selected: Locus) -> Plot:
     is_selected = (pl.col("start") == selected.start) & (pl.col("end") == selected.end)
-    drawn = spans.sort(is_selected, view.overlaps, "reads", descending=True, maintain_order=True).head(_MOST_SPANS)
+    drawn = spans.sort(is_selected, view.overlaps, "reads", descending=True, maintain_order=True).head(_MAX_SPANS)
     gap = 0.002 * (x.high - x.low) + 0.5
     drawn = drawn.with_columns(y=-pack_rows(drawn["start"] - gap, drawn["end"] + gap, _ROWS)).filter(pl.col("y") <= 0)
     marks: list[Mark] = []

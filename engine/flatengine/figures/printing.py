@@ -81,14 +81,14 @@ def _sheet(figure: Figure) -> mpl.figure.Figure:
 def _frame(axes: Axes, plot: Plot, figure: Figure) -> None:
     letters = _WIDTH_INCHES * 72 / (0.65 * _FONT_POINTS)  # across the sheet
     share_of_height = figure.columns * plot.height / sum(each.height for each in figure.plots)
-    x_ticks = plot.x.scale.ticks_across(*plot.x.places, 0.8 * letters / figure.columns)
-    y_ticks = plot.y.scale.ticks_up(*plot.y.places, 0.7 * letters * figure.aspect * share_of_height)
+    x_ticks = plot.x.scale.ticks_across(*plot.x.limits, 0.8 * letters / figure.columns)
+    y_ticks = plot.y.scale.ticks_up(*plot.y.limits, 0.7 * letters * figure.aspect * share_of_height)
     sides = (axes.xaxis, "bottom", x_ticks, figure.shows_x(plot)), (axes.yaxis, "left", y_ticks, plot.y.shown)
     for axis, spine, ticks, shown in sides:
-        axis.set_ticks([place for place, _ in ticks * shown], [label for _, label in ticks * shown])
+        axis.set_ticks([coordinate for coordinate, _ in ticks * shown], [label for _, label in ticks * shown])
         axes.spines[spine].set_visible(shown)
     axes.set(xlabel=plot.x.label if figure.shows_x(plot) else "", ylabel=plot.y.label)
-    axes.set(xlim=plot.x.places, ylim=plot.y.places, aspect="equal" if plot.round else "auto")
+    axes.set(xlim=plot.x.limits, ylim=plot.y.limits, aspect="equal" if plot.round else "auto")
     axes.set_title(plot.title, loc="left", fontsize=_FONT_POINTS, fontweight="bold")
 
 
@@ -115,7 +115,7 @@ def _write(axes: Axes, plot: Plot, texts: Texts) -> None:
     across, upright = _ALIGNMENTS[texts.anchor]
     shift = 4 * ANCHOR_SHIFTS[texts.anchor][0], 2 * ANCHOR_SHIFTS[texts.anchor][1]
     size, weight = _FONT_POINTS - 1, "bold" if texts.bold else "normal"
-    for number in plot.legible(texts, points, (0.65 * size, size), plot.x.places):
+    for number in plot.legible(texts, points, (0.65 * size, size), plot.x.limits):
         text = axes.annotate(texts.texts[number], (x[number], y[number]), shift, textcoords="offset points")
         text.set(ha=across, va=upright, bbox={"color": "white", "pad": 0.5, "lw": 0} if texts.backed else None)
         text.set(color=texts.ink.hex(), size=size, weight=weight, in_layout=False)

@@ -14,7 +14,7 @@ from flatengine.figures.tracks import contig_axis, depth, depth_area, gene_track
 from flatengine.genome.locus import Locus
 from flatengine.placer.stored.placement import StoredPlacement
 
-_MOST_ARCS = 300
+_MAX_ARCS = 300
 _FLANK = 40  # bases beside a junction that are taken for exon
 _ANGLES = np.linspace(0, np.pi, 49)
 _STRANDS = {
@@ -60,7 +60,7 @@ def sashimi_figure(
     top = float(depths[view.start - around.locus.start : view.end - around.locus.start + 1].max(initial=1))
     x = contig_axis(view, _exons(around, top) if shorten else None)
     marks = [depth_area(depths, around.locus, x, Ink.GREY, "Depth of reads")]
-    arcs = _arc_marks(junctions.head(_MOST_ARCS), x, top)
+    arcs = _arc_marks(junctions.head(_MAX_ARCS), x, top)
     plots = [Plot(x, Axis("Reads", -0.75 * top, 1.08 * top, Amounts(whole=True)), [*marks, *arcs], height=3)]
     if around.transcripts is not None:
         plots.append(gene_track(around.transcripts, x, 0.9))
@@ -70,7 +70,7 @@ def sashimi_figure(
         "the annotation. Rejected junctions are left out."
     )
     title = f"{view}" + (", introns shortened" if shorten else "")
-    title += f", the {_MOST_ARCS} best supported junctions" if len(junctions) > _MOST_ARCS else ""
+    title += f", the {_MAX_ARCS} best supported junctions" if len(junctions) > _MAX_ARCS else ""
     numbers = junctions.filter(view.overlaps).sort("start", "end")
     return Figure("sashimi", title, caption, plots, numbers, tracks=True, reach=(0.5, contig_length + 0.5), aspect=0.5)
 
@@ -104,7 +104,7 @@ def _arc_marks(junctions: pl.DataFrame, x: Axis, top: float) -> list[Mark]:
     levels, in_view = _levels(starts, ends), (starts < x.high) & (ends > x.low)
     deepest = levels[in_view].max(initial=0)
     drops = -top * (0.18 + 0.36 * np.minimum(levels / deepest, 1) if deepest else np.full(len(levels), 0.35))
-    lefts, rights = x.scale.place(starts), x.scale.place(ends)
+    lefts, rights = x.scale.transform(starts), x.scale.transform(ends)
     across = x.scale.values(lefts[:, None] + np.outer(rights - lefts, 1 - np.cos(_ANGLES)) / 2)
     down = np.outer(drops, np.sin(_ANGLES))
     marks: list[Mark] = []
@@ -117,7 +117,7 @@ def _arc_marks(junctions: pl.DataFrame, x: Axis, top: float) -> list[Mark]:
         label = (name + ", not annotated" * dashed) * bool(in_view[rows].any())
         marks.append(Line(_joined(across[rows]), _joined(down[rows]), ink, label, dashed, 1 + 0.5 * level))
     # A count hangs under the middle of what is in view of its arc, with an arrow where strands must be told apart.
-    middles = np.where(in_view, (lefts.clip(*x.places) + rights.clip(*x.places)) / 2, (lefts + rights) / 2)
+    middles = np.where(in_view, (lefts.clip(*x.limits) + rights.clip(*x.limits)) / 2, (lefts + rights) / 2)
     heights = drops * np.sqrt(1 - ((2 * middles - lefts - rights) / (rights - lefts)).clip(-1, 1) ** 2) - 0.02 * top
     mixed = junctions.filter(in_view)["strand"].n_unique() > 1
     counts = [

@@ -1,4 +1,4 @@
-"""How values are spread along an axis. Whoever draws a figure works in the `place`d, linear coordinates."""
+"""How values are spread along an axis. A figure is drawn in the linear coordinates that `transform` gives."""
 
 import math
 from dataclasses import dataclass
@@ -12,11 +12,11 @@ Ticks = list[tuple[float, str]]
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def _round_step(span: float, most: int) -> float:
+def _round_step(span: float, max_ticks: int) -> float:
     """The smallest of 1, 2, 5, 10, 20... (or a tenth of one, and so on) that cuts a span into at most so many steps."""
-    least = max(span, 1e-12) / max(most, 1)
-    power = 10.0 ** math.floor(math.log10(least))
-    return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least * (1 - 1e-9))
+    min_step = max(span, 1e-12) / max(max_ticks, 1)
+    power = 10.0 ** math.floor(math.log10(min_step))
+    return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= min_step * (1 - 1e-9))
 
 
 def _multiples(low: float, high: float, step: float) -> list[float]:
@@ -29,18 +29,18 @@ class Linear:
     pattern: str = "{}"  # of a label, such as "{}%"
     mirrored: bool = False  # below zero lies the other strand, not a negative amount
 
-    def place(self, values: ArrayLike) -> FloatArray:
+    def transform(self, values: ArrayLike) -> FloatArray:
         return np.asarray(values, np.float64)
 
-    def values(self, places: ArrayLike) -> FloatArray:
-        return np.asarray(places, np.float64)
+    def values(self, coordinates: ArrayLike) -> FloatArray:
+        return np.asarray(coordinates, np.float64)
 
-    def value(self, place: float) -> float:
-        return float(self.values(place))
+    def value(self, coordinate: float) -> float:
+        return float(self.values(coordinate))
 
-    def ticks(self, low: float, high: float, most: int) -> Ticks:
-        """At most about `most` places between two places, with their labels."""
-        step = max(_round_step(high - low, most), self.whole)
+    def ticks(self, low: float, high: float, max_ticks: int) -> Ticks:
+        """At most about `max_ticks` coordinates between two coordinates, with their labels."""
+        step = max(_round_step(high - low, max_ticks), self.whole)
         return [(value, self._label(value)) for value in _multiples(low, high, step)]
 
     def ticks_across(self, low: float, high: float, letters: float) -> Ticks:
@@ -62,21 +62,21 @@ class Amounts(Linear):
 
     largest: float = math.inf
 
-    def ticks(self, low: float, high: float, most: int) -> Ticks:
+    def ticks(self, low: float, high: float, max_ticks: int) -> Ticks:
         top = min(high, self.largest)
-        return super().ticks(0, top, max(round(most * top / (high - low)), 2))
+        return super().ticks(0, top, max(round(max_ticks * top / (high - low)), 2))
 
 
 @dataclass(frozen=True)
 class Logarithmic(Linear):
-    def place(self, values: ArrayLike) -> FloatArray:
+    def transform(self, values: ArrayLike) -> FloatArray:
         return np.log10(np.maximum(np.asarray(values, np.float64), 1e-300))
 
-    def values(self, places: ArrayLike) -> FloatArray:
-        return np.power(10.0, places)
+    def values(self, coordinates: ArrayLike) -> FloatArray:
+        return np.power(10.0, coordinates)
 
-    def ticks(self, low: float, high: float, most: int) -> Ticks:
-        powers = _multiples(low, high, max(_round_step(high - low, most), 1))
+    def ticks(self, low: float, high: float, max_ticks: int) -> Ticks:
+        powers = _multiples(low, high, max(_round_step(high - low, max_ticks), 1))
         if all(-4 <= power <= 5 for power in powers):
             return [(power, self._label(10**power)) for power in powers]
         return [(power, self.pattern.format("10" + f"{power:.0f}".translate(_SUPERSCRIPTS))) for power in powers]
@@ -88,32 +88,32 @@ class Named(Linear):
 
     names: tuple[str, ...] = ()
 
-    def ticks(self, low: float, high: float, most: int) -> Ticks:
+    def ticks(self, low: float, high: float, max_ticks: int) -> Ticks:
         # Names are short or stand one above the other, so they can lie closer than numbers.
-        every = math.ceil(len(self.names) / (3 * max(most, 1))) or 1
-        return [(float(place), name) for place, name in enumerate(self.names) if place % every == 0]
+        every = math.ceil(len(self.names) / (3 * max(max_ticks, 1))) or 1
+        return [(float(coordinate), name) for coordinate, name in enumerate(self.names) if coordinate % every == 0]
 
 
 @dataclass(frozen=True)
 class Genomic(Linear):
-    """Positions along a contig, with some stretches shortened: `positions` are drawn at `places`."""
+    """Positions along a contig, with some stretches shortened: `positions` are drawn at `coordinates`."""
 
     positions: tuple[float, ...] = (0, 1)
-    places: tuple[float, ...] = (0, 1)
+    coordinates: tuple[float, ...] = (0, 1)
 
-    def place(self, values: ArrayLike) -> FloatArray:
-        return _continued(np.asarray(values, np.float64), self.positions, self.places)
+    def transform(self, values: ArrayLike) -> FloatArray:
+        return _continued(np.asarray(values, np.float64), self.positions, self.coordinates)
 
-    def values(self, places: ArrayLike) -> FloatArray:
-        return _continued(np.asarray(places, np.float64), self.places, self.positions)
+    def values(self, coordinates: ArrayLike) -> FloatArray:
+        return _continued(np.asarray(coordinates, np.float64), self.coordinates, self.positions)
 
-    def ticks(self, low: float, high: float, most: int) -> Ticks:
-        if self.places == (0, 1):
-            ticks = Linear(whole=True).ticks(self.value(low), self.value(high), most)
-            return [(float(self.place(position)), label) for position, label in ticks]
+    def ticks(self, low: float, high: float, max_ticks: int) -> Ticks:
+        if self.coordinates == (0, 1):
+            ticks = Linear(whole=True).ticks(self.value(low), self.value(high), max_ticks)
+            return [(float(self.transform(position)), label) for position, label in ticks]
         # Round positions would crowd into the shortened stretches.
-        places = _multiples(low, high, max((high - low) / most, 1))
-        return [(place, f"{self.value(place):,.0f}") for place in places]
+        coordinates = _multiples(low, high, max((high - low) / max_ticks, 1))
+        return [(coordinate, f"{self.value(coordinate):,.0f}") for coordinate in coordinates]
 
 
 def _continued(values: FloatArray, knots: tuple[float, ...], images: tuple[float, ...]) -> FloatArray:

@@ -59,11 +59,11 @@ def histogram_figure(shown: NamedModel, compared: NamedModel | None = None) -> F
             marks.append(Line(signals, other, Ink.PURPLE, compared.name, dashed=True))
         peaks = curves.max(axis=1)
         names = [run_words(letter, length) * bool(peak > 1) for length, peak in enumerate(peaks)]
-        places = (
+        coordinates = (
             np.maximum(signals[curves.argmax(axis=1)], 0.25),
             1.3 * peaks + 3 * np.sqrt(peaks),
         )  # clear of the noise
-        marks.append(Texts(*places, names, BASE_INKS[letter], "above"))
+        marks.append(Texts(*coordinates, names, BASE_INKS[letter], "above"))
         plots.append(Plot(Axis("Signal" if base > 1 else "", 0, signals[-1], Linear(whole=True)), y, marks, letter))
     caption = (
         "The signals of each nucleotide's flows, with a fitted curve for each run length. Where a curve reaches "

@@ -32,7 +32,7 @@ def contig_axis(locus: Locus, exons: pl.DataFrame | None = None) -> Axis:
         widths = np.diff(positions)
         widths[::2] = np.minimum(widths[::2], 4 * np.sqrt(widths[::2]))  # a longer intron still looks longer
         if len(positions):
-            scale = Genomic(positions=tuple(positions), places=(0, *np.cumsum(widths)))
+            scale = Genomic(positions=tuple(positions), coordinates=(0, *np.cumsum(widths)))
     return Axis("", locus.start - 0.5, locus.end + 0.5, scale)
 
 
@@ -60,30 +60,30 @@ def depth(starts: ArrayLike, ends: ArrayLike, weights: ArrayLike, locus: Locus) 
 def depth_area(depths: FloatArray, locus: Locus, x: Axis, ink: Ink, label: str = "") -> Line:
     """Where bases are too many to tell apart, the deepest of them is drawn."""
     edges = np.arange(locus.start, locus.end + 2) - 0.5
-    places = x.scale.place(edges[:-1])
-    steps = np.unique(places.searchsorted(np.linspace(places[0], places[-1], _DEPTH_STEPS)))
+    coordinates = x.scale.transform(edges[:-1])
+    steps = np.unique(coordinates.searchsorted(np.linspace(coordinates[0], coordinates[-1], _DEPTH_STEPS)))
     heights = np.maximum.reduceat(abs(depths), steps) * (-1 if depths.min() < 0 else 1)
     outline = np.repeat(np.append(edges[steps], edges[-1]), 2)
     return Line(outline, np.concatenate([[0], np.repeat(heights, 2), [0]]), ink, label, filled=True)
 
 
-def pack_rows(starts: ArrayLike, ends: ArrayLike, most: int) -> NDArray[np.int64]:
-    """A row for each span in which it touches no earlier one, or -1 where `most` rows are not enough."""
+def pack_rows(starts: ArrayLike, ends: ArrayLike, max_rows: int) -> NDArray[np.int64]:
+    """A row for each span in which it touches no earlier one, or -1 where `max_rows` rows are not enough."""
     lefts, rights = np.asarray(starts), np.asarray(ends)
     rows = np.full(len(lefts), -1)
     for number in range(len(rows)):
         taken = set(rows[(lefts <= rights[number]) & (rights >= lefts[number])].tolist())
-        rows[number] = next((row for row in range(most) if row not in taken), -1)
+        rows[number] = next((row for row in range(max_rows) if row not in taken), -1)
     return rows
 
 
 def gene_track(transcripts: pl.DataFrame, x: Axis, height: float) -> Plot:
     """Transcripts as `Annotation.region` gives them: thick where they code, with arrows along their strand."""
-    low, high = x.places
+    low, high = x.limits
     in_view = (pl.col("end") >= x.low) & (pl.col("start") <= x.high)
     # When rows run out, every gene should still show one transcript.
     models = transcripts.sort(~in_view, ~pl.col("gene").is_first_distinct(), maintain_order=True).head(300)
-    lefts, rights = x.scale.place(models["start"] - 0.5), x.scale.place(models["end"] + 0.5)
+    lefts, rights = x.scale.transform(models["start"] - 0.5), x.scale.transform(models["end"] + 0.5)
     room = np.maximum(0.13 * (high - low) - (rights - lefts), 0.01 * (high - low)) / 2  # for the name
     models = models.with_columns(row=pack_rows(lefts - room, rights + room, _GENE_ROWS))
     hidden = len(models.filter(in_view, pl.col("row") < 0))
@@ -109,11 +109,11 @@ def _transcript_marks(models: pl.DataFrame, x: Axis) -> list[Mark]:
         y = parts["y"].to_numpy()
         marks.append(Boxes(parts["start"] - 0.5, parts["end"] + 0.5, y - half, y + half, Ink.MUTED))
     # A name stands under the middle of what is in view of its transcript.
-    low, high = x.places
+    low, high = x.limits
     edge = 0.07 * (high - low)
-    seen = [x.scale.place(models[side].to_numpy().clip(x.low, x.high)) for side in ("start", "end")]
+    seen = [x.scale.transform(models[side].to_numpy().clip(x.low, x.high)) for side in ("start", "end")]
     middles = np.where(
-        seen[1] > seen[0], np.clip((seen[0] + seen[1]) / 2, low + edge, high - edge), x.scale.place(models["start"])
+        seen[1] > seen[0], np.clip((seen[0] + seen[1]) / 2, low + edge, high - edge), x.scale.transform(models["start"])
     )
     names = [_name(row) for row in models.with_columns(alone=pl.col("gene").is_unique()).iter_rows(named=True)]
     return [*marks, Texts(x.scale.values(middles), models["y"] - 0.45, names)]

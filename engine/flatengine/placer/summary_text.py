@@ -54,7 +54,7 @@ def sample_facts(sample: SampleSummary) -> dict[str, str]:
 
 def bound_notes(samples: Iterable[SampleSummary]) -> list[str]:
     return [
-        f"The search was cut short for {counted(sample.bounded, 'pair')} of {sample.name} with very many places."
+        f"The search was cut short for {counted(sample.bounded, 'pair')} of {sample.name} with very many candidates."
         for sample in samples
         if sample.bounded
     ]

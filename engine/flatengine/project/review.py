@@ -12,7 +12,7 @@ from flatengine.core.errors import FlatError
 from flatengine.project.database import Database
 from flatengine.verdicts import CALLS, HITS, PLACEMENTS, SCHEMA, TARGETS, Verdict, Verdicts, VerdictTarget, renamed
 
-MOST_AT_ONCE = 500_000
+MAX_AT_ONCE = 500_000  # rows; more would hold up the saving of the next verdict for seconds
 Changes = dict[VerdictTarget, pl.DataFrame]  # whole marks by key; one of nulls stands for no mark
 
 
@@ -102,9 +102,9 @@ class Review:
 
     def _change(self, label: str, edits: dict[VerdictTarget, pl.DataFrame]) -> None:
         """Each edit has `key` and the columns that it sets."""
-        if (most := max(edit.height for edit in edits.values())) > MOST_AT_ONCE:
+        if (count := max(edit.height for edit in edits.values())) > MAX_AT_ONCE:
             raise FlatError(
-                f"These are {most:,} rows; mark at most {MOST_AT_ONCE:,} at a time, or export them by a filter."
+                f"These are {count:,} rows; mark at most {MAX_AT_ONCE:,} at a time, or export them by a filter."
             )
         with self._turn:
             step = Step(label, {}, {})

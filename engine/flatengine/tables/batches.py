@@ -73,9 +73,9 @@ class TableSorter:
             """Pages are loaded in the order of their first rows. What precedes the next page's first row is final."""
             waiting = held[0]
             for start in range(0, len(index), step):
-                places = index.slice(start, step).select("_start", "_size").iter_rows()
+                extents = index.slice(start, step).select("_start", "_size").iter_rows()
                 bound = index.slice(start + step, 1).select(keys)
-                both = in_order([waiting, *(self._load(*place) for place in places), bound])
+                both = in_order([waiting, *(self._load(*extent) for extent in extents), bound])
                 final = (both["_order"].index_of(bound["_order"][0]) or 0) if len(bound) else len(both)
                 waiting = _from_bytes(_as_bytes(both.slice(final + 1)))
                 yield both.head(final).drop("_order").lazy()

@@ -25,9 +25,9 @@ COLUMNS = (
     Column("count", "Count", "Reads that the row stands for: 1 unless the file was collapsed."),
     Column("length", "Length", "Called bases between the adapters."),
     Column("called", "Called", "The insert as base calling reads it, 5′ to 3′.", sequence=True),
-    Column("loci", "Loci", "Plausible places in the genome."),
-    Column("probability", "Probability", "The chance that the chosen place is the true one.", ".3f"),
-    Column("contig", "Contig", "The chromosome or contig of the chosen place."),
+    Column("loci", "Loci", "Plausible loci in the genome."),
+    Column("probability", "Probability", "The probability that the chosen locus is the true one.", ".3f"),
+    Column("contig", "Contig", "The chromosome or contig of the chosen locus."),
     Column("start", "Start", "Its first base, counted from 1."),
     Column("end", "End", "Its last base."),
 )

@@ -65,10 +65,10 @@ class SampleRows(QAbstractTableModel):
             self.endResetModel()
             return
         earlier, self.rows = self.rows, rows
-        for place, (old, new) in enumerate(zip(earlier, rows, strict=True)):
+        for position, (old, new) in enumerate(zip(earlier, rows, strict=True)):
             is_same_lane = (old.number, old.guess) == (new.number, new.guess)
             for column in (n for n in range(len(_HEADINGS)) if old.values[n] != new.values[n] or not is_same_lane):
-                self.dataChanged.emit(self.index(place, column), self.index(place, column))
+                self.dataChanged.emit(self.index(position, column), self.index(position, column))
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return 0 if parent.isValid() else len(self.rows)

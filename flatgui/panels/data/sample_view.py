@@ -59,9 +59,9 @@ class SampleView(QTableView):
 
     def _fit_columns(self) -> None:
         metrics, width = self.fontMetrics(), self.viewport().width()
-        for column, (least, most) in _WIDTHS.items():
+        for column, (narrowest, widest_share) in _WIDTHS.items():
             widest = metrics.horizontalAdvance(max((row.values[column] for row in self.rows.rows), key=len, default=""))
-            self.setColumnWidth(column, int(min(max(widest + 28, least * width), most * width)))
+            self.setColumnWidth(column, int(min(max(widest + 28, narrowest * width), widest_share * width)))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -82,16 +82,16 @@ class SampleView(QTableView):
     @property
     def _selected(self) -> list[LaneRow]:
         rows = self.rows.rows
-        places = sorted(index.row() for index in self.selectionModel().selectedRows())
-        return rows if len(rows) == 1 else [rows[place] for place in places]
+        positions = sorted(index.row() for index in self.selectionModel().selectedRows())
+        return rows if len(rows) == 1 else [rows[position] for position in positions]
 
     def _change(self, change: Callable[[editing.Samples], editing.Samples] | None) -> None:
         project, kind = self._workspace.project, self._kind
         self._workspace.edit_inputs(lambda _: edit_samples(project, kind, change))
 
-    def _typed(self, place: int, column: int, text: str) -> None:
+    def _typed(self, position: int, column: int, text: str) -> None:
         """A group or batch goes to every selected row."""
-        row = self.rows.rows[place]
+        row = self.rows.rows[position]
         if column != NAME:
             self._label([each.lane for each in (self._selected if row in self._selected else [row])], column, text)
         elif not any(sample.name == tidy(text) and sample != row.sample for sample in self._table.samples):

@@ -1,4 +1,4 @@
-"""A pair's candidate places side by side, with each term of their likelihoods."""
+"""A pair's candidates side by side, with each term of their likelihoods."""
 
 import re
 from collections.abc import Callable
@@ -21,14 +21,14 @@ from flatgui.widgets.table.results import TableExport
 from flatgui.widgets.theme import colour, colours
 from flatgui.workspace.workspace import Workspace
 
-_MOST_SHOWN = 40
+_MAX_SHOWN = 40
 _LOG = " A natural logarithm: higher is likelier."
-_PLACE = (
+_ALIGNMENT = (
     Column("contigs", "Contig"),
     Column("locus", "First read", "Where the first read of the pair lies."),
     Column("mate_locus", "Second read", "Where its mate lies."),
     Column("introns", "Introns", "The lengths of the introns inside the reads."),
-    Column("insert_size", "Fragment length", "The length of the fragment that this place implies."),
+    Column("insert_size", "Insert size", "The length of the fragment that this candidate implies."),
     Column("mismatches", "Mismatches", "Bases of both reads that differ from the genome."),
 )
 _TERMS = (
@@ -37,20 +37,27 @@ _TERMS = (
     Column("splice_sites", "Splice sites", "How much the introns' ends look like splice sites." + _LOG, ".1f"),
     Column("mate_gap", "Mate gap", "How usual the gap between the mates is, introns allowed for." + _LOG, ".1f"),
     Column("expression", "Expression", "The prior of model 2: how much the locus is expressed." + _LOG, ".1f"),
-    Column("junction_frequency", "Junction use", "The prior of model 3: how used its junctions are." + _LOG, ".1f"),
+    Column(
+        "junction_frequency",
+        "Junction frequency",
+        "The prior of model 3: how often reads take its junctions." + _LOG,
+        ".1f",
+    ),
 )
 _MODELS = (
     Column("model_1", "1: no prior", "From the first four terms alone.", chance),
     Column("model_2", "2: with expression", "From the first four terms and the locus's expression.", chance),
-    Column("model_3", "3: with junction use", "From the first four terms and the use of its junctions.", chance),
+    Column(
+        "model_3", "3: with junction frequency", "From the first four terms and the frequency of its junctions.", chance
+    ),
     Column("both", "With both", "From all six terms. This is the default.", chance),
 )
 _ROWS = (
-    Column("choice", "", "Click to put the pair at another place. Counts and exports follow."),
-    *_PLACE,
+    Column("choice", "", "Click to put the pair at another candidate. Counts and exports follow."),
+    *_ALIGNMENT,
     Column("", "Log-likelihood", "The terms that are added up. The best of each is bold."),
     *_TERMS,
-    Column("", "Probability by model", "The chance that the pair came from each place."),
+    Column("", "Probability by model", "The probability that the pair came from each candidate."),
     *_MODELS,
 )
 
@@ -103,19 +110,19 @@ class CandidatesCard(Card):
         )
         self.release.setVisible(own)
         self.show_body(f"{pair['read']}: {_verdict(candidates, own)}")
-        shown = candidates.head(_MOST_SHOWN)
+        shown = candidates.head(_MAX_SHOWN)
         self.grid.setColumnCount(len(shown))
-        for place, line in enumerate(_ROWS):
+        for row, line in enumerate(_ROWS):
             heading = QTableWidgetItem(f"   {line.title}" if line.name else line.title.upper())
             heading.setToolTip(tooltip(line.tip))
-            self.grid.setVerticalHeaderItem(place, heading)
+            self.grid.setVerticalHeaderItem(row, heading)
             for number, item in enumerate(_cells(line, shown)):
-                self.grid.setItem(place, number, item)
+                self.grid.setItem(row, number, item)
         width = max(self.grid.sizeHintForColumn(number) for number in range(len(shown))) if len(shown) else 0
         self.grid.horizontalHeader().setDefaultSectionSize(max(width + 24, 140))
 
-    def _clicked(self, place: int, number: int) -> None:
-        if place == 0 and not self._candidates["chosen"][number]:
+    def _clicked(self, row: int, number: int) -> None:
+        if row == 0 and not self._candidates["chosen"][number]:
             self._choose(self._candidates["place"][number])
 
     def _choose(self, place: str | None) -> None:
@@ -147,14 +154,14 @@ def _leaders(probabilities: pl.Series) -> pl.Series:
 
 
 def _verdict(candidates: pl.DataFrame, own: bool) -> str:
-    places = counted(len(candidates), "candidate")
-    places += f" (the first {_MOST_SHOWN} are shown)" if len(candidates) > _MOST_SHOWN else ""
+    amount = counted(len(candidates), "candidate")
+    amount += f" (the first {_MAX_SHOWN} are shown)" if len(candidates) > _MAX_SHOWN else ""
     if candidates.is_empty():
         return "no place was found"
     if own:
-        return f"{places}, and you chose one"
+        return f"{amount}, and you chose one"
     tied = _leaders(candidates["probability"]).sum()
-    return f"{places}. {tied} tie, so the one in use is arbitrary" if tied > 1 else places
+    return f"{amount}. {tied} tie, so the one in use is arbitrary" if tied > 1 else amount
 
 
 def _font(bold: bool) -> QFont:

@@ -21,22 +21,24 @@ JUNCTION_COLUMNS = (
     Column("gene", "Gene ID", hidden=True),
     Column("class", "Class", _CLASS_TIP),
     Column("motif", "Motif", "The intron's first and last two bases. GT-AG is canonical; GC-AG and AT-AC are rare."),
-    Column("probability", "Probability", "The chance that this junction is real.", chance),
+    Column("probability", "Probability", "The probability that this junction is real.", chance),
     Column("accepted", "Called", "Whether it counts: it is probable enough, or you accepted it."),
     Column("unique_reads", "Unique", "Reads across it that have no other plausible locus."),
     Column("placed_reads", "Placed", "All reads placed across it, the multireads included."),
     Column("molecules", "Molecules", "The placed reads without their PCR copies, by UMI."),
     Column("expected_reads", "Expected", "The sum of its reads' probabilities.", ",.1f", hidden=True),
-    Column("max_anchor", "Anchor", "Bases on the shorter side of the best read. Short anchors can match by chance."),
+    Column(
+        "max_anchor", "Overhang", "Bases on the shorter side of the best read. Short overhangs can match by chance."
+    ),
     Column("confirmed", "In ESTs", "Whether a sequence in the chosen file of ESTs or cDNAs is spliced here."),
     Column("confirmed_by", "EST file", "The file of ESTs or cDNAs that was searched.", hidden=True),
     Column("entropy", "Entropy", "How varied its reads' starts are, in bits. 0 may be copies of one molecule.", ".2f"),
 )
 _READ = Column("read", "Read", "The pair's name in the reads file."), Column("sample", "Sample")
 _CHOICE = (
-    Column("fate", "Kind", _FATE_TIP, lambda fate: fate.removesuffix(" multiread")),
+    Column("fate", "Fate", _FATE_TIP, lambda fate: fate.removesuffix(" multiread")),
     Column("loci", "Loci", "How many plausible loci the pair has."),
-    Column("probability", "Probability", "The chance that the pair came from the place in use.", chance),
+    Column("probability", "Probability", "The probability that the pair came from the chosen locus.", chance),
 )
 READ_COLUMNS = (
     *_READ,
@@ -45,7 +47,7 @@ READ_COLUMNS = (
     Column("start", "Start", "The read's first aligned base."),
     Column("end", "End", "The read's last aligned base."),
     Column("strand", "Strand"),
-    Column("anchor", "Anchor", "Aligned bases on the shorter side of the junction."),
+    Column("anchor", "Overhang", "Aligned bases on the shorter side of the junction."),
     Column("cigar", "Alignment", "M: aligned bases. N: intron. I, D: insertion, deletion. S: clipped.", sequence=True),
 )
 MULTIREAD_COLUMNS = (_READ[0], *_CHOICE, Column("contig", "Contig"), Column("start", "Start"), _READ[1])

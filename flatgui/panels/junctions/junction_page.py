@@ -48,9 +48,9 @@ class JunctionPage(QWidget):
         self.sashimi, self.overlap = SashimiCard(workspace), OverlapCard(workspace)
         self.summary = FigureCard(workspace, "junctions")
         self.reads = ResultTable(workspace, READ_COLUMNS, "reads across this junction")
-        self.places_button = Button("Show its places", tip="The selected read's candidates, side by side")
-        self.reads.current_changed.connect(lambda read: self.places_button.setEnabled(bool(read)))
-        self.reads.tools.insertWidget(self.reads.tools.indexOf(self.reads.filter_button), self.places_button)
+        self.candidates_button = Button("Show its candidates", tip="The selected read's candidates, side by side")
+        self.reads.current_changed.connect(lambda read: self.candidates_button.setEnabled(bool(read)))
+        self.reads.tools.insertWidget(self.reads.tools.indexOf(self.reads.filter_button), self.candidates_button)
         tip = "Choose a FASTA file of ESTs or cDNAs, and see which junctions they confirm"
         self.confirm_button = Button("Confirm with ESTs…", self.confirm, tip=tip)
         self.summary.tools.insertWidget(1, self.confirm_button)
@@ -120,9 +120,9 @@ class JunctionPage(QWidget):
             if keep_row and current:
                 self.table.select(is_junction(current))
 
-    def _support_changed(self, least: int) -> None:
-        condition = Filter(f"{least:,} or more reads", pl.col("placed_reads") >= least)
-        self.table.set_filter("support", condition if least else None)
+    def _support_changed(self, min_reads: int) -> None:
+        condition = Filter(f"{min_reads:,} or more reads", pl.col("placed_reads") >= min_reads)
+        self.table.set_filter("support", condition if min_reads else None)
 
     def _filter_removed(self, name: str) -> None:
         if name == "support":

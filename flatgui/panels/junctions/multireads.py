@@ -65,4 +65,4 @@ class MultireadPage(QWidget):
         if pair and (run := self._run):
             self.candidates.show_pair(pair, lambda: run.candidates(pair["pair_id"]))
         else:
-            self.candidates.say("No multiread selected", "Its candidate places appear here, side by side.")
+            self.candidates.say("No multiread selected", "Its candidates appear here, side by side.")

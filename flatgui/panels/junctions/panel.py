@@ -43,8 +43,8 @@ class JunctionsPanel(RunPanel):
         self.follow_marks(_decisions, self._recount)
         workspace.references_changed.connect(self.junctions.show_references)
         self.pages.changed.connect(self._page_changed)
-        self.junctions.reads.activated.connect(self._show_places)
-        self.junctions.places_button.clicked.connect(lambda: self._show_places(self.junctions.reads.current))
+        self.junctions.reads.activated.connect(self._show_candidates)
+        self.junctions.candidates_button.clicked.connect(lambda: self._show_candidates(self.junctions.reads.current))
         self.set_content(self.pages)
 
     def show_runs(self) -> None:
@@ -69,7 +69,7 @@ class JunctionsPanel(RunPanel):
         self.table = self.multireads.table if self.pages.choice == MULTIREAD_PAGE else self.junctions.table
         self.table.setFocus()
 
-    def _show_places(self, read: dict[str, Any] | None) -> None:
+    def _show_candidates(self, read: dict[str, Any] | None) -> None:
         if read:
             self.multireads.seek(pl.col("pair_id") == read["pair_id"])
             self.pages.choose(MULTIREAD_PAGE)

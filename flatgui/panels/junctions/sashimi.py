@@ -41,9 +41,9 @@ class SashimiCard(LocusCard):
         self.samples.setVisible(len(names) > 1)
 
     def show_junctions(
-        self, reviewed: JunctionRows, row: dict[str, Any] | None, least: int, view: Locus | None
+        self, reviewed: JunctionRows, row: dict[str, Any] | None, min_reads: int, view: Locus | None
     ) -> None:
-        """`least` is the minimum support. Without a `view`, the present one stays if it holds the selected `row`."""
+        """Without a `view`, the present one stays if it holds the selected `row`."""
         selected = Locus(row["contig"], row["start"], row["end"]) if row else None
         opened = self.workspace.placing
         view = view or (self.locus if not selected or _holds(self.locus, selected) else _framed(reviewed, selected))
@@ -52,8 +52,10 @@ class SashimiCard(LocusCard):
             return
         length = opened.run.contig_lengths()[view.contig]
         sample = self.samples.currentText() if self.samples.currentIndex() > 0 else None
-        make = partial(_figure, reviewed, opened.annotation, selected, least, sample, self.shorten.isChecked(), length)
-        self._update = lambda: self.show_junctions(reviewed, row, least, self.locus)
+        make = partial(
+            _figure, reviewed, opened.annotation, selected, min_reads, sample, self.shorten.isChecked(), length
+        )
+        self._update = lambda: self.show_junctions(reviewed, row, min_reads, self.locus)
         self.look_at(view.widened(0, length), make)
 
     def _clicked(self, plot: int, position: float, height: float) -> None:
@@ -83,7 +85,7 @@ def _figure(
     reviewed: JunctionRows,
     annotation: Annotation | None,
     selected: Locus | None,
-    least: int,
+    min_reads: int,
     sample: str | None,
     shorten: bool,
     length: int,
@@ -91,7 +93,7 @@ def _figure(
 ) -> Figure:
     around = with_room_to_drag(view, length)
     is_selected = (pl.col("start") == selected.start) & (pl.col("end") == selected.end) if selected else False
-    drawn = reviewed.junctions.filter(pl.col("accepted") | is_selected, pl.col("placed_reads") >= least)
+    drawn = reviewed.junctions.filter(pl.col("accepted") | is_selected, pl.col("placed_reads") >= min_reads)
     return sashimi_figure(
         SashimiData.of(reviewed.run.stored, drawn, annotation, around, sample), view, selected, shorten, length
     )

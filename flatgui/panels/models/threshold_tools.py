@@ -34,10 +34,10 @@ class ThresholdTools(QWidget):
             self.effect.setText("Drag the threshold to the left to filter the hits by their E-value.")
 
     def _tell(self, value: float) -> None:
-        cut, exact, additional, _, rate = self._card.view.as_seen().numbers.row(self._nearest(value))
-        kept = f"{exact:,} exact and {additional:,} additional reads"
+        threshold_value, exact, non_exact, _, rate = self._card.view.as_seen().numbers.row(self._nearest(value))
+        kept = f"{exact:,} exact and {non_exact:,} non-exact reads"
         risk = f"about {rate:.2g}% of them match by chance" if rate else "no decoy matches that well"
-        self.effect.setText(f"E ≤ {cut:.2g} keeps {kept}; {risk}.")
+        self.effect.setText(f"E ≤ {threshold_value:.2g} keeps {kept}; {risk}.")
 
     def _nearest(self, value: float) -> int:
         return int(abs(np.log(self._card.view.as_seen().numbers["E-value"].to_numpy() / value)).argmin())

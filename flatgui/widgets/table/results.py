@@ -23,7 +23,7 @@ from flatgui.workspace.background import PATIENCE
 from flatgui.workspace.workspace import Workspace
 
 Members = Callable[[pl.DataFrame], pl.DataFrame]
-MOST_COPIED = 100_000
+MAX_COPIED = 100_000
 SORTING_PAUSE = 600  # milliseconds before the rest is sorted, in case another click follows
 
 
@@ -94,8 +94,8 @@ class ResultTable(QFrame):
 
     @property
     def current(self) -> dict[str, Any] | None:
-        place = self.view.currentIndex().row()
-        return self.model.row(place) if place >= 0 else None
+        position = self.view.currentIndex().row()
+        return self.model.row(position) if position >= 0 else None
 
     @property
     def busy(self) -> bool:
@@ -183,13 +183,13 @@ class ResultTable(QFrame):
         )
 
     def view_state(self) -> dict[str, Any]:
-        place = self._wanted if isinstance(self._wanted, int) else self.view.currentIndex().row()
+        position = self._wanted if isinstance(self._wanted, int) else self.view.currentIndex().row()
         query, hidden = self._query, sorted(self.view.hidden_columns)
         return {
             "sorting": query.sorting and list(query.sorting),
             "typed": dict(query.typed),
             "hidden": hidden,
-            "row": place,
+            "row": position,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -211,8 +211,10 @@ class ResultTable(QFrame):
         conditions, marks, wanted = [each.condition for each in filters.values()], self._workspace.marks, self._wanted
         sorting = sorting if sorting and any(each.name == sorting[0] for each in columns) else None
         # Filtering keeps the current row if it can; sorting is done to see the top.
-        place = self.view.currentIndex().row()
-        current = shown.shown[place] if place > 0 and rows.frame is shown.frame and sorting == shown.sorting else None
+        position = self.view.currentIndex().row()
+        current = (
+            shown.shown[position] if position > 0 and rows.frame is shown.frame and sorting == shown.sorting else None
+        )
         self._completer.forget()
         self._arranger.ask(
             lambda: rows.filtered(marks, conditions).arranged(marks, sorting, wanted, current),
@@ -221,7 +223,7 @@ class ResultTable(QFrame):
         )
 
     def _show(self, arranged: tuple[Rows, int]) -> None:
-        rows, place = arranged
+        rows, position = arranged
         self._patience.stop()
         self.save_note()
         columns = self._present(rows)
@@ -235,7 +237,7 @@ class ResultTable(QFrame):
         self.empty.say(f"No {self._noun}", "None passes the filters above. Click one to remove it." if total else "")
         self._pages.setCurrentWidget(self.view if shown else self.empty)
         if shown:
-            self.view.go_to(place)
+            self.view.go_to(position)
         else:
             self._moved()
         self._count_left()
@@ -282,16 +284,16 @@ class ResultTable(QFrame):
 
     def _selection(self) -> Callable[[], pl.DataFrame]:
         """Gives, on a thread, all that the selected rows stand for."""
-        rows, places, members = self.model.rows, self.view.selected_places(), self._members
-        return lambda: members(rows.frame[rows.shown[places]])
+        rows, positions, members = self.model.rows, self.view.selected_positions(), self._members
+        return lambda: members(rows.frame[rows.shown[positions]])
 
     def judge(self, verdict: Verdict | None) -> None:
         """Give the selected rows a verdict and go on to the next; None takes their verdicts away."""
-        places, selection = self.view.selected_places(), self._selection()
-        if (subject := self._subject) and len(places):
+        positions, selection = self.view.selected_positions(), self._selection()
+        if (subject := self._subject) and len(positions):
             self._workspace.review(lambda review: review.judge(subject, selection(), verdict))
             if verdict and not self._workspace.project.read_only_reason:
-                self.view.go_to(int(places[-1]) + 1)
+                self.view.go_to(int(positions[-1]) + 1)
 
     def edit_note(self) -> None:
         self.review_bar.note.setFocus()
@@ -308,17 +310,17 @@ class ResultTable(QFrame):
 
     def copy(self) -> None:
         """The selected rows' visible columns, as tab-separated cells under their names."""
-        rows, marks, places = self.model.rows, self._workspace.marks, self.view.selected_places()
+        rows, marks, positions = self.model.rows, self._workspace.marks, self.view.selected_positions()
         names = [each.name for each in self.model.columns if each.name not in self.view.hidden_columns]
 
         def copied(text: str) -> None:
             QApplication.clipboard().setText(text)
-            self._workspace.told.emit(f"Copied {counted(len(places), 'row')}.")
+            self._workspace.told.emit(f"Copied {counted(len(positions), 'row')}.")
 
-        if len(places) > MOST_COPIED:
-            self._workspace.warned.emit(f"At most {MOST_COPIED:,} rows can be copied. Export has no limit.")
-        elif len(places):
-            cells = rows.take(marks, places).select(names)
+        if len(positions) > MAX_COPIED:
+            self._workspace.warned.emit(f"At most {MAX_COPIED:,} rows can be copied. Export has no limit.")
+        elif len(positions):
+            cells = rows.take(marks, positions).select(names)
             self._workspace.background(lambda: cells.collect().write_csv(separator="\t"), copied)
 
     def _marks_changed(self) -> None:

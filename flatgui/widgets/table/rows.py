@@ -72,16 +72,16 @@ class Rows:
         """How many rows are in their final places."""
         return TOP_ROWS if self.only_top_sorted else len(self.shown)
 
-    def take(self, marks: Verdicts, places: Any) -> pl.LazyFrame:
+    def take(self, marks: Verdicts, positions: Any) -> pl.LazyFrame:
         """Shown rows, by a slice or an array of their places on screen, with their marks."""
-        rows = self.frame[self.shown[places]].lazy()
+        rows = self.frame[self.shown[positions]].lazy()
         return marks.apply(self.subject, rows) if self.subject and self.frame.width else rows
 
-    def page(self, marks: Verdicts, places: Any) -> list[dict[str, Any]]:
+    def page(self, marks: Verdicts, positions: Any) -> list[dict[str, Any]]:
         """As `take`, for a few rows."""
         if self.subject:
-            marks = marks.of_rows(self.subject, self.frame[self.shown[places]])
-        return self.take(marks, places).collect().to_dicts()
+            marks = marks.of_rows(self.subject, self.frame[self.shown[positions]])
+        return self.take(marks, positions).collect().to_dicts()
 
     def arranged(
         self, marks: Verdicts, sorting: Sorting | None, wanted: pl.Expr | int | None, current: int | None

@@ -93,12 +93,12 @@ class RowView(QTableView):
         selection = self.selectionModel().selection()
         return sorted((part.top(), part.bottom()) for part in map(selection.at, range(selection.count())))
 
-    def selected_places(self) -> NDArray[np.int64]:
+    def selected_positions(self) -> NDArray[np.int64]:
         return np.concatenate([np.empty(0, np.int64), *(np.arange(top, bottom + 1) for top, bottom in self._ranges())])
 
-    def go_to(self, place: int) -> None:
-        if 0 <= place < self._rows.rows.ready:
-            index = self._rows.index(place, max(self.columnAt(0), 0))  # a column in view, or the grid would scroll
+    def go_to(self, position: int) -> None:
+        if 0 <= position < self._rows.rows.ready:
+            index = self._rows.index(position, max(self.columnAt(0), 0))  # a column in view, or the grid would scroll
             flags = QItemSelectionModel.SelectionFlag
             self.selectionModel().setCurrentIndex(index, flags.ClearAndSelect | flags.Rows)
             self.scrollTo(index)
@@ -110,29 +110,29 @@ class RowView(QTableView):
         first, height = self.rowAt(0), self.verticalHeader().defaultSectionSize()
         if first < 0:
             return
-        places = range(first, min(first + self.viewport().height() // height + 2, self._rows.rows.ready))
+        positions = range(first, min(first + self.viewport().height() // height + 2, self._rows.rows.ready))
         ranges = self._ranges()
         top, width, theme = self.rowViewportPosition(first), self.viewport().width(), colours()
         with QPainter(self.viewport()) as painter:
-            for place in places:
-                y = top + (place - first) * height
-                if any(low <= place <= high for low, high in ranges):
+            for position in positions:
+                y = top + (position - first) * height
+                if any(low <= position <= high for low, high in ranges):
                     painter.fillRect(0, y, width, height, QColor(theme.selection))
                 painter.fillRect(0, y + height - 1, width, 1, QColor(theme.line))
             for number in range(len(self._rows.columns)):
                 cell = QRect(self.columnViewportPosition(number), top, self.columnWidth(number), height)
                 if cell.width() and cell.right() > 0 and cell.left() < width:
-                    self._paint_column(painter, number, places, cell.adjusted(PADDING, 0, -PADDING, 0))
+                    self._paint_column(painter, number, positions, cell.adjusted(PADDING, 0, -PADDING, 0))
 
-    def _paint_column(self, painter: QPainter, number: int, places: range, cell: QRect) -> None:
+    def _paint_column(self, painter: QPainter, number: int, positions: range, cell: QRect) -> None:
         column, flags = (
             self._rows.columns[number],
             int(self._rows.alignments[number]) | Qt.TextFlag.TextSingleLine.value,
         )
         painter.setFont(sequence_font() if column.sequence else self.font())
         metrics, plain, faded = painter.fontMetrics(), colour(Ink.TEXT), colour(Ink.MUTED)
-        for place in places:
-            row = self._rows.row(place)
+        for position in positions:
+            row = self._rows.row(position)
             verdict = row.get("verdict")
             if column is not VERDICT:
                 text = metrics.elidedText(column.text(row[column.name]), Qt.TextElideMode.ElideRight, cell.width())
@@ -143,8 +143,8 @@ class RowView(QTableView):
             cell.translate(0, cell.height())
 
 
-def _paint_marks(painter: QPainter, place: QRect, verdict: Verdict | None, note: str | None) -> None:
+def _paint_marks(painter: QPainter, position: QRect, verdict: Verdict | None, note: str | None) -> None:
     if verdict:
-        icon(verdict, VERDICT_INKS[verdict]).paint(painter, place)
+        icon(verdict, VERDICT_INKS[verdict]).paint(painter, position)
     if note:
-        icon("note").paint(painter, place.translated(19, 0))
+        icon("note").paint(painter, position.translated(19, 0))

@@ -25,15 +25,15 @@ def test_ticks_are_round_and_in_plain_words():
 
 def test_positions_past_two_billion_keep_their_digits():
     axis = contig_axis(Locus("1", 3_000_000_001, 3_000_000_020))
-    assert labels(axis.scale.ticks(*axis.places, 2)) == ["3,000,000,010", "3,000,000,020"]
+    assert labels(axis.scale.ticks(*axis.limits, 2)) == ["3,000,000,010", "3,000,000,020"]
 
 
 def test_shortening_keeps_exons_whole_and_can_be_undone():
     exons = pl.DataFrame({"start": [101, 151, 10_201], "end": [200, 180, 10_300]})
     scale = contig_axis(Locus("1", 1, 11_000), exons).scale
     edges = np.array([0.5, 100.5, 200.5, 10_200.5, 10_300.5])
-    assert np.diff(scale.place(edges)).tolist() == [100, 100, 400, 100]
-    assert np.allclose(scale.values(scale.place(edges)), edges)
+    assert np.diff(scale.transform(edges)).tolist() == [100, 100, 400, 100]
+    assert np.allclose(scale.values(scale.transform(edges)), edges)
 
 
 @given(spans)

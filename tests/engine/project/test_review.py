@@ -66,7 +66,7 @@ def test_hits_and_junctions_are_judged_apart(project):
 
 
 def test_too_many_rows_at_once_are_refused(project, monkeypatch):
-    monkeypatch.setattr(review_module, "MOST_AT_ONCE", 4)
+    monkeypatch.setattr(review_module, "MAX_AT_ONCE", 4)
     with pytest.raises(FlatError, match="at most 4"):
         project.review.judge(HITS, ROWS, Verdict.ACCEPTED)
     assert column(project) == [None] * 5

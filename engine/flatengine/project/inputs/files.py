@@ -68,19 +68,20 @@ class Inputs:
         beside = Path(os.path.normpath(self._folder / relative))
         return beside if beside.exists() else Path(absolute)
 
-    def _places(self, path: Path) -> tuple[str, str]:
+    def _stored_paths(self, path: Path) -> tuple[str, str]:
         relative = os.path.relpath(path, self._folder) if path.drive == self._folder.drive else path
         return Path(relative).as_posix(), str(path)
 
     def add(self, path: Path, role: Role, sample: str = "", listed: bool = True) -> Input:
         """Enter a file. If it is `listed`, that is in place of any earlier entry for the same path."""
         path = Path(os.path.normpath(path.absolute()))
-        places, state = self._places(path), stamp(path)
+        stored_paths, state = self._stored_paths(path), stamp(path)
         with self._database.transaction() as change:
             if listed:
-                change.execute("UPDATE inputs SET listed = 0 WHERE relative = ? OR absolute = ?", places)
+                change.execute("UPDATE inputs SET listed = 0 WHERE relative = ? OR absolute = ?", stored_paths)
             row = change.execute(
-                "INSERT INTO inputs VALUES (NULL, ?, ?, ?, ?, '', ?, ?, ?)", (*places, *state, role, sample, listed)
+                "INSERT INTO inputs VALUES (NULL, ?, ?, ?, ?, '', ?, ?, ?)",
+                (*stored_paths, *state, role, sample, listed),
             )
         return Input(row.lastrowid or 0, path, *state, "", role, sample, listed)
 
@@ -91,7 +92,7 @@ class Inputs:
 
     def update(self, item: Input) -> None:
         """Save a changed path, role, sample or listing."""
-        values = (*self._places(item.path), item.role, item.sample, item.listed, item.id)
+        values = (*self._stored_paths(item.path), item.role, item.sample, item.listed, item.id)
         with self._database.transaction() as change:
             change.execute(
                 "UPDATE inputs SET relative = ?, absolute = ?, role = ?, sample = ?, listed = ? WHERE id = ?", values
@@ -113,12 +114,12 @@ class Inputs:
             for other in entries:
                 found = path if other.path == item.path else path.with_name(other.path.name)
                 if not other.path.exists() and _is_same(other, found):
-                    values = (*self._places(found.absolute()), stamp(found)[1], other.id)
+                    values = (*self._stored_paths(found.absolute()), stamp(found)[1], other.id)
                     change.execute("UPDATE inputs SET relative = ?, absolute = ?, modified = ? WHERE id = ?", values)
                     # Samples and verdicts may know the file by an entry from before it changed.
                     for earlier in (each for each in entries if each.path == other.path):
-                        places = (*self._places(found.absolute()), earlier.id)
-                        change.execute("UPDATE inputs SET relative = ?, absolute = ? WHERE id = ?", places)
+                        stored_paths = (*self._stored_paths(found.absolute()), earlier.id)
+                        change.execute("UPDATE inputs SET relative = ?, absolute = ? WHERE id = ?", stored_paths)
 
 
 def _is_same(item: Input, path: Path) -> bool:

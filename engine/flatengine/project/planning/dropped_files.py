@@ -14,7 +14,7 @@ from flatengine.project.planning.samples import located
 from flatengine.project.project import Project
 from flatengine.samples.sheet import read_sheet
 
-MOST_FILES = 500
+MAX_FILES = 500
 _INDEX_ENDINGS = (".fai", ".gzi", ".bai", ".csi", ".crai", ".tbi", ".md5")  # they come along, and are not needed
 _ROLES = {
     "FLOW_READS": Role.FLOWS,
@@ -39,8 +39,8 @@ def _data_in(folder: Path, depth: int = 2) -> list[Path]:
 
 def _files(paths: Sequence[Path]) -> list[Path]:
     files = [file for path in paths for file in (_data_in(path) if path.is_dir() else [path])]
-    if len(files) > MOST_FILES:
-        raise FlatError(f"These are {len(files):,} files; add at most {MOST_FILES:,} at a time.")
+    if len(files) > MAX_FILES:
+        raise FlatError(f"These are {len(files):,} files; add at most {MAX_FILES:,} at a time.")
     if not (wanted := [file for file in files if not file.is_dir() and file.suffix.lower() not in _INDEX_ENDINGS]):
         raise FileError(paths[0], "holds no reads, genome or annotation")
     return wanted

@@ -31,7 +31,7 @@ def _source_names(sources: Sequence[Source]) -> list[str]:
 
 
 def _is_first_release(summary: MatchSummary) -> bool:
-    """Version 0.1.0 recorded no cut, checked no layout, and kept exact matches whatever their E-value."""
+    """Version 0.1.0 recorded no threshold, checked no layout, and kept exact matches whatever their E-value."""
     return summary.sources[0].min_odds is None
 
 
@@ -61,10 +61,10 @@ def _default_threshold(summary: MatchSummary) -> list[str]:
     eased = [(name, each) for name, each in sources if round(each.min_odds or STRICT_ODDS, 1) < STRICT_ODDS]
     shares = ((name, f"{each.on_target_fraction:.0%}") for name, each in eased)
     return [
-        "Every exact match was reported. For other matches, the least likelihood ratio against an origin outside the "
-        f"references was {by_name(((name, odds(each)) for name, each in sources), 'for')}.",
-        f"The cut was eased from {STRICT_ODDS:g} according to the fitted signal model and the estimated share of reads "
-        f"that came from the references ({by_name(shares, 'for')})."
+        "Every exact match was reported. For other matches, the minimum likelihood ratio against an origin outside "
+        f"the references was {by_name(((name, odds(each)) for name, each in sources), 'for')}.",
+        f"The threshold was lowered from {STRICT_ODDS:g} according to the fitted signal model and the estimated "
+        f"share of reads that came from the references ({by_name(shares, 'for')})."
         if eased
         else "",
         f"{_SEEDED} needed a ratio of {SEEDED_ODDS:g}.",
@@ -76,7 +76,7 @@ def _threshold(summary: MatchSummary) -> list[str]:
     if settings.e_value is not None:
         kind = "Every exact match was reported, and any other" if _is_first_release(summary) else "A match was reported"
         sentences = [f"{kind} if its E-value was at most {settings.e_value:g}."]
-    rivals = "All of a read's loci above the cut were listed"
+    rivals = "All of a read's loci above the threshold were listed"
     if not settings.all_loci:
         rivals = f"A matched read's other loci were listed down to 1/{PLAUSIBLE_ODDS} of the best one's likelihood"
     return [*sentences, f"{rivals}; a read with more than {MAX_LOCI} was set aside as repetitive."]
