@@ -38,7 +38,8 @@ def _match(settings: MatchSettings, options: argparse.Namespace, workers: Worker
     outputs.check([*settings.inputs, options.samples])
     if outputs.is_streamed:
         return [describe_run((yield from match(settings, workers, None, options.output)))]
-    fill = partial(match, settings, workers, for_bam=outputs.has_alignments or bool(options.run))
+    is_kept = bool(options.run)
+    fill = partial(match, settings, workers, for_bam=outputs.has_alignments or is_kept, indexed=is_kept)
     return (yield from run_and_write(Kind.MATCH, settings, options, fill, partial(outputs.write, workers=workers)))
 
 

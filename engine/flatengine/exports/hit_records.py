@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from flatengine.bam.cigars import parse_cigars
 from flatengine.bam.differences import differences
 from flatengine.bam.encode import Alignments, Tag, encode, umi_tag
 from flatengine.bam.format import SECONDARY
@@ -16,46 +16,57 @@ from flatengine.bam.header import Header, contig_numbers
 from flatengine.bam.names import legal_value, renaming_notes
 from flatengine.bam.records import Records, reverse_spans
 from flatengine.bam.writer import write_sorted_bam
-from flatengine.core.bases import CODES
 from flatengine.core.jobs import Job, Workers
 from flatengine.core.ragged import Ragged
 from flatengine.core.spans import take_rows
-from flatengine.reads.carried import KEPT_FLAGS, Carried
+from flatengine.matcher.stored.descriptions import apply_edits, cigars_of, sequence_codes
+from flatengine.matcher.stored.edits import edit_records
+from flatengine.matcher.stored.files import Extras
+from flatengine.reads.carried import KEPT_FLAGS
 from flatengine.runs.matching.hit_rows import HitRows, best_first
 
-_MAX_MAPPING_QUALITY = 60
+_MAX_MAPPING_QUALITY = 60  # MAPQ of a certain hit. From the convention of BWA and minimap2.
 _PART = 25_000  # hits that are encoded at once
 _KEYS = ("reference", "contig")
 
-_Part = tuple[pl.DataFrame, Ragged | None, Carried | None]  # hits, and the qualities and tags of their batch's reads
+_Part = tuple[pl.DataFrame, Extras]  # hits, whose `read_id` counts from their batch's first, and that batch's extras
 
 
 def _texts(column: pl.Series) -> Ragged:
     return Ragged.from_strings(column.cast(pl.String).fill_null(""))
 
 
-def _codes(column: pl.Series) -> Ragged:
-    letters = _texts(column)
-    return Ragged(CODES[letters.values], letters.offsets)
+def _mapping_qualities(probabilities: NDArray[np.float32]) -> NDArray[np.float64]:
+    """MAPQ = -10 log10(1 - probability), rounded."""
+    error_probabilities = np.maximum(1 - probabilities.astype(float), 10 ** (-_MAX_MAPPING_QUALITY / 10))
+    return np.rint(-10 * np.log10(error_probabilities))
 
 
-def _references(hits: pl.DataFrame, reverse: np.ndarray) -> Ragged:
-    """The forward strand under each hit that is not exact."""
-    matched = _codes(hits.select(pl.when(~pl.col("exact")).then("matched")).to_series())
+def _references(called: Ragged, edits: Ragged, reverse: NDArray[np.bool_]) -> Ragged:
+    """The plus strand under each hit. An exact hit needs none, and has an empty row."""
+    edited = np.flatnonzero(edits.lengths)
+    lengths = np.zeros(called.rows, np.int64)
+    sequences = apply_edits(take_rows(called, edited), Ragged.from_lengths(edits.values, edits.lengths[edited]))
+    lengths[edited] = sequences.lengths
+    matched = Ragged.from_lengths(sequences.values, lengths)
     reverse_spans(matched.values, matched.offsets[:-1], matched.lengths * reverse)
     matched.values[reverse.repeat(matched.lengths)] ^= 3
     return matched
 
 
 def _records(groups: dict[str, str], part: _Part) -> Records:
-    hits, qualities, carried = part
-    called, reverse, reads = _codes(hits["called"]), (hits["strand"] == "-").to_numpy(), hits["read_id"].to_numpy()
-    cigars, probabilities = parse_cigars(hits["cigar"], reverse), hits["probability"].to_numpy()
-    error_probabilities = np.maximum(1 - probabilities.astype(float), 10 ** (-_MAX_MAPPING_QUALITY / 10))
-    mismatches, distances = differences(called, reverse, cigars, _references(hits, reverse))
-    verdicts, own_tags = _texts(hits["verdict"]), take_rows(carried.tags, reads) if carried else None
+    hits, extras = part
+    qualities, carried = extras.qualities, extras.carried
+    called, edits = sequence_codes(hits["called"]), edit_records(hits["edits"])
+    reverse = (hits["strand"] == "-").to_numpy()
+    reads = hits["read_id"].to_numpy()
+    probabilities = hits["probability"].to_numpy()
+    cigars = cigars_of(edits, called.lengths, reverse)
+    mismatches, distances = differences(called, reverse, cigars, _references(called, edits, reverse))
+    verdicts = _texts(hits["verdict"])
+    own_tags = take_rows(carried.tags, reads) if carried else None
     tags = (
-        Tag("NH", hits["places"].to_numpy()),
+        Tag("NH", hits["loci"].to_numpy()),
         Tag("NM", distances),
         Tag("MD", mismatches),
         Tag("XC", hits["count"].to_numpy()),
@@ -73,7 +84,7 @@ def _records(groups: dict[str, str], part: _Part) -> Records:
         positions=hits["start"].to_numpy() - 1,
         reverse=reverse,
         cigars=cigars,
-        mapping_qualities=np.rint(-10 * np.log10(error_probabilities)),
+        mapping_qualities=_mapping_qualities(probabilities),
         flags=SECONDARY * ~hits["primary"].to_numpy() | (carried.flags[reads] & KEPT_FLAGS if carried else 0),
         tags=tags,
         encoded_tags=own_tags,
@@ -87,15 +98,17 @@ def _parts(hits: HitRows, numbers: pl.DataFrame) -> Iterator[_Part]:
             pl.col(_KEYS).cast(pl.String),
             pl.col("read_id").cast(pl.Int64) - batch,
             primary=pl.col("read_id").is_first_distinct(),
-            places=pl.len().over("read_id"),
+            loci=pl.len().over("read_id"),
         )
-        rows, extras = ranked.join(numbers.lazy(), _KEYS, maintain_order="left").collect(), hits.run.extras(batch)
-        yield from ((part, *extras) for part in rows.iter_slices(_PART))
+        rows = ranked.join(numbers.lazy(), _KEYS, maintain_order="left").drop("matched", "changes", "cigar").collect()
+        extras = hits.run.extras(batch)
+        yield from ((part, extras) for part in rows.iter_slices(_PART))
 
 
 def write_hits_bam(hits: HitRows, path: Path, workers: Workers) -> Job[list[str]]:
     """Where a contig's name recurs in a further reference, that reference's name is put before it. Returns notes."""
-    summary, contigs = hits.run.summary, hits.run.contigs().with_columns(pl.col(_KEYS).cast(pl.String))
+    summary = hits.run.summary
+    contigs = hits.run.contigs().with_columns(pl.col(_KEYS).cast(pl.String))
     name = pl.when(pl.col("contig").is_first_distinct()).then("contig").otherwise(pl.concat_str(_KEYS, separator="_"))
     named = contigs.select(name, "length")
     numbers = contigs.select(_KEYS).with_columns(number=contig_numbers(contigs["length"].to_numpy()))

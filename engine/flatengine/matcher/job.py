@@ -1,21 +1,34 @@
 """The matching job, which the window and the command line share."""
 
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from flatengine.core.files import open_output, writing
+import numpy as np
+
+from flatengine.core.arrays import IntArray
+from flatengine.core.files import open_output
 from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.core.version import __version__
 from flatengine.genome.fasta import check_fasta
+from flatengine.matcher.batches.batch import MatchedBatch
 from flatengine.matcher.batches.sources import LayoutChangedError, Sources, Task
 from flatengine.matcher.batches.tally import E_VALUES, Tally
 from flatengine.matcher.scoring.inserts import called_qualities
 from flatengine.matcher.search.references import References, open_references
 from flatengine.matcher.settings import MatchSettings
-from flatengine.matcher.stored.folder import begin_run, end_run, save_batch, save_extras
+from flatengine.matcher.stored.files import Extras, RunWriter, writing_run
 from flatengine.matcher.summary import MatchSummary
 from flatengine.reads.formats import open_flows
 from flatengine.tables.writing import hit_lines
+
+
+@dataclass(frozen=True)
+class _Outputs:
+    folder: Path | None
+    table: Path | None
+    for_bam: bool
+    indexed: bool
 
 
 def _summarise(settings: MatchSettings, sources: Sources, references: References, tally: Tally) -> MatchSummary:
@@ -33,54 +46,68 @@ def _summarise(settings: MatchSettings, sources: Sources, references: References
     )
 
 
+def _origins(references: References) -> IntArray:
+    """Where each reference begins, on the axis along which the position index lays them end to end."""
+    return np.cumsum([0, *(genome.starts[-1] for genome in references.genomes)])[:-1]
+
+
+def _keep(writer: RunWriter, task: Task, batch: MatchedBatch, for_bam: bool) -> None:
+    extras = Extras(called_qualities(task.reads, batch.inserts), task.reads.carried) if for_bam else Extras()
+    writer.save_reads(batch.reads, task.reads.values, extras)
+    hits = batch.found.hits
+    axis_starts = _origins(task.matcher.references)[hits["reference"]] + hits["position"]
+    writer.save_hits(batch.reads, task.matcher.hits_with_edits(batch), axis_starts)
+
+
 def _match_all(
-    sources: Sources, workers: Workers, folder: Path | None, table: Path | None, for_bam: bool
-) -> Job[Tally]:
+    settings: MatchSettings, sources: Sources, references: References, workers: Workers, outputs: _Outputs
+) -> Job[MatchSummary]:
     def work(task: Task) -> tuple[Tally, memoryview | bytes, float]:
         batch = task.matcher.match(task.reads, task.first_read)
-        if folder:
-            with writing(folder):
-                save_batch(folder, batch.reads, batch.hits, task.reads.values, task.first_value)
-                if for_bam:
-                    qualities = called_qualities(task.reads, batch.inserts)
-                    save_extras(folder, task.first_read, qualities, task.reads.carried)
-        return batch.tally, hit_lines(batch.hits, task.first_read == 0) if table else b"", task.fraction
+        if writer:
+            _keep(writer, task, batch, outputs.for_bam)
+        return batch.tally, hit_lines(batch.hits, task.first_read == 0) if outputs.table else b"", task.fraction
 
     tally = Tally()
-    with ExitStack() as stack:
-        output = table and stack.enter_context(open_output(table))
-        for batch_tally, lines, fraction in stack.enter_context(closing(workers.map(work, sources.tasks()))):
-            tally.add(batch_tally)
-            if output:
-                output.write(lines)
-            yield Progress("Matching", fraction)
-    return tally
+    with writing_run(outputs.folder, outputs.indexed) if outputs.folder else nullcontext() as writer:
+        with ExitStack() as stack:
+            output = outputs.table and stack.enter_context(open_output(outputs.table))
+            for batch_tally, lines, fraction in stack.enter_context(closing(workers.map(work, sources.tasks()))):
+                tally.add(batch_tally)
+                if output:
+                    output.write(lines)
+                yield Progress("Matching", fraction)
+        summary = _summarise(settings, sources, references, tally)
+        if writer:
+            models = [matcher.calibration.model for matcher in sources.matchers.values()]
+            pairs = zip(references.genomes, _origins(references), strict=True)
+            offsets = np.concatenate([origin + genome.starts[:-1] for genome, origin in pairs])
+            yield from writer.finish(summary, models, references.contigs.with_columns(offset=offsets))
+    return summary
 
 
 def match(
-    settings: MatchSettings, workers: Workers, folder: Path | None, table: Path | None = None, for_bam: bool = True
+    settings: MatchSettings,
+    workers: Workers,
+    folder: Path | None,
+    table: Path | None = None,
+    for_bam: bool = True,
+    indexed: bool = True,
 ) -> Job[MatchSummary]:
     """Keep the run in an empty `folder`, write its hits to a TSV `table` as they come, or both.
 
-    A run that is kept `for_bam` also has the reads' qualities and tags.
+    A run that is kept `for_bam` also has the reads' qualities and tags. One that is thrown away once its files are
+    exported need not be `indexed` by position.
     """
     yield Progress("Opening the reads")
     check_fasta(settings.genome)
     files = [open_flows(path, settings.flow_order, settings.genome) for path in dict.fromkeys(settings.reads)]
     references = yield from open_references(settings, workers)
     sources = Sources(settings, files, references)
+    outputs = _Outputs(folder, table, for_bam, indexed)
 
     yield Progress("Learning adapters and noise from the reads")
-    with writing(folder) if folder else nullcontext():
-        if folder:
-            begin_run(folder)
-        try:
-            tally = yield from _match_all(sources, workers, folder, table, for_bam)
-        except LayoutChangedError:
-            yield from sources.survey()
-            tally = yield from _match_all(sources, workers, folder, table, for_bam)  # the same batches, written over
-        summary = _summarise(settings, sources, references, tally)
-        if folder:
-            models = [matcher.calibration.model for matcher in sources.matchers.values()]
-            end_run(folder, summary, models, references.contigs)
-    return summary
+    with suppress(LayoutChangedError):
+        return (yield from _match_all(settings, sources, references, workers, outputs))
+    yield from sources.survey()
+    return (yield from _match_all(settings, sources, references, workers, outputs))  # the same batches, written over

@@ -5,7 +5,7 @@ import polars as pl
 
 from flatengine.annotation.intervals import with_clusters
 from flatengine.annotation.labels.features import FEATURES, LABELS, MIRNA_ODDS
-from flatengine.counts.em import PRIOR_READS, em_abundances, shares
+from flatengine.counts.em import EquivalenceClasses, abundances_of, candidate_posteriors, expected_counts
 from flatengine.counts.molecule_totals import MoleculeTotals
 from flatengine.smallrna.collapsing import UmiFile, collapsed
 from flatengine.smallrna.molecules import with_molecules
@@ -69,14 +69,14 @@ def _with_shares(hits: pl.DataFrame) -> pl.DataFrame:
     single, multiple = reads.filter(pl.col("len") == 1), reads.filter(pl.col("len") > 1)
     settled = np.bincount(single["cluster"], single["count"], len(sizes)).astype(np.float64)
     shared = hits["read_id"].is_duplicated().to_numpy()
-    candidates = (
-        np.append(0, multiple["len"].cast(pl.Int64).cum_sum()).astype(np.int64),
-        hits["cluster"].to_numpy()[shared].astype(np.int32),
-        hits["probability"].to_numpy()[shared],
+    classes = EquivalenceClasses(
+        offsets=np.append(0, multiple["len"].cast(pl.Int64).cum_sum()).astype(np.int64),
+        groups=hits["cluster"].to_numpy()[shared],
+        likelihoods=hits["probability"].to_numpy()[shared],
+        reads=multiple["count"].to_numpy(),
     )
-    counts = em_abundances(*candidates, multiple["count"].to_numpy(), settled, sizes)
     share = np.ones(len(hits))
-    share[shared] = shares(*candidates, (counts + PRIOR_READS) / sizes)
+    share[shared] = candidate_posteriors(classes, abundances_of(expected_counts(classes, settled, sizes), sizes))
     return hits.with_columns(share=share, unique=~shared)
 
 

@@ -66,16 +66,30 @@ class SmallRnaCounts:
         """The loci that hold a whole read or molecule in some library."""
         return describe_loci(self.hits).join(self._counts("locus"), "locus", "semi", maintain_order="left")
 
+    def long(self, unit: Unit) -> pl.DataFrame:
+        """`sample`, `id`, `reads` and `molecules`, unrounded, for each sequence, locus or feature that a sample has.
+
+        `molecules` is null for a sample without UMIs. Rows are in the order of the samples, then of the ids. The other
+        tables are these numbers, rounded so that each sample keeps its sum.
+        """
+        order = pl.col("library").replace_strict(list(self._libraries), range(len(self._libraries)), default=None)
+        sums = self._sums(unit).sort(order, _KEYS[unit])
+        return sums.select(sample="library", id=_KEYS[unit], reads=_reads, molecules="molecules")
+
+    def _sums(self, unit: Unit) -> pl.DataFrame:
+        """By library and key: `reads`, `molecules`, and the fraction of the reads that are `non_exact`."""
+        molecules = pl.sum("molecules") if self._molecules else pl.lit(None, pl.Float64)
+        non_exact = (_reads * ~pl.col("exact")).sum() / _reads.sum()
+        sums = self.hits.group_by("library", _KEYS[unit]).agg(_reads.sum(), molecules=molecules, non_exact=non_exact)
+        return sums.with_columns(pl.when(pl.col("library").is_in(list(self._molecules))).then("molecules"))
+
     def _counts(self, unit: Unit) -> pl.DataFrame:
         """Whole numbers by library and key. `raw` is what a matrix has: molecules where there are UMIs, else reads."""
         key, raw = _KEYS[unit], pl.col("raw")
-        sums = [_reads.sum(), ((_reads * ~pl.col("exact")).sum() / _reads.sum()).alias("non_exact")]
+        counts = _rounded(self._sums(unit), key, "reads")
         if self._molecules:
-            counts = _rounded(self.hits.group_by("library", key).agg(*sums, raw=pl.sum("molecules")), key, "raw")
-            has_umis = pl.col("library").is_in(list(self._molecules))
-            counts = _rounded(counts, key, "reads").with_columns(pl.when(has_umis).then(raw).otherwise(_reads))
-        else:
-            counts = _rounded(self.hits.group_by("library", key).agg(sums), key, "reads").with_columns(raw=_reads)
+            counts = _rounded(counts, key, "molecules")
+        counts = counts.with_columns(raw=pl.coalesce(pl.col("molecules").cast(pl.Int64), _reads))
         return counts.filter(raw + _reads > 0).with_columns(
             per_million=(raw * 1e6 / pl.sum("raw").over("library")).round(3),
             non_exact=(pl.col("non_exact") * _reads).round(6).round().cast(pl.Int64),

@@ -31,3 +31,15 @@ def reading_parquet(path: Path) -> Iterator[None]:
 def read_parquet(path: Path) -> pl.DataFrame:
     with reading_parquet(path):
         return pl.read_parquet(path, glob=False)
+
+
+def save_arrow(path: Path, table: pl.DataFrame) -> None:
+    """An uncompressed Arrow IPC file, for numbers that Parquet would take long to encode and hardly shrink."""
+    content = io.BytesIO()
+    table.write_ipc(content)
+    path.write_bytes(content.getbuffer())
+
+
+def read_arrow(path: Path) -> pl.DataFrame:
+    with reading_parquet(path):
+        return pl.scan_ipc(path, glob=False).collect()

@@ -115,7 +115,8 @@ class PositionIndexWriter:
                 name = f"{number:06}.parquet"
                 save_parquet(self._folder / name, rows, ROW_GROUP_ROWS)
                 parts.append(rows.select(file=pl.lit(name), start=pl.min("start"), end=pl.max("end")))
-                yield Progress("Indexing by position", fraction)
+                if fraction < 1:  # a small index is done at once, and is no stage of the job
+                    yield Progress("Indexing by position", fraction)
             save_parquet(self._folder / _PARTS, pl.concat(parts))
 
 

@@ -19,7 +19,8 @@ class ChoiceCard(Card):
     def __init__(
         self, workspace: Workspace, columns: Sequence[Column], subject: VerdictTarget | None, tip: str
     ) -> None:
-        self._columns, self._subject = columns, subject
+        self._columns = columns
+        self._subject = subject
         self._use: Callable[[int], object] = lambda _: None
         self.model = RowModel()
         self.view = RowView(self.model)
@@ -31,8 +32,9 @@ class ChoiceCard(Card):
         super().__init__(workspace, framed(column(self.view, footer, spacing=0)), "hits")
 
     def offer(self, rows: pl.DataFrame, current: int, remark: str, use: Callable[[int], object]) -> None:
-        """`use` gets the number of the row that the user picks."""
-        self._use, marks = use, self.workspace.marks
+        """`use` gets the index of the row that the user picks."""
+        self._use = use
+        marks = self.workspace.marks
         present = {*rows.columns, "verdict"}
         self.model.set_marks(marks)
         self.model.set_rows(

@@ -12,7 +12,7 @@ from flatengine.figures.description import Figure
 from flatengine.genome.index import Genome
 from flatengine.matcher.evidence.alternatives import alternative_calls
 from flatengine.matcher.evidence.explanation import explain
-from flatengine.matcher.stored.changes import changed_flows
+from flatengine.matcher.stored.edits import changed_flows
 from flatengine.project.opening import OpenRun
 from flatengine.project.search.target import Target
 from flatengine.runs.matching.run import MatchRun
@@ -121,8 +121,8 @@ def _shown(opened: OpenRun[MatchRun], read: Row, hit: Row | None) -> Shown:
 
 def _read_as(hits: pl.DataFrame, call: Row) -> pl.DataFrame:
     """A hit that reads every flow as the call does matches it, whatever its tail and substitutions."""
-    flows = changed_flows(call["changes"])
-    agrees = pl.Series([changed_flows(changes or "") == flows for changes in hits["changes"]])
+    flows = changed_flows(call["edits"])
+    agrees = pl.Series([changed_flows(edits) == flows for edits in hits["edits"].to_list()])
     return hits.with_columns(matched=pl.when(agrees).then(pl.lit(call["sequence"])).otherwise("matched"))
 
 

@@ -1,6 +1,6 @@
 """How a table's columns are headed and their values written, and the filters on its rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,11 +16,15 @@ class Column:
     sequence: bool = False  # in a font of even width
     hidden: bool = False  # until the user picks it from the header's menu
     optional: bool = False  # left out where no row has a value
+    shown_from: str = ""  # another column of the frame, which `format` is given; sorting and filters still use `name`
 
     @property
     def full_title(self) -> str:
         """Also for a column whose header is blank."""
         return self.title or self.name.capitalize()
+
+    def cell(self, row: Mapping[str, Any]) -> str:
+        return self.text(row[self.shown_from or self.name])
 
     def text(self, value: object) -> str:
         if value is None:

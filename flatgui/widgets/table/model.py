@@ -10,7 +10,8 @@ from flatgui.widgets.basic import tooltip
 from flatgui.widgets.table.columns import VERDICT, Column
 from flatgui.widgets.table.rows import Rows
 
-PAGE = 64
+PAGE = 64  # rows
+_MAX_PAGES = 32
 Index = QModelIndex | QPersistentModelIndex
 TOP = QModelIndex()
 Role = Qt.ItemDataRole
@@ -19,14 +20,17 @@ Role = Qt.ItemDataRole
 class RowModel(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
-        self.rows, self.marks = Rows(), Verdicts()
+        self.rows = Rows()
+        self.marks = Verdicts()
         self.columns: Sequence[Column] = ()
         self.alignments: list[Qt.AlignmentFlag] = []
         self._pages: dict[int, list[dict[str, Any]]] = {}
 
     def set_rows(self, rows: Rows, columns: Sequence[Column]) -> None:
         self.beginResetModel()
-        self.rows, self.columns, self._pages = rows, columns, {}
+        self.rows = rows
+        self.columns = columns
+        self._pages = {}
         numeric = {name for name, dtype in rows.frame.schema.items() if dtype.is_numeric()}
         sides = [Qt.AlignmentFlag.AlignRight if c.name in numeric else Qt.AlignmentFlag.AlignLeft for c in columns]
         self.alignments = [side | Qt.AlignmentFlag.AlignVCenter for side in sides]
@@ -34,15 +38,17 @@ class RowModel(QAbstractTableModel):
 
     def complete(self, rows: Rows) -> None:
         """The same rows, now all in order."""
-        self.rows, self._pages = rows, {}
+        self.rows = rows
+        self._pages = {}
 
     def set_marks(self, marks: Verdicts) -> None:
-        self.marks, self._pages = marks, {}
+        self.marks = marks
+        self._pages = {}
 
-    def row(self, place: int) -> dict[str, Any]:
-        page, offset = divmod(place, PAGE)
+    def row(self, index: int) -> dict[str, Any]:
+        page, offset = divmod(index, PAGE)
         if page not in self._pages:
-            if len(self._pages) > 32:
+            if len(self._pages) > _MAX_PAGES:
                 self._pages.clear()
             self._pages[page] = self.rows.page(self.marks, slice(page * PAGE, (page + 1) * PAGE))
         return self._pages[page][offset]
@@ -57,7 +63,7 @@ class RowModel(QAbstractTableModel):
         if role not in (Role.DisplayRole, Role.ToolTipRole):
             return None
         column, row = self.columns[index.column()], self.row(index.row())
-        text = column.text(row[column.name])
+        text = column.cell(row)
         if role == Role.DisplayRole:
             return text
         if column == VERDICT:

@@ -44,6 +44,7 @@ def test_libraries_without_umis_count_their_reads_beside_those_with_them():
     hits = read(0, UMI, count=4), read(1, None, count=2), read(2, None, count=5, library="root")
     counts = counted(*hits, libraries=("leaf", "root"))
     assert counts.raw("sequence").rows() == [(RNA, 3, 5)]
+    assert counts.long("sequence").rows() == [("leaf", RNA, 6, 3), ("root", RNA, 5, None)]
     assert counts.detailed("feature").columns[5:8] == ["leaf molecules", "leaf reads", "root reads"]
     assert counts.detailed("feature", "root").columns[5:] == ["root reads", "root per million", "root non-exact"]
     assert counts.notes() == [

@@ -147,3 +147,13 @@ def test_every_read_counts_once_whatever_the_order_and_batches_of_the_hits(annot
     assert forward.raw(unit)["a", "b"].sum().row(0) == (120, 120)
     assert forward.detailed(unit).equals(backward.detailed(unit))
     assert none.detailed(unit).schema == forward.detailed(unit).schema
+
+
+def test_the_long_form_keeps_the_fractions_that_the_matrix_rounds():
+    halves = [hit(0, start, probability=0.5, count=3) for start in (1_000, 9_000)]
+    counts = SmallRnaCounts(pl.LazyFrame([*halves, hit(1, 20_000, library="root")]), ["root", "leaf"], "genome")
+    long = counts.long("locus")
+    assert long.schema == {"sample": pl.String, "id": pl.String, "reads": pl.Float64, "molecules": pl.Float64}
+    assert long.drop("id").rows() == [("root", 1, None), ("leaf", 1.5, None), ("leaf", 1.5, None)]
+    assert sorted(counts.raw("locus").join(long, left_on="locus", right_on="id")["leaf"]) == [0, 1, 2]
+    assert counts.long("feature").drop("molecules").rows() == [("root", "none", 1), ("leaf", "none", 3)]

@@ -1,7 +1,6 @@
 """The evidence for one read, laid out for a person to judge."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +11,7 @@ from flatengine.core.bases import decode, encode
 from flatengine.core.ragged import Ragged
 from flatengine.libprep.trimming import INSERT
 from flatengine.matcher.scoring.inserts import Inserts, call_inserts
-from flatengine.matcher.stored.changes import changed_flows
+from flatengine.matcher.stored.edits import Edit, changed_flows
 from flatengine.matcher.stored.folder import StoredMatch
 from flatengine.matcher.summary import Source
 from flatengine.reads.flow_space import run_lengths
@@ -51,7 +50,8 @@ class StoredRead:
 def stored_read(run: StoredMatch, read_id: int) -> StoredRead:
     row, values = run.evidence_of(read_id)
     source = run.summary.sources[row["source"][0]]
-    costs, bounds = cost_table(source.run.evidence, run.signal_model(row["source"][0])), np.zeros(1, INSERT)
+    costs = cost_table(source.run.evidence, run.signal_model(row["source"][0]))
+    bounds = np.zeros(1, INSERT)
     for name in ("first", "last", "shared5", "shared3"):
         bounds[name] = row[name][0]
     reads = Ragged(values, np.array([0, len(values)]))
@@ -59,6 +59,7 @@ def stored_read(run: StoredMatch, read_id: int) -> StoredRead:
 
 
 def _length_probabilities(read: StoredRead) -> NDArray[np.float64]:
+    """[flow, length]: the posterior of each run length under a flat prior, P(value | length) / its sum over lengths."""
     values = read.inserts.reads.values
     likelihoods = np.exp(-read.costs.table[values, read.inserts.order] / NAT)
     lengths = slot_lengths(read.costs.calls[values])
@@ -84,15 +85,20 @@ def _parts(read: StoredRead) -> dict[str, range]:
     return {name: flows for name, flows in parts.items() if flows}
 
 
-def _align(inserts: Inserts, hit: Mapping[str, Any] | None, gained: list[int]) -> tuple[str, str, list[int]]:
-    """`gained` lists the flows to which the hit gives more bases than the call does."""
-    called = decode(inserts.called.values)
-    bases, matched = zip(called, inserts.called_flows.tolist(), strict=False), iter(hit["matched"] if hit else "")
-    columns: list[tuple[str, str, int]] = []
-    for count, operation in re.findall(r"(\d+)(\D)", hit["cigar"] if hit else f"{len(called)}S"):
-        for _ in range(int(count)):
-            base, flow = ("-", -1) if operation == "D" else next(bases)
-            columns.append((base, {"S": " ", "I": "-"}.get(operation) or next(matched), flow))
+def _align(inserts: Inserts, edits: Sequence[Edit], gained: list[int]) -> tuple[str, str, list[int]]:
+    """The called and the matched line, and each column's flow.
+
+    `gained` lists the flows to which the edits give more bases than the call does.
+    """
+    called, called_flows = decode(inserts.called.values), inserts.called_flows.tolist()
+    columns = [(base, base, flow) for base, flow in zip(called, called_flows, strict=False)]
+    for edit in reversed(edits):  # so that the offsets of the others still hold
+        if edit["kind"] == "deletion":
+            columns.insert(edit["offset"], ("-", edit["matched_base"], -1))
+            continue
+        letter = {"clip": " ", "insertion": "-"}.get(edit["kind"]) or edit["matched_base"]
+        for offset in range(edit["offset"], edit["offset"] + edit["length"]):
+            columns[offset] = (called[offset], letter, called_flows[offset])
     flows, previous = [], -1
     for base, other, flow in columns:
         if base in "-N":
@@ -103,13 +109,15 @@ def _align(inserts: Inserts, hit: Mapping[str, Any] | None, gained: list[int]) -
 
 
 def explain(run: StoredMatch, read_id: int, hit: Mapping[str, Any] | None) -> Flowgram:
-    """`hit` is a row of the run's hits."""
+    """The read's flowgram against `hit`, a row of the run's hits, or by itself."""
     read = stored_read(run, read_id)
     values, evidence = read.inserts.reads.values, read.source.run.evidence
-    called, probabilities = read.costs.calls[values].astype(np.int64), _length_probabilities(read)
-    changes = changed_flows(hit["changes"] or "") if hit else {}
+    called = read.costs.calls[values].astype(np.int64)
+    probabilities = _length_probabilities(read)
+    all_clipped = {"kind": "clip", "offset": 0, "length": len(read.inserts.called.values), "matched_base": None}
+    changes = changed_flows(hit["edits"]) if hit else {}
     gained = [flow for flow, length in changes.items() if length > called[flow]]
-    aligned_called, aligned_matched, flows = _align(read.inserts, hit, gained)
+    aligned_called, aligned_matched, flows = _align(read.inserts, hit["edits"] if hit else [all_clipped], gained)
     matched = np.full(len(values), -1)
     if held := [flow for flow, base in zip(flows, aligned_matched, strict=True) if base != " " and flow >= 0]:
         matched[min(held) : max(held) + 1] = called[min(held) : max(held) + 1]
@@ -119,16 +127,15 @@ def explain(run: StoredMatch, read_id: int, hit: Mapping[str, Any] | None) -> Fl
         np.subtract.at(matched, [flow for flow in clipped if flow in (min(held), max(held))], 1)
         matched = matched.clip(-1)
     signals = values / 100 if evidence is FlowEvidence.SIGNALS else probabilities @ np.arange(probabilities.shape[1])
-    bases = decode(read.inserts.order)
     return Flowgram(
-        evidence,
-        bases,
-        signals,
-        called,
-        matched,
-        probabilities,
-        _parts(read),
-        aligned_called,
-        aligned_matched,
-        np.array(flows, int),
+        evidence=evidence,
+        bases=decode(read.inserts.order),
+        signals=signals,
+        called=called,
+        matched=matched,
+        probabilities=probabilities,
+        parts=_parts(read),
+        aligned_called=aligned_called,
+        aligned_matched=aligned_matched,
+        aligned_flows=np.array(flows, int),
     )

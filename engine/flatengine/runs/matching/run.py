@@ -196,10 +196,10 @@ class MatchRun(Run):
         return headings, rows, [*self._notes(), *self.warnings()]
 
     def _counts(self, unit: str) -> pl.DataFrame:
-        return cast(Any, self.small_rna_counts()).long(cast(Unit, unit))
+        return self.small_rna_counts().long(cast(Unit, unit))
 
     def _alignments(self, locus: Locus, sample: str | None) -> pl.DataFrame:
-        return cast(Any, self.stored).alignments(locus, self.verdicts, sample, self._reference_of(locus.contig))
+        return self.stored.alignments(locus, self.verdicts, sample, self._reference_of(locus.contig))
 
     def _reference_of(self, contig: str) -> str:
         return self._named_contigs().filter(contig=contig)["reference"].item()
