@@ -6,7 +6,7 @@ from flatengine.core.errors import FlatError
 from flatengine.kits.layout import Barcode
 from flatresources import FOLDER
 
-KEYS = ("TCAG", "GACT")
+KEYS = ("TCAG", "GACT")  # that begin 454 and Ion Torrent reads; the second is of 454's Rapid Libraries
 USUAL_ADAPTERS = ("AGATCGGAAGAG", "CTGTCTCTTATA")  # how TruSeq's and Nextera's begin, in either mate
 MAX_ADAPTER_LENGTH = 200
 
@@ -20,9 +20,9 @@ BARCODE_LISTS: dict[str, list[Barcode]] = {}
 for _list, _name, _sequence in _rows("barcodes.tsv"):
     BARCODE_LISTS.setdefault(_list, []).append(Barcode(_name, _sequence))
 KNOWN_BARCODES = [barcode for barcodes in BARCODE_LISTS.values() for barcode in barcodes]
-# Sequence to name.
+# The name of each adapter, by its sequence.
 ADAPTERS5, ADAPTERS3 = ({row[2]: row[1] for row in _rows("adapters.tsv") if row[0] == end} for end in "53")
-# The bases of the UMI that a kit puts after its 3' adapter.
+# The length of the UMI that a kit puts after its 3' adapter, by that adapter's sequence.
 UMIS_AFTER_ADAPTERS = {row[2]: int(row[3]) for row in _rows("adapters.tsv") if row[3:]}
 
 
@@ -42,5 +42,5 @@ def typed_adapter(text: str, end: str) -> str:
 
 
 def adapter3_name(sequence: str) -> str:
-    """The known adapter that `sequence` begins with."""
+    """The name of the known adapter that `sequence` begins with; empty if there is none."""
     return next((name for known, name in ADAPTERS3.items() if sequence.startswith(known)), "")

@@ -1,4 +1,4 @@
-"""How a library's reads are built, and what a user may say of that."""
+"""A library's layout, also called its read structure, and the parts of it that a user may give."""
 
 from dataclasses import dataclass, replace
 
@@ -21,20 +21,21 @@ class Layout:
     random3: int = 0
     adapter5_name: str = ""  # empty where the sequence is in no list
     adapter3_name: str = ""
-    spacer5: str = ""  # too short to look for, so cut by its place: the GGG of a template switch
+    spacer5: str = ""  # too short to search for, so cut by its length: the GGG of a template switch
     tails: str = ""  # the bases whose runs follow inserts: A from a tailing kit, G from a two-colour sequencer
     random_is_umi: bool = False
-    umi_after_adapter: int = 0  # bases
-    inner_barcodes: tuple[Barcode, ...] = ()  # of one length, and in place of `barcodes`
-    inner_end: int = 0  # they follow the random bases at the insert's 5' or 3' end
+    umi_after_adapter: int = 0  # its length
+    inner_barcodes: tuple[Barcode, ...] = ()  # beside the insert; of one length, and never with `barcodes`
+    inner_end: int = 0  # 5 or 3: the end of the insert whose random bases they follow
 
     @property
     def skipped5(self) -> int:
-        """The bases before the insert that are cut by their place."""
+        """The bases between the 5' adapter and the insert, which are cut by their number, whatever they are."""
         return self.random5 + self._inner_length(5) + len(self.spacer5)
 
     @property
     def skipped3(self) -> int:
+        """Likewise between the insert and its tail or 3' adapter."""
         return self.random3 + self._inner_length(3)
 
     def _inner_length(self, end: int) -> int:
@@ -56,6 +57,8 @@ class Layout:
 
 @dataclass(frozen=True)
 class LayoutUse:
+    """A layout, and how many reads were trimmed by it."""
+
     layout: Layout
     reads: int
 
@@ -67,4 +70,4 @@ class Given:
     adapter5: str | None = None  # as typed; "" or "none" says that there is none
     adapter3: str | None = None
     barcodes: str | tuple[Barcode, ...] | None = None  # a built-in list's name, a sample sheet's path or "none"
-    random_bases: tuple[int, int] | None = None
+    random_bases: tuple[int, int] | None = None  # at the 5' and the 3' end

@@ -1,4 +1,4 @@
-"""Layouts in words, for both jobs."""
+"""Layouts, and the causes of lost reads, in the words of both jobs' summaries."""
 
 from collections.abc import Iterable, Sequence
 
@@ -19,10 +19,11 @@ def _umi(layout: Layout) -> str:
         "after the insert": layout.random3 * layout.random_is_umi,
         "after the 3' adapter": layout.umi_after_adapter,
     }
-    return " and ".join(f"{size} bases {place}" for place, size in sizes.items() if size)
+    return " and ".join(f"{size} bases {where}" for where, size in sizes.items() if size)
 
 
 def layout_facts(layout: Layout) -> dict[str, str]:
+    """Each part in words, by its name. The key and the adapters are listed even where there are none."""
     barcodes = (
         each.name if each.name == each.sequence else f"{each.name} {each.sequence}"
         for each in layout.barcodes or layout.inner_barcodes

@@ -1,4 +1,8 @@
-"""The layouts of one file, which has several if runs or kits were joined, and the choice among them for each read."""
+"""The layouts of one file, which has several if runs or kits were joined, and the choice among them for each read.
+
+The choice is a hidden Markov model along the file, whose states are the layouts. So a read that does not show its
+layout takes its neighbours'.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,10 +23,12 @@ from flatengine.libprep.umis import read_umis
 from flatengine.reads.flows import FlowReads
 from flatengine.signals.costs import NAT, Costs
 
-# Nats. An adapter that is found, worth 13, pays for a change there and back; an untemplated end or two does not.
-_CHANGE = 5.5
-# Where neighbours overrule so many reads that have three untemplated bases or more to show, the kits are shuffled.
-_SHUFFLED_SHARE, _OWN_EVIDENCE, _CHANGE_IF_SHUFFLED = 0.08, 3.4, 0.7
+# Nats for a change of layout between reads. An adapter that is found, worth 13, pays for a change there and back; a
+# soft clip or two does not. A guess.
+_SWITCH_COST = 5.5
+# The kits are taken for shuffled if neighbours overrule 8% of the aligned reads against 3.4 nats of their own evidence,
+# which a soft clip of three bases gives. A change then costs only 0.7 nats. A guess.
+_SHUFFLED_SHARE, _CLEAR_EVIDENCE, _SHUFFLED_SWITCH_COST = 0.08, 3.4, 0.7
 
 
 @inlined
@@ -35,23 +41,23 @@ def _best_state(scores: FloatArray, row: int) -> int:
 
 
 @kernel
-def _viterbi(scores: FloatArray, change: float, path: IntArray) -> None:
-    """Overwrites `scores` with the best total that ends in each state."""
+def _viterbi(scores: FloatArray, switch_cost: float, path: IntArray) -> None:
+    """Fills `path`, by row. Overwrites `scores[row, state]` with the best total of a path that ends there."""
     for row in range(1, len(scores)):
-        arrival = scores[row - 1, _best_state(scores, row - 1)] - change
+        switched = scores[row - 1, _best_state(scores, row - 1)] - switch_cost
         for state in range(scores.shape[1]):
-            scores[row, state] += max(scores[row - 1, state], arrival)
+            scores[row, state] += max(scores[row - 1, state], switched)
     state = _best_state(scores, len(scores) - 1)
     for row in range(len(scores) - 1, -1, -1):
-        if scores[row, state] < scores[row, _best_state(scores, row)] - change:
+        if scores[row, state] < scores[row, _best_state(scores, row)] - switch_cost:
             state = _best_state(scores, row)
         path[row] = state
 
 
-def best_path(scores: FloatArray, change: float) -> IntArray:
-    """The state of each row that gives the highest sum of `scores[row, state]`, less a cost for each change."""
-    totals, path = np.array(scores, np.float64, order="C"), np.zeros(len(scores), np.int64)
-    _viterbi(totals, change, path)
+def best_path(scores: FloatArray, switch_cost: float) -> IntArray:
+    """Viterbi's algorithm: the states that maximise Σ scores[row, state], less `switch_cost` for each change."""
+    path = np.zeros(len(scores), np.int64)
+    _viterbi(np.array(scores, np.float64, order="C"), switch_cost, path)
     return path
 
 
@@ -67,38 +73,39 @@ class Mixture:
         return replace(self.layouts[0], barcodes=tuple(barcodes))
 
     def inserts(self, reads: FlowReads, costs: Costs) -> NDArray[Any]:
-        """An INSERT for each read, with its barcode numbered as in `main`."""
+        """An INSERT for each read, by its likeliest layout. Its barcode is an index into those of `main`."""
         if len(self.layouts) == 1:
-            return self._numbered(0, find_inserts(reads, self.layouts[0], costs), reads, costs)
-        return self.choose(AlignedReads.of(reads, costs, self.references))
+            return self._labelled(0, find_inserts(reads, self.layouts[0], costs), reads, costs)
+        return self.aligned_inserts(AlignedReads.of(reads, costs, self.references))
 
-    def _numbered(self, number: int, bounds: NDArray[Any], reads: FlowReads, costs: Costs) -> NDArray[Any]:
-        """The inserts of one of the layouts, with the numbers of that and of their barcodes."""
-        layout = self.layouts[number]
+    def _labelled(self, index: int, bounds: NDArray[Any], reads: FlowReads, costs: Costs) -> NDArray[Any]:
+        """The inserts of one of the layouts, with its index, and with their barcodes as indices into `main`'s."""
+        layout = self.layouts[index]
         if layout.inner_barcodes:
             bounds["barcode"] = read_inner_barcodes(layout, reads, costs, bounds)
-            bounds["starts_oddly"] |= bounds["barcode"] == UNASSIGNED
+            bounds["prefix_mismatch"] |= bounds["barcode"] == UNASSIGNED
         if self.main.barcodes and len(self.layouts) > 1:
-            own = map(self.main.barcodes.index, layout.barcodes or layout.inner_barcodes)
-            bounds["barcode"] = np.array([*own, UNASSIGNED])[bounds["barcode"]]
-        bounds["layout"] = number
+            in_main = map(self.main.barcodes.index, layout.barcodes or layout.inner_barcodes)
+            bounds["barcode"] = np.array([*in_main, UNASSIGNED])[bounds["barcode"]]
+        bounds["layout"] = index
         return bounds
 
-    def choose(self, reads: AlignedReads) -> NDArray[Any]:
-        """As `inserts`. A read that does not show its layout takes its neighbours'."""
-        options = [
-            self._numbered(number, reads.inserts(layout), reads.reads, reads.costs)
-            for number, layout in enumerate(self.layouts)
+    def aligned_inserts(self, sample: AlignedReads) -> NDArray[Any]:
+        """As `inserts`, for reads that are aligned already."""
+        by_layout = [
+            self._labelled(index, sample.inserts(layout), sample.reads, sample.costs)
+            for index, layout in enumerate(self.layouts)
         ]
-        if len(options) == 1:
-            return options[0]
-        scores = np.stack([bounds["evidence"] / NAT - reads.overhangs(bounds).misfits for bounds in options], axis=1)
-        chosen, path = options[0], best_path(scores, _CHANGE)
-        overruled = scores.max(axis=1) - scores[np.arange(len(path)), path] >= _OWN_EVIDENCE
-        if overruled.sum() >= _SHUFFLED_SHARE * reads.is_templated.sum():
-            path = best_path(scores, _CHANGE_IF_SHUFFLED)
-        for number, bounds in enumerate(options):
-            chosen[path == number] = bounds[path == number]
+        if len(by_layout) == 1:
+            return by_layout[0]
+        scores = np.stack([bounds["log_odds"] / NAT - sample.soft_clips(bounds).costs for bounds in by_layout], axis=1)
+        path = best_path(scores, _SWITCH_COST)
+        overruled = scores.max(axis=1) - scores[np.arange(len(path)), path] >= _CLEAR_EVIDENCE
+        if overruled.sum() >= _SHUFFLED_SHARE * sample.is_aligned.sum():
+            path = best_path(scores, _SHUFFLED_SWITCH_COST)
+        chosen = by_layout[0]
+        for index, bounds in enumerate(by_layout):
+            chosen[path == index] = bounds[path == index]
         return chosen
 
     def umis(self, reads: FlowReads, costs: Costs, bounds: NDArray[Any]) -> Ragged | None:

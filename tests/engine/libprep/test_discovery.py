@@ -6,9 +6,9 @@ import pytest
 from flatengine.core.errors import FlatError
 from flatengine.kits.catalogue import BARCODE_LISTS
 from flatengine.kits.layout import Barcode, Given, Layout
-from flatengine.libprep.calls import Calls
-from flatengine.libprep.consensus import Noise, spell, walk
 from flatengine.libprep.discovery import discover_layout
+from flatengine.libprep.from_reads.consensus import Miscalls, sequence_of, walk_consensus
+from flatengine.libprep.from_reads.run_lengths import CalledRuns
 from flatengine.reads.flow_space import ACYCLIC_ORDER, ION_ORDER
 from flatengine.reads.formats import open_flows
 from flatengine.simulator.flowgrams import SMALL_RNA_LAYOUT, simulate_flows
@@ -44,12 +44,12 @@ def base_calls(tmp_path):
 
 @pytest.mark.parametrize("order", ["TACG", ION_ORDER])
 @pytest.mark.parametrize("direction", [1, -1])
-def test_a_walk_spells_what_the_reads_share(order, direction):
+def test_the_consensus_is_what_the_reads_share(order, direction):
     shared = "TCAGGGCTTACAGAAAATC"
-    calls = Calls.from_reads(simulate_flows([shared] * 50, Layout(), order, flows=60).reads)
+    calls = CalledRuns.from_reads(simulate_flows([shared] * 50, Layout(), order, flows=60).reads)
     start = calls.after([""]) if direction > 0 else calls.after([shared])
     expected = shared if direction > 0 else shared[-2::-1]
-    assert spell(walk(calls, start, Noise(), 40, direction)) == expected
+    assert sequence_of(walk_consensus(calls, start, Miscalls(), 40, direction)) == expected
 
 
 def test_known_adapters_are_named_and_run_on():

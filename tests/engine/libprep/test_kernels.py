@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from flatengine.core.bases import decode, encode, reverse_complement
 from flatengine.core.ragged import Ragged
 from flatengine.kits.layout import Layout
+from flatengine.libprep.from_alignments.local_alignment import align_locally
 from flatengine.libprep.mixture import best_path
-from flatengine.libprep.spelling import insert_ranges, spelt
-from flatengine.libprep.templates import find_templates
+from flatengine.libprep.spelling import called_bases, insert_ranges
 from flatengine.libprep.trimming import find_inserts
 from flatengine.placer.search.adapters import length_before_tail
 from flatengine.reads.flow_space import to_flows
@@ -42,8 +42,8 @@ def cut(sequence, layout):
 
 
 @given(st.lists(st.text("ACGTN", max_size=40), min_size=1, max_size=5))
-def test_flows_spell_their_bases(sequences):
-    bases = spelt(as_flows(sequences), COSTS)
+def test_flows_give_back_their_bases(sequences):
+    bases = called_bases(as_flows(sequences), COSTS)
     assert [decode(bases.row(row)) for row in range(bases.rows)] == sequences
 
 
@@ -78,7 +78,7 @@ def test_placement_cuts_only_a_long_tail(insert, first, second, base):
 
 
 @pytest.mark.parametrize("step", [1, 3])
-def test_a_template_is_the_longest_stretch_that_the_genome_has(make_genome, step):
+def test_a_local_alignment_is_the_longest_stretch_that_the_genome_has(make_genome, step):
     rng, reads = np.random.default_rng(step), []
     for number in range(300):
         start = rng.choice([0, len(TEXT) - 30, rng.integers(len(TEXT) - 30)], p=[0.05, 0.05, 0.9])
@@ -91,17 +91,17 @@ def test_a_template_is_the_longest_stretch_that_the_genome_has(make_genome, step
         spans = ((start, end) for start in range(len(read)) for end in range(start + 18, len(read) + 1))
         return max((span for span in spans if read[slice(*span)] in both), key=lambda s: s[1] - s[0], default=(0, 0))
 
-    found = find_templates([make_genome({"chr": TEXT}, step).index], codes(reads))
+    found = align_locally([make_genome({"chr": TEXT}, step).index], codes(reads))
     # The kernel also crosses a substitution, which chance allows now and then, and doubts a long homopolymer.
     assert (
         np.mean([naive(read) == (each["start"], each["end"]) for read, each in zip(reads, found, strict=True)]) > 0.98
     )
 
 
-def test_a_template_spans_an_intron_but_not_a_tail(make_genome):
+def test_a_local_alignment_spans_an_intron_but_not_a_tail(make_genome):
     index = make_genome({"chr": f"{TEXT[:9_000]}C{'A' * 40}{TEXT[9_000:]}"}).index
     spliced, tailed = TEXT[100:140] + TEXT[900:940], "GATTC" + "A" * 35
-    found = find_templates([index], codes([spliced, tailed]))
+    found = align_locally([index], codes([spliced, tailed]))
     assert found[["start", "end"]].tolist() == [(0, 80), (0, 0)]
 
 

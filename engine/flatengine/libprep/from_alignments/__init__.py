@@ -1,0 +1,1 @@
+"""Checking and correcting a layout by local alignments of the untrimmed reads."""

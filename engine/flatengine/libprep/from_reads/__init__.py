@@ -1,0 +1,1 @@
+"""Guessing a layout from the reads alone, with no reference."""

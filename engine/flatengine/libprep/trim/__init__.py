@@ -1,0 +1,1 @@
+"""Trimming reads by a known layout."""
