@@ -9,10 +9,10 @@ LIBRARIES = (12, 2000), (12, 50_000), (8, 2000), (8, 30_000), (6, 300), (6, 4000
 
 
 def per_hundred(length, molecules, reads, misread):
-    """The mean over enough places to hold 20,000 molecules."""
-    places = range(-(-20_000 // molecules))
-    rows = pl.concat(rows_of(simulated(molecules, length, reads, misread, place), place) for place in places)
-    return round(100 * count_molecules(rows).counts.sum() / molecules / len(places))
+    """The mean over enough loci to hold 20,000 molecules."""
+    loci = range(-(-20_000 // molecules))
+    rows = pl.concat(rows_of(simulated(molecules, length, reads, misread, locus), locus) for locus in loci)
+    return round(100 * count_molecules(rows).counts.sum() / molecules / len(loci))
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Reads per gene, and matrices over samples."""
+"""Counting: fragments by gene, molecules by UMI, and count matrices over samples."""

@@ -25,11 +25,12 @@ def matrix(samples: Mapping[str, pl.DataFrame], keys: Sequence[str], value: pl.E
 
 
 def whole(column: str) -> pl.Expr:
+    """A column of counts, rounded to integers."""
     return pl.col(column).cast(pl.Float64).round().cast(pl.Int64)
 
 
 def gene_matrix(genes: pl.Series, samples: Iterable[tuple[str, FloatArray]]) -> pl.DataFrame:
-    """From each sample's name and counts of all the genes."""
+    """Genes by samples, from each sample's name and its count for every gene."""
     rows = genes.to_frame("gene")
     for name, counts in samples:
         rows = rows.hstack([pl.Series(_heading(name, rows), np.rint(counts).astype(np.int64))])
@@ -37,9 +38,9 @@ def gene_matrix(genes: pl.Series, samples: Iterable[tuple[str, FloatArray]]) -> 
 
 
 def junction_matrix(samples: Mapping[str, pl.DataFrame], column: str = "placed_reads") -> pl.DataFrame:
-    """From a column of each sample's junction table."""
-    place = ["contig", "start", "end", "strand"]
-    return matrix(samples, place, whole(column)).sort(place)
+    """Junctions by samples, from a column of each sample's junction table."""
+    keys = ["contig", "start", "end", "strand"]
+    return matrix(samples, keys, whole(column)).sort(keys)
 
 
 def with_reads(molecules: pl.DataFrame, reads: pl.DataFrame, has_umis: Mapping[str, bool]) -> pl.DataFrame:

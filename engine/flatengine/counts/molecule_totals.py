@@ -1,4 +1,4 @@
-"""What a count of molecules rests on, and how it is told."""
+"""The totals behind a library's count of molecules, and the sentence that reports them."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ class MoleculeTotals:
     molecules: int
     reads: int
     without_umi: int  # of those reads
-    saturated: int  # places at which nearly every possible UMI is in use
+    saturated: int  # loci at which nearly every possible UMI is in use
 
 
 def describe_molecules(name: str, totals: MoleculeTotals) -> str:

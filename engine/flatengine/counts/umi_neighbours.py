@@ -1,6 +1,7 @@
-"""Which UMIs of one place differ by a base or two, by an indel, or by an N. They are found by hashes, not in pairs.
+"""Which UMIs of one locus differ by a substitution or two, by an indel, or by an N, without comparing all pairs.
 
-A UMI's hash is its place's plus one number for each of its letters, so that leaving a letter out is a subtraction.
+It is tabulation hashing: a UMI's hash is its locus's plus a random term for each of its letters and positions. Masking
+a position is then a subtraction, after which UMIs that differ only there have one hash.
 """
 
 from collections.abc import Iterator
@@ -21,21 +22,21 @@ def letters_of(umis: pl.Series) -> ByteArray:
     return np.frombuffer(umis.str.join("").cast(pl.Binary).item(), np.uint8).reshape(len(umis), -1).T.copy()
 
 
-def _hashes(places: IntArray, letters: ByteArray) -> tuple[Hashes, Hashes]:
-    """Of each UMI, and of each letter at each position."""
+def _hashes(loci: IntArray, letters: ByteArray) -> tuple[Hashes, Hashes]:
+    """Each UMI's hash, and the table of terms as [position, letter]."""
     table = np.random.default_rng(0).integers(1 << 64, size=(len(letters), 256), dtype=np.uint64)
-    hashes = pl.Series(places).hash().to_numpy().copy()
-    for numbers, row in zip(table, letters, strict=True):
-        hashes += numbers[row]
+    hashes = pl.Series(loci).hash().to_numpy().copy()
+    for terms, row in zip(table, letters, strict=True):
+        hashes += terms[row]
     return hashes, table
 
 
-def neighbours(places: IntArray, letters: ByteArray) -> tuple[IntArray, IntArray]:
-    """Each pair, once, of distinct UMIs that are of one place and differ in one letter."""
-    hashes, table = _hashes(places, letters)
+def neighbours(loci: IntArray, letters: ByteArray) -> tuple[IntArray, IntArray]:
+    """Each pair, once, of distinct UMIs that are of one locus and differ in one letter."""
+    hashes, table = _hashes(loci, letters)
     pairs = [np.empty((2, 0), np.int64)]
-    for numbers, row in zip(table, letters, strict=True):
-        rest = hashes - numbers[row]
+    for terms, row in zip(table, letters, strict=True):
+        rest = hashes - terms[row]
         order = rest.argsort()
         rest = rest[order]
         for distance in range(1, len("ACGTN")):
@@ -54,7 +55,7 @@ def _without_each_letter(hashes: Hashes, table: Hashes, letters: ByteArray) -> I
         yield hashes
 
 
-def _most_reads(keys: Hashes, parent_keys: Hashes, parent_reads: IntArray) -> IntArray:
+def _max_reads(keys: Hashes, parent_keys: Hashes, parent_reads: IntArray) -> IntArray:
     """For each key, the most reads of a parent that has it, or 0."""
     parents = pl.DataFrame({"key": parent_keys, "reads": parent_reads}).group_by("key").max()
     found = pl.DataFrame({"key": keys}).join(parents, "key", "left", maintain_order="left")
@@ -66,36 +67,38 @@ def distant_neighbourhood(length: int) -> int:
     return 9 * length * (length - 1) // 2 + 2 * length * (length - 2)
 
 
-def distant_parent_reads(
-    places: IntArray, letters: ByteArray, reads: IntArray, is_parent: NDArray[np.bool_]
-) -> IntArray:
-    """For each UMI, the most reads of a parent in its `distant_neighbourhood`, or 0. A parent is in its own.
+def distant_parent_reads(loci: IntArray, letters: ByteArray, reads: IntArray, is_parent: NDArray[np.bool_]) -> IntArray:
+    """For each UMI, the most reads of a parent in its `distant_neighbourhood`, or 0. A parent finds itself.
 
     A UMI is cut from a read at a fixed length, so an indel also pushes a letter out at one end, or draws one in.
     """
-    (hashes, table), parents = _hashes(places, letters), np.flatnonzero(is_parent)
+    hashes, table = _hashes(loci, letters)
+    parents = np.flatnonzero(is_parent)
     shortened = np.concatenate(list(_without_each_letter(hashes[parents], table, letters[:, parents])))
-    most, shortened_reads = np.zeros(len(places), np.int64), np.tile(reads[parents], len(letters))
+    shortened_reads = np.tile(reads[parents], len(letters))
+    max_reads = np.zeros(len(loci), np.int64)
     for keys in _without_each_letter(hashes, table, letters):
-        most = np.maximum(most, _most_reads(keys, shortened, shortened_reads))
+        max_reads = np.maximum(max_reads, _max_reads(keys, shortened, shortened_reads))
     for one, other in combinations(range(len(letters)), 2):
         keys = hashes - table[one][letters[one]] - table[other][letters[other]]
-        most = np.maximum(most, _most_reads(keys, keys[parents], reads[parents]))
-    return most
+        max_reads = np.maximum(max_reads, _max_reads(keys, keys[parents], reads[parents]))
+    return max_reads
 
 
-def completions(places: IntArray, letters: ByteArray, reads: IntArray) -> IntArray:
-    """For a UMI with Ns, the commonest of its place that has none and agrees with the rest; else the UMI itself."""
-    chosen, unknown = np.arange(len(places)), letters == _N
+def resolve_ns(loci: IntArray, letters: ByteArray, reads: IntArray) -> IntArray:
+    """The index of the UMI that each stands for: with Ns, its locus's commonest that fits and has none; else itself."""
+    chosen = np.arange(len(loci))
+    unknown = letters == _N
     has_n = unknown.any(axis=0)
-    whole = np.flatnonzero(~has_n & np.isin(places, places[has_n]))
+    whole = np.flatnonzero(~has_n & np.isin(loci, loci[has_n]))
     if not len(whole):
         return chosen
-    hashes, table = _hashes(places, letters)
+    hashes, table = _hashes(loci, letters)
     whole = whole[np.argsort(-reads[whole], kind="stable")]
-    patterns, numbers = np.unique(unknown[:, has_n], axis=1, return_inverse=True)
-    for number, pattern in enumerate(patterns.T):
-        partial, masked = np.flatnonzero(has_n)[numbers.ravel() == number], hashes[whole]
+    patterns, pattern_indices = np.unique(unknown[:, has_n], axis=1, return_inverse=True)
+    for index, pattern in enumerate(patterns.T):
+        partial = np.flatnonzero(has_n)[pattern_indices.ravel() == index]
+        masked = hashes[whole]
         for position in np.flatnonzero(pattern):
             masked += table[position, _N] - table[position, letters[position, whole]]
         fitting = pl.Series(masked).is_in(pl.Series(hashes[partial]).implode()).to_numpy()

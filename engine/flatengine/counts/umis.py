@@ -1,4 +1,4 @@
-"""From reads with UMIs to molecules, allowing for misread UMIs and for molecules that drew the same one."""
+"""UMI deduplication: from reads to molecules, allowing for misread UMIs and for molecules that drew the same one."""
 
 from typing import NamedTuple
 
@@ -8,83 +8,97 @@ from numpy.typing import NDArray
 
 from flatengine.core.arrays import ByteArray, FloatArray, IntArray
 from flatengine.counts.misread_umis import molecule_posteriors
-from flatengine.counts.umi_collisions import draws_of, likeliest_molecules
-from flatengine.counts.umi_neighbours import completions, letters_of
+from flatengine.counts.umi_collisions import fit_umi_distribution, likeliest_molecules
+from flatengine.counts.umi_neighbours import letters_of, resolve_ns
 
 ROWS_AT_ONCE = 500_000  # how many rows callers pass, so that the work takes about 200 MB
-_SATURATED = 0.95  # of all UMIs; past that share in use, the estimate is little more than a lower bound
+_SATURATED = 0.95  # of all UMIs; past that share in use, the estimate is little more than a lower bound. A guess.
 
 _reads = pl.col("reads")
 
 
 class Molecules(NamedTuple):
     counts: FloatArray  # by row
-    saturated: IntArray  # the places at which nearly every possible UMI is in use
+    saturated: IntArray  # the loci at which nearly every possible UMI is in use
     by_read: NDArray[np.bool_]  # the rows in which each read counts as a molecule, for want of a UMI
 
 
-class _Places(NamedTuple):
-    """Arrays by place."""
-
-    umis: FloatArray  # the distinct UMIs that molecules have
-    in_use: FloatArray  # the probability that a further molecule would draw one of them
+class _Estimate(NamedTuple):
+    # By distinct UMI.
+    resolved: IntArray  # the index of the UMI that it stands for: itself, unless it has Ns
+    posteriors: FloatArray  # of being a molecule's own
+    # By locus.
+    true_umis: FloatArray  # the sum of those posteriors
+    saturation: FloatArray  # the probability that a further molecule would draw a UMI that is in use
     molecules: FloatArray
 
 
-def _distinct(places: IntArray, letters: ByteArray, reads: IntArray) -> tuple[IntArray, FloatArray, _Places]:
-    """Of distinct UMIs of one length: the one that each stands for, and its posterior of being a molecule's own."""
-    chosen = completions(places, letters, reads)
-    kept = np.flatnonzero(chosen == np.arange(len(chosen)))
-    places, letters, reads = places[kept], letters[:, kept], np.bincount(chosen, reads)[kept].astype(np.int64)
-    draws = draws_of(places, letters, reads)
-    own = molecule_posteriors(places, letters, reads, draws)
-    molecules = np.minimum(likeliest_molecules(places, own, draws), np.bincount(places, reads))
-    used, in_use = (np.bincount(places, weights).astype(np.float64) for weights in (own, own * draws.probability))
-    posteriors = np.bincount(kept, own, len(chosen)).astype(np.float64)
-    return chosen, posteriors, _Places(used, in_use.clip(max=1), molecules)
+def _estimate(loci: IntArray, letters: ByteArray, reads: IntArray) -> _Estimate:
+    """Of distinct UMIs of one length."""
+    resolved = resolve_ns(loci, letters, reads)
+    kept = np.flatnonzero(resolved == np.arange(len(resolved)))
+    loci, letters = loci[kept], letters[:, kept]
+    reads = np.bincount(resolved, reads)[kept].astype(np.int64)
+    distribution = fit_umi_distribution(loci, letters, reads)
+    posteriors = molecule_posteriors(loci, letters, reads, distribution)
+    return _Estimate(
+        resolved=resolved,
+        posteriors=np.bincount(kept, posteriors, len(resolved)).astype(np.float64),
+        true_umis=np.bincount(loci, posteriors).astype(np.float64),
+        saturation=np.bincount(loci, posteriors * distribution.probability).astype(np.float64).clip(max=1),
+        molecules=np.minimum(likeliest_molecules(loci, posteriors, distribution), np.bincount(loci, reads)),
+    )
 
 
-def _of_one_length(rows: pl.DataFrame) -> tuple[FloatArray, IntArray]:
-    """The molecules in each row, and the saturated places. The rows are sorted by place and UMI."""
-    names = rows["place"].unique(maintain_order=True).to_numpy()
-    rows = rows.with_columns(pl.col("place").rle_id().cast(pl.Int64), tag=pl.struct("place", "umi").rle_id())
-    tags = rows.group_by("tag", maintain_order=True).agg(pl.first("place", "umi"), _reads.sum())
-    places, letters = tags["place"].to_numpy(), letters_of(tags["umi"])
-    chosen, posteriors, (used, in_use, molecules) = _distinct(places, letters, tags["reads"].to_numpy())
-    reads = np.bincount(places, tags["reads"].to_numpy())
-    rows = rows.with_columns(tag=chosen[rows["tag"].to_numpy()])
-    # A molecule has the variant of most of its reads. Where molecules share UMIs that vote would favour the common
-    # variants, so that part of them is divided as the reads are. A ballot sorts by reads, then by the lowest variant.
-    ballots = rows.select(ballot=_reads.sum().over("tag", "variant") * 2**32 - pl.col("variant"), tag="tag")
-    wins = ballots.select(pl.col("ballot") == pl.max("ballot").over("tag")).to_series().to_numpy()
-    at, tag, own = (rows[name].to_numpy() for name in ("place", "tag", "reads"))
-    voted = own * wins / np.bincount(tag, own * wins)[tag] * posteriors[tag] / used[at]
-    collided = (in_use * (used - 1) / used)[at]
-    counts = molecules[at] * ((1 - collided) * voted + collided * own / reads[at])
-    return counts, names[in_use > _SATURATED]
+def _count_one_length(rows: pl.DataFrame) -> tuple[FloatArray, IntArray]:
+    """The molecules in each row, and the saturated loci. The rows are sorted by locus and UMI.
+
+    A molecule has the variant of most of its reads. Where molecules collide, that vote would favour the common
+    variants, so the share of them that collided is divided as the locus's reads are.
+    """
+    locus_keys = rows["locus"].unique(maintain_order=True).to_numpy()
+    rows = rows.with_columns(pl.col("locus").rle_id().cast(pl.Int64), umi_index=pl.struct("locus", "umi").rle_id())
+    distinct = rows.group_by("umi_index", maintain_order=True).agg(pl.first("locus", "umi"), _reads.sum())
+    estimate = _estimate(distinct["locus"].to_numpy(), letters_of(distinct["umi"]), distinct["reads"].to_numpy())
+    rows = rows.with_columns(umi_index=estimate.resolved[rows["umi_index"].to_numpy()])
+    # The score sorts by reads, then by the lowest variant.
+    scores = rows.select("umi_index", score=_reads.sum().over("umi_index", "variant") * 2**32 - pl.col("variant"))
+    wins = scores.select(pl.col("score") == pl.max("score").over("umi_index")).to_series().to_numpy()
+    locus, umi, reads = (rows[name].to_numpy() for name in ("locus", "umi_index", "reads"))
+    share_of_umi = reads * wins / np.bincount(umi, reads * wins)[umi]
+    share_by_vote = share_of_umi * estimate.posteriors[umi] / estimate.true_umis[locus]
+    collided = (estimate.saturation * (estimate.true_umis - 1) / estimate.true_umis)[locus]
+    shares = (1 - collided) * share_by_vote + collided * reads / np.bincount(locus, reads)[locus]
+    return estimate.molecules[locus] * shares, locus_keys[estimate.saturation > _SATURATED]
 
 
 def count_molecules(rows: pl.DataFrame) -> Molecules:
-    """The molecules in each row of `place umi reads variant`. Only the reads of one `place` can be of one molecule.
+    """The molecules in each row, of these columns:
 
-    A place's reads may differ in `variant`, a number; a tie goes to the lowest. A read without a UMI is a molecule.
-    One whose UMI is all N counts as the others of its place do on average, or as a molecule if there are none.
-    The result of a place depends on no other, nor on the order of the rows.
+    - `place`: a number for the reads' locus. Only the reads of one locus can be of one molecule.
+    - `umi`: a read without one is a molecule. One whose UMI is all N counts as the others of its locus do on average,
+      or as a molecule if there are none.
+    - `reads`: how many the row stands for.
+    - `variant`: a number for what a locus's reads may differ in, such as their sequence. A tie goes to the lowest.
+
+    The result of a locus depends on no other, nor on the order of the rows.
     """
-    counts, saturated = np.full(len(rows), np.nan), [np.empty(0, np.int64)]
+    counts = np.full(len(rows), np.nan)
+    saturated = [np.empty(0, np.int64)]
     umi = pl.col("umi").str.to_uppercase().str.replace_all(r"[-+_]", "")  # between the parts of a double UMI
-    rows = rows.select(umi.fill_null(""), pl.col("place", "reads", "variant").cast(pl.Int64)).with_row_index("row")
+    rows = rows.select(umi.fill_null(""), pl.col("place", "reads", "variant").cast(pl.Int64))
+    rows = rows.rename({"place": "locus"}).with_row_index("row")
     is_unread, is_bases = pl.col("umi").str.contains("^N+$"), pl.col("umi").str.contains("^[ACGTN]+$")
     tagged = rows.filter(pl.col("umi") != "", ~is_unread)
-    # Any other text is a number that a program has given to each molecule, and is never misread.
-    named = tagged.filter(~is_bases).select("row", molecules=_reads / _reads.sum().over("place", "umi"))
-    counts[named["row"].to_numpy()] = named["molecules"].to_numpy()
-    for _, alike in tagged.filter(is_bases).sort("place", "umi").group_by(pl.col("umi").str.len_bytes()):
-        counts[alike["row"].to_numpy()], full = _of_one_length(alike)
-        saturated.append(full)
+    # Any other text is an identifier that a program has given to each molecule, and is never misread.
+    identified = tagged.filter(~is_bases).select("row", molecules=_reads / _reads.sum().over("locus", "umi"))
+    counts[identified["row"].to_numpy()] = identified["molecules"].to_numpy()
+    for _, of_length in tagged.filter(is_bases).sort("locus", "umi").group_by(pl.col("umi").str.len_bytes()):
+        counts[of_length["row"].to_numpy()], saturated_loci = _count_one_length(of_length)
+        saturated.append(saturated_loci)
     if len(unread := rows.filter(is_unread)):
-        places = tagged.with_columns(molecules=counts[tagged["row"].to_numpy()]).group_by("place")
-        unread = unread.join(places.agg(per_read=pl.sum("molecules") / _reads.sum()), "place")
+        by_locus = tagged.with_columns(molecules=counts[tagged["row"].to_numpy()]).group_by("locus")
+        unread = unread.join(by_locus.agg(per_read=pl.sum("molecules") / _reads.sum()), "locus")
         counts[unread["row"].to_numpy()] = (unread["reads"] * unread["per_read"]).to_numpy()
     by_read = np.isnan(counts)
     return Molecules(np.where(by_read, rows["reads"].to_numpy(), counts), np.concatenate(saturated), by_read)

@@ -13,7 +13,8 @@ _KEYS = ("group=", "batch=", "barcode=", "read-group=")
 
 def parse_lane(words: Sequence[str]) -> Sample:
     """From NAME READS [MATES] [KEY=VALUE...]."""
-    name, files = tidy(words[0]), [Path(word) for word in words[1:] if not word.startswith(_KEYS)]
+    name = tidy(words[0])
+    files = [Path(word) for word in words[1:] if not word.startswith(_KEYS)]
     groups, batches, barcodes, read_groups = (
         [word.removeprefix(key) for word in words[1:] if word.startswith(key)] for key in _KEYS
     )

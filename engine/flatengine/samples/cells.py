@@ -13,7 +13,7 @@ from flatengine.core.files import open_input
 _MAX_BYTES = 5_000_000
 _WORKBOOK_STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")  # xlsx and ods are zip files; xls is a compound file
 _FULL_WIDTH_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
-_UNSEEN = re.compile(r"[\u200b\u2060\ufeff]|\x1b\[[\d;]*m")  # spaces without width, and a terminal's colours
+_INVISIBLE = re.compile(r"[\u200b\u2060\ufeff]|\x1b\[[\d;]*m")  # spaces without width, and a terminal's colours
 
 
 @dataclass(frozen=True)
@@ -21,17 +21,17 @@ class Cells:
     rows: list[list[str]]
     worksheet: str = ""  # empty for text
     separator: str = ""  # empty for a worksheet
-    has_open_quote: bool = False  # which has swallowed the rows after it
+    has_open_quote: bool = False  # a quotation mark is never closed, so the rows after it became one cell
 
 
 def tidy(text: str) -> str:
     """A name in one form, however it was typed or pasted: composed accents, plain digits and single spaces."""
-    text = unicodedata.normalize("NFC", _UNSEEN.sub("", text)).translate(_FULL_WIDTH_DIGITS)
+    text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).translate(_FULL_WIDTH_DIGITS)
     return re.sub(r"[\s\0-\x1f]+", " ", text).strip()
 
 
-def bare(text: str) -> str:
-    """Without case, signs and leading zeros, so that "MID-01", "mid 1" and "MID1" are the same."""
+def normalised(text: str) -> str:
+    """Without case, punctuation and leading zeros, so that "MID-01", "mid 1" and "MID1" are the same."""
     return re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", tidy(text).lower())
 
 
@@ -60,8 +60,8 @@ def _separated(text: str, separator: str) -> Cells:
     return Cells([*rows, last], separator=separator, has_open_quote=bool(last))
 
 
-def readings(path: Path) -> list[Cells]:
-    """Each way to read the file: by worksheet, or by separator."""
+def parse_cells(path: Path) -> list[Cells]:
+    """Each way to take the file as a table: one for each worksheet, or for each separator."""
     with open_input(path) as file:
         content = file.read(_MAX_BYTES + 1)
     if len(content) > _MAX_BYTES:

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from flatengine.core.errors import FileError
 from flatengine.kits.catalogue import KNOWN_BARCODES, plain_sequence
-from flatengine.samples.cells import Cells, bare, is_comment
+from flatengine.samples.cells import Cells, is_comment, normalised
 
 _BARCODE = re.compile("[ACGT]{4,40}")
 _MISTYPED = re.compile(r"(?=.{5})[ACGTUN]*.?[ACGTUN]*|(MID|RL|IONXPRESS)[\W_]?\d+", re.IGNORECASE)
-_KNOWN = {bare(barcode.name): barcode.sequence for barcode in KNOWN_BARCODES}
-# As `bare` leaves them, the likeliest first. The others are those of QIIME, nf-core, Illumina and common habit.
+_KNOWN = {normalised(barcode.name): barcode.sequence for barcode in KNOWN_BARCODES}
+# As `normalised` leaves them, the likeliest first. The others are those of QIIME, nf-core, Illumina and common habit.
 HEADINGS = {
     "sample": ("sample", "sampleid", "samplename", "samples", "library", "name", "id"),
     "group": ("group", "groups", "condition", "treatment"),
@@ -24,17 +24,19 @@ HEADINGS = {
     "barcode": ("barcodesequence", "barcode", "barcodes", "mid"),
     "read_group": ("readgroup",),
 }
-# Beside a column of files these would mean an index read, which is not in the reads.
+# In a sheet that names no files. Beside a column of files, "index" would mean an index read, which is not in the reads.
 _BARCODE_HEADINGS = ("barcodesequence", "barcode", "index", "sequence", "mid", "tag")
 _NAME_HEADINGS = ("sampleid", "samplename", "sample", "library", "name", "id")
+_MAX_HEADING_ROW, _MAX_COLUMNS = 100, 1_000  # headings are sought in so many rows, of fewer cells than that
+_MAX_CHECKED_CHARACTERS = 50  # of a cell that may be a mistyped barcode
 
 
 @dataclass(frozen=True)
 class Columns:
     cells: Cells
     first: int  # the first row of samples
-    places: dict[str, int]  # by the keys of HEADINGS
-    headings: Sequence[str] = ()  # where they, and not the content, gave the places
+    indices: dict[str, int]  # of the columns, by the keys of HEADINGS
+    headings: Sequence[str] = ()  # empty where the columns were found by their content
 
     @property
     def fills_the_file(self) -> bool:
@@ -42,97 +44,98 @@ class Columns:
         rows = [row for row in self.cells.rows[self.first - 1 :] if any(row) and not is_comment(row)]
         if self.cells.separator not in (" ", "|"):
             return 2 * sum(1 < len(row) <= len(self.headings) + 1 for row in rows) > len(rows) or not rows
-        is_mostly_known = 2 * len(self.places) >= sum(map(bool, self.headings))
+        is_mostly_known = 2 * len(self.indices) >= sum(map(bool, self.headings))
         fitting = sum(len(row) == len(self.headings) for row in rows)
         return is_mostly_known and 3 * fitting >= 2 * sum(map(any, self.cells.rows))
 
-    def values(self, place: int) -> list[str]:
-        """Those that are not empty."""
+    def values(self, index: int) -> list[str]:
+        """The cells of a column that are not empty."""
         rows = (row for row in self.cells.rows[self.first :] if not is_comment(row))
-        return [row[place].strip() for row in rows if len(row) > place and row[place].strip()]
+        return [row[index].strip() for row in rows if len(row) > index and row[index].strip()]
 
 
 def barcode_sequence(cell: str) -> str:
     """The barcode that a cell spells or names, or nothing."""
-    sequence = _KNOWN.get(bare(cell)) or plain_sequence(cell)
+    sequence = _KNOWN.get(normalised(cell)) or plain_sequence(cell)
     return sequence if _BARCODE.fullmatch(sequence) else ""
 
 
-def _places(headings: Sequence[str], among: Iterable[int]) -> dict[str, int]:
-    """Of a heading that recurs, the first."""
-    return {bare(headings[place]): place for place in sorted(among, reverse=True) if place < len(headings)}
+def _heading_indices(headings: Sequence[str], among: Iterable[int]) -> dict[str, int]:
+    """The column of each normalised heading; of one that recurs, the first."""
+    return {normalised(headings[index]): index for index in sorted(among, reverse=True) if index < len(headings)}
 
 
-def _headed(places: dict[str, int], wanted: Sequence[str]) -> int | None:
-    return next((places[heading] for heading in wanted if heading in places), None)
+def _first_headed(indices: dict[str, int], wanted: Sequence[str]) -> int | None:
+    return next((indices[heading] for heading in wanted if heading in indices), None)
 
 
 def _barcode_counts(cells: Cells) -> Counter[int]:
     rows = (row for row in cells.rows if not is_comment(row))
-    return Counter(place for row in rows for place, cell in enumerate(row) if barcode_sequence(cell))
+    return Counter(index for row in rows for index, cell in enumerate(row) if barcode_sequence(cell))
 
 
-def by_barcodes(readings: Sequence[Cells]) -> Columns | None:
-    """The column of barcodes and that of names, if there is one. They need no headings."""
-    cells = max(readings, key=lambda each: max(_barcode_counts(each).values(), default=0), default=Cells([]))
-    if not (filled := [place for place, _ in _barcode_counts(cells).most_common()]):
+def barcode_columns(parses: Sequence[Cells]) -> Columns | None:
+    """The column of barcodes, and that of names if there is one. They need no headings."""
+    cells = max(parses, key=lambda each: max(_barcode_counts(each).values(), default=0), default=Cells([]))
+    if not (filled := [index for index, _ in _barcode_counts(cells).most_common()]):
         return None
     table = cells.rows
     first = next(n for n, row in enumerate(table) if not is_comment(row) and any(map(barcode_sequence, row)))
     for number, row in enumerate(table[:first]):
-        if (barcodes := _headed(_places(row, filled), _BARCODE_HEADINGS)) is not None:
+        if (barcodes := _first_headed(_heading_indices(row, filled), _BARCODE_HEADINGS)) is not None:
             first, headings = number + 1, row
             break
     else:
         barcodes = filled[0]
-        while first and _MISTYPED.fullmatch("".join(table[first - 1][barcodes:][:1])[:50]):
+        while first and _MISTYPED.fullmatch("".join(table[first - 1][barcodes:][:1])[:_MAX_CHECKED_CHARACTERS]):
             first -= 1
         headings = next((row for row in reversed(table[:first]) if any(row)), [])
     samples = [row for row in table[first:] if len(row) > barcodes and barcode_sequence(row[barcodes])]
     columns = list(zip_longest(*samples, fillvalue=""))
-    others = [place for place, column in enumerate(columns) if place != barcodes and any(column)]
-    names = _headed(_places(headings, others), _NAME_HEADINGS)
+    others = [index for index, column in enumerate(columns) if index != barcodes and any(column)]
+    names = _first_headed(_heading_indices(headings, others), _NAME_HEADINGS)
     if names is None:
-        names = max(others, key=lambda place: len(set(columns[place])), default=None)
+        names = max(others, key=lambda index: len(set(columns[index])), default=None)
     return Columns(cells, first, {"barcode": barcodes} | ({} if names is None else {"sample": names}))
 
 
 def _with_headings(cells: Cells, number: int) -> Columns:
     row = cells.rows[number]
-    known = _places(row, range(len(row)))
-    places = {name: _headed(known, wanted) for name, wanted in HEADINGS.items()}
-    return Columns(cells, number + 1, {name: place for name, place in places.items() if place is not None}, row)
+    known = _heading_indices(row, range(len(row)))
+    indices = {name: _first_headed(known, wanted) for name, wanted in HEADINGS.items()}
+    return Columns(cells, number + 1, {name: index for name, index in indices.items() if index is not None}, row)
 
 
 def _rank(columns: Columns) -> tuple[int, bool]:
-    return len(columns.places), not is_comment(list(columns.headings))
+    """Higher for a likelier row of headings."""
+    return len(columns.indices), not is_comment(list(columns.headings))
 
 
-def _borne_out(columns: Columns) -> Columns:
-    """Without a column of "reads" that counts them, and with barcodes under any heading where no files are named."""
-    places = dict(columns.places)
-    counts = columns.values(places["reads"]) if "reads" in places else []
+def _checked_by_content(columns: Columns) -> Columns:
+    """Drop a column of "reads" that holds counts, not files. Where no files are named, find barcodes by content."""
+    indices = dict(columns.indices)
+    counts = columns.values(indices["reads"]) if "reads" in indices else []
     if counts and all(re.fullmatch(r"[\d,.' ]+[kM]?", count) for count in counts):
-        del places["reads"]
-    if not places.keys() & {"reads", "barcode"}:
-        for place in sorted(set(range(len(columns.headings))) - set(places.values())):
-            values = columns.values(place)
-            is_named = bare(columns.headings[place]) in _BARCODE_HEADINGS
+        del indices["reads"]
+    if not indices.keys() & {"reads", "barcode"}:
+        for index in sorted(set(range(len(columns.headings))) - set(indices.values())):
+            values = columns.values(index)
+            is_named = normalised(columns.headings[index]) in _BARCODE_HEADINGS
             # Any other column must not merely hold words such as TCGA.
             if 2 * len({*filter(None, map(barcode_sequence, values))}) > (0 if is_named else max(len(values), 2)):
-                places.setdefault("barcode", place)
-    return replace(columns, places=places)
+                indices.setdefault("barcode", index)
+    return replace(columns, indices=indices)
 
 
-def by_headings(path: Path, readings: Sequence[Cells]) -> Columns | None:
-    """Under the row that has the most known headings, if it names a group, a batch or files."""
+def headed_columns(path: Path, parses: Sequence[Cells]) -> Columns | None:
+    """The columns under the row that has the most known headings, if it names a group, a batch or files."""
     found = []
-    for cells in readings:
-        rows = (number for number, row in enumerate(cells.rows[:100]) if 1 < len(row) < 1_000)
+    for cells in parses:
+        rows = (number for number, row in enumerate(cells.rows[:_MAX_HEADING_ROW]) if 1 < len(row) < _MAX_COLUMNS)
         candidates = (_with_headings(cells, number) for number in rows)
-        if best := max((each for each in candidates if len(each.places) > 1), key=_rank, default=None):
-            found.append(_borne_out(best))
-    found = [each for each in found if each.places.keys() & {"group", "batch", "reads"}]
+        if best := max((each for each in candidates if len(each.indices) > 1), key=_rank, default=None):
+            found.append(_checked_by_content(best))
+    found = [each for each in found if each.indices.keys() & {"group", "batch", "reads"}]
     if not (best := max(found, key=_rank, default=None)):
         return None
     rivals = [each.cells for each in found if _rank(each) == _rank(best) and each.cells.rows != best.cells.rows]

@@ -1,4 +1,4 @@
-"""The changes that a user makes to a sample table. A sample is meant by any of its lanes, whatever its name is now."""
+"""A user's edits of a sample table. Samples are identified by their lanes, since their names may change."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ def _checked(text: str) -> str:
 
 
 def with_label(samples: Samples, lanes: Collection[Lane], column: str, text: str) -> Samples:
-    """`column` is "group" or "batch"."""
+    """Set the "group" or "batch" `column` of the samples that have any of these lanes."""
     text = _checked(text)
     return [
         replace(each, group=text if column == "group" else each.group, batch=text if column == "batch" else each.batch)
@@ -32,8 +32,10 @@ def with_label(samples: Samples, lanes: Collection[Lane], column: str, text: str
 
 
 def with_lanes_in(samples: Samples, lanes: Collection[Lane], name: str) -> Samples:
-    """Move lanes to a sample, which keeps its own group and batch. A new one takes theirs; so all of a sample's
-    lanes under a new name rename it."""
+    """Move lanes to the sample of this name, which keeps its own group and batch.
+
+    A new sample takes the lanes' group and batch, so moving all of a sample's lanes to a new name renames it.
+    """
     if not (name := _checked(name)):
         raise FlatError("A sample needs a name.")
     target = next((sample for sample in samples if sample.name == name), None)
@@ -43,7 +45,7 @@ def with_lanes_in(samples: Samples, lanes: Collection[Lane], name: str) -> Sampl
 
 
 def _replaced(samples: Samples, old: Sequence[Lane], new: Sequence[Sample]) -> Samples:
-    """`new` stand where the first of `old` stood."""
+    """Without the `old` lanes, and with the `new` rows where the first of those stood."""
     rows = (new if row.lanes[0] == old[0] else [row] * (row.lanes[0] not in old) for row in by_lane(samples))
     return gathered(row for some in rows for row in some)
 

@@ -13,17 +13,17 @@ _READS_ENDINGS = re.compile(
     rf"(\.(fastq|fq|fasta|fa|fna|txt|bam|sam|cram))?(\.({'|'.join(COMPRESSED_ENDINGS)}))?$", re.IGNORECASE
 )
 _TRIM_GALORE = re.compile(r"_val_[12]$")
-_APART, _END = r"(?:^|[._ -])", r"(?![0-9A-Za-z])"
+_WORD_START, _WORD_END = r"(?:^|[._ -])", r"(?![0-9A-Za-z])"
 # Marks of first and second mates, the surest first. A bare number marks a replicate just as often.
 _MATE_MARKS = tuple(
     re.compile(pattern)
     for pattern in (
-        rf"(?i){_APART}(?:r|read|mate|end|pair)_?([12]){_END}",
-        rf"(?i){_APART}([12])[PU]{_END}",  # Trimmomatic's paired and unpaired reads
-        rf"(?i){_APART}(left|right|forward|reverse|fwd|rev){_END}",
-        rf"(?:R|(?i:read))([12]){_END}",
-        rf"{_APART}([FR]){_END}",
-        rf"{_APART}([12]){_END}",
+        rf"(?i){_WORD_START}(?:r|read|mate|end|pair)_?([12]){_WORD_END}",
+        rf"(?i){_WORD_START}([12])[PU]{_WORD_END}",  # Trimmomatic's paired and unpaired reads
+        rf"(?i){_WORD_START}(left|right|forward|reverse|fwd|rev){_WORD_END}",
+        rf"(?:R|(?i:read))([12]){_WORD_END}",
+        rf"{_WORD_START}([FR]){_WORD_END}",
+        rf"{_WORD_START}([12]){_WORD_END}",
         r"(?<!\d)([12])$",
     )
 )
@@ -37,10 +37,12 @@ _LANE = re.compile(r"(?i)(?P<index>_S\d+)?[._-](?P<lane>L0\d\d?|lane_?\d+)(_00\d
 
 @dataclass(frozen=True)
 class MateMark:
+    """The part of a file's name that says which mates it holds, such as _R1."""
+
     rest: str  # the name without it
-    mate: int
-    kind: int  # files are mates only by marks of one kind
-    is_orphans: bool  # of reads whose mates were lost in trimming
+    mate: int  # 1 or 2
+    kind: int  # the index of its pattern; files are mates only by marks of one kind
+    is_orphans: bool  # the file holds reads whose mates were lost in trimming
 
     @property
     def is_sure(self) -> bool:
@@ -48,17 +50,19 @@ class MateMark:
 
     @property
     def counts_replicates(self) -> bool:
-        """As in wt1 or rep_1."""
+        """Whether the number is likelier a replicate's, as in wt1 or rep_1."""
         return self.kind == len(_MATE_MARKS) - 1 or (not self.is_sure and bool(_REPLICATE.search(self.rest)))
 
 
 def stem(path: Path) -> str:
+    """The name without the endings of a reads file, of compression and of Trim Galore."""
     return _TRIM_GALORE.sub("", _READS_ENDINGS.sub("", path.name, count=1)) or path.name
 
 
 def mate_marks(path: Path) -> list[MateMark]:
     """Each way in which the name may mark a mate, the likeliest first."""
-    name, marks = stem(path), {}
+    name = stem(path)
+    marks = {}
     for kind, pattern in enumerate(_MATE_MARKS):
         for found in pattern.finditer(name):
             rest = (name[: found.start()] + name[found.end() :]).strip("._ -")
@@ -81,7 +85,8 @@ def without_trimming_mark(name: str) -> str:
 
 def orphans_of(path: Path) -> tuple[str, str] | None:
     """If the name marks reads that lost their mates: the name of the pairs that they belong with, and the mark."""
-    name, mark = stem(path), next(iter(mate_marks(path)), None)
+    name = stem(path)
+    mark = next(iter(mate_marks(path)), None)
     if mark and mark.is_orphans and mark.rest:
         return without_trimming_mark(mark.rest), f"{mark.mate}U"
     return (name, "U") if _ARCHIVE_RUN.fullmatch(name) else None
@@ -94,7 +99,7 @@ def split_lane(name: str) -> tuple[str, str, str]:
     return _LANE.sub("", name) or name, mark["index"] or "", mark[0] if mark["lane"] else ""
 
 
-def _telling_folders(paths: Sequence[Path]) -> list[str] | None:
+def _distinguishing_folders(paths: Sequence[Path]) -> list[str] | None:
     """The nearest level of folders that tells the files apart: `wt` and `ko` of wt/fastq/x.fq and ko/fastq/x.fq."""
     levels = zip(*(reversed(path.absolute().parent.parts[1:]) for path in paths), strict=False)
     varied = [level for level in levels if len(set(level)) > 1]
@@ -104,7 +109,8 @@ def _telling_folders(paths: Sequence[Path]) -> list[str] | None:
 
 def numbered_apart(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
     """Names that are alike, or are `taken`, gain a number."""
-    counts, result = Counter([*names, *taken]), []
+    counts = Counter([*names, *taken])
+    result = []
     for number, name in enumerate(names, 1):
         if counts[name] > 1:
             name = f"{name}.{number}"
@@ -114,15 +120,16 @@ def numbered_apart(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]
     return result
 
 
-def told_apart(names: Sequence[str], paths: Sequence[Path], joint: str, taken: Iterable[str] = ()) -> list[str]:
+def told_apart(names: Sequence[str], paths: Sequence[Path], separator: str, taken: Iterable[str] = ()) -> list[str]:
     """Names that are alike gain the folder that tells their files apart, or else a number."""
-    alike, result = defaultdict(list), list(names)
-    for place, name in enumerate(names):
-        alike[name].append(place)
-    for name, places in alike.items():
-        if len(places) > 1 and (folders := _telling_folders([paths[place] for place in places])):
-            for place, folder in zip(places, folders, strict=True):
-                result[place] = f"{folder}{joint}{name}"
+    alike = defaultdict(list)
+    result = list(names)
+    for index, name in enumerate(names):
+        alike[name].append(index)
+    for name, indices in alike.items():
+        if len(indices) > 1 and (folders := _distinguishing_folders([paths[index] for index in indices])):
+            for index, folder in zip(indices, folders, strict=True):
+                result[index] = f"{folder}{separator}{name}"
     return numbered_apart(result, list(taken))
 
 
@@ -139,7 +146,8 @@ def short_names(paths: Sequence[Path]) -> list[str]:
 
 def distinct_paths(paths: Sequence[Path]) -> dict[Path, str]:
     """Each file's name, after as many of its folders as it takes to tell it from its namesakes."""
-    alike, names = defaultdict(list), dict[Path, str]()
+    alike = defaultdict(list)
+    names: dict[Path, str] = {}
     for path in paths:
         alike[path.name].append(path)
     for members in alike.values():

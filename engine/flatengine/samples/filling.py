@@ -1,4 +1,4 @@
-"""What a sheet does to a sample table: it names files, splits them by barcode, or labels the samples there are."""
+"""What a sheet does to a sample table: it names files, splits them by barcode, or labels the existing samples."""
 
 import re
 from collections import Counter, defaultdict
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from flatengine.core.errors import FileError
 from flatengine.genome.names import some_of
-from flatengine.samples.cells import bare, tidy
+from flatengine.samples.cells import normalised, tidy
 from flatengine.samples.file_names import numbered_apart, short_names, stem
 from flatengine.samples.pairing import paired_lanes
 from flatengine.samples.read_groups import with_read_groups
@@ -30,7 +30,7 @@ def _with_mates(sample: Sample) -> tuple[Sample, dict[Path, str]]:
 
 
 def sheet_samples(sheet: Sheet, pair: bool) -> SampleTable:
-    """Those of a sheet that names files."""
+    """The samples of a sheet that names files. With `pair`, mates that it lists in rows of their own are paired."""
     samples = gathered(
         _sample(row, Lane(row.reads, row.mates, (row.read_group,) if row.read_group else (), row.barcode))
         for row in sheet.rows
@@ -43,14 +43,14 @@ def sheet_samples(sheet: Sheet, pair: bool) -> SampleTable:
 
 
 def splits_files(sheet: Sheet, table: SampleTable) -> bool:
-    """Whether a sheet has barcodes, and does not name the files there are, which would be demultiplexed already."""
+    """Whether to demultiplex by a sheet's barcodes. Not if most files have its samples' names, so are split."""
     whole = [sample for sample in table.samples if not any(lane.barcode for lane in sample.lanes)]
     found = len(found_rows(sheet, whole))
     return sheet.has_barcodes and not (found > 1 and 2 * found > max(len(table.files), len(sheet.rows)))
 
 
 def barcoded_samples(sheet: Sheet, paths: Sequence[Path]) -> SampleTable:
-    """Those of a sheet of barcodes. It does not say that several files are lanes, so each keeps its own samples."""
+    """The samples of a sheet of barcodes. It does not say that several files are lanes, so each gets its own."""
     prefixes = [f"{name}." for name in short_names(paths)] if len(paths) > 1 else [""] * len(paths)
     return SampleTable(
         gathered(
@@ -62,9 +62,13 @@ def barcoded_samples(sheet: Sheet, paths: Sequence[Path]) -> SampleTable:
 
 
 def overruled(table: SampleTable, given: SampleTable) -> SampleTable:
-    """`given` replaces what `table` says of its files. No other lane joins a given sample by a chance likeness of
-    names, and a file whose mate was taken stays as single reads."""
-    taken, order = set(given.files), {path: place for place, path in enumerate(table.files)}
+    """The table, in which `given` replaces all that was said of the given files.
+
+    Another sample that happens to have a given one's name is renamed, not pooled. A file whose mate was given
+    elsewhere stays, as single reads.
+    """
+    taken = set(given.files)
+    order = {path: index for index, path in enumerate(table.files)}
     rest = only_files(table.samples, order.keys() - taken)
     names = numbered_apart([sample.name for sample in rest], [sample.name for sample in given.samples])
     samples = [*given.samples, *(replace(sample, name=name) for sample, name in zip(rest, names, strict=True))]
@@ -81,26 +85,29 @@ def _part_of(sample: Sample) -> tuple[str, str]:
 
 
 def found_rows(sheet: Sheet, samples: Sequence[Sample]) -> dict[str, Row]:
-    """By the table's names. A row finds the sample of its name; else the only one whose name, or file's name,
-    differs from it in nothing but case and signs; else all the parts of a file that has its name."""
+    """The sheet's row for each sample that has one, by the sample's name.
+
+    A row belongs to the sample of its name; else to the only one whose name, or file's name, differs from it in
+    nothing but case and punctuation; else to all the parts of a file that has its name.
+    """
     rows = {row.sample: row for row in sheet.rows}
     found = {sample.name: rows[sample.name] for sample in samples if sample.name in rows}
-    likenesses, claims = defaultdict(set), defaultdict(list)
+    by_key, rows_by_sample = defaultdict(set), defaultdict(list)
     for sample in (sample for sample in samples if sample.name not in found):
         files = sample.files
         for name in filter(None, (sample.name, _part_of(sample)[1], *map(stem, files), *(each.name for each in files))):
-            likenesses[_likeness(name)].add(sample.name)
+            by_key[_name_key(name)].add(sample.name)
     for name, row in rows.items():
-        if name not in found and len(alike := likenesses[_likeness(name)]) == 1:
-            claims[min(alike)].append(row)
+        if name not in found and len(alike := by_key[_name_key(name)]) == 1:
+            rows_by_sample[min(alike)].append(row)
     parts = {sample.name: rows[whole] for sample in samples if (whole := _part_of(sample)[0]) in rows}
-    return parts | found | {name: claimants[0] for name, claimants in claims.items() if len(claimants) == 1}
+    return parts | found | {name: candidates[0] for name, candidates in rows_by_sample.items() if len(candidates) == 1}
 
 
-def _likeness(name: str) -> tuple[str, ...]:
-    """Signs that carry meaning stay: wt+ is not wt-, and 1_12 is not 11_2."""
+def _name_key(name: str) -> tuple[str, ...]:
+    """What names are compared by. Punctuation that has a meaning stays: wt+ is not wt-, and 1_12 is not 11_2."""
     words = re.findall(r"\d+|[^\W\d_]+|\+|(?<![^\W_])-|-(?![^\W_])", tidy(name))
-    return tuple(bare(word) or word for word in words)
+    return tuple(normalised(word) or word for word in words)
 
 
 def labelled(table: SampleTable, sheet: Sheet, among: Collection[str] | None = None) -> SampleTable:
@@ -128,7 +135,7 @@ def absence_note(sheet: Sheet, names: Sequence[str]) -> str:
 
 
 def without_barcodes(table: SampleTable) -> SampleTable:
-    """For placement, which splits no file by barcode. Beside a sample's own files a barcode is only a record."""
+    """For placement, which splits no file by barcode. A barcode beside a sample's own files is ignored."""
     rows = [replace(row, lanes=(replace(row.lanes[0], barcode=""),)) for row in by_lane(table.samples)]
     barcoded = Counter(lane.reads for sample in table.samples for lane in sample.lanes if lane.barcode)
     if shared := [path for path, count in barcoded.items() if count > 1]:

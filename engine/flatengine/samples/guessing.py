@@ -1,4 +1,4 @@
-"""Samples from the files alone. Files are pooled only where their names or headers say so, and that is told."""
+"""Samples from the files alone. Files are pooled only where their names or headers say so, with a note."""
 
 import re
 from collections import Counter, defaultdict
@@ -22,7 +22,7 @@ from flatengine.samples.table import Lane, Sample, SampleTable, gathered
 
 POOLED_BY_NAMES = "Pooled as lanes of one sample, by the file names."
 POOLED_BY_HEADERS = "Pooled with another file, whose header names the same sample."
-_MOST_LANES = 8  # of any flow cell
+_MAX_LANES = 8  # From Illumina's flow cells, none of which has more.
 
 
 def guess_libraries(paths: Sequence[Path]) -> SampleTable:
@@ -44,12 +44,12 @@ def _name_parts(lane: Lane) -> tuple[str, str, str]:
 
 
 def lane_name(lane: Lane) -> str:
-    """For a sample of one lane."""
+    """The name of a sample that has only this lane."""
     return tidy(_name_parts(lane)[0]) or "reads"
 
 
 def _pool_names(pools: Sequence[Sequence[Lane]]) -> list[str]:
-    """Files of one folder that were not pooled keep the marks of lanes that tell them apart."""
+    """A name for each pool. Files of one folder that were not pooled keep the lane numbers that tell them apart."""
     firsts = [pool[0] for pool in pools]
     alike = Counter((lane.reads.parent, lane_name(lane)) for lane in firsts)
 
@@ -62,19 +62,20 @@ def _pool_names(pools: Sequence[Sequence[Lane]]) -> list[str]:
 
 
 def _are_lanes(members: Sequence[Lane], marks: Iterable[str]) -> bool:
-    """Not if they begin with the same read, or if L010 beside L001 shows that the marks number something else."""
+    """Whether files are lanes: not if two begin with the same read, or a mark such as L010 is too high for a lane."""
     starts = [top.names[0] for lane in members if (top := top_of(lane.reads)) and top.has_unique_names]
     numbers = [int(number) for mark in marks for number in re.findall(r"(?i)L0(\d+)", mark)]
-    return len(set(starts)) == len(starts) and max(numbers, default=0) <= _MOST_LANES
+    return len(set(starts)) == len(starts) and max(numbers, default=0) <= _MAX_LANES
 
 
 def _pools(lanes: Sequence[Lane]) -> list[list[Lane]]:
-    """Lanes of one name in one folder, or in folders that are named after them, as BaseSpace makes them."""
+    """Group the lanes of one name that lie in one folder, or each in a folder named after it, as from BaseSpace."""
     alike = defaultdict(list)
     for lane in lanes:
-        (name, number, mark), folder = _name_parts(lane), lane.reads.absolute().parent
-        is_lanes_own = mark and folder.name.startswith(name + mark.removeprefix(number).removesuffix("_001"))
-        alike[folder.parent if is_lanes_own else folder, without_trimming_mark(name), number].append((mark, lane))
+        name, number, mark = _name_parts(lane)
+        folder = lane.reads.absolute().parent
+        is_lane_folder = mark and folder.name.startswith(name + mark.removeprefix(number).removesuffix("_001"))
+        alike[folder.parent if is_lane_folder else folder, without_trimming_mark(name), number].append((mark, lane))
     pools = []
     for members in alike.values():
         # A file without a mark may be the lanes joined, and two with one mark may be copies.
@@ -87,13 +88,14 @@ def _pools(lanes: Sequence[Lane]) -> list[list[Lane]]:
 
 
 def named_samples(lanes: Sequence[Lane], owners: Mapping[Path, str] | None = None) -> SampleTable:
-    """`owners` are the samples that the user gave some files."""
+    """Pool lanes into samples, and name those. `owners` has the sample of each file that the user gave one."""
     owners = owners or {}
     rows = [Sample(owners[lane.reads], (lane,)) for lane in lanes if lane.reads in owners]
     split = {lane: {} if lane.mates else split_file(lane.reads) for lane in lanes if lane.reads not in owners}
     declared = gathered(Sample(name, (part,)) for parts in split.values() for name, part in parts.items())
     pools = _pools([lane for lane, parts in split.items() if not parts])
-    pools, stems = [*pools, *(list(each.lanes) for each in declared)], _pool_names(pools)
+    stems = _pool_names(pools)
+    pools += [list(each.lanes) for each in declared]
     names = told_apart(
         [*stems, *(each.name for each in declared)], [pool[0].reads for pool in pools], "_", owners.values()
     )
@@ -101,13 +103,13 @@ def named_samples(lanes: Sequence[Lane], owners: Mapping[Path, str] | None = Non
     guesses = {
         lane.reads: POOLED_BY_HEADERS if lane.read_groups else POOLED_BY_NAMES for pool in pools for lane in pool[1:]
     }
-    order = {lane.reads: place for place, lane in enumerate(lanes)}
+    order = {lane.reads: index for index, lane in enumerate(lanes)}
     samples = sorted([*with_read_groups(rows), *guessed], key=lambda sample: order[sample.lanes[0].reads])
     return SampleTable(tuple(samples), guesses)
 
 
 def guess_samples(paths: Sequence[Path], owners: Mapping[Path, str] | None = None) -> SampleTable:
-    """For placement."""
+    """For placement: pair the mates, then pool the lanes."""
     lanes, guesses = paired_lanes(paths, owners or {})
     table = named_samples(lanes, owners)
     return SampleTable(table.samples, table.guesses | guesses)

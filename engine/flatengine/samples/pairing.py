@@ -16,8 +16,12 @@ NOT_MATES = "Not paired, although the file names suggest it: the reads do not be
 REPLICATES = "Taken for replicates, not mates; the reads' own names cannot tell."
 AS_GIVEN = "Paired as given, but the files are named like replicates, and the reads' own names cannot tell."
 
+_MAX_FILES_OF_A_LANE = 4  # two mates and two index reads
+
 
 class _Pairing:
+    """Pairs files step by step. `mates` and `guesses` are by the file of first mates."""
+
     def __init__(self, paths: Sequence[Path], owners: Mapping[Path, str]) -> None:
         self._paths, self._owners = paths, owners
         self._tops = {path: top_of(path) for path in paths}
@@ -64,7 +68,8 @@ class _Pairing:
                     self._try(first, second, mark)
 
     def _try(self, first: Path, second: Path, mark: MateMark) -> None:
-        found, is_likeliest = self._evidence(first, second), mark == self._marks[first][0]
+        found = self._evidence(first, second)
+        is_likeliest = mark == self._marks[first][0]
         if found == Evidence.FOR:
             self._pair(first, second)
         elif mark.is_orphans:
@@ -79,12 +84,12 @@ class _Pairing:
             self.guesses[first] = NOT_MATES
 
     def by_read_names(self) -> None:
-        """Of the files left, two that begin with one read and have no rival, wherever they lie."""
+        """Pair any two of the remaining files that begin with mates of one read, if no third file fits as well."""
         starts = defaultdict(list)
         for path in self._paths:
             if path in self._free and (top := self._tops[path]):
                 starts[top.names[0]].append(top)
-        for tops in (tops for tops in starts.values() if len(tops) <= 4):  # at most two index reads beside them
+        for tops in (tops for tops in starts.values() if len(tops) <= _MAX_FILES_OF_A_LANE):
             pairs = [pair for pair in combinations(tops, 2) if evidence(*pair) == Evidence.FOR]
             if len(pairs) == 1:
                 first, second = sorted(pairs[0], key=lambda top: (top.mate, top.path))
@@ -102,7 +107,7 @@ def paired_lanes(paths: Sequence[Path], owners: Mapping[Path, str]) -> tuple[lis
 
 
 def check_mates(samples: Iterable[Sample]) -> None:
-    """Refuse pairs that the user gave, whose serial names would agree although they are no mates."""
+    """Refuse a user's pair whose files are marked as the same mate. Their serial read names would agree anyway."""
     for lane in (lane for sample in samples for lane in sample.lanes):
         first, second = top_of(lane.reads), lane.mates and top_of(lane.mates)
         is_same_mate = first and second and first.mate and first.mate == second.mate
@@ -112,6 +117,6 @@ def check_mates(samples: Iterable[Sample]) -> None:
 
 
 def doubtful_pairs(samples: Iterable[Sample]) -> dict[Path, str]:
-    """Of pairs that the user gave, those that would have been taken for replicates."""
+    """A note for each of the user's pairs that would have been taken for replicates, by its first file."""
     pairs = [lane for sample in samples for lane in sample.lanes if lane.mates]
     return {lane.reads: AS_GIVEN for lane in pairs if REPLICATES in paired_lanes(lane.files, {})[1].values()}

@@ -17,6 +17,7 @@ ReadGroups = dict[str, tuple[str, ...]]  # IDs by sample
 
 @lru_cache(maxsize=2_000)
 def _declared(path: Path, state: tuple[int, int]) -> ReadGroups:
+    """`state` is only part of the cache's key, so that a changed file is read again."""
     if not alignment_format(path):
         return {}
     from flatengine.reads.read_groups import samples_of  # with it comes numba
@@ -25,7 +26,7 @@ def _declared(path: Path, state: tuple[int, int]) -> ReadGroups:
 
 
 def declared_samples(path: Path) -> ReadGroups:
-    """Nothing for any other file, or one that cannot be read: opening it for a job will say why."""
+    """Empty for a file of another format, or one that cannot be read: opening it for a job will say why."""
     try:
         return _declared(path, stamp(path)) if path.is_file() else {}
     except FileError:
@@ -62,6 +63,8 @@ def _parts(row: Sample) -> Iterator[Sample]:
 
 
 def with_read_groups(samples: Iterable[Sample]) -> tuple[Sample, ...]:
-    """Of a file that holds several samples, a sample takes the one of its own name. With any other name it becomes
-    one sample for each, unless it names the read groups that it takes."""
+    """Split the samples whose file declares several, unless they say which read groups they take.
+
+    A sample that has the name of a declared one takes only that. Any other becomes NAME.DECLARED for each of them.
+    """
     return gathered(part for row in by_lane(samples) for part in _parts(row))

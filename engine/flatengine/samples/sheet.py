@@ -11,8 +11,8 @@ import polars as pl
 
 from flatengine.core.errors import FileError
 from flatengine.kits.layout import Barcode
-from flatengine.samples.cells import bare, is_comment, readings, tidy
-from flatengine.samples.columns import HEADINGS, Columns, barcode_sequence, by_barcodes, by_headings
+from flatengine.samples.cells import is_comment, normalised, parse_cells, tidy
+from flatengine.samples.columns import HEADINGS, Columns, barcode_columns, barcode_sequence, headed_columns
 from flatengine.samples.table import Sample
 
 MAX_SAMPLES = 2_000
@@ -53,7 +53,7 @@ class Sheet:
 
 
 def _file(sheet: Path, cell: str) -> Path | None:
-    """The sheet may come from another system, which writes folders and accents otherwise."""
+    """The sheet may come from another system, which separates folders and encodes accents differently."""
     if cell in ("", "-", *_MISSING):
         return None
     spellings = (cell, *(unicodedata.normalize(form, cell.replace("\\", "/")) for form in ("NFC", "NFD")))
@@ -67,7 +67,7 @@ def _label(cell: str) -> str:
 
 
 def _whole_numbers(values: list[str]) -> dict[str, str]:
-    """Programs write a column of 1 and 2 as 1.0 and 2.0, or 1.00E+00. With any other value it is text."""
+    """Plain forms for a column of integers that a program wrote as 1.0 or 1.00E+00; none if it holds other values."""
     if not all(_NUMBER.fullmatch(value) or value in _MISSING for value in values):
         return {}
     numbers = {
@@ -79,22 +79,24 @@ def _whole_numbers(values: list[str]) -> dict[str, str]:
 
 def _records(path: Path, columns: Columns) -> Iterator[tuple[int, dict[str, str]]]:
     """The rows of samples, with their numbers."""
-    headings = list(map(bare, columns.headings))
+    headings = list(map(normalised, columns.headings))
     for number, row in enumerate(columns.cells.rows[columns.first :], columns.first + 1):
-        cells = {name: row[place].strip() for name, place in columns.places.items() if place < len(row)}
-        if is_comment(row) or not any(map(bare, cells.values())) or list(map(bare, row)) == headings:
+        cells = {name: row[index].strip() for name, index in columns.indices.items() if index < len(row)}
+        if is_comment(row) or not any(map(normalised, cells.values())) or list(map(normalised, row)) == headings:
             continue
         if headings and any(map(str.strip, row[len(headings) :])):
             raise FileError(path, f"row {number} has more cells than there are headings; head or quote them")
         if error := next(filter(_SPREADSHEET_ERROR.fullmatch, cells.values()), None):
             raise FileError(path, f"row {number} holds the spreadsheet error {error}")
-        is_total = bare(cells.get("sample", "")) == "total" and not any(map(cells.get, ("reads", "barcode", "group")))
+        is_total = normalised(cells.get("sample", "")) == "total" and not any(
+            map(cells.get, ("reads", "barcode", "group"))
+        )
         if not is_total:
             yield number, cells
 
 
 def _rows(path: Path, columns: Columns) -> Iterator[Row]:
-    labels = [name for name in ("sample", "group", "batch") if name in columns.places]
+    labels = [name for name in ("sample", "group", "batch") if name in columns.indices]
     records = [
         (n, cells | {name: _label(cells.get(name, "")) for name in labels}) for n, cells in _records(path, columns)
     ]
@@ -149,7 +151,7 @@ def _checked(sheet: Sheet) -> Sheet:
 
 
 def _check_spellings(sheet: Sheet) -> None:
-    """WT and wt are one group mistyped, but DCL1 and dcl1 are a wild type and its mutant."""
+    """Refuse names that differ only in case: WT and wt are one group, but DCL1 and dcl1 a wild type and its mutant."""
     spellings: dict[tuple[str, str], str] = {}
     for row in sheet.rows:
         for column, value in (("sample", row.sample), ("group", row.group), ("batch", row.batch)):
@@ -160,16 +162,16 @@ def _check_spellings(sheet: Sheet) -> None:
 
 
 def _check_headings(path: Path, columns: Columns) -> None:
-    if "sample" not in columns.places:
+    if "sample" not in columns.indices:
         raise FileError(path, f"row {columns.first} has no heading `sample`")
-    used = {bare(columns.headings[place]): place for place in columns.places.values()}
-    for place, heading in enumerate(columns.headings):
-        values = columns.values(place)
-        if values and values != columns.values(used.get(bare(heading), place)):
+    used = {normalised(columns.headings[index]): index for index in columns.indices.values()}
+    for index, heading in enumerate(columns.headings):
+        values = columns.values(index)
+        if values and values != columns.values(used.get(normalised(heading), index)):
             raise FileError(path, f"has two columns headed {tidy(heading)}")
         # Second mates under an unknown heading would be left out unseen.
-        is_unused = values and place not in columns.places.values()
-        if is_unused and "mates" not in columns.places and re.search(r"(?i)\.f(ast)?q(\.\w+)?$", values[0]):
+        is_unused = values and index not in columns.indices.values()
+        if is_unused and "mates" not in columns.indices and re.search(r"(?i)\.f(ast)?q(\.\w+)?$", values[0]):
             raise FileError(path, f"the column {tidy(heading)!r} names files; head it `reads` or `mates`, or remove it")
 
 
@@ -178,24 +180,24 @@ def _sheet(path: Path, columns: Columns) -> Sheet:
         raise FileError(path, f"row {len(columns.cells.rows)} opens a quotation mark that is never closed")
     if not (rows := tuple(_rows(path, columns))):
         raise FileError(path, "has no samples under its headings")
-    sheet = Sheet(path, rows, frozenset(columns.places))
+    sheet = Sheet(path, rows, frozenset(columns.indices))
     if columns.headings:
         _check_spellings(sheet)
     return _checked(sheet)
 
 
 def read_sheet(path: Path) -> Sheet:
-    found = readings(path)
-    if columns := by_headings(path, found):
+    found = parse_cells(path)
+    if columns := headed_columns(path, found):
         _check_headings(path, columns)
-    elif not (columns := by_barcodes(found)):
+    elif not (columns := barcode_columns(found)):
         raise FileError(path, "is not a sample sheet (it needs a column `sample`, and `reads`, `group` or barcodes)")
     return _sheet(path, columns)
 
 
 def read_barcodes(path: Path) -> list[Barcode]:
     """Its barcodes alone, each by its sample's name. Samples may share a name, but not a barcode."""
-    if not (columns := by_barcodes(readings(path))):
+    if not (columns := barcode_columns(parse_cells(path))):
         raise FileError(path, "is not a sample sheet (no column holds barcodes, as sequences or names such as MID1)")
     return [Barcode(row.sample, row.barcode) for row in _sheet(path, columns).rows]
 
@@ -214,14 +216,14 @@ def as_sheet(samples: Sequence[Sample]) -> pl.DataFrame:
 
 
 def is_sample_sheet(path: Path) -> bool:
-    """Whether it has the headings of one, or a good share of its rows hold a barcode, though others may be at fault."""
+    """Whether it has a sheet's headings, or over a quarter of its rows hold a barcode. It may still have errors."""
     try:
-        found = readings(path)
+        found = parse_cells(path)
     except FileError:
         return False
-    if (columns := by_headings(path, found)) and "sample" in columns.places and columns.fills_the_file:
+    if (columns := headed_columns(path, found)) and "sample" in columns.indices and columns.fills_the_file:
         return True
-    if not (columns := by_barcodes(found)):
+    if not (columns := barcode_columns(found)):
         return False
     rows = sum(any(row) and not is_comment(row) for row in columns.cells.rows)
-    return 4 * sum(bool(barcode_sequence(cell)) for cell in columns.values(columns.places["barcode"])) > rows
+    return 4 * sum(bool(barcode_sequence(cell)) for cell in columns.values(columns.indices["barcode"])) > rows

@@ -13,7 +13,7 @@ class Lane:
 
     reads: Path
     mates: Path | None = None
-    read_groups: tuple[str, ...] = ()  # IDs, in a file that holds several samples; none stands for all
+    read_groups: tuple[str, ...] = ()  # IDs, in a file that holds several samples; empty for all of its reads
     barcode: str = ""  # its sequence, in a file that holds several samples
 
     @property
@@ -43,7 +43,7 @@ class Sample:
 class SampleTable:
     samples: tuple[Sample, ...] = ()
     guesses: dict[Path, str] = field(default_factory=dict)  # what a user should check, by a lane's first file
-    notes: tuple[str, ...] = ()  # on what a sheet named in vain
+    notes: tuple[str, ...] = ()  # for the user, such as on samples that a sheet names but no file has
 
     @property
     def files(self) -> list[Path]:
@@ -67,7 +67,7 @@ def gathered(rows: Iterable[Sample]) -> tuple[Sample, ...]:
 
 
 def only_files(samples: Iterable[Sample], paths: Collection[Path]) -> tuple[Sample, ...]:
-    """Without the other files. A file whose mate is among those stays, as single reads."""
+    """The samples with only these files. A file whose mate is dropped stays, as single reads."""
     return gathered(
         replace(row, lanes=(replace(lane, reads=left[0], mates=left[1] if len(left) > 1 else None),))
         for row in by_lane(samples)

@@ -11,6 +11,7 @@ from flatengine.samples.read_groups import split_file
 from flatengine.samples.table import Lane, Sample, SampleTable
 
 _BARCODE_NAMES = {barcode.sequence: barcode.name for barcode in reversed(KNOWN_BARCODES)}
+_MAX_LISTED_GROUPS = 6
 
 
 def describe_lane(lane: Lane, names: dict[Path, str]) -> str:
@@ -24,12 +25,13 @@ def describe_groups(samples: Sequence[Sample]) -> str:
     """Such as "wt (3), ko (3) · 2 batches"; empty where nothing is labelled."""
     groups, batches = Counter(each.group for each in samples if each.group), {each.batch for each in samples} - {""}
     sizes = ", ".join(f"{name} ({size})" for name, size in groups.items())
-    words = [f"{len(groups)} groups" if len(groups) > 6 else f"Groups: {sizes}"] * bool(groups)
+    words = [f"{len(groups)} groups" if len(groups) > _MAX_LISTED_GROUPS else f"Groups: {sizes}"] * bool(groups)
     return " · ".join(words + [f"{len(batches)} batch{'es' * (len(batches) > 1)}"] * bool(batches))
 
 
 def _label_notes(samples: Sequence[Sample], column: str) -> list[str]:
-    notes, values = [], {sample.name: getattr(sample, column) for sample in samples}
+    values = {sample.name: getattr(sample, column) for sample in samples}
+    notes = []
     if any(values.values()) and (lacking := [name for name, value in values.items() if not value]):
         notes.append(f"No {column} is given for {some_of(lacking)}.")
     spellings = defaultdict(list)

@@ -10,8 +10,8 @@ from flatengine.counts.umis import count_molecules
 from flatengine.simulator.sequences import substitute
 
 
-def rows_of(reads, place=0):
-    return pl.DataFrame({"umi": list(reads), "reads": list(reads.values()), "place": place, "variant": 0})
+def rows_of(reads, locus=0):
+    return pl.DataFrame({"umi": list(reads), "reads": list(reads.values()), "place": locus, "variant": 0})
 
 
 def molecules(reads):
@@ -45,10 +45,10 @@ def naive_directional(reads):
 def test_neighbours_are_the_pairs_of_one_place_that_differ_in_one_letter():
     rng = np.random.default_rng(1)
     tags = sorted({(int(rng.integers(2)), "".join(rng.choice(list("ACGTN"), 3))) for _ in range(200)})
-    places, umis = zip(*tags, strict=True)
-    found = zip(*neighbours(np.array(places), letters_of(pl.Series(umis))), strict=True)
+    loci, umis = zip(*tags, strict=True)
+    found = zip(*neighbours(np.array(loci), letters_of(pl.Series(umis))), strict=True)
     pairs = combinations(range(len(tags)), 2)
-    expected = [(a, b) for a, b in pairs if places[a] == places[b] and differ_by_one(umis[a], umis[b])]
+    expected = [(a, b) for a, b in pairs if loci[a] == loci[b] and differ_by_one(umis[a], umis[b])]
     assert sorted(tuple(sorted(pair)) for pair in found) == expected
 
 
@@ -74,10 +74,10 @@ def test_distant_parents_are_two_substitutions_or_an_indel_away():
 
     parents = [(*tag, count) for tag, count in zip(tags, reads, strict=True) if count > 30]
     expected = [
-        max((n for at, other, n in parents if at == place and are_near(umi, other)), default=0) for place, umi in tags
+        max((n for at, other, n in parents if at == locus and are_near(umi, other)), default=0) for locus, umi in tags
     ]
-    places, umis = zip(*tags, strict=True)
-    assert distant_parent_reads(np.array(places), letters_of(pl.Series(umis)), reads, reads > 30).tolist() == expected
+    loci, umis = zip(*tags, strict=True)
+    assert distant_parent_reads(np.array(loci), letters_of(pl.Series(umis)), reads, reads > 30).tolist() == expected
 
 
 @pytest.mark.parametrize(("count", "length"), [(300, 12), (100, 10), (100, 8)])
@@ -96,7 +96,7 @@ def test_true_molecules_that_are_near_a_parent_by_chance_are_kept():
 
 
 def test_a_read_whose_umi_was_not_read_counts_as_the_others_of_its_place():
-    rows = pl.concat([rows_of({"ACGTACGT": 6, "TTGGCCAA": 4, "NNNNNNNN": 5}), rows_of({"NNNNNNNN": 3}, place=1)])
+    rows = pl.concat([rows_of({"ACGTACGT": 6, "TTGGCCAA": 4, "NNNNNNNN": 5}), rows_of({"NNNNNNNN": 3}, locus=1)])
     found = count_molecules(rows)
     assert found.counts.round(1).tolist() == [1, 1, 1, 3] and found.by_read.tolist() == [False, False, False, True]
 
@@ -141,12 +141,12 @@ def test_umis_that_are_not_all_equally_likely_still_give_the_number_of_molecules
 
 
 def test_a_place_with_every_umi_in_use_is_reported():
-    found = count_molecules(rows_of(simulated(5000, 4, 2, 0.003), place=7))
+    found = count_molecules(rows_of(simulated(5000, 4, 2, 0.003), locus=7))
     assert found.saturated.tolist() == [7] and 1000 < found.counts.sum() < 5000
 
 
 def test_a_place_depends_neither_on_others_nor_on_the_order_of_rows():
-    one, other = rows_of(simulated(300, 5, 2, 0.01, 1)), rows_of(simulated(900, 5, 3, 0, 2), place=1)
+    one, other = rows_of(simulated(300, 5, 2, 0.01, 1)), rows_of(simulated(900, 5, 3, 0, 2), locus=1)
     together = count_molecules(pl.concat([one, other]).reverse()).counts[::-1]
     assert together[: len(one)] == pytest.approx(count_molecules(one).counts)
 
