@@ -1,4 +1,7 @@
-"""Where every pair of a run went, and what was learnt from the run. A single read counts as a pair."""
+"""What became of a run's pairs, and what was learnt from them. A single read counts as a pair.
+
+The names of the fields are keys in `run.json`, so to change one takes a migration.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -15,19 +18,21 @@ class Fate(StrEnum):
     """Each pair has exactly one."""
 
     UNIQUE = "unique"  # one plausible locus
-    RESOLVED = "resolved multiread"  # several, and one has a probability of 0.9 or more
+    RESOLVED = "resolved multiread"  # several, and one has a probability of at least 0.9
     DOUBTFUL = "doubtful multiread"  # several, and one leads
     TIED = "tied multiread"  # several, and none leads
-    REPETITIVE = "repetitive"
+    REPETITIVE = "repetitive"  # too many loci or candidates to list, or a tandem repeat
     TOO_SHORT = "too short"
     UNPLACED = "unplaced"
 
 
 @dataclass(frozen=True)
 class InsertSize:
+    """The normal distribution g of Lou et al. 2011, in bases."""
+
     mean: float
     deviation: float
-    observed: dict[int, int]  # unique regular pairs by insert size, among the sample's first pairs
+    observed: dict[int, int]  # by insert size, the pairs that it was fitted to
     intron_shares: tuple[float, ...]  # of pairs with 0, 1, 2 and 3 introns between the mates
 
 
@@ -37,7 +42,7 @@ class Moves:
 
     multireads: int
     moved: int
-    to_higher_expression: int  # of the moved
+    to_higher_expression: int  # those of the moved whose new locus is expressed more than the old
 
 
 @dataclass(frozen=True)
@@ -60,19 +65,19 @@ class SampleSummary:
     insert_size: InsertSize | None  # None for single reads
     strandedness: SampleStrandedness
     sense_share: float  # of the pairs that show a strand, those whose first mate is sense
-    mismatch_rate: float
+    mismatch_rate: float  # per aligned base
     moves: Moves | None  # None unless the input was aligned
     lanes: tuple[LaneSummary, ...] = ()
-    unplaced_in_common: str = ""  # a clause, where many pairs are unplaced
+    unplaced_in_common: str = ""  # a clause on what the unplaced pairs share, if there are many
     molecules: MoleculeTotals | None = None  # None unless its reads have UMIs
 
 
 @dataclass(frozen=True)
 class PlaceSummary:
     settings: PlaceSettings
-    version: str
+    version: str  # of FlatGUI
     samples: tuple[SampleSummary, ...]
-    junctions: int  # accepted
-    junction_classes: dict[str, int]  # empty without an annotation
+    junctions: int  # called, before any review
+    junction_classes: dict[str, int]  # of the called junctions; empty without an annotation
     intron_origin: str  # such as "the annotation's 1,370 introns"
     notes: tuple[str, ...]  # sentences: how names were reconciled, and what looks wrong

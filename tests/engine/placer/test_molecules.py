@@ -89,7 +89,7 @@ def test_the_size_of_the_parts_changes_nothing(study, tmp_path, monkeypatch):
     monkeypatch.setattr(molecules, "ROWS_AT_ONCE", 100)
     again = study.rerun(tmp_path / "run")
     assert again.gene_counts().equals(study.run.gene_counts()) and again.junctions().equals(study.run.junctions())
-    assert not [path for path in (tmp_path / "run" / "evidence").iterdir() if path.is_dir()]
+    assert not (tmp_path / "run" / "scratch").exists()
 
 
 def test_a_matrix_of_molecules_has_a_second_table_that_a_run_without_umis_removes(study, tmp_path):

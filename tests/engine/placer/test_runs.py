@@ -11,7 +11,7 @@ import pytest
 from flatengine.core.errors import FileError
 from flatengine.core.jobs import Workers, finish
 from flatengine.placer.intake import deliveries as intake
-from flatengine.placer.stored import junction_reads
+from flatengine.placer.stored import junction_counts
 from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.placer.summary import Fate
 from flatengine.simulator.pairs import simulate_pairs
@@ -116,7 +116,7 @@ def test_genes_are_counted_from_probabilities(study, tmp_path):
 def test_threads_and_chunks_change_nothing(study, tmp_path, monkeypatch):
     monkeypatch.setattr(intake, "CHUNK_PAIRS", 700)
     monkeypatch.setattr("flatengine.placer.passes.survey._CHUNK_SEEDS", 1_000)
-    monkeypatch.setattr(junction_reads, "_MERGE_AT", 500)
+    monkeypatch.setattr(junction_counts, "_MERGE_AT", 500)
     with ThreadPoolExecutor(1) as executor:
         run, records = study.rerun(tmp_path, Workers(executor, 1))
     assert {key: each.to_string() for key, each in records.items()} == {
@@ -173,7 +173,7 @@ def test_a_variant_near_a_donor_is_no_junction(make_genome, workers, tmp_path):
 
 def test_damaged_evidence_reaches_no_kernel(study, tmp_path, workers):
     run, _ = study.rerun(tmp_path)
-    (path,) = (tmp_path / "run").glob("evidence/*.reads")
+    (path,) = (tmp_path / "run").glob("reads/*.arrow")
     content = bytearray(path.read_bytes())
     content[len(content) // 2] ^= 255
     path.write_bytes(content)

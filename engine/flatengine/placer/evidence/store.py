@@ -1,4 +1,8 @@
-"""The evidence store: a run's pairs in chunks, with a file for each kind of column of each chunk."""
+"""Scratch files, in which the job's passes hand each other a run's pairs: one for each kind of columns of each chunk.
+
+They are raw arrays, which only the process that wrote them can read, and none outlives the job. What a run keeps is
+declared in `placer.stored.schema`.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -14,27 +18,18 @@ from flatengine.core.errors import FileError
 from flatengine.core.files import writing
 from flatengine.core.jobs import Job, Progress, Result, Workers
 from flatengine.placer.evidence.columns import Blocks, Candidates, Evidence, Extras, Priors, Reads, Seeds, Uncut
-from flatengine.placer.evidence.records import BLOCK, CANDIDATE, SEED, Records, record
-
-PLACED_BLOCK = record(end="i8", next_start="i8", pair="i4", overhang="i2", mate="i1")
-
-
-class PlacedBlocks(NamedTuple):
-    """The blocks of the chosen candidates, by position. `next_start` is 0 unless an intron follows."""
-
-    starts: NDArray[np.int64]
-    records: Records
+from flatengine.placer.evidence.records import BLOCK, CANDIDATE, SEED
 
 
 class UniquePairs(NamedTuple):
-    """For EM, where the pairs with one candidate lie."""
+    """For EM: where each pair that has just one candidate lies."""
 
     locus_keys: NDArray[np.int64]
     reverse: NDArray[np.bool_]
 
 
 class Posteriors(NamedTuple):
-    """For EM, the probabilities with which the other pairs' candidates are counted."""
+    """For EM: the posterior with which each candidate of the other pairs is counted."""
 
     values: NDArray[np.float64]
 
@@ -45,6 +40,7 @@ class Shares(NamedTuple):
     values: NDArray[np.float64]
 
 
+# The type of each field, in order.
 _TYPES: dict[type, tuple[Any, ...]] = {
     Reads: ("u1", "i8", "u1", "i8", "u1", "i8"),
     Extras: ("u1", "i8", "u1", "i8", "u2"),
@@ -53,20 +49,19 @@ _TYPES: dict[type, tuple[Any, ...]] = {
     Candidates: (CANDIDATE, "u4", "i8", "u1", "u8"),
     Blocks: (BLOCK, "i8"),
     Priors: ("f4", "f4"),
-    PlacedBlocks: ("i8", PLACED_BLOCK),
     UniquePairs: ("i8", "?"),
     Posteriors: ("f8",),
     Shares: ("f8",),
 }
 
-Columns = TypeVar(
-    "Columns", Reads, Extras, Uncut, Seeds, Candidates, Blocks, Priors, PlacedBlocks, UniquePairs, Posteriors, Shares
-)
+Columns = TypeVar("Columns", Reads, Extras, Uncut, Seeds, Candidates, Blocks, Priors, UniquePairs, Posteriors, Shares)
 
 
 @dataclass(frozen=True)
 class Chunk:
-    sample: int
+    """Consecutive pairs of one lane, which are worked on and stored together."""
+
+    sample: int  # its index among the samples
     first_pair: int  # counted through the whole run
     pairs: int
     lane: int = 0  # counted through the whole run
@@ -89,7 +84,7 @@ def visit_chunks(
 
 @dataclass(frozen=True)
 class Store:
-    """A file holds a checksum, each column's size in bytes, and the columns, each padded to a multiple of 8."""
+    """A file holds a CRC-32, each column's size in bytes, and the columns, each padded to a multiple of 8."""
 
     folder: Path
 
@@ -125,6 +120,11 @@ class Store:
     def remove(self, chunk: Chunk, *kinds: type) -> None:
         for kind in kinds:
             self.path(chunk, kind.__name__).unlink()
+
+    def clear(self, chunk: Chunk) -> None:
+        """Remove all the chunk's files."""
+        for kind in _TYPES:
+            self.path(chunk, kind.__name__).unlink(missing_ok=True)
 
     def extras(self, chunk: Chunk) -> Extras | None:
         return self.load(chunk, Extras) if self.path(chunk, Extras.__name__).exists() else None

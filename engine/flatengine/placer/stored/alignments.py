@@ -75,13 +75,14 @@ def _edits(bases: Ragged, cigars: Ragged, starts: IntArray, origins: IntArray, k
 def alignment_rows(
     contigs: Contigs, pairs: pl.DataFrame, mates: PlacedMates, rows: IntArray, known: ReferenceBases
 ) -> pl.DataFrame:
-    """For some `rows` of the mates, all aligned. `pairs` has `read_id sample read` for all their pairs."""
+    """For some `rows` of the mates, all aligned. `pairs` has `pair_id sample read` for all their pairs."""
     aligned, per_pair = mates.aligned, mates.bases.rows // len(pairs)
     starts, reverse = aligned.starts[rows], aligned.reverse[rows]
     ranges = ranges_of(contigs, starts, aligned.ends[rows])
     bases = _along_plus_strand(mates.bases, rows, reverse)
     table = pairs[rows // per_pair].with_columns(
         *ranges,
+        read_id="pair_id",
         mate=rows % 2 + 1 if per_pair == 2 else None,
         count=1,
         strand=pl.Series(["+", "-"]).gather(reverse.astype(np.int64)),

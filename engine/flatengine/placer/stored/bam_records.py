@@ -11,26 +11,27 @@ from flatengine.bam.format import NO_QUALITY, PROPER_PAIR
 from flatengine.bam.header import Header, contig_numbers
 from flatengine.bam.names import legal_value
 from flatengine.bam.records import Records as BamRecords
+from flatengine.core.arrays import ByteArray, FloatArray
 from flatengine.core.spans import take_rows
 from flatengine.genome.contigs import Contigs
 from flatengine.genome.index import Genome
-from flatengine.placer.evidence.columns import Candidates, Extras, Reads
-from flatengine.placer.evidence.store import Chunk, Store
-from flatengine.placer.inference.posterior import CONFIDENT, Choice
-from flatengine.placer.settings import PlaceSettings
-from flatengine.placer.stored.mates import PlacedMates, placed_mates
+from flatengine.placer.evidence.columns import Extras
+from flatengine.placer.evidence.store import Chunk
+from flatengine.placer.inference.posterior import CONFIDENT
+from flatengine.placer.stored.mates import PlacedMates, WholeReads, placed_mates
 from flatengine.placer.stored.references import aligned_bases
+from flatengine.placer.stored.rows import Placed
 from flatengine.reads.carried import KEPT_FLAGS, NO_QUALITIES
 
-_MAX_MAPQ = 60  # Phred. From BWA and HISAT2, which give a sure alignment this value.
+_MAX_MAPQ = 60  # Phred. From BWA's and HISAT2's convention for a sure alignment.
 
 
-def _mapping_qualities(probabilities: np.ndarray) -> np.ndarray:
+def _mapping_qualities(probabilities: FloatArray) -> ByteArray:
     """MAPQ = -10 log10(1 - probability), rounded down; the small term keeps 0.9 from becoming 9 by a rounding error."""
     return (-10 * np.log10(np.maximum(1 - probabilities, 10 ** (-_MAX_MAPQ / 10))) + 1e-6).astype(np.uint8)
 
 
-def _with_input(alignments: Alignments, qualities: np.ndarray, extras: Extras) -> Alignments:
+def _with_input(alignments: Alignments, qualities: ByteArray, extras: Extras) -> Alignments:
     """With the UMIs, and with the flags, tags and missing qualities of a SAM, BAM or CRAM input."""
     tags, flags = extras.carried
     umis = take_rows(extras.umis, np.arange(len(flags)) // (1 + alignments.paired))
@@ -48,10 +49,10 @@ class SampleBam:
     """The header and records of one sample, which has a read group for each lane. Given the contigs alone, and not
     the whole genome, the records lack MD and NM."""
 
-    def __init__(self, contigs: Contigs, settings: PlaceSettings, chunks: Sequence[Chunk]) -> None:
+    def __init__(self, contigs: Contigs, sample: str, chunks: Sequence[Chunk]) -> None:
         self._contigs = contigs
         self._numbers = contig_numbers(contigs.lengths)
-        sample, lanes = settings.samples[chunks[0].sample].name, sorted({chunk.lane for chunk in chunks})
+        lanes = sorted({chunk.lane for chunk in chunks})
         self._groups = {lane: f"{sample}.{number}" if lanes[1:] else sample for number, lane in enumerate(lanes, 1)}
         lengths = zip(contigs.names, contigs.lengths.tolist(), strict=True)
         self.header = Header.for_output(lengths, dict.fromkeys(self._groups.values(), sample))
@@ -64,8 +65,9 @@ class SampleBam:
         mapped = aligned.cigars.lengths > 0
         return [Tag("NM", np.minimum(distances, 255).astype(np.uint8), mapped), Tag("MD", mismatches, mapped)]
 
-    def records(self, store: Store, chunk: Chunk, reads: Reads, candidates: Candidates, choice: Choice) -> BamRecords:
-        mates = placed_mates(reads, store.uncut(chunk), candidates, choice)
+    def records(self, chunk: Chunk, whole: WholeReads, placed: Placed) -> BamRecords:
+        reads, candidates, choice = whole.reads, placed.evidence.candidates, placed.choice
+        mates = placed_mates(whole, placed)
         mapped = mates.aligned.cigars.lengths > 0
         numbers, positions = self._contigs.locate(mates.aligned.starts)
         strands, insert_sizes = (
@@ -95,5 +97,4 @@ class SampleBam:
             flags=PROPER_PAIR * (mapped & (insert_sizes > 0)),
             tags=tags,
         )
-        extras = store.extras(chunk)
-        return encode(_with_input(alignments, mates.qualities, extras) if extras else alignments)
+        return encode(_with_input(alignments, mates.qualities, whole.extras) if whole.extras else alignments)

@@ -1,83 +1,131 @@
-"""The files of a run besides its evidence store."""
+"""A run's folder in the present format: `run.json`, and the tables that `schema` declares."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
+from isal.isal_zlib import crc32
 
+from flatengine.core.arrays import IntArray
 from flatengine.core.errors import FileError
-from flatengine.core.files import writing
-from flatengine.core.records import load_record, save_record
 from flatengine.genome.contigs import Contigs
+from flatengine.genome.index import Genome
 from flatengine.introns.lengths import IntronLengths
-from flatengine.placer.evidence.store import Chunk, Store
+from flatengine.placer.evidence.store import Chunk
+from flatengine.placer.stored import schema
+from flatengine.placer.stored.conversion import reference_of
+from flatengine.placer.stored.references import ReferenceBases
+from flatengine.placer.stored.schema import ChunkTable, Table
 from flatengine.placer.summary import PlaceSummary
-from flatengine.tables.parquet import save_parquet
+from flatengine.tables.position_index import PositionIndex
 
-_KIND, FORMAT_VERSION = "placement run", 2
+RECORD_FILE = "run.json"
+FORMAT = "placement run"
+FORMAT_VERSION = 3
+BATCH_ROWS = 8192  # of a record batch of Arrow, which is the least that can be read
+
+
+@dataclass(frozen=True)
+class TableDescription:
+    rows: str
+    columns: dict[str, str]
 
 
 @dataclass(frozen=True)
 class RunRecord:
+    """What `run.json` holds."""
+
     summary: PlaceSummary
     chunks: tuple[Chunk, ...]
-    entries: int  # of the catalogue of junctions
+    junction_ids: int  # each `junction_id` is less
     introns: IntronLengths
+    keeps_reads: bool  # and so has each `ChunkTable` and the position indexes
+    checksums: dict[str, int]  # CRC-32 of each Arrow file
+    tables: dict[str, TableDescription]  # by the pattern of their files, for whoever opens them without FlatGUI
+    tables_version: int = FORMAT_VERSION  # an older run's record is migrated as it is read, but not its other files
 
 
-def _from_version_1(content: dict[str, Any]) -> None:
-    """All lanes of a sample had one strandedness."""
-    strands = content.pop("strands")
-    for chunk in content["chunks"]:
-        chunk.update(lane=chunk["sample"], strand=strands[chunk["sample"]])
+def chunk_file(table: ChunkTable, chunk: Chunk) -> str:
+    return table.pattern.replace("*", f"{chunk.first_pair:012}")
 
 
-@dataclass(frozen=True)
+@contextmanager
+def reading_run(path: Path) -> Iterator[None]:
+    """Name a file or folder of the run if the block fails to read it, or finds in it what cannot be."""
+    try:
+        yield
+    except (OSError, ValueError, IndexError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise FileError(path, "this part of the run is missing or damaged; run it again") from error
+
+
 class RunFolder:
-    path: Path
+    """Kernels check no bounds, so only what `checked` returns may reach one. The rest is read without a checksum,
+    since that would take the whole of each file for a few rows."""
 
-    @property
-    def store(self) -> Store:
-        return Store(self.path / "evidence")
+    rounds_gene_counts = False
+    keeps_reference_bases = True
 
-    def save_pairs(self, chunk: Chunk, rows: pl.DataFrame) -> None:
-        self._save(self.store.path(chunk, "parquet"), rows)
+    def __init__(self, path: Path, record: RunRecord) -> None:
+        self.path = path
+        self.record = record
+        self.samples = [sample.name for sample in record.summary.samples]
+        self.has_umis = any(sample.molecules for sample in record.summary.samples)
+        self._blocks = PositionIndex(path / schema.BLOCK_INDEX)
+        self._introns = PositionIndex(path / schema.INTRON_INDEX)
 
-    def pairs(self, chunks: Sequence[Chunk]) -> pl.LazyFrame:
-        paths = [self.store.path(chunk, "parquet") for chunk in chunks]
-        # For a chunk in which nothing was placed, version 0.1.0 stored `probability` as integers.
-        schema = pl.scan_parquet(paths[0], glob=False).collect_schema() | {"probability": pl.Float64()}
-        casts = pl.ScanCastOptions(integer_cast="allow-float")
-        return pl.scan_parquet(paths, glob=False, schema=schema, cast_options=casts)
-
-    def save_record(self, record: RunRecord) -> None:
-        save_record(self.path / "run.json", record, _KIND, FORMAT_VERSION)
-
-    def record(self) -> RunRecord:
-        return load_record(self.path / "run.json", RunRecord, _KIND, FORMAT_VERSION, {1: _from_version_1})
-
-    def save_table(self, name: str, table: pl.DataFrame) -> None:
-        self._save(self.path / f"{name}.parquet", table)
-
-    def _save(self, path: Path, table: pl.DataFrame) -> None:
-        with writing(self.path):
-            save_parquet(path, table)
-
-    def table(self, name: str) -> pl.DataFrame:
-        path = self.path / f"{name}.parquet"
-        try:
+    def table(self, table: Table) -> pl.DataFrame:
+        with reading_run(path := self.path / table.pattern):
             return pl.read_parquet(path, glob=False)
-        except (OSError, pl.exceptions.PolarsError) as error:
-            raise FileError(path, "this part of the run is missing or damaged; run it again") from error
 
-    def save_contigs(self, contigs: Contigs) -> None:
-        self.save_table(
-            "contigs", pl.DataFrame({"name": contigs.names, "start": contigs.starts[:-1], "end": contigs.starts[1:]})
-        )
-
+    @cached_property
     def contigs(self) -> Contigs:
-        table = self.table("contigs")
-        return Contigs(table["name"].to_list(), np.append(table["start"].to_numpy(), table["end"][-1]))
+        table = self.table(schema.CONTIGS)
+        return Contigs(table["name"].to_list(), np.append(table["axis_start"].to_numpy(), table["axis_end"][-1]))
+
+    def scan_pairs(self, chunks: Sequence[Chunk]) -> pl.LazyFrame:
+        return pl.scan_parquet([self.path / chunk_file(schema.PAIRS, chunk) for chunk in chunks], glob=False)
+
+    def has_extras(self, chunk: Chunk) -> bool:
+        return chunk_file(schema.READ_EXTRAS, chunk) in self.record.checksums
+
+    def checked(self, table: ChunkTable, chunk: Chunk) -> pl.DataFrame:
+        """All the chunk's rows, exactly as they were written."""
+        name = chunk_file(table, chunk)
+        with reading_run(self.path / name):
+            content = (self.path / name).read_bytes()
+            if crc32(content) != self.record.checksums.get(name):
+                raise ValueError("wrong checksum")
+            return pl.read_ipc(content)
+
+    def rows(self, table: ChunkTable, chunk: Chunk, rows: IntArray) -> pl.LazyFrame:
+        """Some rows, at least one. All the record batches from the lowest to the highest are read."""
+        first, last = int(rows.min()), int(rows.max())
+        scan = pl.scan_ipc(self.path / chunk_file(table, chunk), glob=False)
+        return scan.slice(first, last - first + 1).gather(rows - first)
+
+    def reference_bases(
+        self, chunks: Sequence[Chunk], starts: IntArray, ends: IntArray, genome: Genome | None
+    ) -> ReferenceBases:
+        """Enough of the genome to tell the edits of these chunks' candidates within some ranges of the axis."""
+        paths = [self.path / chunk_file(schema.REFERENCE_BASES, chunk) for chunk in chunks]
+        within = pl.col("axis_position").is_between(starts.min(), ends.max())
+        with reading_run(self.path / schema.REFERENCE_BASES.name):
+            return reference_of(pl.scan_ipc(paths, glob=False).filter(within).collect())
+
+    def placed_blocks(self, start: int, end: int) -> pl.DataFrame:
+        """`start end id` of the chosen candidates' blocks that overlap a range of the axis. `id` is the pair's."""
+        return self._blocks.intervals(start, end)
+
+    def placed_introns(self, start: int, end: int) -> pl.DataFrame:
+        """The same for their introns. One that both mates have is there once."""
+        return self._introns.intervals(start, end)
+
+    def placed_across(self, starts: IntArray, ends: IntArray) -> pl.DataFrame:
+        """Those of the placed introns that are among some given ones, at least one."""
+        begins_there = pl.col("start").is_in(pl.Series(starts).implode())
+        found = self._introns.intervals(int(starts.min()), int(starts.max()) + 1, begins_there)
+        return found.join(pl.DataFrame({"start": starts, "end": ends}), ["start", "end"], "semi")

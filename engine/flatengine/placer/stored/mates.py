@@ -8,9 +8,27 @@ from numpy.typing import NDArray
 from flatengine.bam.format import DELETION, SKIP, SOFT_CLIP
 from flatengine.core.arrays import ByteArray, FloatArray, IntArray
 from flatengine.core.ragged import Ragged, row_ids
-from flatengine.placer.evidence.columns import Candidates, Reads, Uncut
+from flatengine.placer.evidence.columns import Candidates, Extras, Reads, Uncut
 from flatengine.placer.inference.posterior import Choice
 from flatengine.placer.stored.references import AlignedMates
+from flatengine.placer.stored.rows import Placed
+
+
+class WholeReads(NamedTuple):
+    """Reads as they were sequenced, with all that an output says of them besides their alignments."""
+
+    reads: Reads
+    cut_5: IntArray  # by read, the bases of the library's layout that were cut from its 5' end before the search
+    cut_3: IntArray
+    extras: Extras | None
+
+    @classmethod
+    def of(cls, searched: Reads, uncut: Uncut | None, extras: Extras | None) -> "WholeReads":
+        if not uncut:
+            nothing = np.zeros(searched.bases.rows, np.int64)
+            return cls(searched, nothing, nothing, extras)
+        reads = searched._replace(codes=uncut.codes, offsets=uncut.offsets, qualities=uncut.qualities)
+        return cls(reads, uncut.heads, uncut.bases.lengths - uncut.heads - searched.bases.lengths, extras)
 
 
 class PlacedMates(NamedTuple):
@@ -50,13 +68,13 @@ def _mate_probabilities(candidates: Candidates, choice: Choice, mates: int) -> F
     return np.minimum(np.stack(sums, axis=1), 1).ravel()
 
 
-def placed_mates(reads: Reads, uncut: Uncut | None, candidates: Candidates, choice: Choice) -> PlacedMates:
-    aligned = AlignedMates.of(candidates, choice.chosen, reads.mates)
-    cigars = _with_clips(aligned.cigars, uncut.heads, ~aligned.reverse) if uncut else aligned.cigars
-    whole = uncut or reads
+def placed_mates(whole: WholeReads, placed: Placed) -> PlacedMates:
+    reads, candidates = whole.reads, placed.evidence.candidates
+    aligned = AlignedMates.of(candidates, placed.choice.chosen, reads.mates)
+    cigars = _with_clips(aligned.cigars, whole.cut_5, ~aligned.reverse) if whole.cut_5.any() else aligned.cigars
     return PlacedMates(
-        aligned._replace(cigars=_with_adapters(cigars, whole.bases.lengths, aligned.reverse)),
-        whole.bases,
-        whole.qualities,
-        _mate_probabilities(candidates, choice, reads.mates),
+        aligned=aligned._replace(cigars=_with_adapters(cigars, reads.bases.lengths, aligned.reverse)),
+        bases=reads.bases,
+        qualities=reads.qualities,
+        probabilities=_mate_probabilities(candidates, placed.choice, reads.mates),
     )

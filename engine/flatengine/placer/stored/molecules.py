@@ -1,6 +1,7 @@
 """Each pair's part of a molecule. Pairs of one sample with the same outer ends and the same UMI are copies of one.
 
-Copies may lie anywhere in the files, so the pairs are dealt by place into files of bounded size, and counted by file.
+Copies may lie anywhere in the files, so the pairs are split by their ends into scratch files of bounded size, and each
+of those is counted alone.
 """
 
 from collections import Counter
@@ -24,8 +25,9 @@ from flatengine.placer.evidence.store import Chunk, Shares, Store, visit_chunks
 from flatengine.placer.inference.posterior import log_weights
 from flatengine.placer.settings import Prior
 
-_RIVAL_ODDS = 2  # a choice: the copies of a multiread agree on the places that are so near the best
-_SURE_OVERHANG = 12  # bases; a choice: copies agree on an intron with so many before it
+# The copies of a multiread are taken to agree on which loci have at least 1 / this of the best posterior. A guess.
+_MAX_TIE_ODDS = 2
+_MIN_SURE_OVERHANG = 12  # bases before an intron, with which all copies of a read are taken to show it. A guess.
 _GRAIN = 2**-20  # of a molecule; shares are whole multiples of it, which add up exactly in any order
 _STAGE = "Counting molecules"
 
@@ -41,20 +43,23 @@ def _outer_ends(candidates: Candidates) -> pl.DataFrame:
     before = np.where(
         reverse[mates], read[cigars.offsets[mates + 1]] - read[1:], read[:-1] - read[cigars.offsets[mates]]
     )
-    shifts = lengths * ((kinds == SKIP) & (before < _SURE_OVERHANG)) - lengths * ((kinds == SOFT_CLIP) & (before == 0))
+    shifts = lengths * ((kinds == SKIP) & (before < _MIN_SURE_OVERHANG)) - lengths * (
+        (kinds == SOFT_CLIP) & (before == 0)
+    )
     ends = np.where(reverse, -records["ends"].ravel(), records["starts"].ravel())
     ends = (ends + np.bincount(mates, shifts, len(ends)).astype(np.int64)) * (cigars.lengths > 0)
     return pl.DataFrame({"first": ends[::2], "second": ends[1::2]})
 
 
-def _places(evidence: Evidence, prior: Prior) -> pl.DataFrame:
-    """`pair place` for each pair that has a candidate. A multiread's is the same however its tie is broken."""
+def _molecule_keys(evidence: Evidence, prior: Prior) -> pl.DataFrame:
+    """`pair place` for each pair that has a candidate, where `place` is a hash of the outer ends. A multiread gets the
+    smallest among its leading loci, so that its copies get the same one however their ties are broken."""
     offsets, hashes = evidence.candidates.offsets, _outer_ends(evidence.candidates).hash_rows()
     posteriors = normalised(log_weights(evidence, prior), offsets)
-    places = pl.DataFrame({"pair": row_ids(offsets), "place": (hashes // 2).cast(pl.Int64), "posterior": posteriors})
-    places = places.group_by("pair", "place").sum()
-    rivals = places.filter(pl.col("posterior") * _RIVAL_ODDS >= pl.max("posterior").over("pair"))
-    return rivals.group_by("pair").agg(pl.min("place"))
+    keys = pl.DataFrame({"pair": row_ids(offsets), "place": (hashes // 2).cast(pl.Int64), "posterior": posteriors})
+    keys = keys.group_by("pair", "place").sum()
+    leading = keys.filter(pl.col("posterior") * _MAX_TIE_ODDS >= pl.max("posterior").over("pair"))
+    return leading.group_by("pair").agg(pl.min("place"))
 
 
 def _append(path: Path, rows: pl.DataFrame) -> None:
@@ -62,7 +67,7 @@ def _append(path: Path, rows: pl.DataFrame) -> None:
         rows.write_csv(file, include_header=False)
 
 
-def _collected(path: Path, **schema: Any) -> pl.DataFrame:
+def _read_back(path: Path, **schema: Any) -> pl.DataFrame:
     return (
         pl.read_csv(path, has_header=False, schema=schema, glob=False) if path.exists() else pl.DataFrame(schema=schema)
     )
@@ -82,25 +87,25 @@ def find_molecules(store: Store, chunks: Sequence[Chunk], prior: Prior, workers:
     parts, totals = sum(chunk.pairs for chunk in chunks) // ROWS_AT_ONCE + 1, Counter[str]()
 
     def locate(chunk: Chunk) -> pl.DataFrame:
-        rows, extras = _places(store.evidence(chunk), prior), store.extras(chunk)
+        rows, extras = _molecule_keys(store.evidence(chunk), prior), store.extras(chunk)
         umis = extras.umis.as_strings().replace("", None).gather(rows["pair"]) if extras else pl.lit(None, pl.String)
         return rows.select(pl.lit(chunk.first_pair, pl.Int64).alias("chunk"), "pair", "place", umi=umis)
 
     with writing(store.folder), TemporaryDirectory(dir=store.folder) as name:
         folder = Path(name)
 
-        def deal(rows: pl.DataFrame) -> None:
+        def split(rows: pl.DataFrame) -> None:
             for (part,), own in rows.group_by(pl.col("place") % parts):
                 _append(folder / f"part {part}", own)
 
-        yield from visit_chunks(_STAGE, chunks, workers, locate, deal)
+        yield from visit_chunks(_STAGE, chunks, workers, locate, split)
         for part in range(parts):
             yield Progress(_STAGE, part / parts)
-            rows = _collected(folder / f"part {part}", chunk=pl.Int64, pair=pl.Int64, place=pl.Int64, umi=pl.String)
+            rows = _read_back(folder / f"part {part}", chunk=pl.Int64, pair=pl.Int64, place=pl.Int64, umi=pl.String)
             for (first_pair,), own in _count_part(rows, totals).group_by("chunk"):
                 _append(folder / f"chunk {first_pair}", own.drop("chunk"))
         for chunk in chunks:
-            rows = _collected(folder / f"chunk {chunk.first_pair}", pair=pl.Int64, share=pl.Int64)
+            rows = _read_back(folder / f"chunk {chunk.first_pair}", pair=pl.Int64, share=pl.Int64)
             store.save(chunk, Shares(np.bincount(rows["pair"], rows["share"] * _GRAIN, chunk.pairs).astype(np.float64)))
     return MoleculeTotals(round(totals["grains"] * _GRAIN), totals["reads"], totals["without_umi"], totals["saturated"])
 

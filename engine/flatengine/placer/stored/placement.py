@@ -1,231 +1,204 @@
 """A finished run, read from its folder. Tables are 1-based and inclusive; a junction's range is its intron's."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from flatengine.annotation.model import Annotation
 from flatengine.bam.records import Records as BamRecords
 from flatengine.bam.writer import SortedBam
-from flatengine.core.arrays import FloatArray, IntArray
+from flatengine.core.arrays import IntArray
 from flatengine.core.bases import decode
-from flatengine.core.errors import FlatError
+from flatengine.core.errors import FileError, FlatError
 from flatengine.core.jobs import Job, Workers
-from flatengine.core.ragged import value_indices
-from flatengine.counts.matrices import junction_matrix, whole
+from flatengine.counts.matrices import gene_matrix, junction_matrix, whole
 from flatengine.genome.coordinates import positions_of
 from flatengine.genome.index import Genome
 from flatengine.genome.locus import Locus
 from flatengine.introns.lengths import IntronLengths
-from flatengine.placer.evidence.columns import Evidence, Reads, Uncut, normalised
-from flatengine.placer.evidence.store import Chunk, PlacedBlocks, visit_chunks
-from flatengine.placer.inference.posterior import Choice, log_weights
-from flatengine.placer.settings import Prior
+from flatengine.placer.evidence.columns import Evidence
+from flatengine.placer.evidence.store import Chunk, visit_chunks
+from flatengine.placer.inference.posterior import Choice
+from flatengine.placer.stored import schema
 from flatengine.placer.stored.alignments import alignment_rows
 from flatengine.placer.stored.bam_records import SampleBam
-from flatengine.placer.stored.folder import RunFolder
-from flatengine.placer.stored.gene_counts import SampleGenes
-from flatengine.placer.stored.junction_reads import READ_COUNTS, placed_across
+from flatengine.placer.stored.gene_counts import SampleGenes, for_every_gene
+from flatengine.placer.stored.junction_counts import READ_COUNTS, reviewed_junction_counts
 from flatengine.placer.stored.mates import placed_mates
-from flatengine.placer.stored.molecules import molecule_shares
-from flatengine.placer.stored.references import ReferenceBases, differing_bases
-from flatengine.placer.stored.regions import Region, blocks_before, blocks_near, describe_region, with_moved
-from flatengine.placer.stored.rows import candidate_rows, mate_rows, pair_rows, placed_blocks
-from flatengine.placer.stored.verdicts import VerdictApplier, junctions_judged
+from flatengine.placer.stored.old_versions import open_run_folder
+from flatengine.placer.stored.pairs import Pairs
+from flatengine.placer.stored.regions import Region, chosen_blocks, chosen_introns, describe_region
+from flatengine.placer.stored.review import Review
+from flatengine.placer.stored.rows import mate_rows, pair_rows, weighed_candidates
 from flatengine.placer.summary import Fate
 from flatengine.tables.alignments import ALIGNMENTS
-from flatengine.verdicts import PLACEMENTS, Verdict, Verdicts
+from flatengine.verdicts import Verdicts
 
-_LISTED = 0.05  # junctions less probable are listed only if a read is placed across them
-_PLACE = ["contig", "start", "end"]
+_MIN_LISTED = 0.05  # the probability below which a junction is listed only if a read is placed across it. A guess.
+_PAIRS_AT_ONCE = 20_000  # whose alignments are worked out
+_RANGE = ["contig", "start", "end"]
 _JUNCTION_COLUMNS = (
-    *(*_PLACE, "strand", "motif", "probability", "unique_reads", "placed_reads", "max_anchor", "class", "gene"),
+    *(*_RANGE, "strand", "motif", "probability", "unique_reads", "placed_reads", "max_anchor", "class", "gene"),
     *("gene_name", "expected_reads", "entropy", "left_anchor", "right_anchor", "accepted"),
 )
 
 
-@dataclass(frozen=True)
-class _Revision:
-    """The pairs of a chunk that the verdicts move."""
-
-    pairs: IntArray
-    before: tuple[Evidence, Choice]
-    after: tuple[Evidence, Choice]
-
-
 class StoredPlacement:
-    """Every table and export has the verdicts applied. Probabilities of junctions stay as the run gave them."""
+    """Every table and export has the verdicts applied. Probabilities of junctions stay as the run gave them.
+
+    A run that did not keep its reads has only its junctions, counts and models; the rest raises a `FileError`.
+    """
 
     def __init__(self, folder: Path, verdicts: Verdicts | None = None) -> None:
-        self._folder, self._verdicts = RunFolder(folder), verdicts or Verdicts()
-        self._rejected = junctions_judged(self._verdicts, Verdict.REJECTED)
-        self._chosen = self._verdicts.keys(PLACEMENTS, "choice").rename({"choice": "place"})
-        self._record, self.contigs, self._store = self._folder.record(), self._folder.contigs(), self._folder.store
-        self.summary = self._record.summary
-        self._samples = [sample.name for sample in self.summary.samples]
-        self._molecules = [sample.molecules for sample in self.summary.samples]
-        self._molecule_column = ["molecules"] if any(self._molecules) else []
+        self._folder = open_run_folder(folder)
+        self._review = Review(self._folder, verdicts or Verdicts())
+        self._molecule_column = ["molecules"] if self._folder.has_umis else []
+        self.contigs = self._folder.contigs
+        self.summary = self._folder.record.summary
+        self.keeps_reads = self._folder.record.keeps_reads
+        self.needs_genome = not self._folder.keeps_reference_bases  # for `alignments`
+
+    # Junctions and counts
 
     def junctions(self, sample: str | None = None) -> pl.DataFrame:
-        """The junction table, with the doubtful ones too: their `accepted` is false. For one sample, the junctions
-        that its reads cross, with its own `placed_reads` and `unique_reads`. With UMIs it has `molecules` too."""
-        reads = self._junction_reads.filter(sample=self._samples.index(sample)) if sample else self._junction_reads
-        counts = reads.group_by("entry").agg(READ_COUNTS.sum())
-        table = self._junctions.drop(READ_COUNTS).join(counts, "entry", "left", maintain_order="left")
+        """The junction table, with uncalled ones too: their `accepted` is false. For one sample, the junctions that
+        its reads cross, with its own `placed_reads` and `unique_reads`. With UMIs it has `molecules` too."""
+        reads = self._junction_counts.filter(pl.col("sample").is_in(self._samples(sample)))
+        counts = reads.with_columns(whole("molecules")).group_by("junction_id").agg(READ_COUNTS.sum())
+        table = self._review.junctions.drop("placed_reads").join(counts, "junction_id", "left", maintain_order="left")
         crossed = pl.col("placed_reads") > 0
-        listed = crossed if sample else crossed | (pl.col("probability") >= _LISTED) | pl.col("accepted")
-        return table.fill_null(0).filter(listed).select(*_JUNCTION_COLUMNS, *self._molecule_column)
+        listed = crossed if sample else crossed | (pl.col("probability") >= _MIN_LISTED) | pl.col("called")
+        table = table.fill_null(0).filter(listed).rename({"called": "accepted"})
+        return table.select(*_JUNCTION_COLUMNS, *self._molecule_column)
+
+    def counts(self, unit: Literal["gene", "junction"]) -> pl.DataFrame:
+        """`sample id reads molecules`, unrounded; `molecules` is null in a run without UMIs.
+
+        Every gene has a row in every sample, with its exonic `length`. A called junction has a row in each sample
+        whose reads cross it, with `contig start end strand`; its `id` is as in chr1:100-200.
+        """
+        if unit == "junction":
+            rows = self._called_counts().with_columns(pl.col("reads").cast(float), id=pl.format("{}:{}-{}", *_RANGE))
+            return rows.select("sample", "id", "reads", "molecules", *_RANGE, "strand")
+        samples = self._folder.samples
+        parts = zip(samples, for_every_gene(self._genes, self._gene_counts, samples), strict=True)
+        rows = pl.concat(rows.with_columns(sample=pl.lit(sample)) for sample, rows in parts)
+        molecules = pl.when(self._folder.has_umis).then("molecules")
+        return rows.select("sample", pl.col("gene").alias("id"), "reads", molecules, "length")
 
     def junction_counts(self) -> pl.DataFrame:
-        """sample contig start end strand reads, and with UMIs molecules, for accepted junctions."""
-        counts = (
-            self._junctions.filter("accepted")
-            .select("entry", *_PLACE, "strand")
-            .join(self._junction_reads, "entry", maintain_order="left_right")
-        )
-        names = pl.lit(pl.Series(self._samples)).gather(pl.col("sample"))
-        return counts.filter(pl.col("placed_reads") > 0).select(
-            names.alias("sample"), *_PLACE, "strand", pl.col("placed_reads").alias("reads"), *self._molecule_column
-        )
+        """`sample contig start end strand reads` for called junctions, and with UMIs `molecules`, rounded."""
+        rows = self._called_counts().select("sample", *_RANGE, "strand", "reads", *self._molecule_column)
+        return rows.with_columns(map(whole, self._molecule_column))
 
     def junction_matrix(self, sample: str | None = None, reads: bool = False) -> pl.DataFrame:
-        """The same, with a column for each sample, or for one: of molecules where there are UMIs, unless of `reads`."""
-        counts, column = self.junction_counts(), "molecules" if any(self._molecules) and not reads else "reads"
-        samples = {name: counts.filter(sample=name) for name in self._samples if sample in (None, name)}
-        return junction_matrix(samples, column)
+        """The same, with a column for each sample, or for one: of molecules where there are UMIs, unless `reads`."""
+        counts = self._called_counts()
+        return junction_matrix({each: counts.filter(sample=each) for each in self._samples(sample)}, self._unit(reads))
 
     def gene_counts(self, sample: str | None = None, reads: bool = False) -> pl.DataFrame:
         """The matrix of genes by samples, or one sample's column: of molecules where there are UMIs, unless `reads`."""
-        matrix = self._gene_matrix(any(self._molecules) and not reads)
-        return matrix.select(pl.nth(0, 1 + self._samples.index(sample))) if sample else matrix
+        genes, samples = self._genes, self._samples(sample)
+        counts = self._gene_counts if self._review.moves_pairs else self._folder.table(schema.GENE_COUNTS)
+        columns = (rows[self._unit(reads)].to_numpy() for rows in for_every_gene(genes, counts, samples))
+        return gene_matrix(genes["gene"], zip(samples, columns, strict=True))
 
-    def _gene_matrix(self, of_molecules: bool) -> pl.DataFrame:
-        if not self.summary.settings.annotation:
-            raise FlatError("Genes can be counted only in a run with an annotation.")
-        if not (len(self._rejected) or len(self._chosen)):
-            return self._folder.table("gene molecules" if of_molecules else "genes")
-        return self._genes.matrix(of_molecules)
+    def _unit(self, reads: bool) -> str:
+        return "molecules" if self._folder.has_umis and not reads else "reads"
 
     @cached_property
-    def _genes(self) -> SampleGenes:
+    def _junction_counts(self) -> pl.DataFrame:
+        return reviewed_junction_counts(self._folder, self._review.revision)
+
+    def _called_counts(self) -> pl.DataFrame:
+        called = self._review.junctions.filter("called").select("junction_id", *_RANGE, "strand")
+        counts = called.join(self._junction_counts, "junction_id", maintain_order="left_right")
+        return counts.rename({"placed_reads": "reads"}).filter(pl.col("reads") > 0)
+
+    @cached_property
+    def _genes(self) -> pl.DataFrame:
         if not self.summary.settings.annotation:
             raise FlatError("Genes can be counted only in a run with an annotation.")
-        annotation = Annotation(self._folder.table("transcripts"), "")
-        genes = SampleGenes(annotation, self.contigs, self.summary.settings)
-        for chunk in self._record.chunks:
-            evidence, choice = self._judged(chunk)
-            genes.add(chunk, evidence, choice.posteriors, self._shares(chunk))
-        return genes
+        return self._folder.table(schema.GENES)
 
-    def counts(self, unit: Literal["gene", "junction"]) -> pl.DataFrame:
-        """`sample id reads molecules`, unrounded; then `length` for genes, or `contig start end strand`."""
-        if unit == "gene":
-            return self._genes.counts(any(self._molecules))
-        molecules = pl.col("molecules") if any(self._molecules) else pl.lit(None)
-        return self.junction_counts().select(
-            "sample",
-            pl.format("{}:{}-{}", *_PLACE).alias("id"),
-            pl.col("reads").cast(pl.Float64),
-            molecules.cast(pl.Float64).alias("molecules"),
-            *_PLACE,
-            "strand",
-        )
+    @cached_property
+    def _gene_counts(self) -> pl.DataFrame:
+        """A verdict changes the posteriors of pairs that it does not move, too, so all are counted again."""
+        if not (self._review.moves_pairs or self._folder.rounds_gene_counts):
+            return self._folder.table(schema.GENE_COUNTS)
+        annotation = Annotation(self._folder.table(schema.TRANSCRIPTS), "")
+        genes = SampleGenes(annotation, self.contigs, self._folder.samples)
+        for chunk in self._chunks(None):
+            pairs = self._review.kept.whole(chunk)
+            genes.add(chunk, self._review.applier.choose(pairs), pairs.shares)
+        return genes.counts(self._folder.has_umis)
 
-    def alignments(self, locus: Locus, sample: str | None = None, genome: Genome | None = None) -> pl.DataFrame:
-        """A row for each aligned mate that overlaps the locus, by `start`. An older run needs its `genome`."""
-        starts, ends = positions_of(self.contigs, pl.DataFrame({"contig": [locus.contig], "start": [1], "end": [1]}))
-        if not ends[0]:
-            return ALIGNMENTS.to_frame()
-        length = int(self.contigs.lengths[self.contigs.numbers[locus.contig]])
-        low, high = starts[0] + max(locus.start, 1) - 1, starts[0] + min(locus.end, length)
-        parts = [ALIGNMENTS.to_frame()]
-        for chunk in self._chunks(sample):
-            blocks = self._blocks(chunk, starts[0], high).records
-            pairs = np.unique(blocks["pair"][np.maximum(blocks["end"], blocks["next_start"]) > low]).astype(np.int64)
-            if not len(pairs):
-                continue
-            reads, uncut = self._store.load(chunk, Reads).take(pairs), self._store.uncut(chunk)
-            if uncut:
-                rows = (pairs[:, None] * reads.mates + np.arange(reads.mates)).ravel()
-                kept = value_indices(uncut.offsets, rows)
-                uncut = Uncut(uncut.codes[kept.values], kept.offsets, uncut.qualities[kept.values], uncut.heads[rows])
-            evidence, choice = self._judge.choose(self._store.evidence(chunk).take(pairs), chunk.first_pair + pairs)
-            if (path := self._store.path(chunk, "reference")).exists():
-                known = ReferenceBases(*(column.to_numpy() for column in pl.read_parquet(path, glob=False)))
-            elif genome:
-                known = differing_bases(genome, reads, evidence.candidates)
-            else:
-                raise FlatError("This run was made by an older FlatGUI, so its alignments need its genome.")
-            mates = placed_mates(reads, uncut, evidence.candidates, choice)
-            aligned = mates.aligned
-            rows = np.flatnonzero((aligned.cigars.lengths > 0) & (aligned.starts < high) & (aligned.ends > low))
-            names = pl.DataFrame({"read_id": chunk.first_pair + pairs, "read": reads.names.as_strings()})
-            names = names.with_columns(sample=pl.lit(self._samples[chunk.sample]))
-            parts.append(alignment_rows(self.contigs, names, mates, rows, known))
-        return pl.concat(parts).sort("start", "read_id", "mate")
+    # Models
 
-    def _shares(self, chunk: Chunk, pairs: IntArray | None = None) -> FloatArray | None:
-        shares = molecule_shares(self._store, chunk, self._molecules)
-        return shares if shares is None or pairs is None else shares[pairs]
+    def intron_lengths(self) -> IntronLengths:
+        return self._folder.record.introns
 
-    def _revised_pairs(self, chunks: Sequence[Chunk]) -> pl.LazyFrame:
-        rows, revisions = self._folder.pairs(chunks), self._revisions
-        revised = [self._pair_rows(c, revisions[c].pairs, *revisions[c].after) for c in chunks if c in revisions]
-        return rows.update(pl.concat(revised).lazy(), "pair_id", include_nulls=True) if revised else rows
+    def observed_intron_lengths(self) -> pl.DataFrame:
+        """`length count`: of the annotation's introns if the model was fitted to them, else of the run's surest."""
+        return self._folder.table(schema.INTRON_LENGTHS)
+
+    def fitted_tables(self) -> dict[str, pl.DataFrame]:
+        """Each of `schema.FITTED`, by its name. A run of an older version has none."""
+        recorded = self._folder.record.tables
+        return {table.name: self._folder.table(table) for table in schema.FITTED if table.pattern in recorded}
+
+    # Pairs
 
     def pairs(self, fate: Fate | None = None) -> pl.LazyFrame:
-        """pair_id sample read fate loci probability contig start end."""
-        rows = self._revised_pairs(self._record.chunks)
+        """As `schema.PAIRS`."""
+        rows = self._reviewed_pairs(self._chunks(None))
         return rows.filter(fate=fate.value) if fate else rows
 
     def pairs_by_chunk(self, sample: str | None = None) -> Iterator[pl.LazyFrame]:
-        return (self._revised_pairs([chunk]) for chunk in self._chunks(sample))
+        return (self._reviewed_pairs([chunk]) for chunk in self._chunks(sample))
 
     def sequences(self, pair_id: int) -> list[tuple[str, str]]:
-        """Each mate's bases and qualities, as sequenced."""
-        chunk, pairs = self._find(pair_id)
-        reads = self._store.load(chunk, Reads, mapped=True).take(pairs)
-        qualities = reads.bases._replace(values=reads.qualities + 33)
-        return [(decode(reads.bases.row(mate)), qualities.row(mate).tobytes().decode()) for mate in range(reads.mates)]
+        """Each mate's bases and Phred+33 qualities as they were searched: as sequenced, less a layout that was cut."""
+        kept = self._review.kept
+        uncut = kept.reads(kept.take(np.array([pair_id])))
+        reads = uncut.reads
+        spans = map(slice, reads.offsets[:-1] + uncut.cut_5, reads.offsets[1:] - uncut.cut_3)
+        return [(decode(reads.codes[span]), (reads.qualities[span] + 33).tobytes().decode()) for span in spans]
 
     def candidates(self, pair_id: int) -> pl.DataFrame:
-        """place contig start end strand cigar mate_contig mate_start mate_end mate_cigar chosen mismatches insert_size;
-        the natural logarithms bases intron_lengths splice_sites mate_gap expression junction_frequency;
-        the probabilities model_1 model_2 model_3 both, and probability (by the run's prior and the verdicts)."""
-        chunk, pairs = self._find(pair_id)
-        evidence, choice = self._judged(chunk, pairs)
-        records, _, offsets, *_ = evidence.candidates
-        models = zip(("model_1", "model_2", "model_3", "both"), get_args(Prior), strict=True)
-        rows = candidate_rows(self.contigs, evidence.candidates).with_columns(
-            place=self._places(chunk, pairs),
-            chosen=np.arange(len(records)) == choice.chosen[0],
-            mismatches=records["edits"].sum(axis=1),
-            insert_size=pl.Series(records["insert_size"].copy()).replace(0, None),
-            bases=records["sequence_loglik"].astype(np.float64),
-            **{term: records[term].astype(np.float64) for term in ("intron_lengths", "splice_sites", "mate_gap")},
-            expression=evidence.priors.expression.astype(np.float64),
-            junction_frequency=evidence.priors.junctions.astype(np.float64),
-            **{name: normalised(log_weights(evidence, prior), offsets) for name, prior in models},
-            probability=choice.posteriors,
-        )
-        return rows.sort("chosen", "probability", descending=True, maintain_order=True)
+        """As `weighed_candidates` gives them."""
+        pairs = self._review.kept.take(np.array([pair_id]))
+        return weighed_candidates(self.contigs, pairs.evidence.candidates, self._review.applier.choose(pairs))
 
-    def junction_reads(self, contig: str, start: int, end: int) -> pl.DataFrame:
-        """pair_id sample read mate fate loci probability contig start end strand cigar anchor; a row for each pair."""
-        starts, ends = positions_of(self.contigs, pl.DataFrame({"contig": [contig], "start": [start], "end": [end]}))
-        found = (
-            (chunk, blocks_before(self._blocks(chunk, starts[0], starts[0]), starts, ends))
-            for chunk in self._record.chunks
-        )
-        return pl.concat(
-            self._reads_across(chunk, blocks) for chunk, blocks in found if len(blocks.starts) or not chunk.first_pair
-        )
+    def write_bam(self, path: Path, sample: str, workers: Workers, genome: Genome | None = None) -> Job[None]:
+        """The tags MD and NM need the run's `genome`."""
+        self._check_genome(genome)
+        chunks, kept, applier = self._chunks(sample), self._review.kept, self._review.applier
+        encoder = SampleBam(genome or self.contigs, sample, chunks)
+
+        def encode(chunk: Chunk) -> BamRecords:
+            pairs = kept.whole(chunk)
+            return encoder.records(chunk, kept.whole_reads(chunk, pairs), applier.choose(pairs))
+
+        with SortedBam(path, encoder.header, workers) as bam:
+            yield from visit_chunks(f"Placing {sample}", chunks, workers, encode, bam.add)
+            yield from bam.finish()
+
+    @cached_property
+    def _moved_rows(self) -> pl.DataFrame:
+        if not (revision := self._review.revision):
+            return schema.PAIRS.schema.to_frame()
+        return pair_rows(self.contigs, self._review.kept.labels(revision.pairs), revision.after)
+
+    def _reviewed_pairs(self, chunks: Sequence[Chunk]) -> pl.LazyFrame:
+        rows, moved = self._folder.scan_pairs(chunks), self._moved_rows.filter(_is_among("pair_id", chunks))
+        return rows.update(moved.lazy(), "pair_id", include_nulls=True) if len(moved) else rows
+
+    # By position
 
     def region(self, contig: str, start: int, end: int, sample: str | None = None) -> Region:
         """The depth of aligned bases, and the junctions whose introns overlap the region."""
@@ -233,136 +206,82 @@ class StoredPlacement:
         origin, length = int(self.contigs.starts[number]) - 1, int(self.contigs.lengths[number])
         start = min(max(start, 1), length)
         low, high = origin + start, origin + min(max(end, start), length) + 1
-        reaching = self._junctions.filter(
-            pl.col("contig") == contig, pl.col("end") >= start, pl.col("placed_reads") > 0
+        return describe_region(*self._blocks_and_introns(low, high, sample), origin, low, high)
+
+    def junction_reads(self, contig: str, start: int, end: int) -> pl.DataFrame:
+        """A row for each pair that is placed across a junction: `pair_id sample read mate fate loci probability`, then
+        `contig start end strand cigar` of that mate, and its shorter overhang as `anchor`."""
+        starts, ends = positions_of(self.contigs, pl.DataFrame({"contig": [contig], "start": [start], "end": [end]}))
+        kept, is_junction = self._review.kept, (pl.col("start") == starts[0]) & (pl.col("end") == ends[0])
+        introns = self._with_moved(self._folder.placed_across(starts, ends), chosen_introns, is_junction)
+        pairs = kept.take(introns["id"].sort().to_numpy())
+        placed = self._review.applier.choose(pairs)
+        introns = chosen_introns(*placed, pairs.ids).filter(is_junction)
+        mates = mate_rows(self.contigs, placed.evidence.candidates, placed.choice.chosen)
+        rows = pair_rows(self.contigs, kept.labels(pairs), placed).drop(_RANGE)
+        rows = rows.insert_column(rows.get_column_index("fate"), introns["mate"] + 1)
+        own = mates[2 * np.arange(len(rows)) + introns["mate"].to_numpy()]
+        return rows.hstack(own).with_columns(anchor=introns["overhang"])
+
+    def alignments(self, locus: Locus, sample: str | None = None, genome: Genome | None = None) -> pl.DataFrame:
+        """As `tables.alignments`, by `start`: each aligned mate that overlaps the locus, if only by an intron.
+
+        Only a run of an older version, for which `needs_genome` is true, needs its `genome`.
+        """
+        self._check_genome(genome)
+        low = high = 0
+        if (number := self.contigs.numbers.get(locus.contig)) is not None:
+            first, length = int(self.contigs.starts[number]), int(self.contigs.lengths[number])
+            low, high = first + max(locus.start, 1) - 1, first + min(locus.end, length)
+        pair_ids = pl.concat(self._blocks_and_introns(low, high, sample))["id"].unique().sort().to_numpy()
+        parts = [ALIGNMENTS.to_frame()]
+        for start in range(0, len(pair_ids), _PAIRS_AT_ONCE):
+            pairs = self._review.kept.take(pair_ids[start : start + _PAIRS_AT_ONCE])
+            for mates in np.unique(pairs.mates):
+                parts.append(self._alignments(pairs.take(np.flatnonzero(pairs.mates == mates)), low, high, genome))
+        return pl.concat(parts).sort("start", "read_id", "mate")
+
+    def _alignments(self, pairs: Pairs, low: int, high: int, genome: Genome | None) -> pl.DataFrame:
+        kept, placed = self._review.kept, self._review.applier.choose(pairs)
+        mates, blocks = placed_mates(kept.reads(pairs), placed), chosen_blocks(*placed, pairs.ids)
+        known = self._folder.reference_bases(
+            kept.chunks_of(pairs.ids), blocks["start"].to_numpy(), blocks["end"].to_numpy(), genome
         )
-        first = origin + int(reaching["start"].to_numpy().min(initial=start))
-        return describe_region([self._blocks(chunk, first, high) for chunk in self._chunks(sample)], origin, low, high)
+        aligned = mates.aligned
+        rows = np.flatnonzero((aligned.cigars.lengths > 0) & (aligned.starts < high) & (aligned.ends > low))
+        return alignment_rows(self.contigs, kept.labels(pairs), mates, rows, known)
 
-    def intron_lengths(self) -> IntronLengths:
-        return self._record.introns
+    def _blocks_and_introns(self, low: int, high: int, sample: str | None) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """`start end id` of those that overlap a range of the axis."""
+        wanted = (pl.col("start") < high) & (pl.col("end") > low) & _is_among("id", self._chunks(sample)) & (low < high)
+        return (
+            self._with_moved(self._folder.placed_blocks(low, high), chosen_blocks, wanted),
+            self._with_moved(self._folder.placed_introns(low, high), chosen_introns, wanted),
+        )
 
-    def observed_intron_lengths(self) -> pl.DataFrame:
-        """length count: of the annotation's introns if the model was fitted to them, else of the run's surest."""
-        return self._folder.table("intron lengths")
+    def _with_moved(
+        self, stored: pl.DataFrame, chosen: Callable[[Evidence, Choice, IntArray], pl.DataFrame], wanted: pl.Expr
+    ) -> pl.DataFrame:
+        """The `wanted` rows of a position index, where those of the pairs that the verdicts move are `chosen` anew."""
+        if revision := self._review.revision:
+            staying = stored.filter(~pl.col("id").is_in(pl.Series(revision.pairs.ids).implode()))
+            stored = pl.concat([staying, chosen(*revision.after, revision.pairs.ids).select(stored.columns)])
+        return stored.filter(wanted)
 
-    def write_bam(self, path: Path, sample: str, workers: Workers, genome: Genome | None = None) -> Job[None]:
-        """MD and NM need the run's `genome`."""
-        chunks, judge = self._chunks(sample), self._judge
-        encoder = SampleBam(genome or self.contigs, self.summary.settings, chunks)
-
-        def encode(chunk: Chunk) -> BamRecords:
-            evidence, choice = judge.choose(self._store.evidence(chunk), chunk.first_pair + np.arange(chunk.pairs))
-            return encoder.records(self._store, chunk, self._store.load(chunk, Reads), evidence.candidates, choice)
-
-        with SortedBam(path, encoder.header, workers) as bam:
-            yield from visit_chunks(f"Placing {sample}", chunks, workers, encode, bam.add)
-            yield from bam.finish()
+    def _samples(self, sample: str | None) -> list[str]:
+        if sample is not None and sample not in self._folder.samples:
+            raise FlatError(f"The run has no sample {sample!r}.")
+        return self._folder.samples if sample is None else [sample]
 
     def _chunks(self, sample: str | None) -> list[Chunk]:
-        return [chunk for chunk in self._record.chunks if sample in (None, self._samples[chunk.sample])]
+        names = set(self._samples(sample))
+        return [chunk for chunk in self._review.kept.chunks if self._folder.samples[chunk.sample] in names]
 
-    def _find(self, pair_id: int) -> tuple[Chunk, IntArray]:
-        chunk = next(chunk for chunk in self._record.chunks if pair_id < chunk.first_pair + chunk.pairs)
-        return chunk, np.array([pair_id - chunk.first_pair])
+    def _check_genome(self, genome: Genome | None) -> None:
+        if genome and not np.array_equal(genome.starts, self.contigs.starts):
+            raise FileError(genome.path, "is not the genome that this run was made with")
 
-    def _judged(self, chunk: Chunk, pairs: IntArray | None = None) -> tuple[Evidence, Choice]:
-        evidence = (
-            self._store.evidence(chunk) if pairs is None else self._store.evidence(chunk, mapped=True).take(pairs)
-        )
-        return self._judge.choose(evidence, chunk.first_pair + (np.arange(chunk.pairs) if pairs is None else pairs))
 
-    def _places(self, chunk: Chunk, pairs: IntArray) -> pl.Series:
-        """The names of the candidates as the run found them, which stay the same when a verdict clips one."""
-        return candidate_rows(self.contigs, self._store.evidence(chunk, mapped=True).take(pairs).candidates)["place"]
-
-    def _pair_rows(self, chunk: Chunk, pairs: IntArray, evidence: Evidence, choice: Choice) -> pl.DataFrame:
-        names = self._store.load(chunk, Reads, mapped=True).names.take(pairs)
-        return pair_rows(self.contigs, chunk.first_pair + pairs, self._samples[chunk.sample], names, evidence, choice)
-
-    def _blocks(self, chunk: Chunk, low: int, high: int) -> PlacedBlocks:
-        blocks = blocks_near(self._store.load(chunk, PlacedBlocks, mapped=True), low, high)
-        if not (revision := self._revisions.get(chunk)):
-            return blocks
-        moved = blocks_near(placed_blocks(*revision.after, revision.pairs), low, high)
-        return with_moved(blocks, revision.pairs, moved)
-
-    def _reads_across(self, chunk: Chunk, blocks: PlacedBlocks) -> pl.DataFrame:
-        order = blocks.records["pair"].argsort()
-        records = blocks.records[order]
-        pairs = records["pair"].astype(np.int64)
-        evidence, choice = self._judged(chunk, pairs)
-        mates = mate_rows(self.contigs, evidence.candidates, choice.chosen)[2 * np.arange(len(pairs)) + records["mate"]]
-        rows = (
-            self._pair_rows(chunk, pairs, evidence, choice)
-            .drop(_PLACE)
-            .insert_column(3, pl.Series("mate", records["mate"] + 1))
-        )
-        return rows.hstack(mates).with_columns(anchor=records["overhang"].astype(np.int64))
-
-    @cached_property
-    def _junctions(self) -> pl.DataFrame:
-        table = self._folder.table("junctions")
-
-        def among(rows: pl.DataFrame) -> pl.Expr:
-            return pl.col("entry").is_in(table.join(rows, _PLACE, "semi")["entry"].implode())
-
-        probable, rejected = (
-            pl.col("probability") >= self.summary.settings.min_junction_probability,
-            among(self._rejected),
-        )
-        return table.with_columns(
-            probable=probable,
-            rejected=rejected,
-            accepted=(probable | among(junctions_judged(self._verdicts, Verdict.ACCEPTED))) & ~rejected,
-        )
-
-    def _marked(self, condition: pl.Expr) -> NDArray[np.bool_]:
-        marks = np.zeros(self._record.entries, bool)
-        marks[self._junctions.filter(condition)["entry"].to_numpy()] = True
-        return marks
-
-    @cached_property
-    def _judge(self) -> VerdictApplier:
-        picks = {}
-        if len(self._chosen):
-            wanted = self._chosen.lazy()
-            found = self._folder.pairs(self._record.chunks).join(wanted, ["sample", "read"]).select("pair_id", "place")
-            for pair_id, place in found.collect().iter_rows():
-                if (
-                    number := self._places(*self._find(pair_id)).index_of(place)
-                ) is not None:  # a later run may lack it
-                    picks[pair_id] = number
-        improbable, rejected = self._marked(~pl.col("probable")), self._marked(pl.col("rejected"))
-        unaccepted = np.append(~self._marked(pl.col("accepted"))[:-1], False)
-        return VerdictApplier(self.summary.settings.prior, improbable, rejected, unaccepted, picks)
-
-    @cached_property
-    def _revisions(self) -> dict[Chunk, _Revision]:
-        if not (len(self._rejected) or len(self._chosen)):
-            return {}
-        unjudged = replace(self._judge, rejected=np.zeros_like(self._judge.rejected), picks={})
-        starts, ends = positions_of(self.contigs, self._junctions.filter("rejected"))
-        picked, revisions = np.array(list(self._judge.picks), np.int64), {}
-        for chunk in self._record.chunks:
-            own = picked[(picked >= chunk.first_pair) & (picked < chunk.first_pair + chunk.pairs)] - chunk.first_pair
-            across = blocks_before(self._store.load(chunk, PlacedBlocks, mapped=True), starts, ends)
-            pairs = np.union1d(own, across.records["pair"])
-            if len(pairs):
-                evidence, ids = (
-                    self._store.evidence(chunk, mapped=True).take(pairs).detached(),
-                    chunk.first_pair + pairs,
-                )
-                revisions[chunk] = _Revision(pairs, unjudged.choose(evidence, ids), self._judge.choose(evidence, ids))
-        return revisions
-
-    @cached_property
-    def _junction_reads(self) -> pl.DataFrame:
-        """entry sample placed_reads unique_reads, and with UMIs molecules."""
-        parts = [self._folder.table("junction reads")]
-        for chunk, revision in self._revisions.items():
-            for sign, placed in ((-1, revision.before), (1, revision.after)):
-                across = placed_across(*placed, self._shares(chunk, revision.pairs))
-                parts.append(across.select("entry", pl.lit(chunk.sample).alias("sample"), READ_COUNTS * sign))
-        counts = pl.concat(parts, how="vertical_relaxed").group_by("entry", "sample").agg(READ_COUNTS.sum())
-        return counts.with_columns(map(whole, self._molecule_column)).sort("entry", "sample")
+def _is_among(pair_id: str, chunks: Sequence[Chunk]) -> pl.Expr:
+    """Whether a column's pair is in some consecutive chunks, as a sample's are."""
+    return pl.col(pair_id).is_between(chunks[0].first_pair, chunks[-1].first_pair + chunks[-1].pairs, "left")

@@ -138,14 +138,19 @@ def _find_differences(index: Index, bases: Ragged, candidates: Candidates, found
     return count
 
 
-def differing_bases(genome: Genome, reads: Reads, candidates: Candidates) -> ReferenceBases:
-    """The genome's bases under the mismatches and deletions of all candidates, since a verdict may choose any."""
-    found = np.empty(8 * len(candidates.records), np.int64)
-    while (count := _find_differences(genome.index, reads.bases, candidates, found)) > len(found):
-        found = np.empty(count, np.int64)
-    positions = np.sort(found[:count])
+def bases_at(genome: Genome, positions: IntArray) -> ReferenceBases:
+    """`positions` may be in any order, and repeat."""
+    positions = np.sort(positions)
     positions = positions[np.diff(positions, prepend=-1) > 0]
     codes = genome.codes_at(positions)
     if (unknown := codes == UNKNOWN).any():
         codes[unknown] = unknown_codes(genome, positions[unknown])
     return ReferenceBases(positions, codes)
+
+
+def differing_bases(genome: Genome, reads: Reads, candidates: Candidates) -> ReferenceBases:
+    """The genome's bases under the mismatches and deletions of all candidates, since a verdict may choose any."""
+    found = np.empty(8 * len(candidates.records), np.int64)
+    while (count := _find_differences(genome.index, reads.bases, candidates, found)) > len(found):
+        found = np.empty(count, np.int64)
+    return bases_at(genome, found[:count])

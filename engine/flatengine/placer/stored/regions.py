@@ -1,16 +1,14 @@
-"""What is placed in a stretch of the genome, from each chunk's blocks in order of position."""
+"""What is placed in a stretch of the genome: the depth of aligned bases, and the reads across each junction."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from flatengine.core.arrays import IntArray, expand_ranges
-from flatengine.placer.evidence.records import MAX_LENGTH
-from flatengine.placer.evidence.store import PlacedBlocks
-
-_LONGEST_BLOCK = 2 * MAX_LENGTH  # deletions included
+from flatengine.core.arrays import IntArray
+from flatengine.core.ragged import value_indices
+from flatengine.placer.evidence.columns import Evidence
+from flatengine.placer.inference.posterior import Choice
 
 
 @dataclass(frozen=True)
@@ -20,39 +18,42 @@ class Region:
     junctions: pl.DataFrame  # start end reads
 
 
-def _take(blocks: PlacedBlocks, numbers: IntArray) -> PlacedBlocks:
-    return PlacedBlocks(blocks.starts[numbers], blocks.records.take(numbers))
+def chosen_block_indices(evidence: Evidence, choice: Choice) -> tuple[IntArray, IntArray]:
+    """The indices of the chosen candidates' blocks, and the row of each one's pair."""
+    placed = np.flatnonzero(choice.chosen >= 0)
+    blocks = value_indices(evidence.blocks.offsets, choice.chosen[placed])
+    return blocks.values, placed.repeat(blocks.lengths)
 
 
-def blocks_near(blocks: PlacedBlocks, low: int, high: int) -> PlacedBlocks:
-    """Those that touch a range, and a few more."""
-    return _take(blocks, np.arange(*blocks.starts.searchsorted([low - _LONGEST_BLOCK, high])))
+def chosen_blocks(evidence: Evidence, choice: Choice, pair_ids: IntArray) -> pl.DataFrame:
+    """`start end id` of each block of the chosen candidates: its range on the axis, and its pair."""
+    indices, rows = chosen_block_indices(evidence, choice)
+    blocks = evidence.blocks.records
+    return pl.DataFrame({"start": blocks["start"][indices], "end": blocks["end"][indices], "id": pair_ids[rows]})
 
 
-def blocks_before(blocks: PlacedBlocks, starts: IntArray, ends: IntArray) -> PlacedBlocks:
-    """Those that one of some introns follows."""
-    firsts, lasts = blocks.starts.searchsorted([starts - _LONGEST_BLOCK, starts])
-    introns, numbers = np.arange(len(starts)).repeat(lasts - firsts), expand_ranges(firsts, lasts - firsts)
-    records = blocks.records.take(numbers)
-    return _take(blocks, numbers[(records["end"] == starts[introns]) & (records["next_start"] == ends[introns])])
+def chosen_introns(evidence: Evidence, choice: Choice, pair_ids: IntArray) -> pl.DataFrame:
+    """The same for their introns, with the first `mate` (0 or 1) that has each, and that mate's shorter `overhang`."""
+    indices, rows = chosen_block_indices(evidence, choice)
+    blocks = evidence.blocks.records
+    precedes_intron = blocks["spliced"][indices] & ~blocks["repeated"][indices]
+    left, right = blocks.take(indices[precedes_intron]), blocks.take(indices[precedes_intron] + 1)
+    return pl.DataFrame(
+        {
+            "start": left["end"],
+            "end": right["start"],
+            "id": pair_ids[rows[precedes_intron]],
+            "mate": left["mate"],
+            "overhang": np.minimum(left["end"] - left["start"], right["end"] - right["start"]),
+        }
+    )
 
 
-def with_moved(blocks: PlacedBlocks, pairs: IntArray, moved: PlacedBlocks) -> PlacedBlocks:
-    """With other blocks in place of those of some pairs."""
-    kept = _take(blocks, np.flatnonzero(~np.isin(blocks.records["pair"], pairs)))
-    both = PlacedBlocks(np.append(kept.starts, moved.starts), np.append(kept.records, moved.records))
-    return _take(both, both.starts.argsort())
-
-
-def describe_region(parts: Sequence[PlacedBlocks], origin: int, low: int, high: int) -> Region:
-    """`origin` is the position just before the contig."""
-    starts = np.concatenate([part.starts for part in parts])
-    ends, nexts = (np.concatenate([part.records[name] for part in parts]) for name in ("end", "next_start"))
-    starts, stops = np.sort(np.clip(starts, low, high)), np.sort(np.clip(ends, low, high))
-    edges = np.sort(np.concatenate([[low, high], starts, stops]))
+def describe_region(blocks: pl.DataFrame, introns: pl.DataFrame, origin: int, low: int, high: int) -> Region:
+    """From what overlaps the axis between `low` and `high`. `origin` is the position just before the contig."""
+    starts, ends = (np.sort(np.clip(blocks[name].to_numpy(), low, high)) for name in ("start", "end"))
+    edges = np.sort(np.concatenate([[low, high], starts, ends]))
     edges = edges[np.append(True, edges[1:] > edges[:-1])]
-    depth = starts.searchsorted(edges[:-1], "right") - stops.searchsorted(edges[:-1], "right")
-    spliced = (nexts > low) & (ends < high)
-    introns = pl.DataFrame({"start": ends[spliced] - origin, "end": nexts[spliced] - origin - 1})
-    counts = introns.group_by("start", "end").agg(reads=pl.len().cast(pl.Int64)).sort("start", "end")
-    return Region(edges - origin, depth, counts)
+    depth = starts.searchsorted(edges[:-1], "right") - ends.searchsorted(edges[:-1], "right")
+    counts = introns.group_by(pl.col("start") - origin, pl.col("end") - origin - 1).agg(reads=pl.len().cast(pl.Int64))
+    return Region(edges - origin, depth, counts.sort("start", "end"))

@@ -1,5 +1,7 @@
 """Candidates and choices as the rows that people see: 1-based, inclusive, and on named contigs."""
 
+from typing import NamedTuple, get_args
+
 import numpy as np
 import polars as pl
 
@@ -8,9 +10,16 @@ from flatengine.core.arrays import IntArray
 from flatengine.core.ragged import Ragged, row_ids
 from flatengine.genome.contigs import Contigs
 from flatengine.genome.coordinates import ranges_of
-from flatengine.placer.evidence.columns import Candidates, Evidence, fragment_ranges
-from flatengine.placer.evidence.store import PLACED_BLOCK, PlacedBlocks
-from flatengine.placer.inference.posterior import FATES, Choice
+from flatengine.placer.evidence.columns import Candidates, Evidence, fragment_ranges, normalised
+from flatengine.placer.inference.posterior import FATES, Choice, log_weights
+from flatengine.placer.settings import Prior
+
+
+class Placed(NamedTuple):
+    """Some pairs' evidence, and the choice that was made from it."""
+
+    evidence: Evidence
+    choice: Choice
 
 
 def _cigar_texts(cigars: Ragged) -> pl.Series:
@@ -25,12 +34,12 @@ def _cigar_texts(cigars: Ragged) -> pl.Series:
     return pl.DataFrame({"row": np.arange(cigars.rows)}).join(texts, "row", "left", maintain_order="left")["cigar"]
 
 
-def mate_rows(contigs: Contigs, candidates: Candidates, numbers: IntArray) -> pl.DataFrame:
+def mate_rows(contigs: Contigs, candidates: Candidates, indices: IntArray) -> pl.DataFrame:
     """`contig start end strand cigar`, two rows for each of some candidates; null for a mate that is not aligned."""
-    records = candidates.records.take(numbers)
+    records = candidates.records.take(indices)
     rows = ranges_of(contigs, records["starts"].ravel(), records["ends"].ravel()).with_columns(
         strand=pl.Series(["+", "-"]).gather(records["reverse"].ravel().astype(np.int64)),
-        cigar=_cigar_texts(candidates.mate_cigars(numbers)),
+        cigar=_cigar_texts(candidates.mate_cigars(indices)),
     )
     return rows.select(pl.when(pl.col("cigar").is_not_null()).then(pl.all()))
 
@@ -44,32 +53,42 @@ def candidate_rows(contigs: Contigs, candidates: Candidates) -> pl.DataFrame:
     return both.select("place", pl.exclude("place", "mate_place"))
 
 
-def pair_rows(
-    contigs: Contigs, pair_ids: IntArray, sample: str, names: Ragged, evidence: Evidence, choice: Choice
-) -> pl.DataFrame:
-    placed = choice.chosen >= 0
-    starts, ends = np.full((2, len(placed)), contigs.starts[0])
-    starts[placed], ends[placed] = fragment_ranges(evidence.candidates.records.take(choice.chosen[placed]))
-    places = ranges_of(contigs, starts, ends).with_columns(probability=choice.probabilities)
-    return places.select(
-        pl.Series("pair_id", pair_ids),
-        pl.lit(sample).alias("sample"),
-        names.as_strings().alias("read"),
+def weighed_candidates(contigs: Contigs, found: Candidates, placed: Placed) -> pl.DataFrame:
+    """One pair's candidates, the chosen first and then by probability.
+
+    The columns are `place contig start end strand cigar mate_contig mate_start mate_end mate_cigar chosen mismatches
+    insert_size`; the log-likelihood's terms and the log-priors in nats, `bases intron_lengths splice_sites mate_gap
+    expression junction_frequency`; and the posteriors `model_1 model_2 model_3 both`, and `probability` under the run's
+    prior and the verdicts. `place` is of the candidates as the run `found` them, so it stays when a verdict clips one.
+    """
+    evidence, choice = placed
+    records, offsets = evidence.candidates.records, evidence.candidates.offsets
+    models = zip(("model_1", "model_2", "model_3", "both"), get_args(Prior), strict=True)
+    rows = candidate_rows(contigs, evidence.candidates).with_columns(
+        place=candidate_rows(contigs, found)["place"],
+        chosen=np.arange(len(records)) == choice.chosen[0],
+        mismatches=records["edits"].sum(axis=1),
+        insert_size=pl.Series(records["insert_size"].copy()).replace(0, None),
+        bases=records["sequence_loglik"].astype(np.float64),
+        **{term: records[term].astype(np.float64) for term in ("intron_lengths", "splice_sites", "mate_gap")},
+        expression=evidence.priors.expression.astype(np.float64),
+        junction_frequency=evidence.priors.junctions.astype(np.float64),
+        **{name: normalised(log_weights(evidence, prior), offsets) for name, prior in models},
+        probability=choice.posteriors,
+    )
+    return rows.sort("chosen", "probability", descending=True, maintain_order=True)
+
+
+def pair_rows(contigs: Contigs, labels: pl.DataFrame, placed: Placed) -> pl.DataFrame:
+    """As `schema.PAIRS`, given its `pair_id sample read` as `labels`."""
+    evidence, choice = placed
+    has_locus = choice.chosen >= 0
+    starts, ends = np.full((2, len(has_locus)), contigs.starts[0])
+    starts[has_locus], ends[has_locus] = fragment_ranges(evidence.candidates.records.take(choice.chosen[has_locus]))
+    ranges = ranges_of(contigs, starts, ends).with_columns(probability=choice.probabilities.astype(np.float64))
+    return ranges.select(
+        *labels,
         pl.Series("fate", [fate.value for fate in FATES]).gather(choice.fates),
         pl.Series("loci", choice.loci),
-        pl.when(pl.Series(placed)).then(pl.col("probability", "contig", "start", "end")),
+        pl.when(pl.Series(has_locus)).then(pl.col("probability", "contig", "start", "end")),
     )
-
-
-def placed_blocks(evidence: Evidence, choice: Choice, pairs: IntArray) -> PlacedBlocks:
-    """`pairs` numbers the evidence's pairs within their chunk."""
-    numbers = row_ids(evidence.blocks.offsets)
-    owning = row_ids(evidence.candidates.offsets)[numbers]
-    kept, starts = np.flatnonzero(choice.chosen[owning] == numbers), evidence.blocks.records["start"]
-    kept = kept[starts[kept].argsort()]
-    blocks, records = evidence.blocks.records.take(kept), np.zeros(len(kept), PLACED_BLOCK)
-    records["end"], records["pair"], records["mate"] = blocks["end"], pairs[owning[kept]], blocks["mate"]
-    following = evidence.blocks.records.take(kept + blocks["spliced"])
-    records["next_start"] = following["start"] * (blocks["spliced"] & ~blocks["repeated"])
-    records["overhang"] = np.minimum(blocks["end"] - blocks["start"], following["end"] - following["start"])
-    return PlacedBlocks(starts[kept], records)
