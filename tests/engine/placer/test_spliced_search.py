@@ -122,7 +122,7 @@ class Twin:
         names = Ragged.from_strings(map(str, range(len(fragments))))
         bases = Ragged.from_rows([encode(read.bases) for read in mates], np.uint8)
         qualities = np.concatenate([read.qualities for read in mates]).astype(np.uint8)
-        reads = Reads(*names, *bases, qualities, np.empty(0, np.int64))
+        reads = Reads.of(names, bases, qualities)
         seeds = find_seeds(self.genome.index, reads, seeks_adapters=False)
         return find_candidates(self.genome, self.scoring(sense_share), self.known_sites(usages or {}), reads, seeds)
 

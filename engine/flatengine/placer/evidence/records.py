@@ -1,6 +1,6 @@
 """The records that the placer's kernels and its evidence store share, and the limits that their sizes rest on.
 
-A *cost* is a negative log-likelihood in nats, relative to a read that matches perfectly; `placer.models.likelihood`
+A *cost* is a negative log-likelihood in nats, relative to a read that matches perfectly; `placer.evidence.likelihood`
 states its terms. Positions lie in the index's text, and ranges are half-open. The reverse strand is the forward one
 mirrored about zero, so that the base at `p` pairs with that at `-1 - p`, and a boundary `b` becomes `-b`: code that
 works rightwards then serves both directions.
@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Record = Any  # for a kernel that does not name the kind of its record
 Records = NDArray[np.void]
 
 MAX_LENGTH = 1000  # bases of a read; it sizes the search's scratch records. A guess, well over any short read.
@@ -40,7 +39,6 @@ READ_THROUGH = 1  # it ran into the adapter
 BOUNDED = 2  # a limit on work or room cut its search short
 IN_REPEAT = 4  # it has too many loci or candidates to list, or is one tandem repeat
 TOO_SHORT = 8  # to be seeded
-REPETITIVE = IN_REPEAT
 
 # Flags for the ends of a block that a soft clip adjoins.
 CLIPPED_START, CLIPPED_END = 1, 2

@@ -95,17 +95,6 @@ def _origins(batch: ReadBatch, contig_starts: IntArray) -> IntArray:
     return np.where((origins.multiread & (starts >= 0))[:, None], ranges, -1).ravel()
 
 
-def _as_columns(batch: ReadBatch, contig_starts: IntArray) -> Reads:
-    return Reads(
-        letters=batch.names.values,
-        name_offsets=batch.names.offsets,
-        codes=batch.bases.values,
-        offsets=batch.bases.offsets,
-        qualities=batch.qualities,
-        origins=_origins(batch, contig_starts),
-    )
-
-
 class LaneReader:
     """A run's read files. Opening checks the top of each, so that a wrong one is refused before any work."""
 
@@ -161,7 +150,7 @@ class LaneReader:
                     stack.enter_context(unchanged(path))
                 for batch in filter(len, file.batches(workers, CHUNK_PAIRS)):
                     _check_lengths(file, batch)
-                    reads = _as_columns(batch, contig_starts[number])
+                    reads = Reads.of(batch.names, batch.bases, batch.qualities, _origins(batch, contig_starts[number]))
                     yield LaneBatch(
                         chunk=Chunk(sample=sample, first_pair=pairs, pairs=len(batch), lane=number),
                         reads=reads,

@@ -28,8 +28,8 @@ from flatengine.placer.models.strandedness import KIT_SHARES, ExonStrands, Tally
 from flatengine.placer.passes.lanes import Lanes
 from flatengine.placer.passes.survey import LayoutReads, Survey
 from flatengine.placer.priors.catalogue import Catalogue, KeySet, block_keys, introns_of, junction_keys
-from flatengine.placer.priors.estimation import count_junctions, weighed_by_likelihood
-from flatengine.placer.priors.frequencies import set_shares
+from flatengine.placer.priors.estimation import weighed_by_likelihood
+from flatengine.placer.priors.frequencies import count_junctions, set_shares
 from flatengine.placer.search.blocks import cut_into_blocks
 from flatengine.placer.search.candidates import find_candidates
 from flatengine.placer.search.loci import split_chained_loci

@@ -1,7 +1,7 @@
 """The candidate search: seed, extend across introns, and pair the mates.
 
 It takes the place of ABMapper in Lou et al. 2011 (Methods: Workflow), and gives each candidate the terms of the
-likelihood that `placer.models.likelihood` states. A batch of reads goes through the modules in this order:
+likelihood that `placer.evidence.likelihood` states. A batch of reads goes through the modules in this order:
 
 - `seeds` cuts adapters (`adapters`) and finds exact matches in the index;
 - `extension` grows each seed into a tree of paths (`paths`), with new indels and introns from `branches`;

@@ -59,7 +59,7 @@ _MOTIFS = len(_NEAR) // 2
 
 @inlined
 def clip_cost(scoring: Scoring, orientation: int, length: int) -> float:
-    """A soft clip's part of the sequence term of `placer.models.likelihood`, as a cost that is affine in its length."""
+    """A soft clip's part of the sequence term of `placer.evidence.likelihood`: a cost affine in its length."""
     return scoring.clip[orientation] + (MATCH_LOG_ODDS + _CLIP_EXTENSION_COST) * length if length else 0.0
 
 
@@ -67,7 +67,7 @@ def clip_cost(scoring: Scoring, orientation: int, length: int) -> float:
 def _try_indel(text: Text, scoring: Scoring, read: PackedRead, tree: Tree, number: int, shift: int) -> None:
     """Add a deletion of `shift` bases, or an insertion if that is negative.
 
-    Its part of the sequence term of `placer.models.likelihood` is an affine gap cost, less ln of the number of
+    Its part of the sequence term of `placer.evidence.likelihood` is an affine gap cost, less ln of the number of
     positions at which it gives the same read. Inserted bases cost ln 4 each, unless they repeat those before them.
     """
     node = tree.nodes[number]

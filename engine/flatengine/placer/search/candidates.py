@@ -1,4 +1,4 @@
-"""The candidates of a batch of pairs, each with the four terms that `placer.models.likelihood` states.
+"""The candidates of a batch of pairs, each with the four terms that `placer.evidence.likelihood` states.
 
 The search charges a known junction by its usage, to find the right paths. A candidate's terms are the likelihood's
 alone, so its introns are scored again here; their usage comes back later, as the prior of model 3.
@@ -183,7 +183,7 @@ def _find_candidates(
 
 
 def find_candidates(genome: Genome, scoring: Records, sites: Sites, reads: Reads, seeds: Seeds) -> Candidates:
-    """`scoring` holds one SCORING record, and `sites` the known junctions. A pair that is IN_REPEAT has none."""
+    """`scoring` holds one SCORING record, and `sites` the known junctions. A pair IN_REPEAT gets no candidates."""
     pairs = reads.pairs
     context = SearchContext(genome.index.text, scoring[0], sites)
     batch = _Batch(reads.bases, reads.qualities, seeds, reads.mates)

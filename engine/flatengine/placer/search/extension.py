@@ -31,7 +31,8 @@ _MIN_CLIPPED_BLOCK = 8  # bases between an indel or intron and a soft clip. A gu
 @inlined
 def _walk(context: SearchContext, read: PackedRead, tree: Tree, number: int) -> None:
     """Follow a node to its next mismatch. Its path may end there in a clip, leave by a known junction on the way, or
-    go on through the mismatch, whose cost by base quality is part of the sequence term of `placer.models.likelihood`.
+    go on through the mismatch, whose cost by base quality is part of the sequence term of
+    `placer.evidence.likelihood`.
     """
     scoring, sites = context.scoring, context.sites
     node = tree.nodes[number]

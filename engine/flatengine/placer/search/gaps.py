@@ -1,4 +1,4 @@
-"""The mate-gap term of `placer.models.likelihood`: how well two mates' alignments make one fragment.
+"""The mate-gap term of `placer.evidence.likelihood`: how well two mates' alignments make one fragment.
 
 Beyond the paper, the gap is also weighed by the known junctions that lie in it.
 """

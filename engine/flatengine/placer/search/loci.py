@@ -8,7 +8,8 @@ import numpy as np
 
 from flatengine.core.arrays import IntArray
 from flatengine.core.ragged import row_ids, value_indices
-from flatengine.placer.evidence.columns import Candidates, log_likelihoods
+from flatengine.placer.evidence.columns import Candidates
+from flatengine.placer.evidence.likelihood import log_likelihoods
 
 
 def _leaders(groups: IntArray, starts: IntArray, ends: IntArray, ranking: IntArray) -> IntArray:

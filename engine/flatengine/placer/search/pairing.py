@@ -146,7 +146,7 @@ def _is_significant(scoring: Scoring, length: int, cost: float) -> bool:
 def _pair_discordantly(scoring: Scoring, pair: Pair) -> None:
     """Combine the alignments of each mate that is significant by itself, wherever they lie.
 
-    With both, the mate-gap term of `placer.models.likelihood` is that of a second mate that could lie anywhere in the
+    With both, the mate-gap term of `placer.evidence.likelihood` is that of a second mate that could lie anywhere in the
     genome. With one, it is 0.
     """
     first, second = pair.mates[0], pair.mates[1]

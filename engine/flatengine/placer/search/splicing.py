@@ -1,4 +1,4 @@
-"""The look-up of known junctions by position, and the two terms of `placer.models.likelihood` that score an intron:
+"""The look-up of known junctions by position, and the two terms of `placer.evidence.likelihood` that score an intron:
 its length and its splice sites."""
 
 from typing import NamedTuple
