@@ -1,18 +1,18 @@
 """The one door to numba: compile options, the disk cache, and the processor instructions that Python lacks.
 
 `kernel` is called from Python; `subkernel` and `inlined` are called from kernels. None of them may allocate or
-return an array, so callers pass outputs and scratch space in. That lets numba drop reference counting, which
+return an array, so callers pass outputs and scratch arrays in. That lets numba drop reference counting, which
 otherwise costs more than the work in a small function.
+
+The cache and the `_nrt` option use numba's private API, so pyproject.toml caps numba at the tested minor version.
 """
 
 import hashlib
-import inspect
 import pickle
 import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -26,43 +26,38 @@ from numba.extending import intrinsic, register_jitable
 
 from flatengine.core.errors import FileError
 from flatengine.core.files import cache_folder, whole_output
+from flatengine.core.sources import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_SEAL_BYTES = hashlib.sha256().digest_size
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 # Widens a narrow or unsigned element in a kernel. There it is a plain integer, and so it is for the type checker.
 int64 = cast(Callable[[Any], int], np.int64)
 
 
-@cache
-def _source_digest(module_name: str) -> bytes:
-    """Covers a module and the engine modules that it imports from, whose functions and constants are compiled in."""
-    source = Path(inspect.getfile(sys.modules[module_name])).read_bytes()
-    imported = [line.split()[1].decode() for line in source.splitlines() if line.startswith(b"from flatengine.")]
-    return hashlib.sha256(source + b"".join(map(_source_digest, imported))).digest()
-
-
 class _Cache(caching.NullCache):
     """numba's own cache misses edits to a callee, compiles again when the program is moved or frozen, trusts a
-    damaged file, and fails the run on a full disk. Here a file is a seal, then the machine code."""
+    damaged file, and fails the run on a full disk. Here a file is a checksum of the source and the machine
+    code, followed by that code."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._module, self._name = function.__module__, function.__name__
+        self._module = function.__module__
+        self._name = function.__name__
         self._folder = cache_folder() / ("checked kernels" if numba.config.BOUNDSCHECK else "kernels") / self._module
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         variant = repr((signature, codegen.magic_tuple(), numba.__version__, sys.version))
         return self._folder / f"{self._name}-{hashlib.sha256(variant.encode()).hexdigest()[:16]}"
 
-    def _seal(self, code: bytes) -> bytes:
-        return hashlib.sha256(_source_digest(self._module) + code).digest()
+    def _checksum(self, code: bytes) -> bytes:
+        return hashlib.sha256(source_digest(self._module) + code).digest()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(OSError):
             content = self._path(signature, context.codegen()).read_bytes()
-            seal, code = content[:_SEAL_BYTES], content[_SEAL_BYTES:]
-            if seal == self._seal(code):
+            checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+            if checksum == self._checksum(code):
                 rtsys.initialize(context)  # all that machine code needs; the compiler takes ten times as long to load
                 return CompileResult._rebuild(context, *pickle.loads(code))
         return None
@@ -75,20 +70,23 @@ class _Cache(caching.NullCache):
         with suppress(OSError, FileError):
             self._folder.mkdir(parents=True, exist_ok=True)
             with whole_output(self._path(signature, compiled.codegen), synced=False) as draft:
-                draft.write_bytes(self._seal(code) + code)
+                draft.write_bytes(self._checksum(code) + code)
 
 
 def kernel(function: Function) -> Function:
+    """Compiled at its first call and cached on disk. It releases the GIL."""
     dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
     dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
 
 
 def subkernel(function: Function) -> Function:
+    """Compiled into each kernel that calls it. Called from Python, it runs as plain Python."""
     return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
+    """A subkernel that is always inlined, for the small functions of inner loops."""
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
@@ -109,6 +107,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def count_ones(_: Any, word: Any) -> Any:
+    """The population count (popcount) of a 64-bit word."""
     return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
