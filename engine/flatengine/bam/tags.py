@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from flatengine.bam.records import Records
 from flatengine.core.arrays import ByteArray, IntArray
-from flatengine.core.kernels import int64, kernel
+from flatengine.core.kernels import find_byte, int64, kernel
 from flatengine.core.ragged import Ragged
 from flatengine.core.read_names import Names
-from flatengine.core.spans import find_byte, gather, gather_items
+from flatengine.core.spans import gather, gather_items
 
 _TYPES = {"c": "i1", "C": "u1", "s": "<i2", "S": "<u2", "i": "<i4", "I": "<u4", "f": "<f4", "A": "S1"}
 _SIZES = np.array([np.dtype(_TYPES[chr(byte)]).itemsize if chr(byte) in _TYPES else 0 for byte in range(256)])

@@ -120,3 +120,34 @@ def leading_zeros(_: Any, word: Any) -> Any:
 @intrinsic
 def swap_bytes(_: Any, word: Any) -> Any:
     return types.uint64(types.uint64), lambda context, builder, signature, arguments: builder.bswap(arguments[0])
+
+
+def _array(context: Any, builder: Any, signature: Any, arguments: Any, number: int) -> Any:
+    return context.make_array(signature.args[number])(context, builder, arguments[number])
+
+
+@intrinsic
+def copy_bytes(_: Any, target: Any, source: Any) -> Any:
+    """Copy between contiguous slices of bytes, as many as both hold."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        to, start = (_array(context, builder, signature, arguments, number) for number in (0, 1))
+        size = builder.select(builder.icmp_signed("<", to.nitems, start.nitems), to.nitems, start.nitems)
+        cgutils.raw_memcpy(builder, to.data, start.data, size, 1)
+
+    return types.void(target, source), generate
+
+
+@intrinsic
+def find_byte(_: Any, text: Any, byte: Any) -> Any:
+    """The first index of a byte in a contiguous slice, or -1."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, word = _array(context, builder, signature, arguments, 0), ir.IntType(64)
+        function_type = ir.FunctionType(cgutils.voidptr_t, [cgutils.voidptr_t, ir.IntType(32), word])
+        memchr = cgutils.get_or_insert_function(builder.module, function_type, "memchr")
+        found = builder.call(memchr, [array.data, arguments[1], array.nitems])
+        index = builder.sub(builder.ptrtoint(found, word), builder.ptrtoint(array.data, word))
+        return builder.select(cgutils.is_null(builder, found), word(-1), index)
+
+    return types.int64(text, types.int32), generate

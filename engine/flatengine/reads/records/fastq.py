@@ -14,10 +14,10 @@ from flatengine.core.arrays import ByteArray, IntArray
 from flatengine.core.bases import AMBIGUOUS, CODES, MAX_READ_LENGTH
 from flatengine.core.errors import FileError
 from flatengine.core.files import fraction_read, open_input
-from flatengine.core.kernels import inlined, kernel, subkernel
+from flatengine.core.kernels import find_byte, inlined, kernel, subkernel
 from flatengine.core.ragged import Ragged
 from flatengine.core.read_names import MAX_NAME_LENGTH, Names, concatenated
-from flatengine.core.spans import find_byte, gather
+from flatengine.core.spans import gather
 from flatengine.reads.batch import MAX_QUALITY, ReadBatch
 
 HEADER, BASES, SEPARATOR, QUALITIES = range(4)
