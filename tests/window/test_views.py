@@ -64,6 +64,13 @@ def test_newer_or_unreadable_views_are_dropped(folder, make_window, text):
     assert window.panels.name == "Data" and not window.problems.isVisible()
 
 
+def test_views_whose_checksum_differs_are_dropped(folder, make_window):
+    views = panel_stack.VIEWS.stored(stored(folder))
+    views["content"]["Hits"]["hits"]["sorting"] = ["start"]
+    store(folder, json.dumps(views))
+    assert shown(make_window(Project(folder)))["Hits"]["hits"]["sorting"] is None
+
+
 def damaged(view, value, depth):
     """With `value` for each part at that depth."""
     if depth == 0:
@@ -71,9 +78,8 @@ def damaged(view, value, depth):
     return {key: damaged(part, value, depth - 1) for key, part in view.items()} if isinstance(view, dict) else view
 
 
-@pytest.mark.parametrize("value", [None, "?", ["?"]])
-@pytest.mark.parametrize("depth", [1, 2, 3])
-def test_a_damaged_view_leaves_its_panel_working(folder, make_window, value, depth):
+@pytest.mark.parametrize(("depth", "value"), [(1, "?"), (2, None), (2, ["?"]), (3, "?")])
+def test_a_damaged_released_view_leaves_its_panel_working(folder, make_window, value, depth):
     store(folder, json.dumps(damaged(stored(folder), value, depth)))
     window = make_window(Project(folder))
     shown(window)

@@ -114,7 +114,7 @@ class MatchSettings:
             "Report the hits up to this E-value (the expected number of matches by chance), as Vacic et al. do.",
             PositiveNumber("E"),
             "hits",
-            "a threshold on the likelihood ratio",
+            "none: the likelihood ratio decides",
         ),
     ] = None
     null: Annotated[

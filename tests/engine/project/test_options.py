@@ -43,7 +43,8 @@ def test_a_migration_is_applied_once(project, monkeypatch):
     ("stored", "message"),
     [
         ({"version": 2, "content": {}}, "newer FlatGUI"),
-        ({"version": 1, "content": {"max_length": 30}}, "max_length"),
+        (StoredForm("").stored({"max_length": 30}), "max_length"),
+        (StoredForm("").stored({"min_length": 17}) | {"content": {"min_length": 77}}, "damaged"),
         ({"version": "one", "content": {}}, "damaged"),
         ([17], "damaged"),
     ],
