@@ -13,7 +13,6 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import MISSING, fields
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args
 
@@ -258,6 +257,8 @@ def checked_settings(settings_class: type[Settings], /, **keywords: Any) -> Sett
     known = {setting.keyword: setting for setting in declared(settings_class).values()}
     for keyword in keywords:
         if keyword not in known:
+            from difflib import get_close_matches  # every start would pay for it
+
             nearest = get_close_matches(keyword, known, n=1)
             advice = f"did you mean {nearest[0]}?" if nearest else f"the settings are {', '.join(known)}."
             raise FlatError(f"There is no setting {keyword}; {advice}")
