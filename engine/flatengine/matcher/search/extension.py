@@ -170,6 +170,10 @@ def _fill(text: NDArray[np.uint64], origin: Origin, direction: int, scratch: Ext
         above, scores = scratch.scores[(row & 1) ^ 1], scratch.scores[row & 1]
         boundary = origin.read_position + direction * row
         own = called[max(boundary - (direction > 0), 0)]
+        # These are read once for the row, since the compiler cannot see that they stay.
+        own_base, own_score = int64(own.base), int64(own.score)
+        deletion_score = own_score - own.deletion_cost
+        deletion = _DELETED_IN_GAP if own.deletion_cost >= GAP_OPEN_COST - 1 else _DELETED
         insertion_costs = called[boundary].insertion_costs
         above_first = scratch.first_columns[max(row - 1, 0)]
         scratch.first_columns[row] = low
@@ -184,17 +188,16 @@ def _fill(text: NDArray[np.uint64], origin: Origin, direction: int, scratch: Ext
             base = target[np.uint64(column)]
             score, move = 0 if row == 0 and column == 0 else _UNREACHABLE, _ALIGNED
             if row and low < column <= high + 1:
-                if own.base == UNKNOWN:
+                if own_base == UNKNOWN:
                     mismatch_cost = min(own.insertion_costs[base], _N_COST)
                 else:
-                    mismatch_cost = substitution_cost * (base != own.base)
-                score = above[np.uint64(column - 1)] + own.score - mismatch_cost
+                    mismatch_cost = substitution_cost * (base != own_base)
+                score = above[np.uint64(column - 1)] + own_score - mismatch_cost
             if row and column <= high:
                 in_gap = moves[np.uint64(row - 1), np.uint64(column - above_first)] == _DELETED_IN_GAP
-                step = max(own.score - own.deletion_cost, -_GAP_EXTEND_COST if in_gap else _UNREACHABLE)
-                if above[np.uint64(column)] + step > score:
-                    score = above[np.uint64(column)] + step
-                    move = _DELETED_IN_GAP if own.deletion_cost >= GAP_OPEN_COST - 1 else _DELETED
+                deleted = above[np.uint64(column)] + max(deletion_score, -_GAP_EXTEND_COST if in_gap else _UNREACHABLE)
+                if deleted > score:
+                    score, move = deleted, deletion
             if left_move == _INSERTED_IN_GAP:
                 cost = _GAP_EXTEND_COST
             else:
