@@ -12,6 +12,7 @@ import numpy as np
 from annotated_types import Interval, Len
 from numpy.typing import NDArray
 
+from flatengine.core.numerics import normal_density
 from flatengine.core.records import load_record, save_record
 from flatengine.reads.flows import called_lengths
 
@@ -53,8 +54,7 @@ class NucleotideModel:
 
     def core(self, lengths: NDArray[Any], values: NDArray[Any]) -> NDArray[np.float64]:
         """P(value | length) as in the paper: normal for a run, and a histogram with an exponential tail for none."""
-        spread = 100 * self.spread(lengths)
-        normal = np.exp(-0.5 * ((values - 100 * self.mean(lengths)) / spread) ** 2) / (spread * np.sqrt(2 * np.pi))
+        normal = normal_density(values, 100 * self.mean(lengths), 100 * self.spread(lengths))
         ratio = np.exp(-0.01 / self.negative_tail_mean)
         tail = self.negative_tail_share * (1 - ratio) * ratio ** np.maximum(values - NEGATIVE_BINS, 0)
         head = (1 - self.negative_tail_share) * np.array(self.negative_histogram)[np.minimum(values, NEGATIVE_BINS - 1)]
