@@ -20,7 +20,7 @@ FORMAT_VERSION = 1
 FITTED_LENGTHS = 4  # longer runs are too rare to fit, and follow the trend of these. From Vacic et al. 2008, §7.
 # A negative flow's signal is a histogram of so many hundredths, and exponential above. From Vacic et al. 2008, §7.
 NEGATIVE_BINS = 50
-CONFIDENT_ODDS = 100  # a signal is confident of its call if that is so many times likelier than a rival. A guess.
+CONFIDENT_ODDS = 100  # a signal is confident of its call if that is so many times likelier than another. A guess.
 _MIDDLE_LENGTH = 2.5  # From the mean of the fitted lengths.
 _SLOPE_WEIGHTS = (-0.3, -0.1, 0.1, 0.3)  # From least squares: (l − 2.5) / Σ (l − 2.5)² for the fitted lengths l.
 _MIN_SPREAD_SLOPE = 0.02  # the standard deviation of longer runs grows by at least this for each base. A guess.

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from flatengine.bam.format import NO_QUALITY
 from flatengine.core.bases import UNKNOWN
-from flatengine.core.kernels import inlined, kernel
+from flatengine.core.kernels import copy_bytes, inlined, kernel
 from flatengine.core.ragged import Ragged
-from flatengine.core.spans import copy_bytes
 from flatengine.reads.flows import FlowReads
 from flatengine.signals.costs import Costs
 

@@ -35,7 +35,6 @@ SUBSTITUTED, EXTRA, MISSING = range(3)
 TOO_MANY_LOCI = 1  # over MAX_LOCI, or no hit and seeds that mostly have so many
 BOUNDED = 2  # its search stopped at a limit on work
 TOO_SHORT = 4  # its best locus is below the minimum length
-REPETITIVE = TOO_MANY_LOCI
 
 
 class Thresholds(NamedTuple):

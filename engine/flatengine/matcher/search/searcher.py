@@ -22,7 +22,7 @@ from flatengine.matcher.search.hits import (
     join,
     select,
 )
-from flatengine.matcher.search.posteriors import PLAUSIBLE_ODDS, posteriors, unreported_posteriors
+from flatengine.matcher.search.posteriors import PLAUSIBLE_ODDS
 from flatengine.matcher.search.seeded_search import search_seeded
 from flatengine.matcher.search.short_search import ShortSearch, search_short
 from flatengine.matcher.settings import MatchSettings
@@ -40,8 +40,6 @@ _SEEDED_MARGIN = 1.0  # nats by which its seeded hits must then be better, since
 _LENGTH_PSEUDOCOUNTS = 10.0  # reads added to each insert length, for the prior on lengths. A guess.
 _MAX_LENGTH_COST = 4.0  # nats: the most that this prior holds against a length. A guess.
 _NO_WINDOW = 1e6  # nats: more than any two scores differ by
-
-probabilities, left_out_shares = posteriors, unreported_posteriors
 
 
 def _max_by_read(hits: NDArray[Any], values: NDArray[Any], batch_size: int) -> NDArray[np.float32]:
@@ -67,10 +65,6 @@ class FlowgramSearch:
     def search_space(self) -> int:
         """The positions at which a read could begin, on both strands. An E-value is a p-value times this."""
         return max(2 * sum(reference.known_bases for reference in self.references), 1)
-
-    @property
-    def places(self) -> int:
-        return self.search_space
 
     @cached_property
     def _thresholds(self) -> Thresholds:
