@@ -105,7 +105,7 @@ def test_a_damaged_stale_or_unwritable_kernel_cache_is_passed_over(tmp_path):
 @pytest.mark.parametrize(("job", "name"), [("match", "small.sff"), ("place", "leaf_R2.fastq")])
 def test_reads_that_change_once_they_are_opened(study, untroubled, monkeypatch, job, name, change):
     @contextmanager
-    def display():
+    def display(**_):
         changes = [change]
         yield lambda progress: progress.stage != "Opening the reads" and changes and changes.pop()(study.data / name)
 

@@ -21,7 +21,7 @@ from tests.window.driving import click, wait_until
 
 def interrupted_after(steps):
     @contextmanager
-    def display():
+    def display(**_):
         taken = count()
 
         def report(progress):

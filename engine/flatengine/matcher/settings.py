@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
-from flatengine.core.limits import MAX_LOCI as MAX_LOCI
 from flatengine.core.settings import (
     Choice,
     File,

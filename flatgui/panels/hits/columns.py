@@ -1,29 +1,33 @@
 """The columns of the tables of hits, distinct sequences, loci and alternative calls."""
 
+from collections.abc import Sequence
+
 from flatengine.figures.marks import run_words
-from flatengine.matcher.stored.changes import SEPARATOR, FlowChange
+from flatengine.matcher.stored.edits import Edit, changes_of
 from flatgui.panels.formats import chance, tiny
 from flatgui.widgets.table.columns import VERDICT, Column
 
 
-def _change_words(change: str, with_signal: bool) -> str:
-    if flow := FlowChange.parse(change):
-        where = f"flow {flow.number}" + (f": {flow.signal:.2f}" if flow.signal is not None and with_signal else "")
-        return f"{run_words(flow.base, flow.called)} → {run_words(flow.base, flow.matched)} ({where})"
-    where, _, letters = change.rpartition(" ")
-    return f"{letters.replace('>', ' → ').replace('-', 'no ' + letters.strip('->'))} ({where})"
+def _change_words(change: Edit, with_signal: bool) -> str:
+    called, matched = change["called_base"], change["matched_base"]
+    if not change["flow"]:
+        return f"{called or f'no {matched}'} → {matched or f'no {called}'} (base {change['offset'] + 1})"
+    before, after = (run_words(matched or called, change[name]) for name in ("called_length", "matched_length"))
+    signal = f": {change['signal']:.2f}" if change["signal"] is not None and with_signal else ""
+    return f"{before} → {after} (flow {change['flow']}{signal})"
 
 
-def _first_change(changes: str) -> str:
-    first, *others = changes.split(SEPARATOR)
-    return _change_words(first, not others) + (f" +{len(others)}" if others else "")
+def _first_change(edits: Sequence[Edit]) -> str:
+    if not (changes := changes_of(edits)):
+        return ""
+    return _change_words(changes[0], len(changes) == 1) + (f" +{len(changes) - 1}" if changes[1:] else "")
 
 
-def _all_changes(changes: str) -> str:
-    return ", ".join(_change_words(change, False) for change in changes.split(SEPARATOR)) if changes else "as called"
+def _all_changes(edits: Sequence[Edit]) -> str:
+    return ", ".join(_change_words(change, False) for change in changes_of(edits)) or "as called"
 
 
-def _call_chance(value: float) -> str:
+def _call_probability(value: float) -> str:
     """Every call of a long read is improbable, but some more so than others."""
     return chance(value) if value >= 0.001 else tiny(value)
 
@@ -33,14 +37,14 @@ _CHANGES_TIP = (
     "called as two bases. “+2” counts further changes. A non-exact hit without any has a tail, or ends that do not "
     "match; they are marked in the sequences below."
 )
-_CHANGES = Column("changes", "Changes", _CHANGES_TIP, _first_change)
+_CHANGES = Column("changes", "Changes", _CHANGES_TIP, _first_change, shown_from="edits")
 _CONTIG = Column("contig", "Contig")
 _START = Column("start", "Start", "The first base, counted from 1 along the plus strand.")
 _END = Column("end", "End", "The last base.", hidden=True)
 _STRAND = Column("strand", "Strand")
 _GENE = Column("gene_name", "Gene", "The annotated gene or RNA at this locus.")
 _FEATURE = Column("feature", "Feature", "What the annotation has here: miRNA, tRNA, rRNA, exon, repeat or intron.")
-_PROBABILITY = Column("probability", "Probability", "The chance that this locus is the read's true origin.", chance)
+_PROBABILITY = Column("probability", "Probability", "The probability that this locus is the read's origin.", chance)
 _REFERENCE = Column("reference", "Reference", "The FASTA file that holds the contig.", hidden=True)
 
 HIT_COLUMNS = (
@@ -72,7 +76,7 @@ HIT_COLUMNS = (
     Column("called", "Called sequence", "What rounding the signals gives.", sequence=True, hidden=True),
     Column("exact", "Exact", "Whether the called sequence itself matches.", hidden=True),
     Column("score", "Score", "The log-odds of the signals given this locus.", ".1f", hidden=True),
-    Column("p_value", "p-value", "The chance of so good a score at one random place.", tiny, hidden=True),
+    Column("p_value", "p-value", "The probability of so good a score at a random position.", tiny, hidden=True),
     _REFERENCE,
 )
 OTHER_LOCUS_COLUMNS = (
@@ -101,8 +105,8 @@ CLUSTER_COLUMNS = (
 )
 CALL_COLUMNS = (
     Column("chosen", "", format=lambda chosen: "✓" * chosen),
-    Column("probability", "Chance", "The chance of this call from the signals alone, before any genome.", _call_chance),
+    Column("probability", "Probability", "Of this call, from the signals alone.", _call_probability),
     Column("occurs", "In genome", "How often exactly this sequence occurs, on either strand."),
-    Column("changes", "Changes", _CHANGES_TIP, _all_changes),
+    Column("changes", "Changes", _CHANGES_TIP, _all_changes, shown_from="edits"),
     Column("sequence", "Sequence", sequence=True),
 )

@@ -81,7 +81,7 @@ class RowView(QTableView):
         sample = self._rows.rows.page(self._rows.marks, np.linspace(0, rows - 1, min(rows, PAGE), dtype=int))
         for number, column in enumerate(self._rows.columns):
             metrics = QFontMetrics(sequence_font() if column.sequence else self.font())
-            texts = sorted((column.text(row[column.name])[:60] for row in sample), key=len)[-3:]
+            texts = sorted((column.cell(row)[:60] for row in sample), key=len)[-3:]
             widest = max([metrics.horizontalAdvance(text + "0") for text in texts], default=0) + 2 * PADDING
             title = self.horizontalHeader().sectionSizeHint(number)
             width = 46 if column == VERDICT else max(min(widest, WIDEST), title)
@@ -135,7 +135,7 @@ class RowView(QTableView):
             row = self._rows.row(position)
             verdict = row.get("verdict")
             if column is not VERDICT:
-                text = metrics.elidedText(column.text(row[column.name]), Qt.TextElideMode.ElideRight, cell.width())
+                text = metrics.elidedText(column.cell(row), Qt.TextElideMode.ElideRight, cell.width())
                 painter.setPen(faded if verdict == Verdict.REJECTED else plain)
                 painter.drawText(cell, flags, text)
             else:

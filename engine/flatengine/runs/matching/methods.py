@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from flatengine.core.limits import MAX_LOCI
 from flatengine.kits.layout import LayoutUse
 from flatengine.matcher.search.searcher import LENIENT_ODDS, PLAUSIBLE_ODDS, SEEDED_ODDS, STRICT_ODDS
-from flatengine.matcher.settings import MAX_LOCI
 from flatengine.matcher.summary import MatchSummary, Source
 from flatengine.reads.flows import FlowEvidence
 from flatengine.runs.methods import UMI_METHOD, by_name, listed, trimmed_parts, trimming_sentence
