@@ -16,7 +16,7 @@ from flatengine.core.arrays import ByteArray, FloatArray, IntArray
 from flatengine.core.ragged import Ragged
 from flatengine.genome.lookup import Index
 from flatengine.kits.layout import Layout
-from flatengine.libprep.from_alignments.local_alignment import align_locally
+from flatengine.libprep.local_alignment import align_locally
 from flatengine.libprep.spelling import called_bases, insert_ranges, windows
 from flatengine.libprep.trimming import find_inserts
 from flatengine.reads.flows import FlowReads

@@ -99,6 +99,15 @@ class _Edge(NamedTuple):
 
 
 @inlined
+def _total_bases(runs: IntArray) -> int:
+    """Not `sum`: a kernel that calls it imports `scipy.linalg` as it loads, which takes a tenth of a second."""
+    bases = 0
+    for run in range(len(runs)):
+        bases += runs[run, 1]
+    return bases
+
+
+@inlined
 def _flow_cost(costs: Costs, value: int, base: int, length: int, may_be_longer: bool) -> int:
     """A sequence's first and last run may be longer in the read, where they join the same base beside them."""
     if may_be_longer and costs.likeliest[value, base] >= length:
@@ -131,7 +140,7 @@ def _search(
     Unless the match must be `whole`, it scores as its best prefix does. A sequence too short for _MIN_SCORE needs two
     thirds of its perfect score.
     """
-    min_score = min(_MIN_SCORE, runs[:, 1].sum() * _MATCH_SCORE * 2 // 3)
+    min_score = min(_MIN_SCORE, _total_bases(runs) * _MATCH_SCORE * 2 // 3)
     best = 0
     best_start = best_end = -1
     for start in range(first, len(values) if len(runs) else 0):
@@ -172,7 +181,7 @@ def _choose_barcode(values: NDArray[np.uint16], order: ByteArray, costs: Costs, 
         runs = barcodes.values[barcodes.offsets[index] : barcodes.offsets[index + 1]]
         cost, _ = _match_start(values, order, costs, runs, _MAX_BARCODE_COST + _BARCODE_MARGIN)
         if cost <= _MAX_BARCODE_COST + _BARCODE_MARGIN:
-            score = runs[:, 1].sum() * _MATCH_SCORE - cost
+            score = _total_bases(runs) * _MATCH_SCORE - cost
             runner_up = max(runner_up, min(score, best))
             if score > best:
                 best = score

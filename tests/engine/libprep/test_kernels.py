@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from flatengine.core.bases import decode, encode, reverse_complement
 from flatengine.core.ragged import Ragged
 from flatengine.kits.layout import Layout
-from flatengine.libprep.from_alignments.local_alignment import align_locally
+from flatengine.libprep.local_alignment import align_locally
 from flatengine.libprep.mixture import best_path
 from flatengine.libprep.spelling import called_bases, insert_ranges
 from flatengine.libprep.trimming import find_inserts
