@@ -1,7 +1,11 @@
-"""Dataclasses stored as JSON with a format name and version."""
+"""Dataclasses stored as JSON with a format name and version.
+
+The names of a dataclass's fields are the keys, so to rename or add one takes a new version and a migration.
+"""
 
 import json
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,8 +18,16 @@ Record = TypeVar("Record")
 Migration = Callable[[dict[str, Any]], None]  # rewrites the JSON of one version as the next
 
 
+@cache
+def _adapter(record_type: type) -> TypeAdapter[Any]:
+    """Building one takes longer than using it."""
+    return TypeAdapter(record_type)
+
+
 def save_record(path: Path, record: object, kind: str, version: int) -> None:
-    content = TypeAdapter(type(record)).dump_python(record, mode="json")
+    """`kind` names the format in the file and in messages, as "placement run" does."""
+    record_type: type = type(record)
+    content = _adapter(record_type).dump_python(record, mode="json")
     with whole_output(path) as draft:
         draft.write_text(
             json.dumps({"format": f"FlatGUI {kind}", "format_version": version, **content}), encoding="utf-8"
@@ -25,6 +37,7 @@ def save_record(path: Path, record: object, kind: str, version: int) -> None:
 def load_record(
     path: Path, record_type: type[Record], kind: str, version: int, migrations: Mapping[int, Migration] | None = None
 ) -> Record:
+    """`version` is the newest that can be read. `migrations` are by the version that each one starts from."""
     try:
         with open_input(path) as file:
             content = json.load(file)
@@ -35,6 +48,7 @@ def load_record(
         for older, migrate in sorted((migrations or {}).items()):
             if saved <= older:
                 migrate(content)
-        return TypeAdapter(record_type).validate_python(content)
+        wanted: type = record_type
+        return _adapter(wanted).validate_python(content)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise FileError(path, f"is not a FlatGUI {kind}, or is damaged") from error

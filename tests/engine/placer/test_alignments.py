@@ -3,7 +3,6 @@
 from types import SimpleNamespace
 
 import polars as pl
-import pysam
 import pytest
 
 from flatengine.core.jobs import finish
@@ -16,10 +15,10 @@ from flatengine.placer.summary import Fate
 from flatengine.samples.table import Lane, Sample
 from flatengine.simulator.pairs import simulate_pairs
 from flatengine.tables.alignments import ALIGNMENTS
+from tests.engine.placer.bam_oracle import KINDS, assert_as_in_bam, lines_of
 from tests.transcriptomes import Builder, introns_of, lane_of, mutated, verdicts_of
 
 ADAPTER = "AGATCGGAAGAGCACACGTCTGAACTCCAGTCACATCTCGTATGCCGTCTTCTGCTTG"
-KINDS = {pysam.CINS: "insertion", pysam.CDEL: "deletion", pysam.CREF_SKIP: "intron", pysam.CSOFT_CLIP: "clip"}
 
 
 def spoilt(builder, number, bases):
@@ -67,45 +66,6 @@ def study(make_genome, workers, tmp_path_factory):
     return SimpleNamespace(run=run, folder=folder / "run", bams=bams, genome=genome, genes=genes, whole=whole)
 
 
-def edits_of(record):
-    """From the CIGAR and the MD tag."""
-    genome = dict(zip(reference_positions(record), record.get_reference_sequence().upper(), strict=True))
-    edits, offset, position = [], 0, record.reference_start + 1
-    for operation, length in record.cigartuples:
-        if operation == pysam.CMATCH:
-            for step in range(length):
-                base, true = record.query_sequence[offset + step], genome[position + step]
-                if base != true or base == "N":
-                    edits.append(("mismatch", position + step, offset + step, 1, true, None))
-        else:
-            deleted = "".join(genome[position + step] for step in range(length)) if operation == pysam.CDEL else None
-            edits.append((KINDS[operation], position, offset, length, deleted, None))
-        offset += length * (operation in (pysam.CMATCH, pysam.CINS, pysam.CSOFT_CLIP))
-        position += length * (operation in (pysam.CMATCH, pysam.CDEL, pysam.CREF_SKIP))
-    return edits
-
-
-def reference_positions(record):
-    position = record.reference_start + 1
-    for operation, length in record.cigartuples:
-        if operation in (pysam.CMATCH, pysam.CDEL):
-            yield from range(position, position + length)
-        position += length * (operation in (pysam.CMATCH, pysam.CDEL, pysam.CREF_SKIP))
-
-
-def assert_as_in_bam(rows, path, locus):
-    with pysam.AlignmentFile(path) as file:
-        records = [each for each in file.fetch(locus.contig, locus.start - 1, locus.end) if not each.is_unmapped]
-    assert rows.schema == ALIGNMENTS and rows["start"].is_sorted() and len(rows) == len(records)
-    found = {(row["read"], row["mate"]): row for row in rows.iter_rows(named=True)}
-    for record in records:
-        row = found[record.query_name, 1 + record.is_read2 if record.is_paired else None]
-        assert (row["contig"], row["start"], row["end"]) == ("chr1", record.reference_start + 1, record.reference_end)
-        assert (row["strand"], row["bases"]) == ("+-"[record.is_reverse], record.query_sequence)
-        assert row["probability"] == pytest.approx(record.get_tag("XP"), abs=1e-4)
-        assert [tuple(edit.values()) for edit in row["edits"]] == edits_of(record)
-
-
 @pytest.mark.parametrize("sample", ["paired", "single", "cut"])
 def test_alignments_are_those_of_the_bam_file(study, sample):
     rows = study.run.alignments(study.whole, sample)
@@ -117,6 +77,19 @@ def test_alignments_are_those_of_the_bam_file(study, sample):
         assert (edits["kind"] == "clip").sum() >= len(rows)
     else:
         assert set(edits["kind"].drop_nulls()) == {"mismatch", *KINDS.values()}
+
+
+@pytest.mark.parametrize("sample", ["paired", "single", "cut"])
+def test_the_kept_run_exports_the_bam_file_that_the_job_wrote(study, sample, tmp_path, workers):
+    finish(study.run.write_bam(tmp_path / "again.bam", sample, workers, study.genome))
+    assert lines_of(tmp_path / "again.bam") == lines_of(study.bams[sample])
+
+
+def test_the_number_of_pairs_taken_at_once_changes_nothing(study, monkeypatch):
+    rows = study.run.alignments(study.whole)
+    monkeypatch.setattr("flatengine.placer.stored.placement._PAIRS_AT_ONCE", 1300)
+    monkeypatch.setattr("flatengine.placer.stored.pairs.BATCH_ROWS", 2)
+    assert study.run.alignments(study.whole).equals(rows)
 
 
 def test_a_locus_has_the_mates_that_overlap_it_or_span_it_by_an_intron(study):

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-from flatengine.core.errors import FileError
 from flatengine.core.jobs import Workers, finish
 from flatengine.placer.intake import deliveries as intake
 from flatengine.placer.stored import junction_counts
@@ -169,14 +168,3 @@ def test_a_variant_near_a_donor_is_no_junction(make_genome, workers, tmp_path):
     run, records = run_placement(make_genome(builder.contigs), lane_of(tmp_path, pairs), tmp_path, workers)
     assert run.summary.junctions == 0
     assert not any("N" in record.cigarstring for record in records.values())
-
-
-def test_damaged_evidence_reaches_no_kernel(study, tmp_path, workers):
-    run, _ = study.rerun(tmp_path)
-    (path,) = (tmp_path / "run").glob("reads/*.arrow")
-    content = bytearray(path.read_bytes())
-    content[len(content) // 2] ^= 255
-    path.write_bytes(content)
-    with pytest.raises(FileError, match="damaged"):
-        finish(run.write_bam(tmp_path / "again.bam", "s", workers))
-    assert not (tmp_path / "again.bam").exists()

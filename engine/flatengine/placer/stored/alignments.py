@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from flatengine.bam.format import DELETION, INSERTION, MATCH, SKIP, SOFT_CLIP
 from flatengine.core.arrays import IntArray, expand_ranges
@@ -18,7 +19,7 @@ _COMPLEMENTS = np.array([3, 2, 1, 0, UNKNOWN], np.uint8)
 _REFERENCE_LETTERS = np.frombuffer(f"ACGT{AMBIGUOUS}".encode(), np.uint8)
 
 
-def _along_plus_strand(bases: Ragged, rows: IntArray, reverse: np.ndarray) -> Ragged:
+def _along_plus_strand(bases: Ragged, rows: IntArray, reverse: NDArray[np.bool_]) -> Ragged:
     """Some rows of `bases`, reverse-complemented where `reverse` says so."""
     forward = bases.take(rows)
     flipped, codes = np.flatnonzero(reverse), forward.values

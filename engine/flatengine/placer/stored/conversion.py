@@ -14,7 +14,7 @@ from flatengine.placer.evidence.records import BLOCK, BOUNDED, CANDIDATE, IN_REP
 from flatengine.placer.stored import schema
 from flatengine.placer.stored.mates import WholeReads
 from flatengine.placer.stored.references import ReferenceBases
-from flatengine.reads.carried import NO_QUALITIES
+from flatengine.reads.carried import NO_QUALITIES, Carried
 
 _PHRED_OFFSET = 33
 _LETTER_OF_CODE = LETTERS.tobytes().ljust(256, b"N")
@@ -172,28 +172,16 @@ def extras_table(first_pair: int, extras: Extras) -> pl.DataFrame:
 
 
 def _extras_of(table: pl.DataFrame) -> Extras:
-    umis = Ragged.from_strings(table.filter(mate=1)["umi"])
-    tags = table["tags"].cast(pl.List(pl.UInt8)).explode(empty_as_null=False)
-    return Extras(
-        umi_letters=umis.values,
-        umi_offsets=umis.offsets,
-        tags=tags.to_numpy(writable=True),
-        tag_offsets=_offsets(table["tags"].bin.size()),
-        flags=_packed(table, _INPUT_FLAGS).astype(np.uint16),
-    )
+    tags = table["tags"].cast(pl.List(pl.UInt8)).explode(empty_as_null=False).to_numpy(writable=True)
+    carried = Carried(Ragged(tags, _offsets(table["tags"].bin.size())), _packed(table, _INPUT_FLAGS).astype(np.uint16))
+    return Extras.joined(Ragged.from_strings(table.filter(mate=1)["umi"]), carried)
 
 
 def whole_reads_of(names: pl.Series, table: pl.DataFrame, extras: pl.DataFrame | None = None) -> WholeReads:
     """`names` are by pair. All the pairs have the same number of mates."""
-    letters, bases = Ragged.from_strings(names), Ragged.from_strings(table["bases"])
-    reads = Reads(
-        letters=letters.values,
-        name_offsets=letters.offsets,
-        codes=_translated(bases.values, CODES.tobytes()),
-        offsets=bases.offsets,
-        qualities=Ragged.from_strings(table["qualities"]).values - np.uint8(_PHRED_OFFSET),
-        origins=np.empty(0, np.int64),
-    )
+    letters, qualities = Ragged.from_strings(table["bases"]), Ragged.from_strings(table["qualities"]).values
+    bases = Ragged(_translated(letters.values, CODES.tobytes()), letters.offsets)
+    reads = Reads.of(Ragged.from_strings(names), bases, qualities - np.uint8(_PHRED_OFFSET))
     cut_5, cut_3 = (table[name].to_numpy().astype(np.int64) for name in ("cut_5", "cut_3"))
     return WholeReads(reads, cut_5, cut_3, None if extras is None else _extras_of(extras))
 

@@ -101,20 +101,23 @@ class RunFolder:
                 raise ValueError("wrong checksum")
             return pl.read_ipc(content)
 
-    def rows(self, table: ChunkTable, chunk: Chunk, rows: IntArray) -> pl.LazyFrame:
+    def rows(self, table: ChunkTable, chunk: Chunk, rows: IntArray) -> pl.DataFrame:
         """Some rows, at least one. All the record batches from the lowest to the highest are read."""
         first, last = int(rows.min()), int(rows.max())
         scan = pl.scan_ipc(self.path / chunk_file(table, chunk), glob=False)
-        return scan.slice(first, last - first + 1).gather(rows - first)
+        return scan.slice(first, last - first + 1).collect()[rows - first]
 
     def reference_bases(
         self, chunks: Sequence[Chunk], starts: IntArray, ends: IntArray, genome: Genome | None
     ) -> ReferenceBases:
         """Enough of the genome to tell the edits of these chunks' candidates within some ranges of the axis."""
-        paths = [self.path / chunk_file(schema.REFERENCE_BASES, chunk) for chunk in chunks]
-        within = pl.col("axis_position").is_between(starts.min(), ends.max())
-        with reading_run(self.path / schema.REFERENCE_BASES.name):
-            return reference_of(pl.scan_ipc(paths, glob=False).filter(within).collect())
+        parts = []
+        for chunk in chunks:
+            with reading_run(path := self.path / chunk_file(schema.REFERENCE_BASES, chunk)):
+                table = pl.read_ipc(path.read_bytes())
+                first, stop = table["axis_position"].to_numpy().searchsorted([starts.min(), ends.max()])
+                parts.append(table[np.arange(first, stop)])
+        return reference_of(pl.concat(parts))
 
     def placed_blocks(self, start: int, end: int) -> pl.DataFrame:
         """`start end id` of the chosen candidates' blocks that overlap a range of the axis. `id` is the pair's."""
@@ -124,7 +127,7 @@ class RunFolder:
         """The same for their introns. One that both mates have is there once."""
         return self._introns.intervals(start, end)
 
-    def placed_across(self, starts: IntArray, ends: IntArray) -> pl.DataFrame:
+    def placed_introns_among(self, starts: IntArray, ends: IntArray) -> pl.DataFrame:
         """Those of the placed introns that are among some given ones, at least one."""
         begins_there = pl.col("start").is_in(pl.Series(starts).implode())
         found = self._introns.intervals(int(starts.min()), int(starts.max()) + 1, begins_there)

@@ -1,9 +1,12 @@
 """The reads that are placed across each junction: summed during the job, and corrected for the verdicts after it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
 from flatengine.core.arrays import FloatArray, IntArray
+from flatengine.core.partial_sums import PartialSums
 from flatengine.placer.stored import schema
 from flatengine.placer.stored.folder import RunFolder
 from flatengine.placer.stored.regions import chosen_block_indices
@@ -47,20 +50,21 @@ def _by_sample(rows: pl.DataFrame, samples: list[str], has_umis: bool) -> pl.Dat
     )
 
 
+def _merged(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(parts).group_by("junction_id", "sample", "offset").agg(READ_COUNTS.sum(), _OVERHANGS.max())
+
+
 class JunctionCounter:
     """Sums the rows of `placed_across` by junction, sample and offset, so memory does not grow with the reads."""
 
     def __init__(self) -> None:
-        self._parts: list[pl.DataFrame] = []
+        self._sums = PartialSums(_merged, len, _MERGE_AT)
 
     def add(self, rows: pl.DataFrame) -> None:
-        self._parts.append(rows)
-        if sum(map(len, self._parts[1:])) > max(_MERGE_AT, len(self._parts[0])):
-            groups = pl.concat(self._parts).group_by("junction_id", "sample", "offset")
-            self._parts = [groups.agg(READ_COUNTS.sum(), _OVERHANGS.max())]
+        self._sums.add(rows)
 
     def by_sample(self, samples: list[str], has_umis: bool) -> pl.DataFrame:
-        return _by_sample(pl.concat(self._parts), samples, has_umis)
+        return _by_sample(pl.concat(self._sums.parts), samples, has_umis)
 
     def totals(self) -> pl.DataFrame:
         """Over all samples, with the longest overhangs and the Shannon entropy of the reads' starts.
@@ -68,7 +72,7 @@ class JunctionCounter:
         With n reads at each start and N in all, that is log2 N - Σ n log2 n / N bits. It is low for a stack of copies.
         """
         reads = pl.col("placed_reads")
-        starts = pl.concat(self._parts).group_by("junction_id", "offset").agg(reads.sum(), _OVERHANGS.max())
+        starts = pl.concat(self._sums.parts).group_by("junction_id", "offset").agg(reads.sum(), _OVERHANGS.max())
         terms = starts.with_columns(entropy=reads * reads.clip(1).log(2))
         sums = terms.group_by("junction_id").agg(reads.sum(), _OVERHANGS.max(), pl.sum("entropy"))
         return sums.with_columns(entropy=(reads.log(2) - pl.col("entropy") / reads).round(3).abs())

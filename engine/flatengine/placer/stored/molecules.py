@@ -17,10 +17,10 @@ from flatengine.bam.format import DELETION, SKIP, SOFT_CLIP
 from flatengine.core.arrays import FloatArray
 from flatengine.core.files import writing
 from flatengine.core.jobs import Job, Progress, Workers
-from flatengine.core.ragged import row_ids
+from flatengine.core.ragged import row_ids, row_softmax
 from flatengine.counts.molecule_totals import MoleculeTotals
 from flatengine.counts.umis import ROWS_AT_ONCE, count_molecules
-from flatengine.placer.evidence.columns import Candidates, Evidence, normalised
+from flatengine.placer.evidence.columns import Candidates, Evidence
 from flatengine.placer.evidence.store import Chunk, Shares, Store, visit_chunks
 from flatengine.placer.inference.posterior import log_weights
 from flatengine.placer.settings import Prior
@@ -55,7 +55,7 @@ def _molecule_keys(evidence: Evidence, prior: Prior) -> pl.DataFrame:
     """`pair place` for each pair that has a candidate, where `place` is a hash of the outer ends. A multiread gets the
     smallest among its leading loci, so that its copies get the same one however their ties are broken."""
     offsets, hashes = evidence.candidates.offsets, _outer_ends(evidence.candidates).hash_rows()
-    posteriors = normalised(log_weights(evidence, prior), offsets)
+    posteriors = row_softmax(log_weights(evidence, prior), offsets)
     keys = pl.DataFrame({"pair": row_ids(offsets), "place": (hashes // 2).cast(pl.Int64), "posterior": posteriors})
     keys = keys.group_by("pair", "place").sum()
     leading = keys.filter(pl.col("posterior") * _MAX_TIE_ODDS >= pl.max("posterior").over("pair"))

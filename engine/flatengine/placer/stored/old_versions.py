@@ -260,8 +260,8 @@ class _RawFolder(RunFolder):
     def checked(self, table: ChunkTable, chunk: Chunk) -> pl.DataFrame:
         return _RawChunk(self, chunk).table(table)
 
-    def rows(self, table: ChunkTable, chunk: Chunk, rows: IntArray) -> pl.LazyFrame:
-        return _RawChunk(self, chunk, rows).table(table).lazy()
+    def rows(self, table: ChunkTable, chunk: Chunk, rows: IntArray) -> pl.DataFrame:
+        return _RawChunk(self, chunk, rows).table(table)
 
     def reference_bases(
         self, chunks: Sequence[Chunk], starts: IntArray, ends: IntArray, genome: Genome | None
@@ -306,7 +306,7 @@ class _RawFolder(RunFolder):
         introns = self._introns_after(np.array([first - _MAX_BLOCK]), np.array([end]))
         return introns.filter(pl.col("start") < end, pl.col("end") > start)
 
-    def placed_across(self, starts: IntArray, ends: IntArray) -> pl.DataFrame:
+    def placed_introns_among(self, starts: IntArray, ends: IntArray) -> pl.DataFrame:
         highs = np.unique(starts)
         lows = np.maximum(highs - _MAX_BLOCK, np.append(0, highs[:-1]))  # so that no block is in two ranges
         wanted = pl.DataFrame({"start": starts, "end": ends})

@@ -120,4 +120,4 @@ class KeptPairs:
                 self._folder.rows(table, self.chunks[chunks[start]], rows[start:stop])
                 for start, stop in pairwise([*np.flatnonzero(apart), len(rows)])
             ]
-            return pl.concat(parts).collect() if parts else table.schema.to_frame()
+            return pl.concat(parts, rechunk=True) if parts else table.schema.to_frame()

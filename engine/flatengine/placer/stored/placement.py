@@ -213,7 +213,7 @@ class StoredPlacement:
         `contig start end strand cigar` of that mate, and its shorter overhang as `anchor`."""
         starts, ends = positions_of(self.contigs, pl.DataFrame({"contig": [contig], "start": [start], "end": [end]}))
         kept, is_junction = self._review.kept, (pl.col("start") == starts[0]) & (pl.col("end") == ends[0])
-        introns = self._with_moved(self._folder.placed_across(starts, ends), chosen_introns, is_junction)
+        introns = self._with_moved(self._folder.placed_introns_among(starts, ends), chosen_introns, is_junction)
         pairs = kept.take(introns["id"].sort().to_numpy())
         placed = self._review.applier.choose(pairs)
         introns = chosen_introns(*placed, pairs.ids).filter(is_junction)
@@ -243,12 +243,15 @@ class StoredPlacement:
 
     def _alignments(self, pairs: Pairs, low: int, high: int, genome: Genome | None) -> pl.DataFrame:
         kept, placed = self._review.kept, self._review.applier.choose(pairs)
-        mates, blocks = placed_mates(kept.reads(pairs), placed), chosen_blocks(*placed, pairs.ids)
+        mates = placed_mates(kept.reads(pairs), placed)
+        aligned = mates.aligned
+        rows = np.flatnonzero((aligned.cigars.lengths > 0) & (aligned.starts < high) & (aligned.ends > low))
+        blocks = chosen_blocks(*placed, pairs.ids).filter(
+            pl.col("start") >= aligned.starts[rows].min(), pl.col("end") <= aligned.ends[rows].max()
+        )
         known = self._folder.reference_bases(
             kept.chunks_of(pairs.ids), blocks["start"].to_numpy(), blocks["end"].to_numpy(), genome
         )
-        aligned = mates.aligned
-        rows = np.flatnonzero((aligned.cigars.lengths > 0) & (aligned.starts < high) & (aligned.ends > low))
         return alignment_rows(self.contigs, kept.labels(pairs), mates, rows, known)
 
     def _blocks_and_introns(self, low: int, high: int, sample: str | None) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -69,7 +69,8 @@ def _fetch(index: Index, mates: AlignedMates, references: Ragged, unknown: IntAr
     codes, cigars = references.values, mates.cigars
     size = count = 0
     for row in range(len(mates.starts)):
-        start, operations = mates.starts[row], cigars.values[cigars.offsets[row] : cigars.offsets[row + 1]]
+        start = mates.starts[row]
+        operations = cigars.values[cigars.offsets[row] : cigars.offsets[row + 1]]
         has_unknown = len(operations) > 0 and not _is_known(index, start, mates.ends[row])
         for item in operations[: len(operations) * (mates.edited[row] or has_unknown)]:
             length, operation = int64(item >> 4), item & 15
@@ -77,7 +78,8 @@ def _fetch(index: Index, mates: AlignedMates, references: Ragged, unknown: IntAr
                 for position in range(start, start + length):
                     codes[size] = base_at(index.text, position)
                     if has_unknown and not _is_known(index, position, position + 1):
-                        codes[size], unknown[count] = UNKNOWN, position
+                        codes[size] = UNKNOWN
+                        unknown[count] = position
                         count += 1
                     size += 1
             start += length * (operation in (MATCH, DELETION, SKIP))
@@ -85,13 +87,9 @@ def _fetch(index: Index, mates: AlignedMates, references: Ragged, unknown: IntAr
     return count
 
 
-def _length_without_introns(cigars: Ragged) -> int:
-    return int((cigars.values >> 4)[cigars.values & 15 != SKIP].sum())
-
-
 def aligned_bases(genome: Genome, mates: AlignedMates) -> Ragged:
     """The bases under each CIGAR's M and D; none for a mate that matches perfectly, as most do."""
-    size = _length_without_introns(mates.cigars)
+    size = int((mates.cigars.values >> 4)[mates.cigars.values & 15 != SKIP].sum())
     references = Ragged(np.empty(size, np.uint8), np.zeros(len(mates.starts) + 1, np.int64))
     unknown = np.empty(size, np.int64)  # takes memory only as far as it is written
     if count := _fetch(genome.index, mates, references, unknown):
@@ -102,34 +100,41 @@ def aligned_bases(genome: Genome, mates: AlignedMates) -> Ragged:
 
 @kernel
 def _find_differences(index: Index, bases: Ragged, candidates: Candidates, found: IntArray) -> int:
-    """Count the genome's bases that a candidate mismatches or deletes, and list as many positions as `found` holds.
+    """List the positions that a candidate mismatches or deletes, and return how many. A few that match may be among
+    them. If that is more than `found` holds, the list is unfinished, and the number is room enough for it.
 
-    `bases` has one or two rows for each pair, as sequenced. A candidate's CIGAR leaves out the read's 3' adapter.
+    `bases` has one or two rows for each pair, in the direction of sequencing. A CIGAR runs along the plus strand, and
+    leaves out the adapter at the read's 3' end.
     """
-    pairs, count = len(candidates.offsets) - 1, 0
-    mates = (len(bases.offsets) - 1) // max(pairs, 1)
+    pairs = len(candidates.offsets) - 1
+    mates = (len(bases.offsets) - 1) // pairs
+    count = 0
     for row in range(pairs * mates):
         pair, mate = divmod(row, mates)
-        for candidate in candidates.records[candidates.offsets[pair] : candidates.offsets[pair + 1]]:
-            first, start = candidate.cigar + mate * candidate.operations[0], candidate.starts[mate]
+        for number in range(candidates.offsets[pair], candidates.offsets[pair + 1]):
+            candidate = candidates.records[number]
+            first = candidate.cigar + mate * candidate.operations[0]
             operations = candidates.cigars[first : first + candidate.operations[mate]]
+            start = candidate.starts[mate]
             has_unknown = len(operations) > 0 and not _is_known(index, start, candidate.ends[mate])
             if not (candidate.edits[mate] or has_unknown):
                 continue
-            cursor, step, complement = bases.offsets[row], 1, 0
+            step = -1 if candidate.reverse[mate] else 1
+            complement = 3 if candidate.reverse[mate] else 0
+            cursor = bases.offsets[row]  # the read's base that lies at `start`
             if candidate.reverse[mate]:
-                cursor, step, complement = cursor - 1, -1, 3
+                cursor -= 1
                 for item in operations:
                     cursor += int64(item >> 4) * (item & 15 in (MATCH, INSERTION, SOFT_CLIP))
             for item in operations:
                 length, operation = int64(item >> 4), item & 15
-                for offset in range(length * (operation in (MATCH, DELETION))):
-                    position = start + offset
-                    if (
-                        operation == DELETION
-                        or bases.values[cursor + step * offset] ^ complement != base_at(index.text, position)
-                        or (has_unknown and not _is_known(index, position, position + 1))
-                    ):
+                if operation == MATCH and not has_unknown and count + length <= len(found):
+                    for offset in range(length):  # the common case, without a branch to mispredict
+                        found[np.uint64(count)] = start + offset
+                        base = bases.values[np.uint64(cursor + step * offset)] ^ complement
+                        count += base != base_at(index.text, start + offset)
+                elif operation in (MATCH, DELETION):  # a deletion, or a match that may hide an N, is listed whole
+                    for position in range(start, start + length):
                         if count < len(found):
                             found[count] = position
                         count += 1

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from flatengine.annotation.model import Annotation
 from flatengine.bam.records import Records as BamRecords
@@ -16,11 +17,12 @@ from flatengine.bam.writer import SortedBam
 from flatengine.core.arrays import FloatArray
 from flatengine.core.bases import LETTERS
 from flatengine.core.jobs import Job, Workers
+from flatengine.core.ragged import row_softmax
 from flatengine.counts.molecule_totals import MoleculeTotals
 from flatengine.genome.coordinates import ranges_of
 from flatengine.genome.index import Genome
 from flatengine.junctions.classes import classify
-from flatengine.placer.evidence.columns import Reads, normalised
+from flatengine.placer.evidence.columns import Reads
 from flatengine.placer.evidence.records import BOUNDED, READ_THROUGH
 from flatengine.placer.evidence.store import Chunk, Store, visit_chunks
 from flatengine.placer.inference.junction_probability import JunctionEvidence, Support, find_support
@@ -29,7 +31,7 @@ from flatengine.placer.models.splice_sites import site_bases
 from flatengine.placer.passes.lanes import strandedness_of
 from flatengine.placer.passes.searches import Searched
 from flatengine.placer.priors.catalogue import introns_of
-from flatengine.placer.priors.estimation import Expression
+from flatengine.placer.priors.expression import Expression
 from flatengine.placer.settings import PlaceSettings
 from flatengine.placer.stored import schema
 from flatengine.placer.stored.bam_records import SampleBam
@@ -141,10 +143,10 @@ class Reporter:
 
     def _support(self, chunk: Chunk) -> Support:
         evidence = self._store.evidence(chunk)
-        posteriors = normalised(log_weights(evidence, self._settings.prior), evidence.candidates.offsets)
+        posteriors = row_softmax(log_weights(evidence, self._settings.prior), evidence.candidates.offsets)
         return find_support(evidence, posteriors)
 
-    def _place_sample(self, sample: int, uncalled: np.ndarray, bam_path: Path | None) -> Job[Counter[str]]:
+    def _place_sample(self, sample: int, uncalled: NDArray[np.bool_], bam_path: Path | None) -> Job[Counter[str]]:
         name, chunks, counts = self._samples[sample], self._chunks(sample), Counter[str]()
         with ExitStack() as stack:
             bam = encoder = None
@@ -166,7 +168,7 @@ class Reporter:
                 yield from bam.finish()
         return counts
 
-    def _place_chunk(self, chunk: Chunk, uncalled: np.ndarray, encoder: SampleBam | None) -> _ChunkReport:
+    def _place_chunk(self, chunk: Chunk, uncalled: NDArray[np.bool_], encoder: SampleBam | None) -> _ChunkReport:
         store = self._store
         reads, evidence = store.load(chunk, Reads), store.evidence(chunk)
         whole = WholeReads.of(reads, store.uncut(chunk), store.extras(chunk)) if encoder or self._writer else None

@@ -121,7 +121,7 @@ class Review:
         kept, applier = self.kept, self.applier
         pair_ids = np.array(list(applier.picks), np.int64)
         if len(rejected := self.junctions.filter("rejected")):
-            across = self._folder.placed_across(*positions_of(self._folder.contigs, rejected))
+            across = self._folder.placed_introns_among(*positions_of(self._folder.contigs, rejected))
             pair_ids = np.append(pair_ids, across["id"])
         pairs = kept.take(np.unique(pair_ids))
         unreviewed = replace(applier, rejected=np.zeros_like(applier.rejected), picks={})

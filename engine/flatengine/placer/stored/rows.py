@@ -7,10 +7,10 @@ import polars as pl
 
 from flatengine.bam.format import OPERATIONS
 from flatengine.core.arrays import IntArray
-from flatengine.core.ragged import Ragged, row_ids
+from flatengine.core.ragged import Ragged, row_ids, row_softmax
 from flatengine.genome.contigs import Contigs
 from flatengine.genome.coordinates import ranges_of
-from flatengine.placer.evidence.columns import Candidates, Evidence, fragment_ranges, normalised
+from flatengine.placer.evidence.columns import Candidates, Evidence, fragment_ranges
 from flatengine.placer.inference.posterior import FATES, Choice, log_weights
 from flatengine.placer.settings import Prior
 
@@ -73,7 +73,7 @@ def weighed_candidates(contigs: Contigs, found: Candidates, placed: Placed) -> p
         **{term: records[term].astype(np.float64) for term in ("intron_lengths", "splice_sites", "mate_gap")},
         expression=evidence.priors.expression.astype(np.float64),
         junction_frequency=evidence.priors.junctions.astype(np.float64),
-        **{name: normalised(log_weights(evidence, prior), offsets) for name, prior in models},
+        **{name: row_softmax(log_weights(evidence, prior), offsets) for name, prior in models},
         probability=choice.posteriors,
     )
     return rows.sort("chosen", "probability", descending=True, maintain_order=True)

@@ -40,9 +40,11 @@ class Table:
         return f"{self.name}.parquet"
 
     def conform(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return rows.select(list(self.columns)).cast(self.schema)
+        """With just this table's columns, in their order and of their types."""
+        return pl.DataFrame([rows[name].cast(column.type) for name, column in self.columns.items()])
 
     def of(self, **columns: Any) -> pl.DataFrame:
+        """From arrays or series. A single value, or None, fills its column."""
         return self.conform(pl.DataFrame(columns))
 
 
@@ -293,7 +295,7 @@ BLOCKS = ChunkTable(
 )
 REFERENCE_BASES = ChunkTable(
     "reference_bases",
-    "a base of the genome that some candidate of the chunk mismatches or deletes",
+    "a base of the genome; every one that a candidate of the chunk mismatches or deletes is here",
     {"axis_position": Column(pl.Int64, "ascending"), "base": Column(REFERENCE_BASE, "on the plus strand")},
 )
 
