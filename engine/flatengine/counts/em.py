@@ -86,14 +86,3 @@ def candidate_posteriors(classes: EquivalenceClasses, abundances: FloatArray) ->
     rows = row_ids(classes.offsets)
     weights = classes.likelihoods * abundances[classes.groups]
     return weights / np.maximum(np.bincount(rows, weights)[rows], _TINY)
-
-
-PRIOR_READS = DEFAULT_EM.pseudocount
-
-
-def em_abundances(offsets: Any, groups: Any, likelihoods: Any, weights: Any, settled: Any, sizes: Any) -> FloatArray:
-    return expected_counts(EquivalenceClasses(offsets, groups, likelihoods, weights), settled, sizes)
-
-
-def shares(offsets: Any, groups: Any, likelihoods: Any, abundances: Any) -> FloatArray:
-    return candidate_posteriors(EquivalenceClasses(offsets, groups, likelihoods, offsets[1:]), abundances)

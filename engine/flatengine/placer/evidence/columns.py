@@ -9,12 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flatengine.core.arrays import IntArray, expand_ranges
-from flatengine.core.ragged import Ragged, row_softmax, value_indices
-from flatengine.placer.evidence.likelihood import log_likelihoods as log_likelihoods
+from flatengine.core.ragged import Ragged, value_indices
 from flatengine.placer.evidence.records import Records
 from flatengine.reads.carried import Carried
-
-normalised = row_softmax
 
 
 class Reads(NamedTuple):

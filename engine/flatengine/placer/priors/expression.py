@@ -206,7 +206,7 @@ class _Classes(NamedTuple):
 
 
 def _merge_classes(parts: Sequence[_Classes]) -> _Classes:
-    """Equal rows are found by a 64-bit hash, with the multipliers of SplitMix64."""
+    """Equal rows are found by a 64-bit hash, with two constants of SplitMix64."""
     rows = Ragged.join([part.rows for part in parts])
     mixed = (rows.values.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
     hashes = np.add.reduceat((mixed ^ mixed >> 29) * np.uint64(0xBF58476D1CE4E5B9), rows.offsets[:-1])
