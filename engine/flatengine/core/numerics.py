@@ -1,7 +1,8 @@
 """Numerical routines that several packages share.
 
-SciPy is imported inside the function that needs it, so that neither the window's start nor a job that has no use for it
-pays for the import. Jobs use only its light modules: `scipy.stats` and `scipy.signal` take half a second to load.
+SciPy is imported inside the function that needs it, so that only a job with a use for it pays for the import. The
+density and the convolution are in NumPy, and are tested against SciPy: every placement job needs them, `scipy.stats`
+and `scipy.signal` take half a second to import, and `scipy.fft` takes a tenth of a second to give the same numbers.
 """
 
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from flatengine.core.arrays import FloatArray, IntArray
 
 
 def normal_density(values: ArrayLike, mean: ArrayLike, deviation: ArrayLike) -> FloatArray:
-    """The same as `scipy.stats.norm.pdf`, which no lighter module of SciPy offers."""
+    """The same as `scipy.stats.norm.pdf`."""
     return np.exp(-0.5 * (np.subtract(values, mean) / deviation) ** 2) / np.multiply(deviation, np.sqrt(2 * np.pi))
 
 
@@ -23,13 +24,11 @@ def repeated_convolutions(first: FloatArray, added: FloatArray) -> Iterator[Floa
     `first` and `added` are the probabilities of X and of each independent Y, at 0, 1, 2, ... They have one length, and
     every result is truncated to it.
     """
-    from scipy.fft import irfft, rfft
-
     size = 2 * len(first)  # with this padding no sum wraps round
-    spectrum = rfft(added, size)
+    spectrum = np.fft.rfft(added, size)
     while True:
         yield first
-        first = np.maximum(irfft(rfft(first, size) * spectrum)[: len(first)], 0)
+        first = np.maximum(np.fft.irfft(np.fft.rfft(first, size) * spectrum)[: len(first)], 0)
 
 
 def component_roots(nodes: int, first: IntArray, second: IntArray) -> IntArray:
