@@ -5,7 +5,7 @@ et al. 2011.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,7 +77,7 @@ class Votes(NamedTuple):
     loci: IntArray
 
     @classmethod
-    def of(cls, candidates: Candidates, exons: ExonStrands | None) -> "Votes":
+    def of(cls, candidates: Candidates, exons: ExonStrands | None) -> Self:
         pairs = np.flatnonzero(np.diff(candidates.offsets) == 1)
         locus_keys, strands, reverse = (
             candidates.records[name][candidates.offsets[pairs]] for name in ("locus_key", "strand", "reverse")
