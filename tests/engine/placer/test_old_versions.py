@@ -60,6 +60,13 @@ def test_the_reads_are_those_that_version_2_exported(run, genome, workers, tmp_p
     assert region.junctions.rows() == [(831, 3330, len(across))]
 
 
+def test_the_candidates_are_those_that_version_2_gave(run):
+    expected = pl.read_csv(VERSION_2 / "candidates.tsv", separator="\t")
+    pair_ids = expected["pair_id"].unique(maintain_order=True)
+    found = pl.concat(run.candidates(pair_id).with_columns(pair_id=pair_id) for pair_id in pair_ids)
+    assert_frame_equal(found, expected, check_dtypes=False, abs_tol=1e-4)
+
+
 def test_alignments_say_that_they_need_the_runs_genome(run, make_genome):
     assert run.needs_genome
     with pytest.raises(FileError, match="older FlatGUI, so its alignments need its genome"):

@@ -119,16 +119,15 @@ class RunFolder:
                 parts.append(table[np.arange(first, stop)])
         return reference_of(pl.concat(parts))
 
-    def placed_blocks(self, start: int, end: int) -> pl.DataFrame:
-        """`start end id` of the chosen candidates' blocks that overlap a range of the axis. `id` is the pair's."""
-        return self._blocks.intervals(start, end)
+    def placed_near(self, start: int, end: int, chunks: Sequence[Chunk]) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """`start end id` of the chosen candidates' blocks, and of their introns, where `id` is the pair's.
 
-    def placed_introns(self, start: int, end: int) -> pl.DataFrame:
-        """The same for their introns. One that both mates have is there once."""
-        return self._introns.intervals(start, end)
+        They include all of these chunks' that overlap a range of the axis. An intron of both mates is there once.
+        """
+        return self._blocks.intervals(start, end), self._introns.intervals(start, end)
 
     def placed_introns_among(self, starts: IntArray, ends: IntArray) -> pl.DataFrame:
-        """Those of the placed introns that are among some given ones, at least one."""
+        """`start end id` of the chosen candidates' introns that are among one or more given ones."""
         begins_there = pl.col("start").is_in(pl.Series(starts).implode())
         found = self._introns.intervals(int(starts.min()), int(starts.max()) + 1, begins_there)
         return found.join(pl.DataFrame({"start": starts, "end": ends}), ["start", "end"], "semi")

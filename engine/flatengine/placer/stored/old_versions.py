@@ -28,7 +28,6 @@ from flatengine.placer.stored.conversion import operations_table, read_keys, rea
 from flatengine.placer.stored.folder import FORMAT, FORMAT_VERSION, RECORD_FILE, RunFolder, RunRecord, reading_run
 from flatengine.placer.stored.references import ReferenceBases, bases_at
 from flatengine.placer.stored.schema import ChunkTable, Table
-from flatengine.tables.position_index import INTERVALS
 
 
 def _record(**fields: str) -> np.dtype[np.void]:
@@ -103,6 +102,10 @@ def _raw_path(folder: Path, chunk: Chunk, kind: str) -> Path:
 
 def _fields(records: NDArray[np.void]) -> dict[str, NDArray[Any]]:
     return {name: records[name] for name in records.dtype.names or ()}
+
+
+def _introns_after(blocks: pl.DataFrame) -> pl.DataFrame:
+    return blocks.filter(pl.col("next_start") > 0).select(start="end", end="next_start", id="id")
 
 
 class _RawChunk:
@@ -270,10 +273,10 @@ class _RawFolder(RunFolder):
             raise FileError(self.path, "this run was made by an older FlatGUI, so its alignments need its genome")
         return bases_at(genome, expand_ranges(starts, ends - starts))
 
-    def _blocks_starting(self, lows: IntArray, highs: IntArray) -> pl.DataFrame:
+    def _blocks_starting(self, lows: IntArray, highs: IntArray, chunks: Sequence[Chunk]) -> pl.DataFrame:
         """`start end next_start id` of the placed blocks that start within each of some ranges."""
         starts, records, pair_ids = [], [], []
-        for chunk in self.record.chunks:
+        for chunk in chunks:
             blocks = _RawChunk(self, chunk, np.empty(0, np.int64)).load("placedblocks")
             firsts, stops = blocks["starts"].searchsorted([lows, highs])
             rows = expand_ranges(firsts, stops - firsts)
@@ -283,31 +286,21 @@ class _RawFolder(RunFolder):
         columns = {name: np.concatenate([part[name] for part in records]) for name in ("end", "next_start")}
         return pl.DataFrame({"start": np.concatenate(starts), **columns, "id": np.concatenate(pair_ids)})
 
-    def placed_blocks(self, start: int, end: int) -> pl.DataFrame:
-        if end <= start:
-            return INTERVALS.to_frame()
-        blocks = self._blocks_starting(np.array([start - _MAX_BLOCK]), np.array([end]))
-        return blocks.filter(pl.col("end") > start).select(INTERVALS.names())
-
     @cached_property
     def _crossed(self) -> tuple[IntArray, IntArray]:
         """Where on the axis the introns with placed reads start and end."""
         return positions_of(self.contigs, self.table(schema.JUNCTIONS).filter(pl.col("placed_reads") > 0))
 
-    def _introns_after(self, lows: IntArray, highs: IntArray) -> pl.DataFrame:
-        blocks = self._blocks_starting(lows, highs).filter(pl.col("next_start") > 0)
-        return blocks.select(start="end", end="next_start", id="id")
-
-    def placed_introns(self, start: int, end: int) -> pl.DataFrame:
-        if end <= start:
-            return INTERVALS.to_frame()
+    def placed_near(self, start: int, end: int, chunks: Sequence[Chunk]) -> tuple[pl.DataFrame, pl.DataFrame]:
         starts, ends = self._crossed
-        first = starts[ends > start].min(initial=start)
-        introns = self._introns_after(np.array([first - _MAX_BLOCK]), np.array([end]))
-        return introns.filter(pl.col("start") < end, pl.col("end") > start)
+        low = starts[ends > start].min(initial=start) - _MAX_BLOCK
+        blocks = self._blocks_starting(np.array([low]), np.array([max(start, end)]), chunks)
+        return blocks.drop("next_start"), _introns_after(blocks)
 
     def placed_introns_among(self, starts: IntArray, ends: IntArray) -> pl.DataFrame:
         highs = np.unique(starts)
         lows = np.maximum(highs - _MAX_BLOCK, np.append(0, highs[:-1]))  # so that no block is in two ranges
         wanted = pl.DataFrame({"start": starts, "end": ends})
-        return self._introns_after(lows, highs).join(wanted, ["start", "end"], "semi")
+        return _introns_after(self._blocks_starting(lows, highs, self.record.chunks)).join(
+            wanted, wanted.columns, "semi"
+        )

@@ -256,11 +256,10 @@ class StoredPlacement:
 
     def _blocks_and_introns(self, low: int, high: int, sample: str | None) -> tuple[pl.DataFrame, pl.DataFrame]:
         """`start end id` of those that overlap a range of the axis."""
-        wanted = (pl.col("start") < high) & (pl.col("end") > low) & _is_among("id", self._chunks(sample)) & (low < high)
-        return (
-            self._with_moved(self._folder.placed_blocks(low, high), chosen_blocks, wanted),
-            self._with_moved(self._folder.placed_introns(low, high), chosen_introns, wanted),
-        )
+        chunks = self._chunks(sample)
+        wanted = (pl.col("start") < high) & (pl.col("end") > low) & (low < high) & _is_among("id", chunks)
+        blocks, introns = self._folder.placed_near(low, high, chunks)
+        return self._with_moved(blocks, chosen_blocks, wanted), self._with_moved(introns, chosen_introns, wanted)
 
     def _with_moved(
         self, stored: pl.DataFrame, chosen: Callable[[Evidence, Choice, IntArray], pl.DataFrame], wanted: pl.Expr
