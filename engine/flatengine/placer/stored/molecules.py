@@ -25,7 +25,7 @@ from flatengine.placer.evidence.store import Chunk, Shares, Store, visit_chunks
 from flatengine.placer.inference.posterior import log_weights
 from flatengine.placer.settings import Prior
 
-# The copies of a multiread are taken to agree on which loci have at least 1 / this of the best posterior. A guess.
+# A multiread's leading loci are those that its best one beats by no more than these odds. A guess.
 _MAX_TIE_ODDS = 2
 _MIN_SURE_OVERHANG = 12  # bases before an intron, with which all copies of a read are taken to show it. A guess.
 _GRAIN = 2**-20  # of a molecule; shares are whole multiples of it, which add up exactly in any order
@@ -33,8 +33,10 @@ _STAGE = "Counting molecules"
 
 
 def _outer_ends(candidates: Candidates) -> pl.DataFrame:
-    """Where each mate's first base would lie if its start were neither clipped nor spliced by a short overhang, as
-    one misread base can make it. Negative on the minus strand, and 0 for a mate that is not aligned."""
+    """The position of each mate's 5' end, negative on the minus strand, and 0 for a mate that is not aligned.
+
+    One misread base can make an end clipped, or spliced by a short overhang. Both are undone, so that copies agree.
+    """
     records, cigars = candidates.records, candidates.mate_cigars(np.arange(len(candidates.records)))
     reverse, mates = records["reverse"].ravel().astype(bool), row_ids(cigars.offsets)
     kinds, lengths = cigars.values & 15, (cigars.values >> 4).astype(np.int64)

@@ -87,6 +87,9 @@ class KeptPairs:
         blocks = self._rows(
             schema.BLOCKS, chunks, _integers(candidates["first_block"]), _integers(candidates["blocks"])
         )
+        with reading_run(self._folder.path / schema.BLOCKS.name):
+            if not blocks["junction_id"].is_between(-1, self._folder.record.junction_ids - 1).all():
+                raise ValueError("no such junction")
         counts = _integers(candidates["operations_1"]) + _integers(candidates["operations_2"])
         operations = self._rows(schema.OPERATIONS, chunks, _integers(candidates["first_operation"]), counts)
         candidates = candidates.with_columns(first_operation=counts.cumsum() - counts)
@@ -120,4 +123,4 @@ class KeptPairs:
                 self._folder.rows(table, self.chunks[chunks[start]], rows[start:stop])
                 for start, stop in pairwise([*np.flatnonzero(apart), len(rows)])
             ]
-            return pl.concat(parts, rechunk=True) if parts else table.schema.to_frame()
+            return pl.concat([table.schema.to_frame(), *parts], rechunk=True)  # which also checks their columns

@@ -86,7 +86,7 @@ class Review:
 
     @cached_property
     def kept(self) -> KeptPairs:
-        """Raises for a run that did not keep its reads."""
+        """A `FileError` if the run did not keep its reads."""
         return KeptPairs(self._folder)
 
     @cached_property
