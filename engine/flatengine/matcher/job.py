@@ -43,6 +43,7 @@ def _summarise(settings: MatchSettings, sources: Sources, references: References
         e_values=tuple(E_VALUES.tolist()),
         chance_reads=tuple(tally.chance.cumsum().tolist()),
         notes=tuple(references.notes),
+        search_space=next(iter(sources.matchers.values())).search.search_space,
     )
 
 

@@ -1,4 +1,4 @@
-"""Where every read of a run went."""
+"""What a run found out: each read's fate, and every value that was fitted. Its fields are the keys of `run.json`."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -31,8 +31,11 @@ class Source:
     model_origin: str  # such as "fitted to 20,000 reads"
     notes: tuple[str, ...]
     mixture: tuple[LayoutUse, ...] = ()  # every layout, where there are several
-    min_odds: float | None = None  # the default cut, as chosen from these reads; version 0.1.0 did not record it
+    # The rest are fitted to the source's first reads. Version 0.1.0 recorded none of them.
+    # The default threshold, as a likelihood ratio: a non-exact hit needs a score of log(min_odds * search_space) nats.
+    min_odds: float | None = None
     on_target_fraction: float | None = None  # of the reads, as estimated to come from the references
+    length_counts: tuple[int, ...] = ()  # short matched inserts by length, from 0: the prior on where a hit ends
 
     @property
     def layouts(self) -> tuple[Layout, ...]:
@@ -42,10 +45,10 @@ class Source:
 @dataclass(frozen=True)
 class Library:
     name: str
-    source: int  # its place in the summary's sources
+    source: int  # its index in the summary's sources
     fates: dict[Fate, int]  # reads, with collapsed ones counted in full
     insert_lengths: dict[int, int]  # reads by called length, the too short included
-    unmatched_in_common: str = ""  # a clause, where many reads are unmatched
+    unmatched_in_common: str = ""  # words on what the unmatched reads share, where they are many
 
 
 @dataclass(frozen=True)
@@ -55,9 +58,10 @@ class MatchSummary:
     sources: tuple[Source, ...]
     libraries: tuple[Library, ...]
     hits: int
-    bounded_reads: int  # reads whose search was cut short by the bound on work
-    false_discovery_rate: float
+    bounded_reads: int  # reads whose search was stopped by the limit on work
+    false_discovery_rate: float  # the estimated fraction of matched reads that have no true hit
     # Of the reads whose best hit has at most each E-value, how many are expected to have no true hit.
     e_values: tuple[float, ...]
     chance_reads: tuple[float, ...]
     notes: tuple[str, ...]  # on the annotation
+    search_space: int | None = None  # positions searched, on both strands of all references; not in version 1

@@ -1,4 +1,4 @@
-"""One read for all that have the same hits, so that memory follows the distinct sequences and not the reads."""
+"""Equivalence classes: one read for all with the same hits, so that memory follows the distinct sequences."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,8 @@ import polars as pl
 from flatengine.core.files import writing
 
 _BATCH = 500_000  # hits
+# Probabilities count as equal if their natural logarithms agree to so many decimals. A guess.
+_LOG_PROBABILITY_DECIMALS = 1
 
 
 class UmiFile(ExitStack):
@@ -43,7 +45,7 @@ class UmiFile(ExitStack):
 
 
 def _whole_reads(hits: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    """In batches that part no read's hits. There is at least one."""
+    """The hits in at least one batch, with all of a read's in the same one."""
     held = pl.DataFrame(schema=hits.collect_schema())
     for batch in hits.collect_batches(chunk_size=_BATCH):
         held = pl.concat([held, batch])
@@ -60,13 +62,14 @@ def _merged(distinct: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 
 def collapsed(hits: pl.LazyFrame, alike: Sequence[str], umis: UmiFile) -> pl.DataFrame:
-    """The hits of the first of the reads whose hits agree in some columns, and nearly in probability.
+    """The hits of the first read of each class: reads whose hits agree in the `alike` columns and in probability.
 
-    They have those reads' `count`, how many are `without_umi`, and how many `umi_rows` went to `umis`. Those are found
-    by the `fingerprint`, a hash of all a read's hits.
-    A read's hits must come together.
+    `count` is that of the whole class, `without_umi` how many of those reads have none, and `umi_rows` how many rows
+    went to `umis`. Those are found by the class's `fingerprint`, a hash of all its hits. A read's hits must be
+    adjacent.
     """
-    rough_probability, count = pl.col("probability").log().round(1), pl.col("count")
+    rough_probability = pl.col("probability").log().round(_LOG_PROBABILITY_DECIMALS)
+    count = pl.col("count")
     fingerprints = hits.select("read_id", "count", "umi", fingerprint=pl.struct(*alike, rough_probability).hash())
     distinct: list[pl.DataFrame] = []
     for batch in _whole_reads(fingerprints):

@@ -8,32 +8,36 @@ from flatengine.counts.molecule_totals import MoleculeTotals
 from flatengine.counts.umis import ROWS_AT_ONCE, count_molecules
 from flatengine.smallrna.collapsing import UmiFile
 
-_END_SLACK = 3  # bases by which trimming or a miscall may move the 5' end of a copy; a choice
-_PLAUSIBLE = 0.1  # of the probability of a read's best hit; a choice
+_END_SLACK = 3  # bases by which trimming or a miscall may move the 5' end of a copy. A guess.
+_MIN_RELATIVE_PROBABILITY = 0.1  # of a read's best hit, for another to be a possible locus of its molecule. A guess.
 _STRAND_SPAN = 2**35  # longer than any sequence, so that one number holds a strand and a position on it
 
 
 def _peaks(positions: IntArray, reads: IntArray) -> IntArray:
-    """For each of some ascending positions, the one that is reached by stepping to the busiest nearby, again and again.
+    """Hill climbing: for each of some ascending positions, the index of the local peak of `reads` that it leads to.
 
-    Unlike a chain of neighbours, that keeps an evenly covered RNA from becoming one place that saturates its UMIs.
+    Each step goes to the position with the most reads within _END_SLACK. Single linkage would instead chain an evenly
+    covered RNA into one locus, whose UMIs would saturate.
     """
     own = np.arange(len(positions))
     peaks = own.copy()
     for step in range(-_END_SLACK, _END_SLACK + 1):
         others = (own + step).clip(0, len(own) - 1)
-        is_busier = (reads[others] > reads[peaks]) | (reads[others] == reads[peaks]) & (others < peaks)
-        peaks = np.where(is_busier & (np.abs(positions[others] - positions) <= _END_SLACK), others, peaks)
+        is_higher = (reads[others] > reads[peaks]) | (reads[others] == reads[peaks]) & (others < peaks)
+        peaks = np.where(is_higher & (np.abs(positions[others] - positions) <= _END_SLACK), others, peaks)
     while (peaks[peaks] != peaks).any():
         peaks = peaks[peaks]
     return peaks
 
 
-def _places(hits: pl.DataFrame) -> pl.DataFrame:
-    """A row for each read, with `place` and `variant`. Of several loci it has the busiest, as have its copies."""
+def _umi_loci(hits: pl.DataFrame) -> pl.DataFrame:
+    """A row for each read, with the `place` and `variant` that `count_molecules` takes.
+
+    `place` numbers the peak of 5' ends. A read with several loci takes the one with the most reads, as its copies do.
+    """
     strand = pl.struct("library", "reference", "contig", "strand").rank("dense").cast(pl.Int64)
     end = pl.when(pl.col("strand") == "+").then("start").otherwise("end")
-    hits = hits.filter(pl.col("probability") >= _PLAUSIBLE * pl.max("probability").over("read_id"))
+    hits = hits.filter(pl.col("probability") >= _MIN_RELATIVE_PROBABILITY * pl.max("probability").over("read_id"))
     hits = hits.with_columns(position=strand * _STRAND_SPAN + end)
     ends = hits.group_by("position").agg(pl.sum("count")).sort("position")
     ends = ends.with_columns(place=_peaks(ends["position"].to_numpy(), ends["count"].to_numpy()))
@@ -45,7 +49,7 @@ def _places(hits: pl.DataFrame) -> pl.DataFrame:
 
 
 def _counted(distinct: pl.DataFrame, umis: UmiFile) -> pl.DataFrame:
-    """The `molecules` among the reads of each collapsed one, and its place if that is `saturated`."""
+    """With the `molecules` among the reads that each row stands for, and its `place` again if that is `saturated`."""
     rows = umis.of(distinct["fingerprint"]).join(distinct.select("fingerprint", "place", "variant"), "fingerprint")
     counts, saturated, by_read = count_molecules(rows)
     tagged = rows.select("fingerprint", tagged=counts, unread=rows["reads"] * by_read).group_by("fingerprint").sum()
@@ -58,7 +62,7 @@ def _counted(distinct: pl.DataFrame, umis: UmiFile) -> pl.DataFrame:
 
 def with_molecules(hits: pl.DataFrame, umis: UmiFile) -> tuple[pl.DataFrame, dict[str, MoleculeTotals]]:
     """Collapsed hits with the `molecules` among their reads, and the totals of the libraries with UMIs."""
-    distinct = _places(hits).sort("place")
+    distinct = _umi_loci(hits).sort("place")
     parts = distinct.with_columns(part=pl.col("umi_rows").cum_sum() // ROWS_AT_ONCE)
     parts = parts.with_columns(pl.max("part").over("place"))
     distinct = pl.concat(_counted(part, umis) for part in parts.partition_by("part"))

@@ -30,7 +30,7 @@ _FEATURE_ID = pl.concat_str(
 
 
 def _rounded(counts: pl.DataFrame, key: str, column: str) -> pl.DataFrame:
-    """Rounds up the largest remainders of a column, as many as keep each library's sum."""
+    """The largest remainder method: round down, then up as many rows as keep each library's sum."""
     amount = pl.col(column).round(6)
     counts = counts.with_columns(remainder=(amount % 1).round(6)).sort(-pl.col("remainder"), -amount, key)
     rounded_up = (pl.int_range(pl.len()) < pl.sum("remainder").round()).over("library")
@@ -100,15 +100,15 @@ class SmallRnaCounts:
             return self.loci
         if unit == "feature":
             return self.hits.unique("id", keep="first").select("id", *LABELS)
-        places = self.hits.group_by("sequence", "cluster").agg(
+        by_locus = self.hits.group_by("sequence", "cluster").agg(
             _reads.sum().round(6), pl.first("tail", "locus", *LABELS)
         )
-        places = places.with_columns(length=pl.col("sequence").str.len_bytes(), loci=pl.len().over("sequence"))
-        main = places.sort(-_reads, "cluster").unique("sequence", keep="first")
+        by_locus = by_locus.with_columns(length=pl.col("sequence").str.len_bytes(), loci=pl.len().over("sequence"))
+        main = by_locus.sort(-_reads, "cluster").unique("sequence", keep="first")
         return main.select("sequence", "length", "tail", "loci", "locus", *LABELS)
 
     def _matrix(self, counts: pl.DataFrame, key: str, columns: dict[str, tuple[str, str]]) -> pl.DataFrame:
-        """The most abundant first. `columns` gives each heading's library and measure."""
+        """A row for each key, the most abundant first. `columns` gives each heading's library and measure."""
         counts = counts.filter(pl.col("library").is_in([library for library, _ in columns.values()]))
         by_library = counts.partition_by("library", as_dict=True)
         frames = {
@@ -124,7 +124,7 @@ class SmallRnaCounts:
         return self._matrix(self._counts(unit).filter(pl.col("raw") > 0), _KEYS[unit], columns)
 
     def detailed(self, unit: Unit, library: str | None = None) -> pl.DataFrame:
-        """What each row is; then for each library any molecules, its reads, per million, and the non-exact reads."""
+        """Each row's description, then each library's molecules (with UMIs), reads, per million and non-exact reads."""
         measures = {"molecules": "raw", "reads": "reads", "per million": "per_million", "non-exact": "non_exact"}
         columns = {
             f"{name} {heading}": (name, measure)

@@ -20,7 +20,10 @@ def as_lists(values: pl.Series, lengths: NDArray[Any]) -> pl.Series:
 
 
 def ragged_as_lists(rows: Ragged) -> pl.Series:
-    return as_lists(pl.Series(rows.values[: rows.offsets[-1]]), rows.lengths)
+    values, lengths = pl.Series(rows.values[: rows.offsets[-1]]), rows.lengths
+    if len(values) and (lengths == lengths[0]).all():  # as the flows of an SFF file are; this copies nothing
+        return values.reshape((rows.rows, int(lengths[0]))).arr.to_list()
+    return as_lists(values, lengths)
 
 
 def as_ragged(lists: pl.Series, writable: bool = False) -> Ragged:

@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from flatengine.figures.small_rna import best_hits
 from flatengine.matcher.stored.correction import corrected
 from flatengine.matcher.stored.folder import StoredMatch
 from flatengine.smallrna.sharing import SEQUENCE
@@ -27,7 +26,11 @@ def rejections(marks: Verdicts) -> list[pl.DataFrame]:
 def _standing_hits(run: StoredMatch, marks: Verdicts) -> pl.LazyFrame:
     """Each read's best hit that is not rejected, or failing that its best, with the read's own `sequence`."""
     has_kept = pl.col("read_id").is_in(pl.col("read_id").filter(_KEPT).implode())
-    best = best_hits(marks.apply(HITS, by_read(run)).filter(_KEPT | ~has_kept))
+    standing = marks.apply(HITS, by_read(run)).filter(_KEPT | ~has_kept)
+    # As `best_hits`, by a filter: to group by read is slow with the list column `edits`.
+    read_id = pl.col("read_id")
+    has_exact = read_id.is_in(read_id.filter("exact").implode())
+    best = standing.with_columns(exact=has_exact).filter(read_id.ne_missing(read_id.shift()))
     return best.with_columns(corrected(run)).with_columns(SEQUENCE)
 
 
@@ -39,6 +42,7 @@ def by_sequence(run: StoredMatch, marks: Verdicts) -> pl.LazyFrame:
     groups = ranked.sort("rank", descending=True, maintain_order=True).group_by(SEQUENCE_KEY)
     # The order takes no account of verdicts, so that a row stays where it is when it gets one.
     rows = groups.agg(pl.first("index"), pl.sum("count", "kept"), first=pl.min("index")).sort(-count, "first").collect()
+    hits = hits.with_columns(hits["edits"].rechunk())  # polars gathers lists from several chunks very slowly
     return hits.select(columns)[rows["index"]].with_columns(reads=rows["kept"]).lazy()
 
 

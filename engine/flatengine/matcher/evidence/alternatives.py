@@ -12,7 +12,7 @@ from flatengine.core.ragged import Ragged
 from flatengine.genome.index import Genome
 from flatengine.libprep.trimming import INSERT
 from flatengine.matcher.evidence.explanation import StoredRead, stored_read
-from flatengine.matcher.evidence.readings import FORBIDDEN, likeliest_readings
+from flatengine.matcher.evidence.likeliest_calls import FORBIDDEN, likeliest_calls
 from flatengine.matcher.scoring.inserts import call_inserts
 from flatengine.matcher.search.hits import (
     EDIT,
@@ -39,7 +39,7 @@ from flatengine.signals.model import DEFAULT_MODEL
 _MIN_LOOKUP_LENGTH = 12
 
 
-def _likeliest_calls(read: StoredRead, count: int) -> list[tuple[str, float | None, IntArray]]:
+def _scored_calls(read: StoredRead, count: int) -> list[tuple[str, float | None, IntArray]]:
     """Each one's sequence, its posterior given the flows alone, and the bases that it adds to each flow of the read."""
     inserts, bounds = read.inserts, read.inserts.bounds[0]
     flows = np.arange(bounds["first"], bounds["last"] + 1)
@@ -49,8 +49,8 @@ def _likeliest_calls(read: StoredRead, count: int) -> list[tuple[str, float | No
     lengths = slot_lengths(called)
     costs = np.where(lengths >= shared[:, None], read.costs.table[values, bases] / NAT, FORBIDDEN)
     return [
-        (decode(bases.repeat(np.maximum(reading - shared, 0))), posterior, np.pad(reading - called, (flows[0], 0)))
-        for reading, posterior in likeliest_readings(lengths, costs, inserts.earlier[flows] - flows[0], count)
+        (decode(bases.repeat(np.maximum(call - shared, 0))), posterior, np.pad(call - called, (flows[0], 0)))
+        for call, posterior in likeliest_calls(lengths, costs, inserts.earlier[flows] - flows[0], count)
     ]
 
 
@@ -96,7 +96,8 @@ def alternative_calls(run: StoredMatch, read_id: int, genome: Genome | None, cou
     read = stored_read(run, read_id)
     has_flows = len(read.inserts.called.values) > 0 and read.source.run.evidence is not FlowEvidence.CALLS
     as_called = (decode(read.inserts.called.values), None, np.zeros(1, np.int64))
-    sequences, posteriors, gains = zip(*(has_flows and _likeliest_calls(read, count)) or [as_called], strict=True)
+    scored = _scored_calls(read, count) if has_flows else []
+    sequences, posteriors, gains = zip(*scored or [as_called], strict=True)
     edits = _flow_edits(read, gains)
     calls = pl.DataFrame(
         {

@@ -69,7 +69,8 @@ def _length_probabilities(read: StoredRead) -> NDArray[np.float64]:
 
 
 def _parts(read: StoredRead) -> dict[str, range]:
-    layout, order, bounds = read.source.layout, read.source.run.order, read.inserts.bounds[0]
+    layout, order = read.source.layout, read.source.run.order
+    bounds = read.inserts.bounds[0]
     first, last = int(bounds["first"]), int(bounds["last"])
     key_end = min(len(run_lengths(layout.key, order)), first + 1) if layout.key else 0
     # A flow that the insert shares with a neighbour counts as the insert's.
@@ -99,6 +100,7 @@ def _align(inserts: Inserts, edits: Sequence[Edit], gained: list[int]) -> tuple[
         letter = {"clip": " ", "insertion": "-"}.get(edit["kind"]) or edit["matched_base"]
         for offset in range(edit["offset"], edit["offset"] + edit["length"]):
             columns[offset] = (called[offset], letter, called_flows[offset])
+    # A base that the call lacks, or has as N, belongs to the next gaining flow of that base.
     flows, previous = [], -1
     for base, other, flow in columns:
         if base in "-N":
@@ -111,7 +113,8 @@ def _align(inserts: Inserts, edits: Sequence[Edit], gained: list[int]) -> tuple[
 def explain(run: StoredMatch, read_id: int, hit: Mapping[str, Any] | None) -> Flowgram:
     """The read's flowgram against `hit`, a row of the run's hits, or by itself."""
     read = stored_read(run, read_id)
-    values, evidence = read.inserts.reads.values, read.source.run.evidence
+    values = read.inserts.reads.values
+    evidence = read.source.run.evidence
     called = read.costs.calls[values].astype(np.int64)
     probabilities = _length_probabilities(read)
     all_clipped = {"kind": "clip", "offset": 0, "length": len(read.inserts.called.values), "matched_base": None}
@@ -119,12 +122,12 @@ def explain(run: StoredMatch, read_id: int, hit: Mapping[str, Any] | None) -> Fl
     gained = [flow for flow, length in changes.items() if length > called[flow]]
     aligned_called, aligned_matched, flows = _align(read.inserts, hit["edits"] if hit else [all_clipped], gained)
     matched = np.full(len(values), -1)
-    if held := [flow for flow, base in zip(flows, aligned_matched, strict=True) if base != " " and flow >= 0]:
-        matched[min(held) : max(held) + 1] = called[min(held) : max(held) + 1]
+    if in_hit := [flow for flow, base in zip(flows, aligned_matched, strict=True) if base != " " and flow >= 0]:
+        matched[min(in_hit) : max(in_hit) + 1] = called[min(in_hit) : max(in_hit) + 1]
         matched[list(changes)] = list(changes.values())
         # An end flow may also hold clipped bases, which the genome does not have.
         clipped = [flow for flow, base in zip(flows, aligned_matched, strict=True) if base == " "]
-        np.subtract.at(matched, [flow for flow in clipped if flow in (min(held), max(held))], 1)
+        np.subtract.at(matched, [flow for flow in clipped if flow in (min(in_hit), max(in_hit))], 1)
         matched = matched.clip(-1)
     signals = values / 100 if evidence is FlowEvidence.SIGNALS else probabilities @ np.arange(probabilities.shape[1])
     return Flowgram(

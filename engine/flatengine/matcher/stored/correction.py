@@ -68,7 +68,7 @@ def _miscalls(run: StoredMatch, hits: pl.DataFrame) -> NDArray[np.bool_]:
 
 
 def _corrected(run: StoredMatch, rows: pl.Series) -> pl.Series:
-    hits = rows.struct.unnest()
+    hits = rows.rechunk().struct.unnest()
     changed = edit_table(hits["edits"]).drop_nulls("flow")["row"].unique(maintain_order=True)
     if changed.is_empty():
         return hits["called"]

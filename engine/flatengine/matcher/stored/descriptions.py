@@ -80,6 +80,7 @@ def list_edits(inserts: Inserts, calls: ByteArray, evidence: FlowEvidence, found
 
 @kernel
 def _apply_edits(called: Ragged, edits: Ragged, is_applied: NDArray[np.bool_], edited: Ragged) -> None:
+    """`is_applied` has a flag for each of all the edits. This and the kernels below set their output's offsets."""
     size = 0
     for row in range(len(called.offsets) - 1):
         start = copied = called.offsets[row]
@@ -202,11 +203,11 @@ def changes_text(edits: Ragged) -> pl.Series:
 
 def sequence_codes(texts: pl.Series) -> Ragged:
     letters = Ragged.from_strings(texts)
-    return Ragged(CODES[letters.values], letters.offsets)
+    return Ragged(CODES.take(letters.values), letters.offsets)
 
 
 def sequence_text(codes: Ragged) -> pl.Series:
-    return Ragged(LETTERS[codes.values], codes.offsets).as_strings()
+    return Ragged(LETTERS.take(codes.values), codes.offsets).as_strings()
 
 
 def describe(called: Ragged, edits: Ragged) -> pl.DataFrame:

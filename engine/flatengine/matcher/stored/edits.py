@@ -48,12 +48,12 @@ def edit_lists(edits: Ragged) -> pl.Series:
     """The column `edits`, from a row of records for each hit."""
     fields = []
     for name, dtype in HIT_EDIT.to_schema().items():
-        numbers = edits.values[name].copy()
-        field = pl.Series(name, numbers).set(pl.Series(numbers == ABSENT), None)
+        field = pl.when(pl.col(name) != ABSENT).then(pl.col(name) / 100 if name == "signal" else name)
         if isinstance(dtype, pl.Enum):
-            field = dtype.categories.cast(dtype).gather(field).alias(name)
-        fields.append((field / 100 if name == "signal" else field).cast(dtype))
-    return as_lists(pl.DataFrame(fields).to_struct("edits"), edits.lengths)
+            field = pl.lit(pl.Series(dtype.categories, dtype=dtype)).gather(field)
+        fields.append(field.cast(dtype).alias(name))
+    numbers = pl.DataFrame({name: edits.values[name].copy() for name in HIT_EDIT.to_schema()})
+    return as_lists(numbers.select(edits=pl.struct(fields)).to_series(), edits.lengths)
 
 
 def edit_table(edits: pl.Series) -> pl.DataFrame:

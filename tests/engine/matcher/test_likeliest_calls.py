@@ -5,7 +5,7 @@ import pytest
 
 from flatengine.matcher.evidence.alternatives import alternative_calls
 from flatengine.matcher.evidence.explanation import explain
-from flatengine.matcher.evidence.readings import FORBIDDEN, likeliest_readings
+from flatengine.matcher.evidence.likeliest_calls import FORBIDDEN, likeliest_calls
 from flatengine.reads.flow_space import ION_ORDER
 from flatengine.simulator.flowgrams import simulate_flows
 from flatengine.simulator.inserts import draw_inserts
@@ -13,7 +13,7 @@ from flatengine.simulator.sequences import random_bases
 from tests.flowgrams import flow, run_match
 
 
-def naive_readings(order, lengths, costs):
+def naive_calls(order, lengths, costs):
     """{reading: probability} over every reading that its own sequence gives back, flowed from its first base on."""
     weights = {}
     for options in product(range(lengths.shape[1]), repeat=len(order)):
@@ -27,14 +27,14 @@ def naive_readings(order, lengths, costs):
 
 
 @pytest.mark.parametrize(("seed", "order"), list(enumerate(["TACGTACG", ION_ORDER[7:15], "TATCTAGT", "TACGTACG", "T"])))
-def test_the_likeliest_readings_are_those_of_an_enumeration(seed, order):
+def test_the_likeliest_calls_are_those_of_an_enumeration(seed, order):
     rng = np.random.default_rng(seed)
     lengths = np.arange(3) + (rng.random((len(order), 1)) < 0.15)  # some flows cannot be negative
     costs = rng.exponential(2, lengths.shape) + 2 * (lengths > 0)
     costs[0, 0] += FORBIDDEN * (seed % 2)
     earlier = np.array([order.rfind(base, 0, at) for at, base in enumerate(order)], np.int32)
-    expected = sorted(naive_readings(order, lengths, costs).items(), key=lambda item: -item[1])[:10]
-    found = likeliest_readings(lengths, costs, earlier, 10)
+    expected = sorted(naive_calls(order, lengths, costs).items(), key=lambda item: -item[1])[:10]
+    found = likeliest_calls(lengths, costs, earlier, 10)
     assert [tuple(reading) for reading, _ in found] == [reading for reading, _ in expected]
     assert [probability for _, probability in found] == pytest.approx([probability for _, probability in expected])
 
