@@ -4,9 +4,6 @@ from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from flatengine.core.arrays import IntArray
 from flatengine.core.files import open_output
 from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.core.version import __version__
@@ -47,16 +44,10 @@ def _summarise(settings: MatchSettings, sources: Sources, references: References
     )
 
 
-def _origins(references: References) -> IntArray:
-    """Where each reference begins, on the axis along which the position index lays them end to end."""
-    return np.cumsum([0, *(genome.starts[-1] for genome in references.genomes)])[:-1]
-
-
 def _keep(writer: RunWriter, task: Task, batch: MatchedBatch, for_bam: bool) -> None:
     extras = Extras(called_qualities(task.reads, batch.inserts), task.reads.carried) if for_bam else Extras()
     writer.save_reads(batch.reads, task.reads.values, extras)
-    hits = batch.found.hits
-    axis_starts = _origins(task.matcher.references)[hits["reference"]] + hits["position"]
+    axis_starts = task.matcher.references.axis_starts(batch.found.hits)
     writer.save_hits(batch.reads, task.matcher.hits_with_edits(batch), axis_starts)
 
 
@@ -81,9 +72,7 @@ def _match_all(
         summary = _summarise(settings, sources, references, tally)
         if writer:
             models = [matcher.calibration.model for matcher in sources.matchers.values()]
-            pairs = zip(references.genomes, _origins(references), strict=True)
-            offsets = np.concatenate([origin + genome.starts[:-1] for genome, origin in pairs])
-            yield from writer.finish(summary, models, references.contigs.with_columns(offset=offsets))
+            yield from writer.finish(summary, models, references.contigs.with_columns(offset=references.offsets))
     return summary
 
 

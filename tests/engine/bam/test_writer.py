@@ -1,11 +1,11 @@
 import random
+import re
 
 import numpy as np
 import polars as pl
 import pysam
 import pytest
 
-from flatengine.bam.cigars import parse_cigars
 from flatengine.bam.encode import Alignments, Tag, encode
 from flatengine.bam.header import Header
 from flatengine.bam.reader import AlignmentFile
@@ -37,13 +37,17 @@ def random_reads(count, contigs, seed=1):
     return pl.DataFrame(reads)
 
 
+def operations(cigar):
+    return [int(length) << 4 | "MIDNS".index(letter) for length, letter in re.findall(r"(\d+)(\D)", cigar)]
+
+
 def alignments(reads, paired=False, tags=()):
     return Alignments(
         Ragged.from_strings(reads["name"][:: 1 + paired]),
         Ragged.from_rows(map(codes, reads["bases"]), np.uint8),
         Ragged.from_rows(reads["qualities"].to_list(), np.uint8).values,
         *(reads[name].to_numpy() for name in ("contig", "position", "reverse")),
-        parse_cigars(reads["cigar"], np.zeros(len(reads), bool)),
+        Ragged.from_rows(map(operations, reads["cigar"]), np.uint32),
         np.full(len(reads), 37),
         paired,
         tags=tags,

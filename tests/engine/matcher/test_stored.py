@@ -173,6 +173,7 @@ def test_polars_alone_reads_the_folder(run):
     record = json.loads((run.folder / "run.json").read_text())
     assert (record["format"], record["format_version"]) == ("FlatGUI matching run", 3)
     assert {path.suffix for path in run.folder.rglob("*.*")} == {".json", ".parquet", ".arrow"}
+    assert sum(record["sources"][0]["length_counts"][18:27]) > 300
     assert record["search_space"] == 2 * sum(map(len, (*CONTIGS.values(), *FURTHER.values())))
     flows = pl.read_ipc(run.folder / "flows" / "*.arrow")
     assert flows["read_id"].equals(run.reads().collect()["read_id"])

@@ -1,6 +1,7 @@
 import polars as pl
 import pytest
 
+import flatengine
 from flatengine.core.errors import FileError
 from flatengine.core.jobs import finish
 from flatengine.exports.small_rna_folder import check_counts_folder, write_counts
@@ -11,12 +12,10 @@ from flatengine.smallrna.tables import UNITS
 from flatresources import example
 
 
-def test_the_examples_tables_account_for_every_matched_read(tmp_path, workers):
-    run_folder, folder = tmp_path / "run", tmp_path / "counts"
-    run_folder.mkdir()
-    settings = MatchSettings(example.GENOME, (example.SMALL_RNA_READS,), annotations=(example.ANNOTATION,))
-    (library,) = finish(match(settings, workers, run_folder)).libraries
-    finish(write_counts(StoredMatch(run_folder), folder))
+def test_the_examples_tables_account_for_every_matched_read(tmp_path):
+    run = flatengine.match(example.GENOME, example.SMALL_RNA_READS, annotation=example.ANNOTATION, out=tmp_path / "run")
+    (library,) = run.summary.libraries
+    finish(write_counts(run, folder := tmp_path / "counts"))
     tables = {path.stem: pl.read_csv(path, separator="\t", infer_schema_length=None) for path in folder.iterdir()}
     assert len(tables) == 9
     for unit in UNITS:

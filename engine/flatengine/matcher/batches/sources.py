@@ -32,7 +32,6 @@ class Task:
     matcher: SourceMatcher
     reads: FlowReads
     first_read: int  # how many reads of the run come before these
-    first_value: int  # and how many flow values
     fraction: float  # of the whole run
 
 
@@ -81,15 +80,14 @@ class Sources:
 
     def tasks(self) -> Iterator[Task]:
         """Raises LayoutChangedError, unless the files have been surveyed."""
-        read_count = value_count = 0
+        read_count = 0
         for path, batch, fraction in self._batches():
             if not self._is_surveyed and self._study(path, batch):
                 raise LayoutChangedError
             matcher = self.matchers[path, batch.run]
             for reads in batch.parts(int(_TASK_HITS / max(matcher.calibration.hits_per_read, 1))):
-                yield Task(matcher, reads, read_count, value_count, fraction)
+                yield Task(matcher, reads, read_count, fraction)
                 read_count += len(reads)
-                value_count += int(reads.values.offsets[-1])
 
     def survey(self) -> Job[None]:
         """Learn every layout of the files that are left, so that the run has to begin again only once."""
@@ -117,6 +115,7 @@ class Sources:
                 mixture=uses if len(uses) > 1 else (),
                 min_odds=matcher.search.min_odds,
                 on_target_fraction=calibration.on_target_fraction,
+                length_counts=calibration.length_counts,
             )
             sources.append(source)
         return tuple(sources)

@@ -33,17 +33,21 @@ class References:
             pl.DataFrame({"reference": name, "contig": genome.names, "length": genome.lengths})
             for name, genome in zip(names, genomes, strict=True)
         ).rechunk()
-        # All references on one axis, so that one search finds the contig of any hit.
+        # All references on one axis, so that one search finds the contig of any hit. The position index uses it too.
         self._origins = np.cumsum([0, *(genome.starts[-1] for genome in genomes)])
-        self._starts = np.concatenate([genome.starts[:-1] + self._origins[n] for n, genome in enumerate(genomes)])
+        self.offsets = np.concatenate([genome.starts[:-1] + self._origins[n] for n, genome in enumerate(genomes)])
         self._transcripts = TranscriptPlaces(annotation, names[0]) if annotation and names[1:] else None
         self._labeller = Labeller(annotation, self.contigs, find_copies(genomes)) if annotation or names[1:] else None
 
+    def axis_starts(self, hits: NDArray[Any]) -> IntArray:
+        """Where hits begin, on the axis on which the contigs begin at `offsets`."""
+        return hits["position"] + self._origins[hits["reference"]]
+
     def _contigs_of(self, hits: NDArray[Any]) -> tuple[IntArray, IntArray]:
         """Rows of `contigs`, and 0-based offsets in them."""
-        positions = hits["position"] + self._origins[hits["reference"]]
-        contigs = self._starts.searchsorted(positions, side="right") - 1
-        return contigs, positions - self._starts[contigs]
+        positions = self.axis_starts(hits)
+        contigs = self.offsets.searchsorted(positions, side="right") - 1
+        return contigs, positions - self.offsets[contigs]
 
     def loci(self, hits: NDArray[Any]) -> pl.DataFrame:
         """Where hits lie, 1-based and inclusive."""

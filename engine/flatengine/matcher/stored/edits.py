@@ -48,7 +48,7 @@ def edit_lists(edits: Ragged) -> pl.Series:
     """The column `edits`, from a row of records for each hit."""
     fields = []
     for name, dtype in HIT_EDIT.to_schema().items():
-        field = pl.when(pl.col(name) != ABSENT).then(pl.col(name) / 100 if name == "signal" else name)
+        field: pl.Expr = pl.when(pl.col(name) != ABSENT).then(pl.col(name) / 100 if name == "signal" else name)
         if isinstance(dtype, pl.Enum):
             field = pl.lit(pl.Series(dtype.categories, dtype=dtype)).gather(field)
         fields.append(field.cast(dtype).alias(name))
