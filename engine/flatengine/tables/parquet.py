@@ -35,9 +35,8 @@ def read_parquet(path: Path) -> pl.DataFrame:
 
 def save_arrow(path: Path, table: pl.DataFrame) -> None:
     """An uncompressed Arrow IPC file, for numbers that Parquet would take long to encode and hardly shrink."""
-    content = io.BytesIO()
-    table.write_ipc(content)
-    path.write_bytes(content.getbuffer())
+    with path.open("wb") as file:  # for this format polars does raise OSError
+        table.write_ipc(file)
 
 
 def read_arrow(path: Path) -> pl.DataFrame:
