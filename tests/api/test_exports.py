@@ -1,0 +1,19 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import flatengine
+from flatengine.exports.catalogue import EXPORTS
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_each_export_is_written_and_documented(matched, placed, tmp_path, name):
+    what = EXPORTS[name]
+    run = matched if what.kind == matched.kind else placed
+    path = tmp_path / f"out.{what.formats[0]}"
+    assert f"exported to {path}." in flatengine.export(run, name, str(path))
+    assert len((next(path.glob("*.svg")) if what.is_folder else path).read_bytes().splitlines()) > 1
+    assert re.search(rf"(?m)^\|[^|]*`{name}`", (DOCS / "outputs.md").read_text("utf-8")), "add a row to docs/outputs.md"
