@@ -26,13 +26,13 @@ from flatengine.introns.presets import species_preset
 from flatengine.placer.evidence.records import MIN_INTRON
 from flatengine.placer.evidence.store import Store
 from flatengine.placer.intake.deliveries import LaneReader
+from flatengine.placer.passes.reporting import Estimated, Report, Reporter
 from flatengine.placer.passes.searches import Searched, SearchPasses
 from flatengine.placer.priors.estimation import Estimation
 from flatengine.placer.settings import PlaceSettings
 from flatengine.placer.stored import schema
 from flatengine.placer.stored.fitted import fitted_tables
 from flatengine.placer.stored.folder import RunRecord
-from flatengine.placer.stored.reporting import Estimated, Report, Reporter
 from flatengine.placer.stored.schema import Table
 from flatengine.placer.stored.writing import describe_tables, save_contigs, save_run_record, save_table, writing_chunks
 from flatengine.placer.summary import PlaceSummary

@@ -9,8 +9,8 @@ from flatengine.core.bases import reverse_complement
 from flatengine.core.jobs import finish
 from flatengine.exports.count_tables import write_count_table
 from flatengine.placer.job import place
+from flatengine.placer.passes import molecules
 from flatengine.placer.settings import PlaceSettings
-from flatengine.placer.stored import molecules
 from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.placer.summary_text import describe_run
 from flatengine.samples.table import Lane, Sample

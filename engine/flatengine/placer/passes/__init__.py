@@ -1,1 +1,1 @@
-"""The two searches over all reads: a survey for plain junctions, then the full search."""
+"""The job's passes over all reads: a survey for plain junctions, the full search, and the report."""

@@ -29,6 +29,7 @@ from flatengine.placer.inference.junction_probability import JunctionEvidence, S
 from flatengine.placer.inference.posterior import FATES, choose, log_weights
 from flatengine.placer.models.splice_sites import site_bases
 from flatengine.placer.passes.lanes import strandedness_of
+from flatengine.placer.passes.molecules import find_molecules, molecule_shares
 from flatengine.placer.passes.searches import Searched
 from flatengine.placer.priors.catalogue import introns_of
 from flatengine.placer.priors.expression import Expression
@@ -38,7 +39,6 @@ from flatengine.placer.stored.bam_records import SampleBam
 from flatengine.placer.stored.gene_counts import SampleGenes
 from flatengine.placer.stored.junction_counts import JunctionCounter, placed_across
 from flatengine.placer.stored.mates import WholeReads
-from flatengine.placer.stored.molecules import find_molecules, molecule_shares
 from flatengine.placer.stored.references import differing_bases
 from flatengine.placer.stored.rows import Placed
 from flatengine.placer.stored.schema import Table
