@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication
 
 from flatengine.core.jobs import finish
 from flatengine.exports.job import export
-from flatengine.reads.formats import open_flows
+from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.samples.sheet import read_barcodes
 from flatengine.tables.writing import write_table
 from flatgui.application import open_window, start_application

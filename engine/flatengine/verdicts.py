@@ -13,7 +13,7 @@ class Verdict(StrEnum):
 
 
 @dataclass(frozen=True)
-class VerdictTarget:
+class VerdictSubject:
     """A kind of thing that is judged, and the columns that identify one."""
 
     name: str
@@ -25,11 +25,11 @@ class VerdictTarget:
         return pl.concat_str([pl.col(name).cast(pl.String) for name in self.columns], separator="\t").alias("key")
 
 
-HITS = VerdictTarget("hit", ("library", "read", "reference", "contig", "start", "end", "strand"), "read")
-JUNCTIONS = VerdictTarget("junction", ("contig", "start", "end"), "start")
-CALLS = VerdictTarget("call", ("library", "read"), "read")  # the choice is a sequence
-PLACEMENTS = VerdictTarget("placement", ("sample", "read"), "read")  # the choice is a candidate's `place`
-TARGETS = (HITS, JUNCTIONS, CALLS, PLACEMENTS)
+HITS = VerdictSubject("hit", ("library", "read", "reference", "contig", "start", "end", "strand"), "read")
+JUNCTIONS = VerdictSubject("junction", ("contig", "start", "end"), "start")
+CALLS = VerdictSubject("call", ("library", "read"), "read")  # the choice is a sequence
+PLACEMENTS = VerdictSubject("placement", ("sample", "read"), "read")  # the choice is a candidate's `place`
+SUBJECTS = (HITS, JUNCTIONS, CALLS, PLACEMENTS)
 SCHEMA = dict.fromkeys(("key", "verdict", "note", "choice"), pl.String)
 _OWNER, _READ = (pl.col("key").str.split("\t").list.get(n).alias(name) for n, name in enumerate(("owner", "read")))
 
@@ -41,43 +41,43 @@ class Verdicts:
     It never changes, so any thread may use it.
     """
 
-    frames: dict[VerdictTarget, pl.DataFrame] = field(
-        default_factory=lambda: dict.fromkeys(TARGETS, pl.DataFrame(schema=SCHEMA))
+    frames: dict[VerdictSubject, pl.DataFrame] = field(
+        default_factory=lambda: dict.fromkeys(SUBJECTS, pl.DataFrame(schema=SCHEMA))
     )
 
-    def keys(self, subject: VerdictTarget, having: str) -> pl.DataFrame:
+    def keys(self, subject: VerdictSubject, having: str) -> pl.DataFrame:
         """What has a verdict, a note or a choice: the subject's columns, as text, and that column."""
         parts = [_key_part(subject, name) for name in subject.columns]
         return self.frames[subject].drop_nulls(having).select(*parts, having)
 
-    def owned_reads(self, subject: VerdictTarget) -> pl.DataFrame:
-        """`owner` and `read` of each mark of a subject whose key begins with a library or sample, and a read."""
+    def owned_reads(self, subject: VerdictSubject) -> pl.DataFrame:
+        """`owner` and `read` of each verdict of a subject whose key begins with a library or sample, and a read."""
         return self.frames[subject].select(_OWNER, _READ)
 
-    def of_rows(self, subject: VerdictTarget, rows: pl.DataFrame) -> "Verdicts":
+    def of_rows(self, subject: VerdictSubject, rows: pl.DataFrame) -> "Verdicts":
         """Only those of a few rows, which are then quick to apply however many there are in all."""
         frames = dict(self.frames)
         for each in (subject, CALLS) if subject == HITS else (subject,):
             frames[each] = frames[each].filter(pl.col("key").is_in(rows.select(each.key).to_series().implode()))
         return Verdicts(frames)
 
-    def _attach(self, subject: VerdictTarget, rows: pl.LazyFrame, **columns: str) -> pl.LazyFrame:
-        """`rows` with columns of their marks, given as `new name=mark's column`, null where there is none."""
-        marks = self.frames[subject]
-        if marks.is_empty():
+    def _attach(self, subject: VerdictSubject, rows: pl.LazyFrame, **columns: str) -> pl.LazyFrame:
+        """`rows` with columns of their verdicts, given as `new name=verdict's column`, null where there is none."""
+        verdicts = self.frames[subject]
+        if verdicts.is_empty():
             return rows.with_columns(pl.lit(None, pl.String).alias(name) for name in columns)
         numbered = rows.with_row_index("_row")
-        prefilter = marks.select(_key_part(subject, subject.prefilter)).to_series().implode()
+        prefilter = verdicts.select(_key_part(subject, subject.prefilter)).to_series().implode()
         sifted = numbered.filter(pl.col(subject.prefilter).cast(pl.String).is_in(prefilter)).select("_row", subject.key)
-        found = sifted.join(marks.lazy(), on="key").select("_row", **columns)
+        found = sifted.join(verdicts.lazy(), on="key").select("_row", **columns)
         return numbered.join(found, on="_row", how="left", maintain_order="left").drop("_row")
 
-    def apply(self, subject: VerdictTarget, rows: pl.LazyFrame) -> pl.LazyFrame:
+    def apply(self, subject: VerdictSubject, rows: pl.LazyFrame) -> pl.LazyFrame:
         """Every row, with `verdict` and `note`. Hits also get `chosen_call`. This is what tables show and export."""
         rows = self._attach(subject, rows, verdict="verdict", note="note")
         return self._attach(CALLS, rows, chosen_call="choice") if subject == HITS else rows
 
-    def counted(self, subject: VerdictTarget, rows: pl.LazyFrame) -> pl.LazyFrame:
+    def counted(self, subject: VerdictSubject, rows: pl.LazyFrame) -> pl.LazyFrame:
         """What counts and figures use: `apply` less the rejected rows, whose share goes to a read's other hits."""
         rows = self.apply(subject, rows)
         if Verdict.REJECTED not in self.frames[subject]["verdict"]:
@@ -96,16 +96,18 @@ class Verdicts:
         return shared.drop("_lost", "_gone")
 
 
-def _key_part(subject: VerdictTarget, name: str) -> pl.Expr:
+def _key_part(subject: VerdictSubject, name: str) -> pl.Expr:
     return pl.col("key").str.split("\t").list.get(subject.columns.index(name), null_on_oob=True).alias(name)
 
 
-def renamed(marks: pl.DataFrame, moves: dict[str, str], by_read: pl.DataFrame) -> pl.DataFrame:
-    """Marks of reads under new names of their libraries or samples. `moves` renames whole ones, and `by_read` gives
-    the new `name` for an `owner` and `read`. Where two marks meet, the one that moved stands."""
-    rows = marks.with_columns(_OWNER, _READ).join(by_read, ["owner", "read"], "left", maintain_order="left")
+def renamed(verdicts: pl.DataFrame, moves: dict[str, str], by_read: pl.DataFrame) -> pl.DataFrame:
+    """Verdicts on reads under new names of their libraries or samples. `moves` renames whole ones, and `by_read` gives
+    the new `name` for an `owner` and `read`. Where two verdicts meet, the one that moved stands."""
+    rows = verdicts.with_columns(_OWNER, _READ).join(by_read, ["owner", "read"], "left", maintain_order="left")
     name = pl.coalesce("name", pl.col("owner").replace(moves))
     rows = rows.with_columns(key=name + pl.col("key").str.strip_prefix(pl.col("owner")), stays=name == pl.col("owner"))
     return (
-        rows.sort("stays", maintain_order=True).unique("key", keep="first", maintain_order=True).select(marks.columns)
+        rows.sort("stays", maintain_order=True)
+        .unique("key", keep="first", maintain_order=True)
+        .select(verdicts.columns)
     )

@@ -122,7 +122,7 @@ def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
         junctions, lines = yield from _compare(called, options, workers)
         return [*lines, *(yield from outputs.write(run, junctions))]
 
-    fill = partial(place, settings, workers, bams=outputs.bams(names), browsable=bool(options.run))
+    fill = partial(place, settings, workers, bams=outputs.bams(names), keeps_reads=bool(options.run))
     summary = yield from run_and_write(Kind.PLACE, settings, options, fill, write)
     is_told = not options.reads or options.samples or table.guesses or len(table.samples) > 1
     return "\n".join([*(describe_table(table) if is_told else ()), *summary])

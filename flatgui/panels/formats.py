@@ -1,7 +1,7 @@
 """How the panels write numbers."""
 
 
-def chance(value: float) -> str:
+def probability_text(value: float) -> str:
     """Never rounded to certainty."""
     return ">0.999" if 0.999 < value < 1 else "<0.001" if 0 < value < 0.001 else f"{value:.3f}"
 

@@ -31,12 +31,12 @@ class RunPanel(Panel):
         self.workspace.run_changed.connect(self._run_changed)
         self._run_changed(self._kinds[0])
 
-    def follow_marks(self, telling: Callable[[Verdicts], list[pl.DataFrame]], recount: Callable[[], object]) -> None:
-        """Recount when the `telling` marks have changed, in a pause of the review: the table must hold still under
+    def follow_verdicts(self, telling: Callable[[Verdicts], list[pl.DataFrame]], recount: Callable[[], object]) -> None:
+        """Recount when the `telling` verdicts have changed, in a pause of the review: the table must hold still under
         the keys."""
 
         def fingerprint() -> list[object]:
-            return [frame.hash_rows().sum() for frame in telling(self.workspace.marks)]
+            return [frame.hash_rows().sum() for frame in telling(self.workspace.verdicts)]
 
         def check() -> None:
             if (present := fingerprint()) != counted:
@@ -45,7 +45,7 @@ class RunPanel(Panel):
 
         counted, pause = fingerprint(), QTimer(self, singleShot=True, interval=300)
         pause.timeout.connect(check)
-        self.workspace.marks_changed.connect(pause.start)
+        self.workspace.verdicts_changed.connect(pause.start)
 
     def show_runs(self) -> None:
         """Take up the workspace's runs, of which at least one is of the panel's kinds."""

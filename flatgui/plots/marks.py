@@ -86,10 +86,8 @@ class _Canvas:
 
     def points(self, points: Points) -> None:
         painter, (x, y) = self._painter, self._pixels(*self._plot.placed(points.x, points.y))
-        symbol, ink = (
-            QTransform.fromScale(points.size, points.size).map(Symbols[_SYMBOLS[points.symbol]]),
-            colour(points.ink),
-        )
+        symbol = QTransform.fromScale(points.size, points.size).map(Symbols[_SYMBOLS[points.symbol]])
+        ink = colour(points.ink)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for across, down in np.column_stack([x, y])[np.isfinite(y)].tolist():
             painter.fillPath(symbol.translated(across, down), ink)

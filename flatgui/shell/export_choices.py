@@ -12,7 +12,7 @@ from flatengine.exports.destinations import check_destinations
 from flatengine.figures.description import Figure
 from flatengine.figures.files import FORMATS, numbers_path, save_figure
 from flatengine.project.planning.command_lines import export_command
-from flatengine.tables.writing import RUN_NUMBERS, write_table
+from flatengine.tables.writing import UNEXPORTED, write_table
 from flatengine.verdicts import HITS, JUNCTIONS
 from flatgui.widgets.table.results import TableExport
 from flatgui.workspace.loading import load_engine
@@ -104,7 +104,7 @@ def _write_figure(workspace: Workspace, figure: Figure, path: Path, ending: str,
 
 def _write_rows(workspace: Workspace, table: TableExport, path: Path, ending: str, workers: Workers) -> Job[str]:
     check_destinations([path], workspace.project.own_files())
-    yield from write_table(table.rows().drop(RUN_NUMBERS, strict=False), path)
+    yield from write_table(table.rows().drop(UNEXPORTED, strict=False), path)
     return f"{table.title} exported to {path}."
 
 

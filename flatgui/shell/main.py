@@ -62,7 +62,7 @@ class MainWindow(QMainWindow):
         workspace.example_wanted.connect(self.projects.open_example)
         workspace.project_wanted.connect(self.projects.open)
         workspace.inputs_changed.connect(self._show_name)
-        workspace.marks_changed.connect(self._show_name, Qt.ConnectionType.SingleShotConnection)
+        workspace.verdicts_changed.connect(self._show_name, Qt.ConnectionType.SingleShotConnection)
         for signal in (workspace.jobs.changed, workspace.jobs.progressed):
             signal.connect(lambda: self.status.show_jobs(self.workspace.jobs.running))
         panel_class(NAMES[0])  # imported before any thread begins to import

@@ -33,7 +33,7 @@ class Workspace(QObject):
 
     run_changed = Signal(str)  # its Kind: `matching` or `placing` is another run, or None
     references_changed = Signal(str)  # its Kind: the same run now has its genome and annotation
-    marks_changed = Signal()
+    verdicts_changed = Signal()
     inputs_changed = Signal()
     navigated = Signal(str, object)  # a panel's name, and a Target or None
     example_wanted = Signal()
@@ -62,8 +62,8 @@ class Workspace(QObject):
         return self.runs.get(Kind.PLACE)
 
     @property
-    def marks(self) -> Verdicts:
-        return self.project.review.marks
+    def verdicts(self) -> Verdicts:
+        return self.project.review.verdicts
 
     @property
     def busy(self) -> bool:
@@ -82,10 +82,10 @@ class Workspace(QObject):
         self._queries.run(function, lambda future: self._deliver(future, then))
 
     def review(self, change: Callable[[Review], Result], then: Callable[[Result], object] = lambda _: None) -> None:
-        """Make a change such as `lambda review: review.choose_locus(hits, 2)`; `marks_changed` follows."""
+        """Make a change such as `lambda review: review.choose_locus(hits, 2)`; `verdicts_changed` follows."""
 
         def changed(result: Result) -> None:
-            self.marks_changed.emit()
+            self.verdicts_changed.emit()
             then(result)
 
         self.edit(lambda: change(self.project.review), changed)

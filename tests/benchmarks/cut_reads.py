@@ -14,13 +14,13 @@ import pysam
 from flatengine.core.bases import decode
 from flatengine.core.jobs import Workers, finish
 from flatengine.genome.index import open_genome
-from flatengine.libprep.trimming import INSERT
+from flatengine.libprep.trim.inserts import INSERT
 from flatengine.matcher.calibration.calibration import calibrate
 from flatengine.matcher.scoring.inserts import call_inserts
 from flatengine.matcher.search.references import References
 from flatengine.matcher.search.searcher import FlowgramSearch
 from flatengine.matcher.settings import MatchSettings
-from flatengine.reads.formats import open_flows
+from flatengine.reads.flowgrams.opening import open_flows
 from tests.benchmarks.real_reads import FLOW_SETS, PLACE, overlapping, places
 from tests.benchmarks.running import CHROMOSOME, DATA, report, subfolder, timed, words
 

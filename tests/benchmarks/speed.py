@@ -9,7 +9,7 @@ import pysam
 
 from flatengine.annotation.reading import read_annotation
 from flatengine.core.jobs import finish
-from flatengine.reads.formats import open_flows
+from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.tables.writing import write_table
 from tests.benchmarks.running import (
     ANNOTATION,

@@ -15,7 +15,7 @@ from pathlib import Path
 from flatengine.bam import bgzf
 from flatengine.core.errors import FlatError
 from flatengine.project.inputs.recognition import recognise
-from flatengine.reads.formats import open_flows
+from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.signals.model import DEFAULT_MODEL
 from flatengine.simulator.flowgrams import write_sff
 from flatresources import example

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from flatengine.project.inputs.files import Role
 from flatengine.project.project import Project
-from flatengine.reads.formats import open_flows
+from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.simulator.flowgrams import write_sff
 from flatgui.commands import run_command
 from flatresources import example

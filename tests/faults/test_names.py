@@ -18,7 +18,7 @@ from flatengine.core.jobs import finish
 from flatengine.core.ragged import Ragged
 from flatengine.project.planning.plans import Plan, run_plan
 from flatengine.project.project import Project
-from flatengine.reads.formats import open_flows
+from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.runs.kind import Kind
 from flatengine.simulator.flowgrams import write_sff
 from flatgui.shell.panel_stack import NAMES

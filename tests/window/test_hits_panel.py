@@ -103,7 +103,7 @@ def test_a_verdict_on_a_sequence_goes_to_its_reads_and_its_locus(matched_window)
     first, around = panel.table.current, locus.figure.numbers["reads"].sum()
     press(matched_window, "R")
     wait_until(lambda: panel.table.model.row(0)["reads"] == 0)
-    assert matched_window.workspace.marks.keys(HITS, "verdict")["read"].n_unique() == first["reads"] > 1
+    assert matched_window.workspace.verdicts.keys(HITS, "verdict")["read"].n_unique() == first["reads"] > 1
     settle(matched_window)
     assert panel.table.view.currentIndex().row() == 1
     press(matched_window, "Up")
@@ -173,4 +173,4 @@ def test_reads_with_a_snp_are_a_sequence_of_their_own(window, tmp_path):
     assert rows.select("sequence", "reads").rows() == [(plain, 5), (variant, 3), (other, 2)]
     assert panel.read_count.text() == "in 10 reads"
     press(window, "F", "R")
-    assert set(window.workspace.marks.keys(HITS, "verdict")["read"]) == {"r5", "r6", "r7"}
+    assert set(window.workspace.verdicts.keys(HITS, "verdict")["read"]) == {"r5", "r6", "r7"}

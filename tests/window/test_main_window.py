@@ -39,10 +39,10 @@ def test_a_project_that_is_open_twice_is_read_only_until_saved_anew(matched_wind
     second = make_window(Project(matched_window.workspace.project.path))
     open_panel(second, "Hits")
     press(second, "A")
-    assert "cannot be changed" in second.problems.text.text() and second.workspace.marks.frames[HITS].is_empty()
+    assert "cannot be changed" in second.problems.text.text() and second.workspace.verdicts.frames[HITS].is_empty()
     answer_file_dialog(monkeypatch, tmp_path / "Mine")
     press(second, "Ctrl+S", "Ctrl+3", "A")
-    assert second.workspace.marks.frames[HITS].height == 1 and matched_window.workspace.project.path.exists()
+    assert second.workspace.verdicts.frames[HITS].height == 1 and matched_window.workspace.project.path.exists()
 
 
 def test_a_damaged_project_is_refused_and_the_open_one_stays(matched_window, tmp_path):
@@ -92,7 +92,7 @@ def test_an_unexpected_error_offers_its_log_and_work_goes_on(matched_window, mon
     dialog(window).accept()
     open_panel(window, "Hits")
     press(window, "A")
-    assert window.workspace.marks.frames[HITS].height == 1
+    assert window.workspace.verdicts.frames[HITS].height == 1
 
 
 def test_the_manual_opens_offline(window):

@@ -103,7 +103,7 @@ def test_every_read_has_its_evidence(project):
     single = 5 + flowgram.called[5:].tolist().index(1)
     assert flowgram.probabilities[single, 2] == pytest.approx(0.01, rel=0.5)
 
-    sample, read, place = project.review.marks.keys(PLACEMENTS, "choice").row(0)
+    sample, read, place = project.review.verdicts.keys(PLACEMENTS, "choice").row(0)
     pair_id = placed.pairs().filter(sample=sample, read=read).collect()["pair_id"].item()
     assert placed.candidates(pair_id).filter("chosen")["place"].item() == place
     assert [len(bases) for bases, _ in placed.sequences(pair_id)] == [60, 60]
@@ -159,4 +159,4 @@ def test_the_window_shows_it_as_it_was_left(folder, make_window):
     assert not window.problems.isVisible()
     window.close()
     with closing(Project(folder)) as reopened:
-        assert reopened.review.marks.keys(HITS, "verdict").filter(read="simulated_2")["verdict"].item() == "accepted"
+        assert reopened.review.verdicts.keys(HITS, "verdict").filter(read="simulated_2")["verdict"].item() == "accepted"

@@ -75,7 +75,7 @@ def _count_one_length(rows: pl.DataFrame) -> tuple[FloatArray, IntArray]:
 def count_molecules(rows: pl.DataFrame) -> Molecules:
     """The molecules in each row, of these columns:
 
-    - `place`: a number for the reads' locus. Only the reads of one locus can be of one molecule.
+    - `locus`: a number for the reads' locus. Only the reads of one locus can be of one molecule.
     - `umi`: a read without one is a molecule. One whose UMI is all N counts as the others of its locus do on average,
       or as a molecule if there are none.
     - `reads`: how many the row stands for.
@@ -86,8 +86,8 @@ def count_molecules(rows: pl.DataFrame) -> Molecules:
     counts = np.full(len(rows), np.nan)
     saturated = [np.empty(0, np.int64)]
     umi = pl.col("umi").str.to_uppercase().str.replace_all(r"[-+_]", "")  # between the parts of a double UMI
-    rows = rows.select(umi.fill_null(""), pl.col("place", "reads", "variant").cast(pl.Int64))
-    rows = rows.rename({"place": "locus"}).with_row_index("row")
+    rows = rows.select(umi.fill_null(""), pl.col("locus", "reads", "variant").cast(pl.Int64))
+    rows = rows.with_row_index("row")
     is_unread, is_bases = pl.col("umi").str.contains("^N+$"), pl.col("umi").str.contains("^[ACGTN]+$")
     tagged = rows.filter(pl.col("umi") != "", ~is_unread)
     # Any other text is an identifier that a program has given to each molecule, and is never misread.

@@ -52,13 +52,13 @@ class MatchOutputs:
         # A streamed run starts sooner without these.
         from flatengine.exports.hit_files import write_hit_file
         from flatengine.exports.small_rna_folder import write_counts
-        from flatengine.tables.writing import RUN_NUMBERS, write_table
+        from flatengine.tables.writing import UNEXPORTED, write_table
 
         notes: list[str] = []
         for path, kind in self._files:
             if kind in TABLE_FORMATS:
                 rows = run.hit_rows().each_batch(run.stored.batch_hits)
-                yield from write_table(rows.drop(RUN_NUMBERS, strict=False), path)
+                yield from write_table(rows.drop(UNEXPORTED, strict=False), path)
             else:
                 notes += yield from write_hit_file(run.hit_rows(), path, kind, workers)
         if self.counts:

@@ -11,7 +11,7 @@ from flatengine.core.jobs import Job, Workers
 from flatengine.exports.provenance import run_facts
 from flatengine.runs.run import Run
 from flatengine.tables.batches import sorting_beside
-from flatengine.tables.writing import RUN_NUMBERS, write_table
+from flatengine.tables.writing import UNEXPORTED, write_table
 
 SomeRun = TypeVar("SomeRun", bound=Run)
 Written = Job[list[str]]  # a writer returns sentences for the user
@@ -50,5 +50,5 @@ def write_rows(request: Request[SomeRun], rows: pl.LazyFrame | pl.DataFrame) -> 
     with sorting_beside(request.path) as sorter:
         if request.selection.sort:
             rows = yield from sorter.sort(rows.lazy(), [request.selection.sort], request.selection.descending)
-        yield from write_table(rows.drop(RUN_NUMBERS, strict=False), request.path, run_facts(request.run))
+        yield from write_table(rows.drop(UNEXPORTED, strict=False), request.path, run_facts(request.run))
     return []

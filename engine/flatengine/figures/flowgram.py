@@ -151,10 +151,8 @@ def flow_figure(flowgram: Flowgram, flow: int) -> Figure:
     base, called, matched = flowgram.bases[flow], int(flowgram.called[flow]), int(flowgram.matched[flow])
     shortest = max(min(called, matched if matched >= 0 else called) - 2, 0)
     lengths = np.arange(shortest, max(called + 2, matched + 1, shortest + 4) + 1)
-    probabilities, coordinates = (
-        np.append(flowgram.probabilities[flow], np.zeros(lengths[-1] + 1))[lengths],
-        lengths - shortest,
-    )
+    probabilities = np.append(flowgram.probabilities[flow], np.zeros(lengths[-1] + 1))[lengths]
+    coordinates = lengths - shortest
     roles = [" + ".join(["called"] * (n == called) + ["genome"] * (n == matched)) for n in lengths.tolist()]
     marks: list[Mark] = [
         bars(coordinates, 100 * probabilities, Ink.GREY, width=0.6),

@@ -57,11 +57,9 @@ def yield_figure(summary: MatchSummary, hits: pl.LazyFrame) -> Figure:
 def threshold_figure(summary: MatchSummary, hits: pl.LazyFrame) -> Figure:
     thresholds = np.array(summary.e_values)
     best = best_hits(hits).group_by("e_value", "exact").agg(_READS.sum()).collect()
-    steps, reads, exact = (
-        thresholds.searchsorted(best["e_value"].to_numpy()),
-        best["count"].to_numpy(),
-        best["exact"].to_numpy(),
-    )
+    steps = thresholds.searchsorted(best["e_value"].to_numpy())
+    reads = best["count"].to_numpy()
+    exact = best["exact"].to_numpy()
     exact_reads, additional = (
         np.bincount(steps[kind], reads[kind], len(thresholds))[: len(thresholds)].cumsum().astype(int)
         for kind in (exact, ~exact)

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
+from flatengine.core.numerics import normal_density
 from flatengine.figures.description import SYMBOLS, Axis, Figure, Line, Mark, Plot, Points
 from flatengine.figures.marks import amount_axis, rules
 from flatengine.figures.palette import SERIES_INKS, Ink
@@ -63,14 +65,12 @@ def insert_figure(samples: Sequence[SampleSummary]) -> Figure | None:
     if not sizes:
         return None
     lengths = np.arange(1, int(max(size.mean + 4.5 * size.deviation for size in sizes.values())) + 10)
-    columns = {"insert size": lengths}
+    columns: dict[str, ArrayLike] = {"insert size": lengths}
     marks: list[Mark] = []
     for number, (name, size) in enumerate(sizes.items()):
         pairs = np.array([size.observed.get(length, 0) for length in lengths.tolist()])
         shares = 100 * pairs / max(sum(size.observed.values()), 1)
-        fitted = (
-            100 * np.exp(-0.5 * ((lengths - size.mean) / size.deviation) ** 2) / size.deviation / np.sqrt(2 * np.pi)
-        )
+        fitted = 100 * normal_density(lengths, size.mean, size.deviation)
         columns |= {f"{name}, pairs": pairs, f"{name}, observed (%)": shares, f"{name}, fitted (%)": fitted}
         if number < len(SERIES_INKS):
             ink, label = SERIES_INKS[number], f"{name}: {size.mean:.0f} ± {size.deviation:.0f} bp"

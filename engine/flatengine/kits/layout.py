@@ -64,7 +64,7 @@ class LayoutUse:
 
 
 @dataclass(frozen=True)
-class Given:
+class GivenParts:
     """The parts that the user gave, which are never overruled. None leaves a part to be found."""
 
     adapter5: str | None = None  # as typed; "" or "none" says that there is none

@@ -13,10 +13,10 @@ from flatengine.core.arrays import ByteArray, IntArray
 from flatengine.core.bases import UNKNOWN, decode, encode
 from flatengine.core.ragged import Ragged
 from flatengine.kits.layout import Barcode, Layout
+from flatengine.libprep.from_alignments.soft_clips import AlignedSample
 from flatengine.libprep.from_reads.barcodes import could_be_barcodes
-from flatengine.libprep.overhangs import AlignedReads
-from flatengine.libprep.spelling import called_bases, insert_ranges, windows
-from flatengine.libprep.trimming import UNASSIGNED
+from flatengine.libprep.trim.base_calls import called_bases, insert_ranges, windows
+from flatengine.libprep.trim.inserts import UNASSIGNED
 from flatengine.reads.flows import FlowReads
 from flatengine.signals.costs import Costs
 
@@ -48,7 +48,7 @@ def _barcodes_in(columns: ByteArray) -> list[str]:
     return common if are_few and cover_reads and could_be_barcodes(common) else []
 
 
-def with_inner_barcodes(layout: Layout, sample: AlignedReads) -> Layout:
+def with_inner_barcodes(layout: Layout, sample: AlignedSample) -> Layout:
     """The layout with as many of its last random bases as possible, at one end, turned into barcodes."""
     if layout.barcodes:
         return layout

@@ -15,15 +15,15 @@ from numpy.typing import NDArray
 
 from flatengine.core.arrays import IntArray
 from flatengine.genome.lookup import Index
-from flatengine.kits.layout import Given, Layout
-from flatengine.libprep.discovery import discover_layout
+from flatengine.kits.layout import GivenParts, Layout
 from flatengine.libprep.from_alignments.anomalies import Anomaly, find_anomalies
 from flatengine.libprep.from_alignments.refinement import FEW_LOCI, MANY_LOCI, refine_layout
+from flatengine.libprep.from_alignments.soft_clips import AlignedSample
 from flatengine.libprep.from_reads.barcodes import merge_by_barcodes
+from flatengine.libprep.from_reads.discovery import discover_layout
 from flatengine.libprep.inner_barcodes import with_inner_barcodes
 from flatengine.libprep.mixture import Mixture
-from flatengine.libprep.overhangs import AlignedReads
-from flatengine.libprep.trimming import UNASSIGNED
+from flatengine.libprep.trim.inserts import UNASSIGNED
 from flatengine.libprep.umis import with_umis
 from flatengine.reads.flows import FlowEvidence, FlowReads
 from flatengine.signals.costs import Costs
@@ -57,7 +57,7 @@ class Batch(Protocol):
 
 
 class _Sample(NamedTuple):
-    aligned: AlignedReads
+    aligned: AlignedSample
     is_last: NDArray[np.bool_]  # by read: whether it is one of the batch's last
 
 
@@ -75,7 +75,7 @@ def _learning_size(reads: Batch) -> int:
     return int(np.clip(_LEARNING_FLOWS / flows_per_read, _MIN_LEARNING_READS, _MAX_LEARNING_READS))
 
 
-def _log_likelihood(mixture: Mixture, sample: AlignedReads) -> float:
+def _log_likelihood(mixture: Mixture, sample: AlignedSample) -> float:
     """Of the sample's soft clips and barcodes, in nats, up to a constant.
 
     Adapters that are found do not count, or a layout could win by its adapter while it leaves a UMI in the reads.
@@ -86,7 +86,7 @@ def _log_likelihood(mixture: Mixture, sample: AlignedReads) -> float:
     return float(_BARCODE_GAIN * assigned - sample.soft_clips(bounds).costs.sum())
 
 
-def _completed(guess: Layout, sample: AlignedReads, given: Given) -> Layout:
+def _completed(guess: Layout, sample: AlignedSample, given: GivenParts) -> Layout:
     layout = refine_layout(guess, sample, given)
     if given.barcodes is None and given.random_bases is None:
         layout = with_inner_barcodes(layout, sample)
@@ -115,7 +115,9 @@ def _is_misread(layout: Layout, earlier: Layout, has_signals: bool) -> bool:
 class LayoutLearner:
     """Give `study` each batch of a file in turn, and trim the batch by the `mixture` that then stands."""
 
-    def __init__(self, given: Given, references: Sequence[Index], costs: Costs, usual: Sequence[Layout] = ()) -> None:
+    def __init__(
+        self, given: GivenParts, references: Sequence[Index], costs: Costs, usual: Sequence[Layout] = ()
+    ) -> None:
         """With `usual` layouts, nothing is learnt until the reads fail to fit them."""
         self.mixture = Mixture(tuple(usual), tuple(references))
         self._given = given
@@ -148,7 +150,7 @@ class LayoutLearner:
 
     def _sample(self, reads: Batch, count: int) -> _Sample:
         rows = _sampled_rows(len(reads), count)
-        aligned = AlignedReads.of(reads.take(rows), self._costs, self.mixture.references)
+        aligned = AlignedSample.of(reads.take(rows), self._costs, self.mixture.references)
         self._aligned_share = float(aligned.is_aligned.mean())
         return _Sample(aligned, np.arange(len(rows)) >= len(rows) - len(rows) // _LAST_READS_DIVISOR)
 
@@ -161,7 +163,7 @@ class LayoutLearner:
                     return anomaly
         return None
 
-    def _layouts_of(self, anomalous: AlignedReads) -> list[Layout]:
+    def _layouts_of(self, anomalous: AlignedSample) -> list[Layout]:
         """The layouts that some reads may have, learnt from those alone."""
         # Reads without any of the user's barcodes are still trimmed right, and stay unassigned.
         unassigned = np.count_nonzero(self.mixture.aligned_inserts(anomalous)["barcode"] == UNASSIGNED)
@@ -175,7 +177,7 @@ class LayoutLearner:
             guesses.append(replace(guesses[0], key=first.key, barcodes=barcodes, adapter5="", adapter5_name=""))
         return list(dict.fromkeys(_completed(guess, anomalous, given) for guess in dict.fromkeys(guesses)))
 
-    def _proposals(self, anomalous: AlignedReads) -> list[tuple[Layout, ...]]:
+    def _proposals(self, anomalous: AlignedSample) -> list[tuple[Layout, ...]]:
         """The file's layouts with that of some reads added, or merged into one of them as a further barcode."""
         layouts = self.mixture.layouts
         has_signals = anomalous.reads.run.evidence is FlowEvidence.SIGNALS
@@ -191,7 +193,7 @@ class LayoutLearner:
                 proposals.append((*layouts, layout))
         return proposals
 
-    def _learn_from(self, anomaly: Anomaly, sample: AlignedReads) -> bool:
+    def _learn_from(self, anomaly: Anomaly, sample: AlignedSample) -> bool:
         """Returns whether a layout of the anomaly's reads made the whole sample fit clearly better, and was kept."""
         before = self.mixture.layouts
         best = _log_likelihood(self.mixture, sample)
@@ -201,7 +203,7 @@ class LayoutLearner:
                 self.mixture, best = mixture, log_likelihood
         return self.mixture.layouts != before
 
-    def _drop_unneeded(self, sample: AlignedReads) -> None:
+    def _drop_unneeded(self, sample: AlignedSample) -> None:
         """The first guess, if it came from a mixed batch, may fit none of the batch's parts."""
         for layout in self.mixture.layouts:
             others = replace(self.mixture, layouts=tuple(each for each in self.mixture.layouts if each != layout))

@@ -16,9 +16,9 @@ from flatengine.core.kernels import inlined, kernel
 from flatengine.core.ragged import Ragged
 from flatengine.genome.lookup import Index
 from flatengine.kits.layout import Layout
+from flatengine.libprep.from_alignments.soft_clips import AlignedSample
 from flatengine.libprep.inner_barcodes import read_inner_barcodes
-from flatengine.libprep.overhangs import AlignedReads
-from flatengine.libprep.trimming import UNASSIGNED, find_inserts
+from flatengine.libprep.trim.inserts import UNASSIGNED, find_inserts
 from flatengine.libprep.umis import read_umis
 from flatengine.reads.flows import FlowReads
 from flatengine.signals.costs import NAT, Costs
@@ -54,7 +54,7 @@ def _viterbi(scores: FloatArray, switch_cost: float, path: IntArray) -> None:
         path[row] = state
 
 
-def best_path(scores: FloatArray, switch_cost: float) -> IntArray:
+def viterbi_path(scores: FloatArray, switch_cost: float) -> IntArray:
     """Viterbi's algorithm: the states that maximise Σ scores[row, state], less `switch_cost` for each change."""
     path = np.zeros(len(scores), np.int64)
     _viterbi(np.array(scores, np.float64, order="C"), switch_cost, path)
@@ -76,7 +76,7 @@ class Mixture:
         """An INSERT for each read, by its likeliest layout. Its barcode is an index into those of `main`."""
         if len(self.layouts) == 1:
             return self._labelled(0, find_inserts(reads, self.layouts[0], costs), reads, costs)
-        return self.aligned_inserts(AlignedReads.of(reads, costs, self.references))
+        return self.aligned_inserts(AlignedSample.of(reads, costs, self.references))
 
     def _labelled(self, index: int, bounds: NDArray[Any], reads: FlowReads, costs: Costs) -> NDArray[Any]:
         """The inserts of one of the layouts, with its index, and with their barcodes as indices into `main`'s."""
@@ -90,7 +90,7 @@ class Mixture:
         bounds["layout"] = index
         return bounds
 
-    def aligned_inserts(self, sample: AlignedReads) -> NDArray[Any]:
+    def aligned_inserts(self, sample: AlignedSample) -> NDArray[Any]:
         """As `inserts`, for reads that are aligned already."""
         by_layout = [
             self._labelled(index, sample.inserts(layout), sample.reads, sample.costs)
@@ -99,10 +99,10 @@ class Mixture:
         if len(by_layout) == 1:
             return by_layout[0]
         scores = np.stack([bounds["log_odds"] / NAT - sample.soft_clips(bounds).costs for bounds in by_layout], axis=1)
-        path = best_path(scores, _SWITCH_COST)
+        path = viterbi_path(scores, _SWITCH_COST)
         overruled = scores.max(axis=1) - scores[np.arange(len(path)), path] >= _CLEAR_EVIDENCE
         if overruled.sum() >= _SHUFFLED_SHARE * sample.is_aligned.sum():
-            path = best_path(scores, _SHUFFLED_SWITCH_COST)
+            path = viterbi_path(scores, _SHUFFLED_SWITCH_COST)
         chosen = by_layout[0]
         for index, bounds in enumerate(by_layout):
             chosen[path == index] = bounds[path == index]

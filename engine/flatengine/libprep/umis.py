@@ -12,8 +12,8 @@ from flatengine.core.bases import LETTERS, UNKNOWN, encode
 from flatengine.core.ragged import Ragged
 from flatengine.kits.catalogue import UMIS_AFTER_ADAPTERS
 from flatengine.kits.layout import Layout
-from flatengine.libprep.overhangs import AlignedReads, kmer_codes
-from flatengine.libprep.spelling import called_bases, insert_ranges, windows
+from flatengine.libprep.from_alignments.soft_clips import AlignedSample, kmer_codes
+from flatengine.libprep.trim.base_calls import called_bases, insert_ranges, windows
 from flatengine.reads.flows import FlowReads
 from flatengine.signals.costs import Costs
 
@@ -70,7 +70,7 @@ def _length_after_adapter(adapter: str, after: ByteArray, inserts: ByteArray) ->
     return length if has_fixed_end else in_manual
 
 
-def with_umis(layout: Layout, sample: AlignedReads) -> Layout:
+def with_umis(layout: Layout, sample: AlignedSample) -> Layout:
     """The layout with any UMI that the sample shows: its random bases, or a random stretch after its 3' adapter."""
     bounds = sample.inserts(layout)
     has_end = bounds["has_end"] > 0

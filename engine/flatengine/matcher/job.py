@@ -16,7 +16,7 @@ from flatengine.matcher.search.references import References, open_references
 from flatengine.matcher.settings import MatchSettings
 from flatengine.matcher.stored.files import Extras, RunWriter, writing_run
 from flatengine.matcher.summary import MatchSummary
-from flatengine.reads.formats import open_flows
+from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.tables.writing import hit_lines
 
 
@@ -38,7 +38,7 @@ def _summarise(settings: MatchSettings, sources: Sources, references: References
         bounded_reads=tally.bounded_reads,
         false_discovery_rate=tally.false_discovery_rate,
         e_values=tuple(E_VALUES.tolist()),
-        chance_reads=tuple(tally.chance.cumsum().tolist()),
+        chance_reads=tuple(tally.false_matches.cumsum().tolist()),
         notes=tuple(references.notes),
         search_space=next(iter(sources.matchers.values())).search.search_space,
     )

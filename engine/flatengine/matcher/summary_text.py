@@ -5,7 +5,7 @@ from collections import defaultdict
 from flatengine.core.words import counted
 from flatengine.genome.names import some_of
 from flatengine.libprep.layout_text import layout_facts, loss_notes, mixture_facts
-from flatengine.libprep.losses import MANY_LOST
+from flatengine.libprep.lost_reads import MIN_LOST_SHARE
 from flatengine.matcher.naming import sample_barcodes
 from flatengine.matcher.summary import Fate, Library, MatchSummary, Source
 
@@ -53,7 +53,7 @@ def _dimers(library: Library) -> str:
     """A clause, where many reads are too short."""
     short = library.fates[Fate.TOO_SHORT]
     dimers = sum(reads for length, reads in library.insert_lengths.items() if length <= _DIMER_BASES)
-    return f"{dimers / short:.0%} are adapter dimers" if short >= MANY_LOST * sum(library.fates.values()) else ""
+    return f"{dimers / short:.0%} are adapter dimers" if short >= MIN_LOST_SHARE * sum(library.fates.values()) else ""
 
 
 def run_notes(summary: MatchSummary) -> list[str]:

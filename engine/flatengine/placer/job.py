@@ -25,7 +25,7 @@ from flatengine.introns.lengths import DEFAULT_PRIOR, IntronLengths
 from flatengine.introns.presets import species_preset
 from flatengine.placer.evidence.records import MIN_INTRON
 from flatengine.placer.evidence.store import Store
-from flatengine.placer.intake.deliveries import LaneReader
+from flatengine.placer.intake.batches import LaneReader
 from flatengine.placer.passes.reporting import Estimated, Report, Reporter
 from flatengine.placer.passes.searches import Searched, SearchPasses
 from flatengine.placer.priors.estimation import Estimation
@@ -37,7 +37,7 @@ from flatengine.placer.stored.schema import Table
 from flatengine.placer.stored.writing import describe_tables, save_contigs, save_run_record, save_table, writing_chunks
 from flatengine.placer.summary import PlaceSummary
 from flatengine.placer.summary_text import bound_notes, molecule_notes
-from flatengine.reads.late_mates import LateMatesError
+from flatengine.reads.fragments.late_mates import LateMatesError
 
 
 def _annotated_lengths(annotation: Annotation | None) -> IntArray | None:
@@ -73,7 +73,7 @@ def _estimate(reader: LaneReader, workers: Workers, scratch: Path) -> Job[Estima
             for folder in (scratch, store.folder, interim.folder):
                 folder.mkdir()
         passes = SearchPasses(settings, genome, annotation, introns, store, interim, workers)
-        return passes.run(reader.deliveries(genome, workers))
+        return passes.run(reader.batches(genome, workers))
 
     try:
         searched = yield from search()
@@ -123,11 +123,11 @@ def place(
     workers: Workers,
     folder: Path,
     bams: Mapping[str, Path] | None = None,
-    browsable: bool = True,
+    keeps_reads: bool = True,
 ) -> Job[PlaceSummary]:
     """Keep the run in an empty `folder`, and write the BAM files of the samples named in `bams`.
 
-    A run that is not `browsable` keeps its junctions, counts and models, but not its reads.
+    A run that is not `keeps_reads` keeps its junctions, counts and models, but not its reads.
     """
     yield Progress("Opening the reads")
     check_fasta(settings.genome)
@@ -135,7 +135,7 @@ def place(
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, scratch, ignore_errors=True)
         estimated = yield from _estimate(reader, workers, scratch)
-        writer = stack.enter_context(writing_chunks(folder, estimated.genome)) if browsable else None
+        writer = stack.enter_context(writing_chunks(folder, estimated.genome)) if keeps_reads else None
         report = yield from Reporter(estimated, writer, workers).run(bams or {})
         checksums = (yield from writer.finish()) if writer else {}
     save_contigs(folder, estimated.genome)
@@ -146,7 +146,7 @@ def place(
         chunks=tuple(estimated.searched.chunks),
         junction_ids=len(estimated.searched.catalogue.sites.entries),
         introns=estimated.searched.introns,
-        keeps_reads=browsable,
+        keeps_reads=keeps_reads,
         checksums=checksums,
         tables=describe_tables(folder),
     )

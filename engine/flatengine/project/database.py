@@ -38,6 +38,7 @@ CREATE TABLE inputs (
     role TEXT, sample TEXT, listed INTEGER);
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT, folder TEXT, finished TEXT, command TEXT, inputs TEXT, seals TEXT);
+-- A row for each thing that has a verdict, a note or a choice.
 CREATE TABLE marks (
     subject TEXT, key TEXT, verdict TEXT, note TEXT, choice TEXT, PRIMARY KEY (subject, key)) WITHOUT ROWID;
 CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT);

@@ -62,7 +62,7 @@ def current_runs(project: Project, kind: Kind | None = None) -> list[Run]:
     entries = list(filter(None, map(project.current_run, [kind] if kind else Kind)))
     if not entries:
         raise FileError(project.path, f"has no finished {f'{kind} ' if kind else ''}run")
-    return [open_entry(project, entry).reviewed(project.review.marks) for entry in entries]
+    return [open_entry(project, entry).reviewed(project.review.verdicts) for entry in entries]
 
 
 def current_run(project: Project, wanted: type[SomeRun]) -> SomeRun:

@@ -87,9 +87,11 @@ def view_run(project: Project, run: RunEntry, shown: RunEntry | None = None) -> 
         elif names:
             splits[name] = names
     subjects = [subject for subject in (opened.judged, opened.chosen) if "read" in subject.columns]
-    marks = project.review.marks
+    verdicts = project.review.verdicts
     # Where a sample was split, each verdict goes to the part that has its read.
-    judged = pl.concat([marks.owned_reads(subject) for subject in subjects]).filter(pl.col("owner").is_in(list(splits)))
+    judged = pl.concat([verdicts.owned_reads(subject) for subject in subjects]).filter(
+        pl.col("owner").is_in(list(splits))
+    )
     holding = _reads_of(opened, judged["read"]) if judged.height else judged.select(name="owner", read="read")
     candidates = [(name, heir) for name, heirs in splits.items() for heir in heirs]
     by_read = pl.DataFrame(candidates, {"owner": pl.String, "name": pl.String}, orient="row").join(holding, "name")

@@ -98,7 +98,7 @@ class Project:
     def holds_work(self) -> bool:
         """False for a project that is empty, or the example as it comes."""
         own_files = any(not item.path.is_relative_to(FOLDER) for item in self.inputs.all())
-        return own_files or any(marks.height for marks in self.review.marks.frames.values())
+        return own_files or any(verdicts.height for verdicts in self.review.verdicts.frames.values())
 
     def own_files(self) -> tuple[Path, ...]:
         """Those that no output may replace."""

@@ -10,10 +10,10 @@ import polars as pl
 
 from flatengine.core.errors import FlatError
 from flatengine.project.database import Database
-from flatengine.verdicts import CALLS, HITS, PLACEMENTS, SCHEMA, TARGETS, Verdict, Verdicts, VerdictTarget, renamed
+from flatengine.verdicts import CALLS, HITS, PLACEMENTS, SCHEMA, SUBJECTS, Verdict, Verdicts, VerdictSubject, renamed
 
 MAX_AT_ONCE = 500_000  # rows; more would hold up the saving of the next verdict for seconds
-Changes = dict[VerdictTarget, pl.DataFrame]  # whole marks by key; one of nulls stands for no mark
+Changes = dict[VerdictSubject, pl.DataFrame]  # whole verdicts by key; one of nulls stands for none
 
 
 @dataclass(frozen=True)
@@ -30,16 +30,18 @@ class Review:
         self._database = database
         self._turn = threading.Lock()
         query = "SELECT key, verdict, note, choice FROM marks WHERE subject = ?"
-        self.marks = Verdicts({s: pl.DataFrame(database.rows(query, s.name), SCHEMA, orient="row") for s in TARGETS})
+        self.verdicts = Verdicts(
+            {s: pl.DataFrame(database.rows(query, s.name), SCHEMA, orient="row") for s in SUBJECTS}
+        )
         self.done: list[Step] = []
         self.undone: list[Step] = []
 
-    def judge(self, subject: VerdictTarget, rows: pl.DataFrame, verdict: Verdict | None) -> None:
+    def judge(self, subject: VerdictSubject, rows: pl.DataFrame, verdict: Verdict | None) -> None:
         """None takes the verdict away."""
         label = f"marking as {verdict}" if verdict else "clearing a verdict"
         self._change(label, {subject: rows.select(subject.key, verdict=pl.lit(verdict and verdict.value, pl.String))})
 
-    def annotate(self, subject: VerdictTarget, rows: pl.DataFrame, note: str) -> None:
+    def annotate(self, subject: VerdictSubject, rows: pl.DataFrame, note: str) -> None:
         self._change("a note", {subject: rows.select(subject.key, note=pl.lit(note.strip() or None, pl.String))})
 
     def choose_locus(self, read_hits: pl.DataFrame, chosen: int) -> None:
@@ -77,9 +79,13 @@ class Review:
             return self.done[-1]
 
     def rename(
-        self, subjects: Sequence[VerdictTarget], moves: dict[str, str], by_read: pl.DataFrame, states: dict[str, object]
+        self,
+        subjects: Sequence[VerdictSubject],
+        moves: dict[str, str],
+        by_read: pl.DataFrame,
+        states: dict[str, object],
     ) -> None:
-        """Give marks, and the steps that can be undone, new names as `renamed` does. The project's `states` that tell
+        """Give verdicts, and the steps that can be undone, new names as `renamed` does. The `states` that tell
         whose names they are go into the same transaction. A read-only project changes in memory alone."""
 
         def moved(changes: Changes) -> Changes:
@@ -87,7 +93,7 @@ class Review:
 
         with self._turn:
             is_needed = bool(moves or by_read.height)
-            frames = moved(self.marks.frames) if is_needed else self.marks.frames
+            frames = moved(self.verdicts.frames) if is_needed else self.verdicts.frames
             if not self._database.read_only_reason:
                 with self._database.transaction() as database:
                     for subject in subjects if is_needed else ():
@@ -96,11 +102,11 @@ class Review:
                     values = [(name, json.dumps(value)) for name, value in states.items()]
                     database.executemany("INSERT OR REPLACE INTO state VALUES (?, ?)", values)
             if is_needed:
-                self.marks = Verdicts(frames)
+                self.verdicts = Verdicts(frames)
                 for steps in (self.done, self.undone):
                     steps[:] = [Step(step.label, moved(step.before), moved(step.after)) for step in steps]
 
-    def _change(self, label: str, edits: dict[VerdictTarget, pl.DataFrame]) -> None:
+    def _change(self, label: str, edits: dict[VerdictSubject, pl.DataFrame]) -> None:
         """Each edit has `key` and the columns that it sets."""
         if (count := max(edit.height for edit in edits.values())) > MAX_AT_ONCE:
             raise FlatError(
@@ -110,27 +116,27 @@ class Review:
             step = Step(label, {}, {})
             for subject, edit in edits.items():
                 edit = edit.unique("key", maintain_order=True)
-                before = edit.select("key").join(self.marks.frames[subject], "key", "left", maintain_order="left")
+                before = edit.select("key").join(self.verdicts.frames[subject], "key", "left", maintain_order="left")
                 step.before[subject], step.after[subject] = before, before.with_columns(edit.get_columns())
             self._save(step.after)
             self.done.append(step)
             self.undone.clear()
 
     def _save(self, changes: Changes) -> None:
-        frames = dict(self.marks.frames)
+        frames = dict(self.verdicts.frames)
         with self._database.transaction() as database:
-            for subject, marks in changes.items():
-                kept = marks.filter(pl.any_horizontal(pl.exclude("key").is_not_null()))
-                keys = marks.select(subject=pl.lit(subject.name), key="key")
+            for subject, verdicts in changes.items():
+                kept = verdicts.filter(pl.any_horizontal(pl.exclude("key").is_not_null()))
+                keys = verdicts.select(subject=pl.lit(subject.name), key="key")
                 database.executemany("DELETE FROM marks WHERE subject = ? AND key = ?", keys.iter_rows())
                 _insert(database, subject, kept)
-                others = frames[subject].filter(~pl.col("key").is_in(marks["key"].implode()))
+                others = frames[subject].filter(~pl.col("key").is_in(verdicts["key"].implode()))
                 frames[subject] = pl.concat([others, kept], rechunk=True)
-        self.marks = Verdicts(frames)
+        self.verdicts = Verdicts(frames)
 
 
-def _insert(database: sqlite3.Connection, subject: VerdictTarget, marks: pl.DataFrame) -> None:
-    rows = marks.select(pl.lit(subject.name), pl.all()).iter_rows()
+def _insert(database: sqlite3.Connection, subject: VerdictSubject, verdicts: pl.DataFrame) -> None:
+    rows = verdicts.select(pl.lit(subject.name), pl.all()).iter_rows()
     database.executemany("INSERT INTO marks VALUES (?, ?, ?, ?, ?)", rows)
 
 

@@ -25,7 +25,7 @@ _MAX_INTERLEAVED_NAMES = 0.6  # distinct names per read in an interleaved file: 
 _UNIQUE = re.compile(r"[SED]RR\d{5,}\.\d|[^:]+(:[^:]+)*(:\d+){4}|\w+L\dC\d{3}R\d{3}")
 
 
-class Evidence(IntEnum):
+class MateEvidence(IntEnum):
     AGAINST = 0
     NONE = 1  # the reads have no names, or serial ones that any two files could share
     FOR = 2
@@ -128,14 +128,14 @@ def _differ_in_size(first: Top, second: Top) -> bool:
         return False
 
 
-def evidence(first: Top, second: Top) -> Evidence:
+def evidence(first: Top, second: Top) -> MateEvidence:
     """Whether two files are mates. Ones that fall out of step still are: a run will name the read at which they do."""
     names, others = set(first.names), set(second.names)
     are_same_mate = first.mate and first.mate == second.mate
     if 2 * len(names & others) <= min(len(names), len(others)) or are_same_mate or _are_copies(first, second):
-        return Evidence.AGAINST
+        return MateEvidence.AGAINST
     if first.is_interleaved or second.is_interleaved or first.is_index or second.is_index:
-        return Evidence.AGAINST
+        return MateEvidence.AGAINST
     if first.has_unique_names or (first.mate and second.mate) or _mates_overlap(first, second):
-        return Evidence.FOR
-    return Evidence.AGAINST if _differ_in_size(first, second) else Evidence.NONE
+        return MateEvidence.FOR
+    return MateEvidence.AGAINST if _differ_in_size(first, second) else MateEvidence.NONE

@@ -20,7 +20,7 @@ from flatengine.runs.kind import Kind
 from flatengine.runs.provenance import Provenance
 from flatengine.runs.regions import region_on
 from flatengine.samples.table import Sample
-from flatengine.verdicts import Verdicts, VerdictTarget
+from flatengine.verdicts import Verdicts, VerdictSubject
 
 FATE_COUNTS = pl.Schema({"sample": pl.String(), "fate": pl.String(), "reads": pl.Int64()})
 REJECTED = "rejected by you"  # the fate of a read whose every hit was
@@ -54,8 +54,8 @@ class Run(ABC):
     kind: ClassVar[Kind]
     nouns: ClassVar[Nouns]
     units: ClassVar[tuple[str, ...]]  # by which `counts` can count; the first is the default
-    judged: ClassVar[VerdictTarget]  # what a row of `scan_judged` is
-    chosen: ClassVar[VerdictTarget]  # for what a reviewer chooses among alternatives
+    judged: ClassVar[VerdictSubject]  # what a row of `scan_judged` is
+    chosen: ClassVar[VerdictSubject]  # for what a reviewer chooses among alternatives
     summary: MatchSummary | PlaceSummary
 
     def __init__(self, folder: Path, provenance: Provenance) -> None:

@@ -6,7 +6,7 @@ from itertools import combinations
 from pathlib import Path
 
 from flatengine.core.errors import FileError
-from flatengine.reads.mate_names import Evidence, evidence, top_of
+from flatengine.reads.mate_names import MateEvidence, evidence, top_of
 from flatengine.samples.file_names import MateMark, mate_marks, stem
 from flatengine.samples.table import Lane, Sample
 
@@ -42,12 +42,12 @@ class _Pairing:
         if guess:
             self.guesses[first] = guess
 
-    def _evidence(self, first: Path, second: Path) -> Evidence:
+    def _evidence(self, first: Path, second: Path) -> MateEvidence:
         one, other = self._tops[first], self._tops[second]
         if one and other:
             return evidence(one, other)
         is_alignment = any(path.suffix.lower() in (".bam", ".sam", ".cram") for path in (first, second))
-        return Evidence.AGAINST if is_alignment else Evidence.NONE
+        return MateEvidence.AGAINST if is_alignment else MateEvidence.NONE
 
     def _are_replicates(self, second: Path, mark: MateMark) -> bool:
         """As rep_1 and rep_2 are, or wt_1 and wt_2 beside a wt_3 that holds no index reads."""
@@ -70,11 +70,11 @@ class _Pairing:
     def _try(self, first: Path, second: Path, mark: MateMark) -> None:
         found = self._evidence(first, second)
         is_likeliest = mark == self._marks[first][0]
-        if found == Evidence.FOR:
+        if found == MateEvidence.FOR:
             self._pair(first, second)
         elif mark.is_orphans:
             return
-        elif found == Evidence.NONE and is_likeliest:
+        elif found == MateEvidence.NONE and is_likeliest:
             if self._are_replicates(second, mark):
                 self.guesses[first] = REPLICATES
             else:
@@ -90,7 +90,7 @@ class _Pairing:
             if path in self._free and (top := self._tops[path]):
                 starts[top.names[0]].append(top)
         for tops in (tops for tops in starts.values() if len(tops) <= _MAX_FILES_OF_A_LANE):
-            pairs = [pair for pair in combinations(tops, 2) if evidence(*pair) == Evidence.FOR]
+            pairs = [pair for pair in combinations(tops, 2) if evidence(*pair) == MateEvidence.FOR]
             if len(pairs) == 1:
                 first, second = sorted(pairs[0], key=lambda top: (top.mate, top.path))
                 if self._are_free(first.path, second.path):

@@ -20,7 +20,7 @@ def _declared(path: Path, state: tuple[int, int]) -> ReadGroups:
     """`state` is only part of the cache's key, so that a changed file is read again."""
     if not alignment_format(path):
         return {}
-    from flatengine.reads.read_groups import samples_of  # with it comes numba
+    from flatengine.reads.records.read_groups import samples_of  # with it comes numba
 
     return samples_of(path)
 

@@ -18,7 +18,7 @@ from flatengine.signals.model import SignalModel
 
 NAT = 32  # units of cost in one nat: rounding then moves a flow's likelihood by under 2%. A guess.
 IMPOSSIBLE = 100 * NAT  # the greatest cost, and that of any length outside the table; it is beyond every budget
-LENGTH_SLOTS = 8  # the run lengths that the table has for each value, from `shortest_length` on. A guess.
+LENGTHS_PER_VALUE = 8  # the run lengths that the table has for each value, from `shortest_length` on. A guess.
 _SHORTER_LENGTHS = 3  # how many of them are below the called length. A guess.
 # Nats for each base by which a run differs from its call, in reads without signals. It is beyond the short search's
 # default depth, which leaves such a difference to the seeded search, as a gap. A guess.
@@ -50,12 +50,12 @@ def shortest_length(costs: Costs, value: int) -> int:
 @inlined
 def cost_of(costs: Costs, value: int, base: int, length: int) -> int:
     slot = np.uint64(length - shortest_length(costs, value))
-    return int64(costs.table[value, base, slot]) if slot < LENGTH_SLOTS else IMPOSSIBLE
+    return int64(costs.table[value, base, slot]) if slot < LENGTHS_PER_VALUE else IMPOSSIBLE
 
 
 def slot_lengths(calls: NDArray[Any]) -> NDArray[np.int64]:
     """[call, slot]: the length that each slot of the table stands for."""
-    return np.maximum(calls.astype(np.int64) - _SHORTER_LENGTHS, 0)[:, None] + np.arange(LENGTH_SLOTS)
+    return np.maximum(calls.astype(np.int64) - _SHORTER_LENGTHS, 0)[:, None] + np.arange(LENGTHS_PER_VALUE)
 
 
 def _log_likelihoods(

@@ -12,8 +12,8 @@ from flatengine.core.files import whole_output
 from flatengine.core.ragged import Ragged
 from flatengine.kits.layout import Layout
 from flatengine.reads.flow_space import ROCHE_ORDER, call_bases, platform_of, repeat_order, to_flows
+from flatengine.reads.flowgrams.sff import COMMON_HEADER, MAGIC, READ_HEADER
 from flatengine.reads.flows import MAX_VALUE, FlowEvidence, FlowReads, FlowRun, called_lengths
-from flatengine.reads.sff import COMMON_HEADER, MAGIC, READ_HEADER
 from flatengine.simulator.inserts import Insert
 from flatengine.simulator.sequences import random_bases
 

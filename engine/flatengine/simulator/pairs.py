@@ -63,11 +63,11 @@ def simulate_pairs(
     count: int,
     seed: int = 1,
     length: int = 75,
-    fragment: tuple[float, float] = (220, 30),
+    insert_size: tuple[float, float] = (220, 30),
     substitutions: float = 0.003,
     stranded: bool = False,
 ) -> list[Pair]:
-    """`fragment` is a mean and a standard deviation, in bases. A stranded first mate is antisense, as with dUTP."""
+    """`insert_size` is a mean and a standard deviation, in bases. A stranded first mate is antisense, as with dUTP."""
     rng = np.random.default_rng(seed)
     spliced = ["".join(contigs[t.contig][start - 1 : end] for start, end in t.exons).upper() for t in transcripts]
     weights = np.array([transcript.expression * transcript.length for transcript in transcripts], float)
@@ -85,7 +85,7 @@ def simulate_pairs(
 
     pairs = []
     for number, source in enumerate(rng.choice(len(transcripts), count, p=weights / weights.sum())):
-        size = min(max(round(rng.normal(*fragment)), _MIN_INSERT_SIZE), len(spliced[source]))
+        size = min(max(round(rng.normal(*insert_size)), _MIN_INSERT_SIZE), len(spliced[source]))
         first = int(rng.integers(len(spliced[source]) - size + 1))
         reverse = transcripts[source].strand == "+" if stranded else rng.random() < 0.5
         one = read_mate(source, first, size, reverse, _ADAPTERS[0])

@@ -31,40 +31,40 @@ def _peaks(positions: IntArray, reads: IntArray) -> IntArray:
 
 
 def _umi_loci(hits: pl.DataFrame) -> pl.DataFrame:
-    """A row for each read, with the `place` and `variant` that `count_molecules` takes.
+    """A row for each read, with the `locus` and `variant` that `count_molecules` takes.
 
-    `place` numbers the peak of 5' ends. A read with several loci takes the one with the most reads, as its copies do.
+    `locus` numbers the peak of 5' ends. A read with several loci takes the one with the most reads, as its copies do.
     """
     strand = pl.struct("library", "reference", "contig", "strand").rank("dense").cast(pl.Int64)
     end = pl.when(pl.col("strand") == "+").then("start").otherwise("end")
     hits = hits.filter(pl.col("probability") >= _MIN_RELATIVE_PROBABILITY * pl.max("probability").over("read_id"))
     hits = hits.with_columns(position=strand * _STRAND_SPAN + end)
     ends = hits.group_by("position").agg(pl.sum("count")).sort("position")
-    ends = ends.with_columns(place=_peaks(ends["position"].to_numpy(), ends["count"].to_numpy()))
-    hits = hits.join(ends.select("position", "place", depth=pl.sum("count").over("place")), "position")
-    reads = hits.sort(-pl.col("depth"), "place", -pl.col("probability"), "sequence").unique("read_id", keep="first")
+    ends = ends.with_columns(locus=_peaks(ends["position"].to_numpy(), ends["count"].to_numpy()))
+    hits = hits.join(ends.select("position", "locus", depth=pl.sum("count").over("locus")), "position")
+    reads = hits.sort(-pl.col("depth"), "locus", -pl.col("probability"), "sequence").unique("read_id", keep="first")
     # Between two sequences with as many of a molecule's reads, the commoner is believed, and then the exact one.
-    rarity, inexact = -pl.sum("count").over("place", "sequence"), ~pl.col("exact").any().over("place", "sequence")
+    rarity, inexact = -pl.sum("count").over("locus", "sequence"), ~pl.col("exact").any().over("locus", "sequence")
     return reads.with_columns(variant=pl.struct(rarity, inexact, "sequence").rank("dense"))
 
 
 def _counted(distinct: pl.DataFrame, umis: UmiFile) -> pl.DataFrame:
-    """With the `molecules` among the reads that each row stands for, and its `place` again if that is `saturated`."""
-    rows = umis.of(distinct["fingerprint"]).join(distinct.select("fingerprint", "place", "variant"), "fingerprint")
+    """With the `molecules` among the reads that each row stands for, and its `locus` again if that is `saturated`."""
+    rows = umis.of(distinct["fingerprint"]).join(distinct.select("fingerprint", "locus", "variant"), "fingerprint")
     counts, saturated, by_read = count_molecules(rows)
     tagged = rows.select("fingerprint", tagged=counts, unread=rows["reads"] * by_read).group_by("fingerprint").sum()
     return distinct.join(tagged, "fingerprint", "left").with_columns(
         molecules=(pl.col("tagged").fill_null(0) + pl.col("without_umi")).round(6),
         without_umi=pl.col("unread").fill_null(0) + pl.col("without_umi"),
-        saturated=pl.when(pl.col("place").is_in(saturated.tolist())).then("place"),
+        saturated=pl.when(pl.col("locus").is_in(saturated.tolist())).then("locus"),
     )
 
 
 def with_molecules(hits: pl.DataFrame, umis: UmiFile) -> tuple[pl.DataFrame, dict[str, MoleculeTotals]]:
     """Collapsed hits with the `molecules` among their reads, and the totals of the libraries with UMIs."""
-    distinct = _umi_loci(hits).sort("place")
+    distinct = _umi_loci(hits).sort("locus")
     parts = distinct.with_columns(part=pl.col("umi_rows").cum_sum() // ROWS_AT_ONCE)
-    parts = parts.with_columns(pl.max("part").over("place"))
+    parts = parts.with_columns(pl.max("part").over("locus"))
     distinct = pl.concat(_counted(part, umis) for part in parts.partition_by("part"))
     totals = distinct.group_by("library").agg(
         pl.sum("molecules").round().cast(pl.Int64),

@@ -10,7 +10,7 @@ from flatengine.core.endings import TABLE_FORMATS, output_format
 from flatengine.core.jobs import Job
 from flatengine.tables.text import as_lines, on_one_line, write_lines
 
-RUN_NUMBERS = ("read_id", "pair_id", "edits")  # columns that are for the program alone, and are not exported
+UNEXPORTED = ("read_id", "pair_id", "edits")  # columns that are for the program alone, and are not exported
 _FORMULA = r"(?s)^([=@\t\r\n]|[+-].)"  # a lone sign is a strand
 _FREE_TEXT = ("library", "reference", "gene", "gene_name")  # the other columns of hits hold no white space but spaces
 

@@ -81,7 +81,7 @@ class Fates(QWidget):
         self._list = column(spacing=0)
         self.setLayout(column(row(self.total, STRETCH, self.samples), self._list, spacing=2))
         workspace.run_changed.connect(self._count)
-        workspace.marks_changed.connect(self._count)
+        workspace.verdicts_changed.connect(self._count)
 
     @property
     def _sample(self) -> str:
@@ -99,11 +99,11 @@ class Fates(QWidget):
             self._count()
 
     def _count(self) -> None:
-        opened, marks = self._workspace.runs.get(self._kind), self._workspace.marks
+        opened, verdicts = self._workspace.runs.get(self._kind), self._workspace.verdicts
         self._stale = not (opened and self.isVisible())
         if opened and not self._stale:
             self._noun, self._samples_noun = opened.run.read_noun, opened.run.nouns.samples
-            self._counter.ask(lambda: opened.run.reviewed(marks).fates(), self._counted)
+            self._counter.ask(lambda: opened.run.reviewed(verdicts).fates(), self._counted)
 
     def _counted(self, counts: pl.DataFrame) -> None:
         self._counts, chosen = counts, self._sample

@@ -65,8 +65,8 @@ class ReadsPage(QWidget):
     def _load(self) -> None:
         kind, fate, sample = self.which
         if opened := self._workspace.runs.get(kind):
-            marks, self._noun = self._workspace.marks, opened.run.read_noun
-            self.table.set_rows(lambda: _reads_behind(opened.run.reviewed(marks), fate, sample))
+            verdicts, self._noun = self._workspace.verdicts, opened.run.read_noun
+            self.table.set_rows(lambda: _reads_behind(opened.run.reviewed(verdicts), fate, sample))
 
     def _show_amount(self) -> None:
         """A row of a collapsed file stands for many reads."""

@@ -36,10 +36,8 @@ class Welcome(QWidget):
         )
         for text in (invitation, advice):
             text.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        picture, buttons = (
-            row(STRETCH, Symbol("drop", 48, Ink.BLUE), STRETCH),
-            row(STRETCH, self.choose, self.example, STRETCH),
-        )
+        picture = row(STRETCH, Symbol("drop", 48, Ink.BLUE), STRETCH)
+        buttons = row(STRETCH, self.choose, self.example, STRETCH)
         zone = framed(column(picture, invitation, advice, buttons, spacing=14, margin=40), "drop")
         page = column(STRETCH, zone, row(*(_job(*words) for words in _JOBS), spacing=24, margin=8), spacing=16)
         self.recent = [

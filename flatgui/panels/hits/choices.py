@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import polars as pl
 from PySide6.QtWidgets import QTableView
 
-from flatengine.verdicts import VerdictTarget
+from flatengine.verdicts import VerdictSubject
 from flatgui.widgets.basic import Button, column, framed, label, row
 from flatgui.widgets.cards import Card
 from flatgui.widgets.table.columns import Column
@@ -17,7 +17,7 @@ from flatgui.workspace.workspace import Workspace
 
 class ChoiceCard(Card):
     def __init__(
-        self, workspace: Workspace, columns: Sequence[Column], subject: VerdictTarget | None, tip: str
+        self, workspace: Workspace, columns: Sequence[Column], subject: VerdictSubject | None, tip: str
     ) -> None:
         self._columns = columns
         self._subject = subject
@@ -34,11 +34,11 @@ class ChoiceCard(Card):
     def offer(self, rows: pl.DataFrame, current: int, remark: str, use: Callable[[int], object]) -> None:
         """`use` gets the index of the row that the user picks."""
         self._use = use
-        marks = self.workspace.marks
+        verdicts = self.workspace.verdicts
         present = {*rows.columns, "verdict"}
-        self.model.set_marks(marks)
+        self.model.set_marks(verdicts)
         self.model.set_rows(
-            Rows(rows, self._subject).filtered(marks, []), [c for c in self._columns if c.name in present]
+            Rows(rows, self._subject).filtered(verdicts, []), [c for c in self._columns if c.name in present]
         )
         self.view.fit_columns()
         self.view.go_to(current)

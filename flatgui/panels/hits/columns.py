@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from flatengine.figures.marks import run_words
 from flatengine.matcher.stored.edits import Edit, changes_of
-from flatgui.panels.formats import chance, tiny
+from flatgui.panels.formats import probability_text, tiny
 from flatgui.widgets.table.columns import VERDICT, Column
 
 
@@ -29,7 +29,7 @@ def _all_changes(edits: Sequence[Edit]) -> str:
 
 def _call_probability(value: float) -> str:
     """Every call of a long read is improbable, but some more so than others."""
-    return chance(value) if value >= 0.001 else tiny(value)
+    return probability_text(value) if value >= 0.001 else tiny(value)
 
 
 _CHANGES_TIP = (
@@ -44,7 +44,9 @@ _END = Column("end", "End", "The last base.", hidden=True)
 _STRAND = Column("strand", "Strand")
 _GENE = Column("gene_name", "Gene", "The annotated gene or RNA at this locus.")
 _FEATURE = Column("feature", "Feature", "What the annotation has here: miRNA, tRNA, rRNA, exon, repeat or intron.")
-_PROBABILITY = Column("probability", "Probability", "The probability that this locus is the read's origin.", chance)
+_PROBABILITY = Column(
+    "probability", "Probability", "The probability that this locus is the read's origin.", probability_text
+)
 _REFERENCE = Column("reference", "Reference", "The FASTA file that holds the contig.", hidden=True)
 
 HIT_COLUMNS = (

@@ -64,8 +64,8 @@ class HitEvidence(QWidget):
         if identity != self._explained:  # a verdict must not undo the zoom
             self._explained = identity
             self.flowgram.show_read(partial(_shown, opened, hit, hit))
-        run, marks = opened.run.stored, self._workspace.marks
-        self.calls.request(lambda: (_calls(opened, marks, hit), run.hits_of(hit["read_id"])), self._offer_calls)
+        run, verdicts = opened.run.stored, self._workspace.verdicts
+        self.calls.request(lambda: (_calls(opened, verdicts, hit), run.hits_of(hit["read_id"])), self._offer_calls)
         self.loci.request(lambda: run.hits_of(hit["read_id"]), partial(self._offer_loci, hit))
 
     def show_read(self, target: Target) -> None:
@@ -126,9 +126,9 @@ def _read_as(hits: pl.DataFrame, call: Row) -> pl.DataFrame:
     return hits.with_columns(matched=pl.when(agrees).then(pl.lit(call["sequence"])).otherwise("matched"))
 
 
-def _calls(opened: OpenRun[MatchRun], marks: Verdicts, hit: Row) -> pl.DataFrame:
+def _calls(opened: OpenRun[MatchRun], verdicts: Verdicts, hit: Row) -> pl.DataFrame:
     calls = alternative_calls(opened.run.stored, hit["read_id"], _genome_of(opened, hit))
-    chosen = marks.keys(CALLS, "choice").filter(library=hit["library"], read=hit["read"])["choice"]
+    chosen = verdicts.keys(CALLS, "choice").filter(library=hit["library"], read=hit["read"])["choice"]
     occurs = pl.lit("?")
     if "loci" in calls.columns:
         count = pl.col("loci").list.len()

@@ -18,15 +18,15 @@ def by_read(run: StoredMatch) -> pl.LazyFrame:
     return run.hits().with_columns(length=(pl.col("end") - pl.col("start") + 1).cast(pl.Int32))
 
 
-def rejections(marks: Verdicts) -> list[pl.DataFrame]:
-    """The marks that change counts."""
-    return [marks.keys(HITS, "verdict").filter(~_KEPT), marks.keys(CALLS, "choice")]
+def rejections(verdicts: Verdicts) -> list[pl.DataFrame]:
+    """The verdicts that change counts."""
+    return [verdicts.keys(HITS, "verdict").filter(~_KEPT), verdicts.keys(CALLS, "choice")]
 
 
-def _standing_hits(run: StoredMatch, marks: Verdicts) -> pl.LazyFrame:
+def _standing_hits(run: StoredMatch, verdicts: Verdicts) -> pl.LazyFrame:
     """Each read's best hit that is not rejected, or failing that its best, with the read's own `sequence`."""
     has_kept = pl.col("read_id").is_in(pl.col("read_id").filter(_KEPT).implode())
-    standing = marks.apply(HITS, by_read(run)).filter(_KEPT | ~has_kept)
+    standing = verdicts.apply(HITS, by_read(run)).filter(_KEPT | ~has_kept)
     # As `best_hits`, by a filter: to group by read is slow with the list column `edits`.
     read_id = pl.col("read_id")
     has_exact = read_id.is_in(read_id.filter("exact").implode())
@@ -34,10 +34,10 @@ def _standing_hits(run: StoredMatch, marks: Verdicts) -> pl.LazyFrame:
     return best.with_columns(corrected(run)).with_columns(SEQUENCE)
 
 
-def by_sequence(run: StoredMatch, marks: Verdicts) -> pl.LazyFrame:
+def by_sequence(run: StoredMatch, verdicts: Verdicts) -> pl.LazyFrame:
     """The commonest first. A row is that of the sequence's best read, with the number of its `reads`."""
     columns = [name for name in by_read(run).collect_schema() if name != "umi"] + ["sequence"]
-    hits, count = _standing_hits(run, marks).collect(), pl.col("count").cast(pl.Int64)
+    hits, count = _standing_hits(run, verdicts).collect(), pl.col("count").cast(pl.Int64)
     ranked = hits.lazy().with_row_index().with_columns(count, kept=count * _KEPT, rank=pl.col("score") - 1e4 * ~_KEPT)
     groups = ranked.sort("rank", descending=True, maintain_order=True).group_by(SEQUENCE_KEY)
     # The order takes no account of verdicts, so that a row stays where it is when it gets one.
@@ -46,9 +46,9 @@ def by_sequence(run: StoredMatch, marks: Verdicts) -> pl.LazyFrame:
     return hits.select(columns)[rows["index"]].with_columns(reads=rows["kept"]).lazy()
 
 
-def hits_of_sequences(run: StoredMatch, marks: Verdicts, sequences: pl.DataFrame) -> pl.DataFrame:
+def hits_of_sequences(run: StoredMatch, verdicts: Verdicts, sequences: pl.DataFrame) -> pl.DataFrame:
     """What a verdict on rows of `by_sequence` judges: every hit in which one of their reads has that sequence."""
-    reads = _standing_hits(run, marks).join(sequences.lazy(), SEQUENCE_KEY, "semi", nulls_equal=True)
+    reads = _standing_hits(run, verdicts).join(sequences.lazy(), SEQUENCE_KEY, "semi", nulls_equal=True)
     return run.hits().join(reads, ["read_id", "matched"], "semi").collect()
 
 
@@ -59,6 +59,6 @@ def reads_in(rows: pl.DataFrame, shown: NDArray[np.uint32]) -> int:
     return int(rows.select("read_id", "count")[shown].unique("read_id")["count"].cast(pl.Int64).sum())
 
 
-def by_locus(run: StoredMatch, marks: Verdicts) -> pl.LazyFrame:
-    loci = SmallRnaCounts.of(run, marks.counted(HITS, run.hits())).loci
+def by_locus(run: StoredMatch, verdicts: Verdicts) -> pl.LazyFrame:
+    loci = SmallRnaCounts.of(run, verdicts.counted(HITS, run.hits())).loci
     return loci.lazy().sort("reads", descending=True, maintain_order=True)

@@ -29,7 +29,7 @@ class NeighboursCard(LocusCard):
         if self.locus and self._selected == (row["reference"], selected):
             view = self.locus
         self._selected = row["reference"], selected
-        self.look_at(view, partial(_figure, opened, self.workspace.marks, *self._selected))
+        self.look_at(view, partial(_figure, opened, self.workspace.verdicts, *self._selected))
 
 
 def _figure(opened: OpenRun[MatchRun], verdicts: Verdicts, reference: str, selected: Locus, view: Locus) -> Figure:

@@ -51,8 +51,8 @@ class HitsPanel(RunPanel):
         self._loading = False  # the rows in view are still another run's, or another grouping's
         self._regrouper, self._read_counter = workspace.latest(), workspace.latest()
         self._build()
-        self.follow_marks(rejections, self._regroup)
-        for signal in (workspace.marks_changed, workspace.references_changed, self.hits.current_changed):
+        self.follow_verdicts(rejections, self._regroup)
+        for signal in (workspace.verdicts_changed, workspace.references_changed, self.hits.current_changed):
             signal.connect(self._show_current)
         self.loci.current_changed.connect(self._show_current)
         for table in (self.hits, self.loci):
@@ -118,15 +118,15 @@ class HitsPanel(RunPanel):
     def _rows(self) -> Callable[[], pl.LazyFrame] | None:
         if not (opened := self.workspace.matching):
             return None
-        run, marks = opened.run.stored, self.workspace.marks
-        groupings = {BY_SEQUENCE: partial(by_sequence, run, marks), BY_LOCUS: partial(by_locus, run, marks)}
+        run, verdicts = opened.run.stored, self.workspace.verdicts
+        groupings = {BY_SEQUENCE: partial(by_sequence, run, verdicts), BY_LOCUS: partial(by_locus, run, verdicts)}
         return groupings.get(self.pages.choice, partial(by_read, run))
 
     def _set_rows(self, rows: Callable[[], pl.LazyFrame]) -> None:
         workspace, opened = self.workspace, self.workspace.matching
         if opened and self.pages.choice == BY_SEQUENCE:
             self.hits.set_rows(
-                rows, lambda some: hits_of_sequences(opened.run.stored, workspace.marks, some), "sequences"
+                rows, lambda some: hits_of_sequences(opened.run.stored, workspace.verdicts, some), "sequences"
             )
         else:
             self.table.set_rows(rows, noun="hits" if self.table is self.hits else "loci")

@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
 from flatengine.core.words import counted
 from flatengine.figures.palette import Ink
-from flatengine.placer.inference.posterior import TIE
+from flatengine.placer.inference.posterior import TIE_RATIO
 from flatengine.verdicts import PLACEMENTS
-from flatgui.panels.formats import chance
+from flatgui.panels.formats import probability_text
 from flatgui.widgets.basic import Button, tooltip
 from flatgui.widgets.cards import Card
 from flatgui.widgets.table.columns import Column
@@ -45,12 +45,15 @@ _TERMS = (
     ),
 )
 _MODELS = (
-    Column("model_1", "1: no prior", "From the first four terms alone.", chance),
-    Column("model_2", "2: with expression", "From the first four terms and the locus's expression.", chance),
+    Column("model_1", "1: no prior", "From the first four terms alone.", probability_text),
+    Column("model_2", "2: with expression", "From the first four terms and the locus's expression.", probability_text),
     Column(
-        "model_3", "3: with junction frequency", "From the first four terms and the frequency of its junctions.", chance
+        "model_3",
+        "3: with junction frequency",
+        "From the first four terms and the frequency of its junctions.",
+        probability_text,
     ),
-    Column("both", "With both", "From all six terms. This is the default.", chance),
+    Column("both", "With both", "From all six terms. This is the default.", probability_text),
 )
 _ROWS = (
     Column("choice", "", "Click to put the pair at another candidate. Counts and exports follow."),
@@ -106,7 +109,7 @@ class CandidatesCard(Card):
     def _fill(self) -> None:
         candidates, pair = self._candidates, self._pair
         own = bool(
-            len(self.workspace.marks.keys(PLACEMENTS, "choice").filter(sample=pair["sample"], read=pair["read"]))
+            len(self.workspace.verdicts.keys(PLACEMENTS, "choice").filter(sample=pair["sample"], read=pair["read"]))
         )
         self.release.setVisible(own)
         self.show_body(f"{pair['read']}: {_verdict(candidates, own)}")
@@ -150,7 +153,7 @@ def _locus(row: dict[str, Any], prefix: str) -> str:
 
 
 def _leaders(probabilities: pl.Series) -> pl.Series:
-    return probabilities >= TIE * probabilities.to_numpy().max(initial=0)
+    return probabilities >= TIE_RATIO * probabilities.to_numpy().max(initial=0)
 
 
 def _verdict(candidates: pl.DataFrame, own: bool) -> str:

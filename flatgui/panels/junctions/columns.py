@@ -1,6 +1,6 @@
 """The columns of the tables of junctions, of a junction's reads and of multireads."""
 
-from flatgui.panels.formats import chance
+from flatgui.panels.formats import probability_text
 from flatgui.widgets.table.columns import Column
 
 _CLASS_TIP = (
@@ -21,7 +21,7 @@ JUNCTION_COLUMNS = (
     Column("gene", "Gene ID", hidden=True),
     Column("class", "Class", _CLASS_TIP),
     Column("motif", "Motif", "The intron's first and last two bases. GT-AG is canonical; GC-AG and AT-AC are rare."),
-    Column("probability", "Probability", "The probability that this junction is real.", chance),
+    Column("probability", "Probability", "The probability that this junction is real.", probability_text),
     Column("accepted", "Called", "Whether it counts: it is probable enough, or you accepted it."),
     Column("unique_reads", "Unique", "Reads across it that have no other plausible locus."),
     Column("placed_reads", "Placed", "All reads placed across it, the multireads included."),
@@ -38,7 +38,7 @@ _READ = Column("read", "Read", "The pair's name in the reads file."), Column("sa
 _CHOICE = (
     Column("fate", "Fate", _FATE_TIP, lambda fate: fate.removesuffix(" multiread")),
     Column("loci", "Loci", "How many plausible loci the pair has."),
-    Column("probability", "Probability", "The probability that the pair came from the chosen locus.", chance),
+    Column("probability", "Probability", "The probability that the pair came from the chosen locus.", probability_text),
 )
 READ_COLUMNS = (
     *_READ,

@@ -22,9 +22,9 @@ from flatgui.workspace.workspace import Workspace
 JUNCTION_PAGE, MULTIREAD_PAGE = "Junctions", "Multireads"
 
 
-def _decisions(marks: Verdicts) -> list[pl.DataFrame]:
-    verdicts = marks.keys(JUNCTIONS, "verdict").filter(pl.col("verdict") != Verdict.UNSURE.value)
-    return [verdicts, marks.keys(PLACEMENTS, "choice")]
+def _decisions(verdicts: Verdicts) -> list[pl.DataFrame]:
+    judged = verdicts.keys(JUNCTIONS, "verdict").filter(pl.col("verdict") != Verdict.UNSURE.value)
+    return [judged, verdicts.keys(PLACEMENTS, "choice")]
 
 
 class JunctionsPanel(RunPanel):
@@ -40,7 +40,7 @@ class JunctionsPanel(RunPanel):
         )
         self.table = self.junctions.table
         self._loader = workspace.latest()
-        self.follow_marks(_decisions, self._recount)
+        self.follow_verdicts(_decisions, self._recount)
         workspace.references_changed.connect(self.junctions.show_references)
         self.pages.changed.connect(self._page_changed)
         self.junctions.reads.activated.connect(self._show_candidates)
@@ -62,8 +62,8 @@ class JunctionsPanel(RunPanel):
             self.multireads.say(*words)
 
         if opened := self.workspace.placing:
-            marks = self.workspace.marks
-            self._loader.ask(lambda: JunctionRows.of(opened.run.reviewed(marks)), recounted, failed)
+            verdicts = self.workspace.verdicts
+            self._loader.ask(lambda: JunctionRows.of(opened.run.reviewed(verdicts)), recounted, failed)
 
     def _page_changed(self) -> None:
         self.table = self.multireads.table if self.pages.choice == MULTIREAD_PAGE else self.junctions.table

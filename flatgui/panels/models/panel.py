@@ -52,7 +52,7 @@ class ModelsPanel(RunPanel):
         self.signal_tools.changed.connect(self._draw)
         self.signal_tools.failed.connect(self.card.show_failure)
         self.card.drawn.connect(self._show_tools)
-        workspace.marks_changed.connect(self._draw)
+        workspace.verdicts_changed.connect(self._draw)
         self.set_content(framed(row(side, self.card, spacing=GAP)))
         self.setFocusProxy(self.list)
 
@@ -109,7 +109,7 @@ class ModelsPanel(RunPanel):
             makers |= {SIGNALS: lambda: histogram_figure(*models), FIT: lambda: fit_figure(*models)}
         if matching := self.workspace.matching:
             summary = matching.run.summary
-            hits = matching.run.reviewed(self.workspace.marks).counted_hits
+            hits = matching.run.reviewed(self.workspace.verdicts).counted_hits
             sequences = corrected(matching.run.stored)
             makers |= {
                 THRESHOLD: lambda: threshold_figure(summary, hits()),

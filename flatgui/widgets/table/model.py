@@ -21,7 +21,7 @@ class RowModel(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
         self.rows = Rows()
-        self.marks = Verdicts()
+        self.verdicts = Verdicts()
         self.columns: Sequence[Column] = ()
         self.alignments: list[Qt.AlignmentFlag] = []
         self._pages: dict[int, list[dict[str, Any]]] = {}
@@ -41,8 +41,8 @@ class RowModel(QAbstractTableModel):
         self.rows = rows
         self._pages = {}
 
-    def set_marks(self, marks: Verdicts) -> None:
-        self.marks = marks
+    def set_marks(self, verdicts: Verdicts) -> None:
+        self.verdicts = verdicts
         self._pages = {}
 
     def row(self, index: int) -> dict[str, Any]:
@@ -50,7 +50,7 @@ class RowModel(QAbstractTableModel):
         if page not in self._pages:
             if len(self._pages) > _MAX_PAGES:
                 self._pages.clear()
-            self._pages[page] = self.rows.page(self.marks, slice(page * PAGE, (page + 1) * PAGE))
+            self._pages[page] = self.rows.page(self.verdicts, slice(page * PAGE, (page + 1) * PAGE))
         return self._pages[page][offset]
 
     def rowCount(self, parent: Index = TOP) -> int:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QStackedWidget
 
 from flatengine.core.words import counted
 from flatengine.project.review import Step
-from flatengine.verdicts import Verdict, VerdictTarget
+from flatengine.verdicts import Verdict, VerdictSubject
 from flatgui.widgets.basic import Button, EmptyState, column, label, row, styled
 from flatgui.widgets.table.columns import NOTE, VERDICT, Column, Filter
 from flatgui.widgets.table.filters import Chips, FilterPopup
@@ -33,8 +33,13 @@ class TableExport:
 
     title: str
     rows: Callable[[], pl.LazyFrame]
-    subject: VerdictTarget | None = None  # hits and junctions can also be written as BED, BAM and so on
+    subject: VerdictSubject | None = None  # hits and junctions can also be written as BED, BAM and so on
     amount: str = "rows"  # such as "312 hits"
+
+
+def _with_whole_lists(frame: pl.DataFrame) -> pl.DataFrame:
+    """polars picks rows from a list column of several chunks some hundred times slower than from one."""
+    return frame.with_columns(column.rechunk() for column in frame if column.dtype == pl.List)
 
 
 class ResultTable(QFrame):
@@ -46,7 +51,7 @@ class ResultTable(QFrame):
     rows_changed = Signal()  # loaded, sorted or filtered
 
     def __init__(
-        self, workspace: Workspace, columns: Sequence[Column], noun: str, subject: VerdictTarget | None = None
+        self, workspace: Workspace, columns: Sequence[Column], noun: str, subject: VerdictSubject | None = None
     ):
         super().__init__()
         self._workspace, self._subject, self._noun = workspace, subject, noun
@@ -65,7 +70,7 @@ class ResultTable(QFrame):
 
     def _build(self) -> None:
         self.model = RowModel()
-        self.model.set_marks(self._workspace.marks)
+        self.model.set_marks(self._workspace.verdicts)
         self.view = RowView(self.model)
         self.count, self.chips = label(role="strong"), Chips(self._remove_filter)
         self.filter_button = Button("Filter", self.ask_for_filter, "quiet", "filter", "Show only some of the rows")
@@ -89,7 +94,7 @@ class ResultTable(QFrame):
         self.review_bar.note.textEdited.connect(self._note_edited)
         self.review_bar.note.editingFinished.connect(self.save_note)
         self.review_bar.note.returnPressed.connect(self.view.setFocus)
-        self._workspace.marks_changed.connect(self._marks_changed)
+        self._workspace.verdicts_changed.connect(self._marks_changed)
         self._workspace.run_changed.connect(self._marks_changed)  # another run may name its samples otherwise
 
     @property
@@ -102,27 +107,27 @@ class ResultTable(QFrame):
         return self._loader.busy or self._arranger.busy
 
     def set_rows(self, load: Callable[[], pl.LazyFrame], members: Members | None = None, noun: str = "") -> None:
-        """`load` gives rows without marks, on a thread. Where a row stands for several, as a distinct sequence
+        """`load` gives rows without verdicts, on a thread. Where a row stands for several, as a distinct sequence
         does for its reads, it has the key of one of them, and `members` turns such rows into all that are meant."""
 
         def loaded(frame: pl.DataFrame) -> None:
-            if frame.height == most:
+            if frame.height == max_rows:
                 advice = "Exports of the whole run have them all."
                 self._workspace.warned.emit(
-                    f"Memory is short, so the table holds only its first {most:,} rows. {advice}"
+                    f"Memory is short, so the table holds only its first {max_rows:,} rows. {advice}"
                 )
             self._loaded, self._noun = Rows(frame, self._subject), noun or self._noun
             self._members = members or (lambda rows: rows)
             self._arrange()
 
-        self._loaded, most = None, affordable_rows()
+        self._loaded, max_rows = None, affordable_rows()
         self._arranger.forget()
         self._completer.forget()
         if not self.model.rowCount():
             self.count.setText("Loading…")
         if not (self._subject or self.view.hasFocus()):  # evidence for a row that is selected elsewhere
             self._patience.start()
-        self._loader.ask(lambda: load().head(most).collect(), loaded, self.show_failure)
+        self._loader.ask(lambda: _with_whole_lists(load().head(max_rows).collect()), loaded, self.show_failure)
 
     def say(self, title: str, advice: str) -> None:
         """Show words in place of the rows, which can then be neither judged nor exported."""
@@ -179,7 +184,10 @@ class ResultTable(QFrame):
         rows, workspace = self.model.rows, self._workspace
         amount = f"{len(rows.shown):,} {self._noun}"
         return TableExport(
-            title, lambda: rows.completed(workspace.marks).take(workspace.marks, slice(None)), self._subject, amount
+            title,
+            lambda: rows.completed(workspace.verdicts).take(workspace.verdicts, slice(None)),
+            self._subject,
+            amount,
         )
 
     def view_state(self) -> dict[str, Any]:
@@ -208,7 +216,9 @@ class ResultTable(QFrame):
         columns, shown, sorting = self._present(rows), self.model.rows, self._query.sorting
         filters = self._query.filters(rows.frame.schema, columns)
         self.chips.show_filters(filters)
-        conditions, marks, wanted = [each.condition for each in filters.values()], self._workspace.marks, self._wanted
+        conditions = [each.condition for each in filters.values()]
+        verdicts = self._workspace.verdicts
+        wanted = self._wanted
         sorting = sorting if sorting and any(each.name == sorting[0] for each in columns) else None
         # Filtering keeps the current row if it can; sorting is done to see the top.
         position = self.view.currentIndex().row()
@@ -217,7 +227,7 @@ class ResultTable(QFrame):
         )
         self._completer.forget()
         self._arranger.ask(
-            lambda: rows.filtered(marks, conditions).arranged(marks, sorting, wanted, current),
+            lambda: rows.filtered(verdicts, conditions).arranged(verdicts, sorting, wanted, current),
             self._show,
             self.show_failure,
         )
@@ -253,7 +263,7 @@ class ResultTable(QFrame):
                 self._moved()
 
         if rows is self.model.rows and not self.busy:
-            self._completer.ask(lambda: rows.completed(self._workspace.marks), completed)
+            self._completer.ask(lambda: rows.completed(self._workspace.verdicts), completed)
 
     def _sort_by(self, section: int) -> None:
         self._query.sort_by(self.model.columns[section].name)
@@ -310,7 +320,7 @@ class ResultTable(QFrame):
 
     def copy(self) -> None:
         """The selected rows' visible columns, as tab-separated cells under their names."""
-        rows, marks, positions = self.model.rows, self._workspace.marks, self.view.selected_positions()
+        rows, verdicts, positions = self.model.rows, self._workspace.verdicts, self.view.selected_positions()
         names = [each.name for each in self.model.columns if each.name not in self.view.hidden_columns]
 
         def copied(text: str) -> None:
@@ -320,16 +330,16 @@ class ResultTable(QFrame):
         if len(positions) > MAX_COPIED:
             self._workspace.warned.emit(f"At most {MAX_COPIED:,} rows can be copied. Export has no limit.")
         elif len(positions):
-            cells = rows.take(marks, positions).select(names)
+            cells = rows.take(verdicts, positions).select(names)
             self._workspace.background(lambda: cells.collect().write_csv(separator="\t"), copied)
 
     def _marks_changed(self) -> None:
-        self.model.set_marks(self._workspace.marks)
+        self.model.set_marks(self._workspace.verdicts)
         self.view.viewport().update()
         self.review_bar.show_row(self.current)
         self._count_left()
 
     def _count_left(self) -> None:
-        rows, marks = self.model.rows, self._workspace.marks
+        rows, verdicts = self.model.rows, self._workspace.verdicts
         if rows.subject:
-            self._counter.ask(lambda: rows.unreviewed(marks), self.review_bar.show_left)
+            self._counter.ask(lambda: rows.unreviewed(verdicts), self.review_bar.show_left)

@@ -9,7 +9,7 @@ import polars as pl
 import psutil
 from numpy.typing import NDArray
 
-from flatengine.verdicts import Verdicts, VerdictTarget
+from flatengine.verdicts import Verdicts, VerdictSubject
 
 RowNumbers = NDArray[np.uint32]
 Sorting = tuple[str, bool]  # column, descending
@@ -27,33 +27,33 @@ def affordable_rows() -> int:
 @dataclass(frozen=True, eq=False)
 class Rows:
     frame: pl.DataFrame = field(default_factory=pl.DataFrame)
-    subject: VerdictTarget | None = None
+    subject: VerdictSubject | None = None
     shown: RowNumbers = field(default_factory=lambda: np.empty(0, np.uint32))
     sorting: Sorting | None = None
     only_top_sorted: bool = False
 
-    def _source(self, marks: Verdicts, columns: Sequence[str]) -> pl.LazyFrame:
+    def _source(self, verdicts: Verdicts, columns: Sequence[str]) -> pl.LazyFrame:
         if self.subject and MARK_COLUMNS.intersection(columns):
-            return marks.apply(self.subject, self.frame.lazy())
+            return verdicts.apply(self.subject, self.frame.lazy())
         return self.frame.lazy()
 
-    def passing(self, marks: Verdicts, condition: pl.Expr) -> NDArray[np.bool_]:
-        source = self._source(marks, condition.meta.root_names())
+    def passing(self, verdicts: Verdicts, condition: pl.Expr) -> NDArray[np.bool_]:
+        source = self._source(verdicts, condition.meta.root_names())
         flags = source.select(condition.fill_null(False)).collect().to_series().to_numpy()
         return np.broadcast_to(flags, self.frame.height)
 
-    def filtered(self, marks: Verdicts, conditions: Sequence[pl.Expr]) -> "Rows":
+    def filtered(self, verdicts: Verdicts, conditions: Sequence[pl.Expr]) -> "Rows":
         shown = np.arange(self.frame.height, dtype=np.uint32)
         if conditions:
-            shown = shown[self.passing(marks, pl.all_horizontal(conditions))]
+            shown = shown[self.passing(verdicts, pl.all_horizontal(conditions))]
         return Rows(self.frame, self.subject, shown)
 
-    def sorted(self, marks: Verdicts, sorting: Sorting | None, top_first: bool = False) -> "Rows":
+    def sorted(self, verdicts: Verdicts, sorting: Sorting | None, top_first: bool = False) -> "Rows":
         """Rows that tie keep their order. Millions of texts take seconds, so the top can be had by itself."""
         if not sorting:
             return self
         name, descending = sorting
-        values = self._source(marks, [name]).select(name).collect().to_series()
+        values = self._source(verdicts, [name]).select(name).collect().to_series()
         values = values if len(self.shown) == len(values) and not self.sorting else values.gather(self.shown)
         if not top_first or len(values) < MANY_ROWS:
             order = values.arg_sort(descending=descending, nulls_last=True).to_numpy()
@@ -64,35 +64,35 @@ class Rows:
         shown = np.concatenate([self.shown[order], np.delete(self.shown, order)])
         return Rows(self.frame, self.subject, shown, sorting, only_top_sorted=True)
 
-    def completed(self, marks: Verdicts) -> "Rows":
-        return self.sorted(marks, self.sorting) if self.only_top_sorted else self
+    def completed(self, verdicts: Verdicts) -> "Rows":
+        return self.sorted(verdicts, self.sorting) if self.only_top_sorted else self
 
     @property
     def ready(self) -> int:
         """How many rows are in their final places."""
         return TOP_ROWS if self.only_top_sorted else len(self.shown)
 
-    def take(self, marks: Verdicts, positions: Any) -> pl.LazyFrame:
-        """Shown rows, by a slice or an array of their places on screen, with their marks."""
+    def take(self, verdicts: Verdicts, positions: Any) -> pl.LazyFrame:
+        """Shown rows, by a slice or an array of their positions on screen, with their verdicts."""
         rows = self.frame[self.shown[positions]].lazy()
-        return marks.apply(self.subject, rows) if self.subject and self.frame.width else rows
+        return verdicts.apply(self.subject, rows) if self.subject and self.frame.width else rows
 
-    def page(self, marks: Verdicts, positions: Any) -> list[dict[str, Any]]:
+    def page(self, verdicts: Verdicts, positions: Any) -> list[dict[str, Any]]:
         """As `take`, for a few rows."""
         if self.subject:
-            marks = marks.of_rows(self.subject, self.frame[self.shown[positions]])
-        return self.take(marks, positions).collect().to_dicts()
+            verdicts = verdicts.of_rows(self.subject, self.frame[self.shown[positions]])
+        return self.take(verdicts, positions).collect().to_dicts()
 
     def arranged(
-        self, marks: Verdicts, sorting: Sorting | None, wanted: pl.Expr | int | None, current: int | None
+        self, verdicts: Verdicts, sorting: Sorting | None, wanted: pl.Expr | int | None, current: int | None
     ) -> tuple["Rows", int]:
         """Sorted, with the place to go to: that of a wanted row or place, else of the frame's row `current`."""
-        found = self.passing(marks, wanted) if isinstance(wanted, pl.Expr) else None
+        found = self.passing(verdicts, wanted) if isinstance(wanted, pl.Expr) else None
         if found is None or not found[self.shown].any():
             found = None if current is None else np.arange(self.frame.height) == current
-        rows = self.sorted(marks, sorting, top_first=True)
+        rows = self.sorted(verdicts, sorting, top_first=True)
         if rows._place(wanted, found) >= rows.ready:
-            rows = rows.completed(marks)
+            rows = rows.completed(verdicts)
         return rows, rows._place(wanted, found)
 
     def _place(self, wanted: object, found: NDArray[np.bool_] | None) -> int:
@@ -100,5 +100,5 @@ class Rows:
             return max(0, min(wanted, len(self.shown) - 1))
         return int(found[self.shown].argmax()) if found is not None and len(self.shown) else 0
 
-    def unreviewed(self, marks: Verdicts) -> int:
-        return int(self.passing(marks, pl.col("verdict").is_null())[self.shown].sum())
+    def unreviewed(self, verdicts: Verdicts) -> int:
+        return int(self.passing(verdicts, pl.col("verdict").is_null())[self.shown].sum())

@@ -78,7 +78,7 @@ class RowView(QTableView):
         """To the texts of rows from top to bottom. With `only_wider`, a width that the user has set stays."""
         if not (rows := self._rows.rowCount()):
             return
-        sample = self._rows.rows.page(self._rows.marks, np.linspace(0, rows - 1, min(rows, PAGE), dtype=int))
+        sample = self._rows.rows.page(self._rows.verdicts, np.linspace(0, rows - 1, min(rows, PAGE), dtype=int))
         for number, column in enumerate(self._rows.columns):
             metrics = QFontMetrics(sequence_font() if column.sequence else self.font())
             texts = sorted((column.cell(row)[:60] for row in sample), key=len)[-3:]
@@ -125,10 +125,8 @@ class RowView(QTableView):
                     self._paint_column(painter, number, positions, cell.adjusted(PADDING, 0, -PADDING, 0))
 
     def _paint_column(self, painter: QPainter, number: int, positions: range, cell: QRect) -> None:
-        column, flags = (
-            self._rows.columns[number],
-            int(self._rows.alignments[number]) | Qt.TextFlag.TextSingleLine.value,
-        )
+        column = self._rows.columns[number]
+        flags = int(self._rows.alignments[number]) | Qt.TextFlag.TextSingleLine.value
         painter.setFont(sequence_font() if column.sequence else self.font())
         metrics, plain, faded = painter.fontMetrics(), colour(Ink.TEXT), colour(Ink.MUTED)
         for position in positions:

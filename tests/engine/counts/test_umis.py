@@ -11,7 +11,7 @@ from flatengine.simulator.sequences import substitute
 
 
 def rows_of(reads, locus=0):
-    return pl.DataFrame({"umi": list(reads), "reads": list(reads.values()), "place": locus, "variant": 0})
+    return pl.DataFrame({"umi": list(reads), "reads": list(reads.values()), "locus": locus, "variant": 0})
 
 
 def molecules(reads):
@@ -152,5 +152,5 @@ def test_a_place_depends_neither_on_others_nor_on_the_order_of_rows():
 
 
 def test_a_molecule_has_the_variant_of_most_of_its_reads():
-    rows = {"umi": ["ACGTACGTAC"] * 2 + ["TTGGCCAATT"] * 2, "variant": [0, 1, 0, 1], "reads": [1, 3, 2, 2], "place": 0}
+    rows = {"umi": ["ACGTACGTAC"] * 2 + ["TTGGCCAATT"] * 2, "variant": [0, 1, 0, 1], "reads": [1, 3, 2, 2], "locus": 0}
     assert count_molecules(pl.DataFrame(rows)).counts.round(3).tolist() == [0, 1, 1, 0]

@@ -8,11 +8,11 @@ import pytest
 
 from flatengine.core.bases import decode, encode, reverse_complement
 from flatengine.kits.layout import Barcode, Layout
-from flatengine.libprep.trimming import find_inserts
+from flatengine.libprep.trim.inserts import find_inserts
 from flatengine.matcher.scoring.inserts import call_inserts, called_qualities
 from flatengine.reads.flow_space import ION_ORDER, repeat_order, run_lengths
-from flatengine.reads.formats import open_flows
-from flatengine.reads.sff import COMMON_HEADER, MAGIC, READ_HEADER
+from flatengine.reads.flowgrams.opening import open_flows
+from flatengine.reads.flowgrams.sff import COMMON_HEADER, MAGIC, READ_HEADER
 from flatengine.signals.costs import cost_table
 from flatengine.signals.model import DEFAULT_MODEL
 from tests.bam_files import sam_line, write_alignments

@@ -5,12 +5,12 @@ import pytest
 
 from flatengine.core.errors import FlatError
 from flatengine.kits.catalogue import BARCODE_LISTS
-from flatengine.kits.layout import Barcode, Given, Layout
-from flatengine.libprep.discovery import discover_layout
+from flatengine.kits.layout import Barcode, GivenParts, Layout
 from flatengine.libprep.from_reads.consensus import Miscalls, sequence_of, walk_consensus
+from flatengine.libprep.from_reads.discovery import discover_layout
 from flatengine.libprep.from_reads.run_lengths import CalledRuns
 from flatengine.reads.flow_space import ACYCLIC_ORDER, ION_ORDER
-from flatengine.reads.formats import open_flows
+from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.simulator.flowgrams import SMALL_RNA_LAYOUT, simulate_flows
 from flatengine.simulator.inserts import draw_inserts
 from flatengine.simulator.sequences import random_bases, substitute
@@ -24,7 +24,7 @@ UNKNOWN = Layout("TCAG", adapter5="GGATCTAGCATTTT", adapter3="TTGCAGGTCATAGCCTA"
 
 
 def discover(reads, **settings):
-    return discover_layout(reads, Given(**settings))
+    return discover_layout(reads, GivenParts(**settings))
 
 
 def assert_found(found, true):

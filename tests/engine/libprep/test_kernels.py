@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from flatengine.core.bases import decode, encode, reverse_complement
 from flatengine.core.ragged import Ragged
 from flatengine.kits.layout import Layout
-from flatengine.libprep.local_alignment import align_locally
-from flatengine.libprep.mixture import best_path
-from flatengine.libprep.spelling import called_bases, insert_ranges
-from flatengine.libprep.trimming import find_inserts
+from flatengine.libprep.from_alignments.local_alignment import align_locally
+from flatengine.libprep.mixture import viterbi_path
+from flatengine.libprep.trim.base_calls import called_bases, insert_ranges
+from flatengine.libprep.trim.inserts import find_inserts
 from flatengine.placer.search.adapters import length_before_tail
 from flatengine.reads.flow_space import to_flows
 from flatengine.reads.flows import CALL_ORDER, CALLS_RUN, FlowEvidence, FlowReads
@@ -112,5 +112,5 @@ def test_the_best_path_is_the_best_of_all(scores, change):
             first != second for first, second in pairwise(path)
         )
 
-    path = best_path(np.array(scores, float), float(change))
+    path = viterbi_path(np.array(scores, float), float(change))
     assert total(path) == max(map(total, product(range(3), repeat=len(scores))))

@@ -8,7 +8,7 @@ from flatengine.kits.layout import Layout
 from flatengine.libprep.mixture import Mixture
 from flatengine.matcher.calibration.calibration import Calibration
 from flatengine.reads.flow_space import ACYCLIC_ORDER, ION_ORDER, run_lengths
-from flatengine.reads.formats import open_flows
+from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.signals.model import DEFAULT_MODEL
 from flatengine.simulator.flowgrams import SMALL_RNA_LAYOUT, simulate_flows
 from flatengine.simulator.sequences import random_bases

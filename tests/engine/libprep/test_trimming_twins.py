@@ -8,8 +8,8 @@ import pytest
 from flatengine.core.bases import decode, encode
 from flatengine.kits.catalogue import BARCODE_LISTS
 from flatengine.kits.layout import Layout
-from flatengine.libprep.spelling import called_bases, insert_ranges
-from flatengine.libprep.trimming import UNASSIGNED, find_inserts
+from flatengine.libprep.trim.base_calls import called_bases, insert_ranges
+from flatengine.libprep.trim.inserts import UNASSIGNED, find_inserts
 from flatengine.reads.flow_space import ION_ORDER, run_lengths
 from flatengine.reads.flows import FlowEvidence
 from flatengine.signals.costs import NAT, cost_of, cost_table

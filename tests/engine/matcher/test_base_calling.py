@@ -7,7 +7,7 @@ import pytest
 
 from flatengine.core.bases import decode, encode
 from flatengine.core.ragged import Ragged
-from flatengine.libprep.trimming import INSERT
+from flatengine.libprep.trim.inserts import INSERT
 from flatengine.matcher.scoring.inserts import call_inserts, called_qualities
 from flatengine.reads.flow_space import ACYCLIC_ORDER, ION_ORDER, repeat_order
 from flatengine.reads.flows import FlowEvidence, FlowReads, FlowRun

@@ -7,7 +7,7 @@ import pytest
 
 from flatengine.core.jobs import finish
 from flatengine.genome.locus import Locus
-from flatengine.placer.intake import deliveries
+from flatengine.placer.intake import batches
 from flatengine.placer.job import place
 from flatengine.placer.settings import PlaceSettings
 from flatengine.placer.stored.placement import StoredPlacement
@@ -59,7 +59,7 @@ def study(make_genome, workers, tmp_path_factory):
     bams = {sample.name: folder / f"{sample.name}.bam" for sample in samples}
     (folder / "run").mkdir()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(deliveries, "CHUNK_PAIRS", 1000)
+        patch.setattr(batches, "CHUNK_PAIRS", 1000)
         settings = PlaceSettings(genome.path, samples, annotation, genome.path.with_name("index"))
         finish(place(settings, workers, folder / "run", bams))
     run, whole = StoredPlacement(folder / "run"), Locus("chr1", 1, len(text))

@@ -13,7 +13,7 @@ from flatengine.placer.evidence.columns import Reads
 from flatengine.placer.models.errors import fit_read_errors
 from flatengine.placer.models.mate_gap import DEFAULT_INSERT_SIZE, fit_insert_size, gap_tables
 from flatengine.placer.models.splice_sites import fit_splice_sites
-from flatengine.placer.models.strandedness import Votes, lane_strands
+from flatengine.placer.models.strandedness import StrandVotes, lane_strands
 from flatengine.placer.summary import InsertSize
 from flatengine.simulator.sequences import random_bases
 from tests.placements import Mate, Placement, candidates_of
@@ -155,7 +155,7 @@ def votes_of(rng, sense_shares, loci=500):
         strand = 1 if locus % 2 else -1
         reverse = (strand < 0) == (rng.random() < share)
         pairs.append([Placement(Mate(5000 * locus, "20M90N20M"), reverse=reverse, strand=strand)])
-    return Votes.of(candidates_of(pairs), None)
+    return StrandVotes.of(candidates_of(pairs), None)
 
 
 @pytest.mark.parametrize(("share", "strand"), [(0.95, 1), (0.5, 0), (0.7, 0), (0.08, -1)])
@@ -167,7 +167,7 @@ def test_the_share_of_sense_pairs(share, strand):
 
 def test_one_abundant_rna_does_not_decide_the_strandedness():
     pairs, loci = np.arange(10_400), np.append(np.zeros(10_000, int), np.arange(1, 401))
-    assert Votes(pairs, loci > 0, loci).tally()[:2] == pytest.approx((400, 100))
+    assert StrandVotes(pairs, loci > 0, loci).tally()[:2] == pytest.approx((400, 100))
 
 
 def test_a_change_of_kit_within_a_lane():

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from flatengine.placer.priors.frequencies import count_junctions, set_shares, update_leave_one_out
+from flatengine.placer.priors.junction_frequency import count_junctions, set_usage, update_leave_one_out
 from flatengine.simulator.sequences import random_bases
 from tests.placements import Mate, Placement, catalogue_of, evidence_of, random_mate, set_prior_odds
 
@@ -154,6 +154,6 @@ def test_the_search_is_given_the_usage_and_its_loss_without_one_read(genome, spl
     set_prior_odds(catalogue, 0.01)
     reads = [[SPLICED]] * spliced + [[UNSPLICED]] * 2
     count_junctions(catalogue.sites, evidence_of(reads, catalogue), np.ones(len(reads)))
-    set_shares(catalogue.sites)
+    set_usage(catalogue.sites)
     entry = catalogue.sites.entries[catalogue.entries[0]]
     assert (entry["usage"], entry["leave_one_out"]) == pytest.approx((usage, leave_one_out))

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import binom
 
 from flatengine.placer.inference.junction_probability import JunctionEvidence, find_support
-from flatengine.placer.priors.frequencies import count_junctions
+from flatengine.placer.priors.junction_frequency import count_junctions
 from flatengine.simulator.sequences import random_bases
 from tests.placements import Mate, Placement, catalogue_of, evidence_of, random_mate, set_prior_odds
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from flatengine.core.jobs import finish
-from flatengine.placer.intake import deliveries as intake
+from flatengine.placer.intake import batches as intake
 from flatengine.placer.job import place
 from flatengine.placer.settings import PlaceSettings
 from flatengine.placer.stored.placement import StoredPlacement
@@ -114,7 +114,7 @@ def test_the_umis_of_both_mates_are_joined(builder, genome, workers, tmp_path):
 
 
 def test_an_ordinary_lane_has_nothing_of_its_own_cut(builder, genome, workers, tmp_path):
-    pairs = simulate_pairs(builder.contigs, builder.transcripts, 3_000, length=100, fragment=(130, 40))
+    pairs = simulate_pairs(builder.contigs, builder.transcripts, 3_000, length=100, insert_size=(130, 40))
     (lane,) = run_placement(genome, lane_of(tmp_path, pairs), tmp_path, workers)[0].summary.samples[0].lanes
     assert lane.first_mates == lane.second_mates == ()
 

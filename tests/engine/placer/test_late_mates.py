@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from flatengine.core.jobs import finish
-from flatengine.placer.intake import deliveries as intake
+from flatengine.placer.intake import batches as intake
 from flatengine.placer.job import place
 from flatengine.placer.settings import PlaceSettings
-from flatengine.reads import fastq
+from flatengine.reads.fragments import fastq
 from flatengine.samples.table import Lane, Sample
 from flatengine.simulator.pairs import simulate_pairs
 from tests.transcriptomes import Builder, exact_share, lane_of, read_bam

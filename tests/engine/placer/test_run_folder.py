@@ -45,9 +45,9 @@ def study(make_genome, workers, tmp_path_factory):
     genome, annotation = make_genome(builder.contigs), builder.write_annotation(folder / "genes.gtf")
     samples = Sample("a", lanes[:1]), Sample("b", lanes[1:])
     settings = PlaceSettings(genome.path, samples, annotation, genome.path.with_name("index"))
-    for name, browsable in (("kept", True), ("unkept", False)):
+    for name, keeps_reads in (("kept", True), ("unkept", False)):
         (folder / name).mkdir()
-        finish(place(settings, workers, folder / name, {"b": folder / f"{name}.bam"}, browsable))
+        finish(place(settings, workers, folder / name, {"b": folder / f"{name}.bam"}, keeps_reads))
     return SimpleNamespace(
         folder=folder, kept=folder / "kept", genes=genes, pairs=pairs, settings=settings, genome=genome
     )

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from flatengine.core.jobs import Workers, finish
-from flatengine.placer.intake import deliveries as intake
+from flatengine.placer.intake import batches as intake
 from flatengine.placer.stored import junction_counts
 from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.placer.summary import Fate

@@ -63,7 +63,7 @@ def test_edits_and_strands_are_tagged(placed):
 def test_fragments_shorter_than_their_reads_lose_the_adapter(make_genome, workers, tmp_path):
     builder = Builder(2)
     builder.add(builder.parts([200, 100, 200], [90, 200]), strand="-")
-    pairs = simulate_pairs(builder.contigs, builder.transcripts, 500, length=100, fragment=(90, 20))
+    pairs = simulate_pairs(builder.contigs, builder.transcripts, 500, length=100, insert_size=(90, 20))
     run, records = run_placement(make_genome(builder.contigs), lane_of(tmp_path, pairs), tmp_path, workers)
     assert exact_share(records, pairs) > 0.97
     assert run.summary.samples[0].read_through == pytest.approx(sum("S" in p.mates[0].cigar for p in pairs), abs=5)

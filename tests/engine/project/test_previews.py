@@ -6,7 +6,7 @@ from flatengine.matcher.calibration import preview as flow_previews
 from flatengine.project.inputs.files import Input, Role
 from flatengine.project.planning.plans import Plan
 from flatengine.project.planning.previews import preview
-from flatengine.reads import fastq
+from flatengine.reads.fragments import fastq
 from flatengine.runs.kind import Kind
 from flatengine.simulator.sequences import random_bases
 from tests.read_files import write_reads

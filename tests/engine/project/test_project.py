@@ -21,7 +21,7 @@ def junctions(*starts):
 
 
 def verdicts(project):
-    return project.review.marks.frames[JUNCTIONS].height
+    return project.review.verdicts.frames[JUNCTIONS].height
 
 
 def fill(folder):

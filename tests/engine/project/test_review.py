@@ -29,7 +29,7 @@ def project(tmp_path):
 
 
 def column(project, name="verdict", rows=ROWS):
-    return project.review.marks.apply(HITS, rows.lazy()).collect()[name].to_list()
+    return project.review.verdicts.apply(HITS, rows.lazy()).collect()[name].to_list()
 
 
 def test_a_verdict_follows_its_hit_into_another_run(project):
@@ -40,7 +40,7 @@ def test_a_verdict_follows_its_hit_into_another_run(project):
 
 def test_a_rejected_hit_leaves_its_share_to_the_others(project):
     project.review.judge(HITS, ROWS[[0, 4]], Verdict.REJECTED)
-    counted = project.review.marks.counted(HITS, ROWS.lazy()).collect()
+    counted = project.review.verdicts.counted(HITS, ROWS.lazy()).collect()
     assert counted["probability"].to_list() == pytest.approx([0.6, 0.4, 1.0])
     assert counted["n_hits"].to_list() == [2, 2, 1]
 
@@ -53,16 +53,16 @@ def test_choices_are_one_step_each(project):
     assert column(project) == ["accepted", "rejected", "rejected", None, None]
     assert column(project, "chosen_call") == ["ACGT"] * 3 + [None] * 2
     review.undo()
-    assert column(project)[:2] == ["rejected", "accepted"] and review.marks.keys(CALLS, "choice").is_empty()
+    assert column(project)[:2] == ["rejected", "accepted"] and review.verdicts.keys(CALLS, "choice").is_empty()
     review.choose_placement("liver", "pair 1", "Chr1:100")
-    assert review.marks.keys(PLACEMENTS, "choice").rows() == [("liver", "pair 1", "Chr1:100")]
+    assert review.verdicts.keys(PLACEMENTS, "choice").rows() == [("liver", "pair 1", "Chr1:100")]
     assert review.redo() is None
 
 
 def test_hits_and_junctions_are_judged_apart(project):
     project.review.judge(JUNCTIONS, ROWS[1], Verdict.REJECTED)
     assert column(project) == [None] * 5
-    assert project.review.marks.counted(JUNCTIONS, ROWS.lazy()).collect()["start"].to_list() == [10, 900, 10, 10]
+    assert project.review.verdicts.counted(JUNCTIONS, ROWS.lazy()).collect()["start"].to_list() == [10, 900, 10, 10]
 
 
 def test_too_many_rows_at_once_are_refused(project, monkeypatch):

@@ -83,7 +83,7 @@ class Study:
     @property
     def verdicts(self):
         hits = self.stored(self.project.current_run(self.kind)).hits()
-        rows = self.project.review.marks.apply(HITS, hits).drop_nulls("verdict").collect()
+        rows = self.project.review.verdicts.apply(HITS, hits).drop_nulls("verdict").collect()
         return sorted(rows.select("library", "read", "verdict").rows())
 
 
@@ -198,12 +198,15 @@ def test_verdicts_follow_a_renaming_and_a_swap_of_names(matching):
     matching.move("b", "a")
     assert matching.verdicts[0] == ("a", "a1", "accepted")
     second = matching.run()
-    assert review.marks.keys(CALLS, "choice").rows() == [("leaf", "a3", "ACGT")]
+    assert review.verdicts.keys(CALLS, "choice").rows() == [("leaf", "a3", "ACGT")]
     review.undo()
     assert matching.verdicts == [("a", "b2", "rejected"), ("leaf", "a1", "accepted")]
     with closing(Project(matching.project.path, read_only=True)) as reader:
         view_run(reader, first, second)
-        assert sorted(reader.review.marks.keys(HITS, "verdict")["library", "read"].rows()) == [("a", "a1"), ("b", "b2")]
+        assert sorted(reader.review.verdicts.keys(HITS, "verdict")["library", "read"].rows()) == [
+            ("a", "a1"),
+            ("b", "b2"),
+        ]
     delete_run(matching.project, second)
     assert matching.verdicts == [("a", "a1", "accepted"), ("b", "b2", "rejected")]
 
@@ -222,7 +225,7 @@ def test_verdicts_follow_pooling_splitting_and_an_absence(matching):
     matching.move("b", "root")
     matching.run()
     assert matching.verdicts == [("leaf", "a1", "accepted"), ("root", "b2", "rejected")]
-    assert matching.project.review.marks.frames[HITS].height == 2
+    assert matching.project.review.verdicts.frames[HITS].height == 2
 
 
 def test_the_command_line_holds_the_table_for_matching(matching, tmp_path, monkeypatch):
@@ -251,7 +254,7 @@ def test_placement_keeps_choices_and_labels_and_its_command_repeats_it(placing, 
     run = placing.run()
     samples = placing.stored(run).summary.settings.samples
     assert [(each.name, each.group, each.batch) for each in samples] == [("W", "wild type", "1"), ("ko_reads", "", "")]
-    assert placing.project.review.marks.keys(PLACEMENTS, "choice").rows() == [("W", read, "somewhere")]
+    assert placing.project.review.verdicts.keys(PLACEMENTS, "choice").rows() == [("W", read, "somewhere")]
     monkeypatch.chdir(tmp_path)
     assert run_command(shlex.split(run.command)[1:]) == 0
     summary = capsys.readouterr().out
@@ -262,11 +265,11 @@ def test_a_released_project_keeps_its_verdicts_through_a_renaming(request, tmp_p
     shutil.copytree(request.config.rootpath / "tests" / "released", tmp_path / "released")
     with closing(Project(tmp_path / "released" / "Study")) as project:
         for kind, subject in ((Kind.MATCH, HITS), (Kind.PLACE, PLACEMENTS)):
-            before, samples = project.review.marks.owned_reads(subject), Plan.of(project, kind).samples
+            before, samples = project.review.verdicts.owned_reads(subject), Plan.of(project, kind).samples
             edit_samples(project, kind, lambda samples: [replace(each, name=f"new {each.name}") for each in samples])
             finish(run_plan(project, Plan.of(project, kind), workers))
             named = before.filter(pl.col("owner").is_in([each.name for each in samples]))
-            after = project.review.marks.owned_reads(subject)
+            after = project.review.verdicts.owned_reads(subject)
             assert named.height and {(f"new {owner}", read) for owner, read in named.rows()} <= set(after.rows())
 
 

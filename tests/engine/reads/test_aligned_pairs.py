@@ -11,7 +11,7 @@ from flatengine.bam import bgzf, reader
 from flatengine.core.bases import reverse_complement
 from flatengine.core.errors import FileError
 from flatengine.reads.fragments import spool
-from flatengine.reads.pairs import open_reads
+from flatengine.reads.fragments.opening import open_reads
 from tests.bam_files import bam_mutations, fragments, sam_line, write_alignments
 
 

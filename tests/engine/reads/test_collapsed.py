@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from flatengine.reads.formats import open_flows
-from flatengine.reads.pairs import open_reads
+from flatengine.reads.flowgrams.opening import open_flows
+from flatengine.reads.fragments.opening import open_reads
 from tests.bam_files import sam_line, write_alignments
 
 generator = random.Random(5)

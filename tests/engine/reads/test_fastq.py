@@ -6,7 +6,7 @@ import pytest
 
 from flatengine.core.errors import FileError
 from flatengine.reads.carried import NO_QUALITIES
-from flatengine.reads.pairs import open_reads
+from flatengine.reads.fragments.opening import open_reads
 from tests.bam_files import fragments, mutations
 
 generator = random.Random(1)

@@ -3,10 +3,9 @@ import random
 import pytest
 
 from flatengine.core.errors import FileError
-from flatengine.reads import fastq
-from flatengine.reads.fragments import spool
-from flatengine.reads.late_mates import LateMatesError
-from flatengine.reads.pairs import open_reads
+from flatengine.reads.fragments import fastq, spool
+from flatengine.reads.fragments.late_mates import LateMatesError
+from flatengine.reads.fragments.opening import open_reads
 from tests.bam_files import fragments
 
 generator = random.Random(2)

@@ -6,9 +6,9 @@ import pytest
 from flatengine.bam import reader
 from flatengine.core.bases import reverse_complement
 from flatengine.core.errors import FileError
-from flatengine.reads.formats import open_flows
-from flatengine.reads.pairs import open_reads
-from flatengine.reads.read_groups import holds_reads, samples_of
+from flatengine.reads.flowgrams.opening import open_flows
+from flatengine.reads.fragments.opening import open_reads
+from flatengine.reads.records.read_groups import holds_reads, samples_of
 from flatengine.reads.records.repeats import SeenReads
 from tests.bam_files import HEADER, fragments, sam_line, write_alignments
 

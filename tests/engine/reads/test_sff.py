@@ -10,7 +10,7 @@ from Bio import SeqIO
 
 from flatengine.core.errors import FileError
 from flatengine.reads.flow_space import ION_ORDER, repeat_order
-from flatengine.reads.formats import open_flows
+from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.simulator.flowgrams import simulate_flows, write_sff
 from flatengine.simulator.sequences import random_bases
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from flatengine.core.errors import FileError
-from flatengine.kits.layout import Given
-from flatengine.libprep.discovery import discover_layout
+from flatengine.kits.layout import GivenParts
+from flatengine.libprep.from_reads.discovery import discover_layout
 from flatengine.project.inputs.recognition import recognise
 from flatengine.reads.flow_space import ION_ORDER, call_bases
+from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.reads.flows import UNCALLED, FlowEvidence
-from flatengine.reads.formats import open_flows
 from flatengine.simulator.flowgrams import simulate_flows, write_sff
 from flatresources import example
 from tests.bam_files import mutations
@@ -167,7 +167,7 @@ def test_damaged_files_give_reads_or_a_sentence(tmp_path, load, kind):
             assert (batch.good_flows <= batch.values.lengths).all()
             assert batch.values.lengths.max() <= len(batch.run.order)
         if number % 3 == 0:
-            discover_layout(batches[0], Given())
+            discover_layout(batches[0], GivenParts())
     assert refused
 
 

@@ -9,8 +9,8 @@ from Bio import SeqIO
 
 from flatengine.core.bases import decode, reverse_complement
 from flatengine.reads.flow_space import ION_ORDER, repeat_order
-from flatengine.reads.formats import open_flows
-from flatengine.reads.pairs import open_reads
+from flatengine.reads.flowgrams.opening import open_flows
+from flatengine.reads.fragments.opening import open_reads
 from flatengine.reads.probabilities import FAR_LEVELS, FAR_OFFSETS, FAR_SHAPE, FIRST_FAR, NEAR_LEVELS
 from tests.bam_files import HEADER, sam_line, write_alignments
 

@@ -7,7 +7,7 @@ from xopen import xopen
 
 from flatengine.core.bases import reverse_complement
 from flatengine.reads.flow_space import ION_ORDER, call_bases
-from flatengine.reads.formats import open_flows
+from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.simulator.flowgrams import SMALL_RNA_LAYOUT, simulate_flows
 from flatengine.simulator.inserts import cut_insert, draw_inserts
 from flatengine.simulator.pairs import Transcript, simulate_pairs, write_fastq
@@ -39,7 +39,7 @@ def test_flowgrams_spell_their_molecules(order):
 @pytest.mark.parametrize("sizes", [(200, 30), (60, 10)])
 def test_mates_align_as_they_say(tmp_path, sizes):
     transcript = Transcript("gene", "chr", "-", ((101, 220), (401, 430), (901, 1_100)))
-    pairs = simulate_pairs(GENOME, [transcript], 60, fragment=sizes, substitutions=0, stranded=True)
+    pairs = simulate_pairs(GENOME, [transcript], 60, insert_size=sizes, substitutions=0, stranded=True)
     for mate in (mate for pair in pairs for mate in pair.mates):
         bases, place = reverse_complement(mate.sequence) if mate.reverse else mate.sequence, mate.start - 1
         for length, operation in ((int(n), letter) for n, letter in re.findall(r"(\d+)(\D)", mate.cigar)):

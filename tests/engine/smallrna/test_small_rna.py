@@ -4,7 +4,7 @@ import pytest
 
 from flatengine.annotation.labels.copies import find_copies
 from flatengine.annotation.labels.labeller import Labeller
-from flatengine.annotation.labels.transcripts import TranscriptPlaces
+from flatengine.annotation.labels.transcripts import TranscriptLiftover
 from flatengine.smallrna import collapsing
 from flatengine.smallrna.tables import UNITS, SmallRnaCounts
 from tests.annotations import annotation_of, gtf
@@ -93,7 +93,7 @@ def test_a_transcript_hit_at_a_locus_that_the_read_already_has_is_repeated(annot
         (on("ENST3.1", 3, 1), True),
         (on("unknown", 3, 1), False),
     ]
-    places, hits = TranscriptPlaces(annotation, "genome"), pl.DataFrame([row for row, _ in cases])
+    places, hits = TranscriptLiftover(annotation, "genome"), pl.DataFrame([row for row, _ in cases])
     assert places.repeated(hits).to_list() == [repeated for _, repeated in cases]
     assert places.repeated(hits[:1]).to_list() == [False]
 

@@ -20,7 +20,7 @@ def transcript_names(annotation: Annotation) -> pl.DataFrame:
     return pl.concat(names).unique(maintain_order=True)
 
 
-class TranscriptPlaces:
+class TranscriptLiftover:
     """Lifts ranges on annotated transcripts over to the genome."""
 
     def __init__(self, annotation: Annotation, genome_reference: str) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flatengine.core.arrays import FloatArray
-from flatengine.libprep.overhangs import AlignedReads, SoftClips, kmer_codes, weighted_mode
-from flatengine.libprep.spelling import windows
+from flatengine.libprep.from_alignments.soft_clips import AlignedSample, SoftClips, kmer_codes, weighted_mode
+from flatengine.libprep.trim.base_calls import windows
 
 _MIN_READS, _MIN_SHARE = 8, 0.03  # that have one anomaly. A guess.
 _KMER5, _KMER3 = 4, 6  # bases of a soft clip that are compared: the shortest barcode, and an adapter's start. A guess.
@@ -44,7 +44,7 @@ def _commonest(
             yield Anomaly((kind, int(value)), share, reads)
 
 
-def find_anomalies(sample: AlignedReads, clips: SoftClips, among: NDArray[np.bool_], key: str) -> Iterator[Anomaly]:
+def find_anomalies(sample: AlignedSample, clips: SoftClips, among: NDArray[np.bool_], key: str) -> Iterator[Anomaly]:
     """Those `among` some of the reads: soft clips of one sequence or of one length, or a barcode that is not known."""
     weights = sample.weights * among
     kmers5 = kmer_codes(windows(sample.bases, clips.starts, _KMER5))

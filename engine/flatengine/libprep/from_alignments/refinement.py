@@ -13,11 +13,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from flatengine.core.arrays import ByteArray, FloatArray
 from flatengine.core.bases import UNKNOWN, decode, encode
 from flatengine.kits.catalogue import ADAPTERS3
-from flatengine.kits.layout import Given, Layout
+from flatengine.kits.layout import GivenParts, Layout
+from flatengine.libprep.from_alignments.soft_clips import AlignedSample, SoftClips, kmer_codes, weighted_mode
 from flatengine.libprep.from_reads.adapter3 import with_adapter3
 from flatengine.libprep.from_reads.adapter5 import with_adapter5
-from flatengine.libprep.overhangs import AlignedReads, SoftClips, kmer_codes, weighted_mode
-from flatengine.libprep.spelling import windows
+from flatengine.libprep.trim.base_calls import windows
 from flatengine.reads.flows import FlowEvidence
 
 _MAX_ROUNDS = 8  # about one for each part of a layout. A guess.
@@ -62,7 +62,7 @@ def _fixed_length(conservation: FloatArray) -> int:
     return int(np.argmin(np.append(conservation >= _FIXED, False)))
 
 
-def _min_length_share(sample: AlignedReads) -> float:
+def _min_length_share(sample: AlignedSample) -> float:
     return _MIN_LENGTH_SHARE_IN_SIGNALS if sample.reads.run.evidence is FlowEvidence.SIGNALS else _MIN_LENGTH_SHARE
 
 
@@ -75,7 +75,7 @@ def _are_uniform(columns: ByteArray, weights: FloatArray) -> bool:
     return bool(len(varied) and np.median(varied) < _MAX_UNIFORM_CONSERVATION and top_share < max_top_share)
 
 
-def _propose_less(layout: Layout, sample: AlignedReads, clips: SoftClips, given: Given) -> Iterator[Layout]:
+def _propose_less(layout: Layout, sample: AlignedSample, clips: SoftClips, given: GivenParts) -> Iterator[Layout]:
     """Where aligned bases are cut: a family of RNAs can pass for barcodes, and their first U for an adapter."""
     has_many_loci = sample.unrelated_loci(clips.bounds["has_prefix"] > 0) >= MANY_LOCI
     overtrim5 = -int(weighted_mode(clips.lengths5, sample.weights * clips.bounds["has_prefix"])[0])
@@ -97,7 +97,7 @@ def _propose_less(layout: Layout, sample: AlignedReads, clips: SoftClips, given:
             yield with_adapter3(layout, rest if len(rest) >= _KMER else "")
 
 
-def _propose_more5(layout: Layout, sample: AlignedReads, clips: SoftClips, given: Given) -> Iterator[Layout]:
+def _propose_more5(layout: Layout, sample: AlignedSample, clips: SoftClips, given: GivenParts) -> Iterator[Layout]:
     """From the 5' soft clips: a longer adapter or an amplicon's tag, else random bases and a spacer after them."""
     weights = sample.weights * clips.bounds["has_prefix"]
     length, length_share = weighted_mode(clips.lengths5, weights)
@@ -128,7 +128,7 @@ def _propose_more5(layout: Layout, sample: AlignedReads, clips: SoftClips, given
         yield replace(layout, spacer5=layout.spacer5 + spacer)
 
 
-def _known_adapters_in_clips(sample: AlignedReads, clips: SoftClips) -> Iterator[str]:
+def _known_adapters_in_clips(sample: AlignedSample, clips: SoftClips) -> Iterator[str]:
     """The known adapters that begin in many 3' soft clips. Short reads show too little of one for a consensus."""
     weights = sample.weights * (clips.lengths3 >= _KNOWN_KMER)
     after = windows(sample.bases, sample.alignments["end"] - _OVERREACH, _SEARCHED_BASES)
@@ -140,7 +140,7 @@ def _known_adapters_in_clips(sample: AlignedReads, clips: SoftClips) -> Iterator
             yield known
 
 
-def _adapter_in_clips(sample: AlignedReads, clips: SoftClips) -> str:
+def _adapter_in_clips(sample: AlignedSample, clips: SoftClips) -> str:
     """The consensus around the commonest k-mer of the 3' soft clips, or "" if few hold that."""
     rows = np.flatnonzero(clips.lengths3 >= _KNOWN_KMER)
     bases, ends, weights = sample.bases.take(rows), sample.alignments["end"][rows], sample.weights[rows]
@@ -165,7 +165,7 @@ def _adapter_in_clips(sample: AlignedReads, clips: SoftClips) -> str:
     return sequence[usual - _fixed_length(conservation[:usual][::-1]) : usual + _fixed_length(conservation[usual:])]
 
 
-def _propose_adapter3(layout: Layout, sample: AlignedReads, clips: SoftClips, given: Given) -> Iterator[Layout]:
+def _propose_adapter3(layout: Layout, sample: AlignedSample, clips: SoftClips, given: GivenParts) -> Iterator[Layout]:
     """From a sequence that lies anywhere in the 3' soft clips: an adapter or a tail."""
     if given.adapter3 is not None:
         return
@@ -181,7 +181,7 @@ def _propose_adapter3(layout: Layout, sample: AlignedReads, clips: SoftClips, gi
             yield with_adapter3(proposal, layout.adapter3)
 
 
-def _propose_more3(layout: Layout, sample: AlignedReads, clips: SoftClips, given: Given) -> Iterator[Layout]:
+def _propose_more3(layout: Layout, sample: AlignedSample, clips: SoftClips, given: GivenParts) -> Iterator[Layout]:
     """From 3' soft clips of one length: an earlier start of the adapter, or random bases."""
     weights = sample.weights * clips.bounds["has_end"]
     length, length_share = weighted_mode(clips.lengths3, weights)
@@ -199,7 +199,7 @@ def _propose_more3(layout: Layout, sample: AlignedReads, clips: SoftClips, given
         yield replace(layout, random3=layout.random3 + int(length))
 
 
-def refine_layout(layout: Layout, sample: AlignedReads, given: Given) -> Layout:
+def refine_layout(layout: Layout, sample: AlignedSample, given: GivenParts) -> Layout:
     """The parts that were `given` stay as they are."""
 
     def soft_clips(layout: Layout) -> SoftClips:

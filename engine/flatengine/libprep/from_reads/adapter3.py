@@ -20,7 +20,7 @@ from flatengine.libprep.from_reads.suffixes import (
     compress_homopolymers,
     simpson_index,
 )
-from flatengine.libprep.tails import MIN_INNER_TAIL, MIN_TAIL
+from flatengine.libprep.trim.tails import MIN_INNER_TAIL, MIN_TAIL
 
 _MAX_EXTENSION = 90  # bases of consensus on each side of a seed. A guess.
 _MIN_SEED_RUNS = 6  # A guess.

@@ -107,7 +107,7 @@ class SourceMatcher:
             hits=len(hit_rows),
             bounded_reads=int(reads.counts[found.flags & BOUNDED > 0].sum()),
             matched_reads=int(reads.counts[best["read"]].sum()),
-            chance=false_matches,
+            false_matches=false_matches,
             layout_reads=Counter({(self.number, number): int(count) for number, count in enumerate(by_layout)}),
             unmatched=sample_unmatched(read_rows, unmatched),
         )

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from flatengine.libprep.losses import MANY_LOST, SAMPLE_SIZE, in_common
+from flatengine.libprep.lost_reads import LOST_SAMPLE_SIZE, MIN_LOST_SHARE, in_common
 from flatengine.matcher.summary import Fate, Library
 
 E_VALUES = 10 ** (np.arange(-48, 13) / 4)  # the upper edges of the summary's bins: 1e-12 to 1e3, four to a decade
@@ -50,16 +50,16 @@ def sample_unmatched(reads: pl.DataFrame, unmatched: NDArray[np.bool_]) -> dict[
     rows = reads.select("read_id", "library", "count", "called").filter(unmatched)
     draws = (rows["read_id"].to_numpy() + 1.0) * _GOLDEN_RATIO % 1
     parts = rows.with_columns(priority=rows["count"] / draws).partition_by("library")
-    return {part["library"][0]: part.top_k(SAMPLE_SIZE + 1, by="priority") for part in parts}
+    return {part["library"][0]: part.top_k(LOST_SAMPLE_SIZE + 1, by="priority") for part in parts}
 
 
 def _with_losses(library: Library, sample: pl.DataFrame | None) -> Library:
-    if sample is None or library.fates[Fate.UNMATCHED] < MANY_LOST * sum(library.fates.values()):
+    if sample is None or library.fates[Fate.UNMATCHED] < MIN_LOST_SHARE * sum(library.fates.values()):
         return library
     sample = sample.sort("priority", descending=True)
     # A sampled read stands for its count or the first priority that was left out, whichever is greater.
-    min_weight = sample["priority"][SAMPLE_SIZE] if len(sample) > SAMPLE_SIZE else 0.0
-    sample = sample.head(SAMPLE_SIZE)
+    min_weight = sample["priority"][LOST_SAMPLE_SIZE] if len(sample) > LOST_SAMPLE_SIZE else 0.0
+    sample = sample.head(LOST_SAMPLE_SIZE)
     weights = sample["count"].to_numpy().clip(min_weight).astype(float)
     return replace(library, unmatched_in_common=in_common(sample["called"], weights))
 
@@ -81,7 +81,7 @@ class Tally:
     bounded_reads: int = 0
     matched_reads: int = 0
     # The matched reads that are expected to have no true hit, by the E-value of their best one.
-    chance: NDArray[np.float64] = field(default_factory=_no_reads)
+    false_matches: NDArray[np.float64] = field(default_factory=_no_reads)
     layout_reads: Counter[tuple[int, int]] = field(default_factory=Counter)  # by source and layout
     unmatched: dict[str, pl.DataFrame] = field(default_factory=dict)  # a sample for each library
 
@@ -94,12 +94,12 @@ class Tally:
         self.hits += other.hits
         self.bounded_reads += other.bounded_reads
         self.matched_reads += other.matched_reads
-        self.chance += other.chance
+        self.false_matches += other.false_matches
         self.layout_reads += other.layout_reads
         for name, sample in other.unmatched.items():
             both = pl.concat([self.unmatched.get(name, sample.clear()), sample])
             # Rows keep their whole batch's text in memory unless it is copied.
-            self.unmatched[name] = both.top_k(SAMPLE_SIZE + 1, by="priority").with_columns(pl.col("called") + "")
+            self.unmatched[name] = both.top_k(LOST_SAMPLE_SIZE + 1, by="priority").with_columns(pl.col("called") + "")
 
     def filled_libraries(self) -> tuple[Library, ...]:
         filled = (library for library in self.libraries if any(library.fates.values()))
@@ -108,4 +108,4 @@ class Tally:
     @property
     def false_discovery_rate(self) -> float:
         """The expected fraction of the matched reads that have no true hit."""
-        return float(min(self.chance.sum() / max(self.matched_reads, 1), 1))
+        return float(min(self.false_matches.sum() / max(self.matched_reads, 1), 1))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from flatengine.core.arrays import expand_ranges
 from flatengine.core.bases import encode
-from flatengine.kits.layout import Given
+from flatengine.kits.layout import GivenParts
 from flatengine.libprep.learning import LayoutLearner
 from flatengine.libprep.mixture import Mixture
 from flatengine.matcher.naming import sample_barcodes
@@ -137,10 +137,10 @@ def try_matching(
     return _matched_flows(sample, inserts, found), learnt
 
 
-def given_parts(settings: MatchSettings) -> Given:
+def given_parts(settings: MatchSettings) -> GivenParts:
     """The parts of the layout that the user gave. `settings` are those `of_file`."""
     barcodes = tuple(sample_barcodes(settings)) or settings.barcodes
-    return Given(settings.adapter5, settings.adapter3, barcodes, settings.random_bases)
+    return GivenParts(settings.adapter5, settings.adapter3, barcodes, settings.random_bases)
 
 
 def learn_layout(reads: FlowReads, search: FlowgramSearch, model: SignalModel) -> LayoutLearner:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from flatengine.core.errors import FileError
 from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.genome.index import open_genome
-from flatengine.kits.layout import Given
-from flatengine.libprep.discovery import discover_layout
+from flatengine.kits.layout import GivenParts
+from flatengine.libprep.from_reads.discovery import discover_layout
 from flatengine.libprep.mixture import Mixture
 from flatengine.matcher.calibration.calibration import (
     BATCH_FLOWS,
@@ -23,14 +23,14 @@ from flatengine.matcher.calibration.calibration import (
 )
 from flatengine.matcher.search.searcher import FlowgramSearch
 from flatengine.matcher.settings import MatchSettings
+from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.reads.flows import FlowEvidence, FlowReads
-from flatengine.reads.formats import open_flows
 from flatengine.signals.fitting import fit_to_matches, fit_to_signals
 from flatengine.signals.model import DEFAULT_MODEL, SignalModel
 
 
 def _fitted_flows(sample: FlowReads) -> NDArray[np.float64]:
-    mixture = Mixture((discover_layout(sample, Given()),))
+    mixture = Mixture((discover_layout(sample, GivenParts()),))
     flows = insert_flows(sample, Calibration(sample.run, mixture, DEFAULT_MODEL, ""))
     return flows if flows.sum() >= MIN_FITTED_FLOWS else called_flows(sample)
 

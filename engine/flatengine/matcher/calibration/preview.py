@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from flatengine.core.errors import FileError
-from flatengine.kits.layout import Given, Layout
-from flatengine.libprep.discovery import discover_layout
+from flatengine.kits.layout import GivenParts, Layout
+from flatengine.libprep.from_alignments.soft_clips import AlignedSample
+from flatengine.libprep.from_reads.discovery import discover_layout
 from flatengine.libprep.mixture import Mixture
-from flatengine.libprep.overhangs import AlignedReads
 from flatengine.libprep.umis import with_umis
 from flatengine.matcher.calibration.calibration import BATCH_FLOWS, Calibration, given_parts
 from flatengine.matcher.settings import MatchSettings
+from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.reads.flows import FlowRun
-from flatengine.reads.formats import open_flows
 from flatengine.signals.costs import cost_table
 from flatengine.signals.model import DEFAULT_MODEL
 
@@ -49,9 +49,9 @@ def preview_flows(path: Path, settings: MatchSettings | None = None) -> FlowPrev
     sizes = [(len(batch), int(batch.counts.sum())) for batch in chain(batches, rest if is_collapsed else ())]
     sequences, seen = map(sum, zip(*sizes, strict=True))
     is_whole = is_collapsed or len(batches) < _BATCHES
-    layout = discover_layout(reads, given_parts(settings.of_file(path)) if settings else Given())
+    layout = discover_layout(reads, given_parts(settings.of_file(path)) if settings else GivenParts())
     costs = cost_table(reads.run.evidence, DEFAULT_MODEL)
-    layout = with_umis(layout, AlignedReads.of(reads.slice(0, _UMI_READS), costs, references=()))
+    layout = with_umis(layout, AlignedSample.of(reads.slice(0, _UMI_READS), costs, references=()))
     inserts = Calibration(reads.run, Mixture((layout,)), DEFAULT_MODEL, "").inserts(reads)
     lengths = np.bincount(inserts.called.lengths, reads.counts * inserts.bounds["has_key"]).astype(int).tolist()
     return FlowPreview(

@@ -10,7 +10,7 @@ from flatengine.core.arrays import IntArray
 from flatengine.core.bases import UNKNOWN, decode, encode
 from flatengine.core.ragged import Ragged
 from flatengine.genome.index import Genome
-from flatengine.libprep.trimming import INSERT
+from flatengine.libprep.trim.inserts import INSERT
 from flatengine.matcher.evidence.explanation import StoredRead, stored_read
 from flatengine.matcher.evidence.likeliest_calls import FORBIDDEN, likeliest_calls
 from flatengine.matcher.scoring.inserts import call_inserts

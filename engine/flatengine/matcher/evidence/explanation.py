@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from flatengine.core.bases import decode, encode
 from flatengine.core.ragged import Ragged
-from flatengine.libprep.trimming import INSERT
+from flatengine.libprep.trim.inserts import INSERT
 from flatengine.matcher.scoring.inserts import Inserts, call_inserts
 from flatengine.matcher.stored.edits import Edit, changed_flows
 from flatengine.matcher.stored.folder import StoredMatch

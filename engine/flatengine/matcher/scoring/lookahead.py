@@ -17,7 +17,7 @@ from flatengine.core.kernels import inlined, int64, subkernel
 from flatengine.core.sorting import sort_keys
 from flatengine.matcher.scoring.inserts import ANY_FLOW
 from flatengine.matcher.scoring.profile import MAX_SHORT_BASES, MAX_SHORT_FLOWS, Profile
-from flatengine.signals.costs import LENGTH_SLOTS, Costs, shortest_length
+from flatengine.signals.costs import LENGTHS_PER_VALUE, Costs, shortest_length
 
 MAX_CANDIDATES = 4096  # candidate calls of one read at one budget; it bounds the work on a very noisy read. A guess.
 _MAX_STEPS = 16 * MAX_CANDIDATES  # of one walk, which also passes nodes that give no new candidate. A guess.
@@ -78,7 +78,7 @@ def with_changes(profile: Profile, costs: Costs, budget: int, scratch: Profile) 
         shortest = shortest_length(costs, flow.value) - flow.shared
         row = costs.table[flow.value, flow.base]
         floor, likeliest = flow.floor, flow.likeliest  # read once, since the compiler cannot see that they stay
-        for slot in range(LENGTH_SLOTS):
+        for slot in range(LENGTHS_PER_VALUE):
             length = shortest + slot
             cost = max(row[slot] - floor, 0)
             change = scratch.changes[np.uint64(count)]

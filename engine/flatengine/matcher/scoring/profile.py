@@ -23,7 +23,7 @@ from flatengine.core.ragged import Ragged
 from flatengine.genome.index import Genome
 from flatengine.matcher.scoring.inserts import ANY_FLOW, Inserts, shared_bases
 from flatengine.reads.flow_space import to_flows
-from flatengine.signals.costs import LENGTH_SLOTS, NAT, Costs, cost_of
+from flatengine.signals.costs import LENGTHS_PER_VALUE, NAT, Costs, cost_of
 
 MAX_SHORT_BASES = 64  # the longest insert that is scored as a profile. From its packing in two 64-bit words.
 MAX_SHORT_FLOWS = 400  # and the most flows that it may span: over six for each base. A guess.
@@ -104,7 +104,7 @@ def log_odds_score(cost: int, null_log_likelihood: float) -> float:
 
 
 def profile_scratch() -> Profile:
-    flows, changes = np.zeros(MAX_SHORT_FLOWS, _FLOW), np.zeros(MAX_SHORT_FLOWS * LENGTH_SLOTS, _CHANGE)
+    flows, changes = np.zeros(MAX_SHORT_FLOWS, _FLOW), np.zeros(MAX_SHORT_FLOWS * LENGTHS_PER_VALUE, _CHANGE)
     return Profile(flows, changes, budget=0, first_positive=0, last_is_shared=False)
 
 
@@ -132,6 +132,6 @@ def load_profile(inserts: Inserts, read: int, costs: Costs, scratch: Profile) ->
             flow.margin = 0
         if flow.called != flow.likeliest:
             flow.call_cost = max(cost_of(costs, value, base, flow.called + flow.shared) - flow.floor, 0)
-    count *= 0 < count < MAX_SHORT_FLOWS and longest_run <= MAX_RUN - LENGTH_SLOTS
+    count *= 0 < count < MAX_SHORT_FLOWS and longest_run <= MAX_RUN - LENGTHS_PER_VALUE
     first_positive = 0 if bounds.shared5 else ANY_FLOW
     return Profile(scratch.flows[:count], scratch.changes[:0], -1, first_positive, bounds.shared3 > 0)

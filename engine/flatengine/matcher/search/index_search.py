@@ -15,7 +15,7 @@ from flatengine.core.kernels import inlined, int64, prefetch, subkernel
 from flatengine.core.limits import MAX_LOCI
 from flatengine.core.ragged import Ragged
 from flatengine.core.sorting import sort_keys
-from flatengine.genome.bloom import SIEVE_BASES, may_occur, sieve_key, sieve_slot
+from flatengine.genome.bloom import BLOOM_BASES, bloom_key, bloom_slot, may_occur
 from flatengine.genome.lookup import (
     Index,
     find,
@@ -130,15 +130,15 @@ def prefetch_base_calls(
         for base in bases[:32]:
             tail = tail << np.uint64(2) | np.uint64(base & 3)
         head = tail << np.uint64(64 - 2 * max(min(len(bases), 32), 1))
-        prefetch(bloom, sieve_slot(bloom, sieve_key(head)))
-        prefetch(bloom, sieve_slot(bloom, sieve_key(tail << np.uint64(64 - 2 * SIEVE_BASES))))
+        prefetch(bloom, bloom_slot(bloom, bloom_key(head)))
+        prefetch(bloom, bloom_slot(bloom, bloom_key(tail << np.uint64(64 - 2 * BLOOM_BASES))))
         for offset in range(index.step):
             words[count] = head << np.uint64(2 * offset)
             words[count + 1] = ~reversed_word(tail) << np.uint64(2 * offset)
             count += 2
     prefetch_lookups(index, words[:count])
     for word in words[:count]:
-        low, high = find_roughly(index, word, SIEVE_BASES - index.step + 1)
+        low, high = find_roughly(index, word, BLOOM_BASES - index.step + 1)
         if low < high:
             prefetch(index.text, position_of(index, low) >> 5)
 
@@ -155,16 +155,16 @@ def rank_candidates(
     candidates = scratch.calls
     words = scratch.words
     for number in range(count):
-        words[2 * number] = sieve_key(candidates[number].head)
-        words[2 * number + 1] = sieve_key(candidates[number].tail << np.uint64(64 - 2 * SIEVE_BASES))
-        prefetch(bloom, sieve_slot(bloom, words[2 * number]))
-        prefetch(bloom, sieve_slot(bloom, words[2 * number + 1]))
+        words[2 * number] = bloom_key(candidates[number].head)
+        words[2 * number + 1] = bloom_key(candidates[number].tail << np.uint64(64 - 2 * BLOOM_BASES))
+        prefetch(bloom, bloom_slot(bloom, words[2 * number]))
+        prefetch(bloom, bloom_slot(bloom, words[2 * number + 1]))
     kept = 0
     for number in range(count):
         rank = 0 if first_is_base_call and number == 0 else candidates[number].cost + 1
         scratch.ranking[kept] = rank * MAX_CANDIDATES + number
         passes = may_occur(bloom, words[2 * number]) & may_occur(bloom, words[2 * number + 1])
-        kept += passes | (candidates[number].length < SIEVE_BASES)
+        kept += passes | (candidates[number].length < BLOOM_BASES)
     sort_keys(scratch.ranking[:kept])
     prefetched = 0
     for key in scratch.ranking[: min(kept, _PREFETCHED_CANDIDATES)]:

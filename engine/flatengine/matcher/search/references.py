@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from flatengine.annotation.labels.copies import find_copies
 from flatengine.annotation.labels.features import LABELS, MIRNA_ODDS
 from flatengine.annotation.labels.labeller import Labeller
-from flatengine.annotation.labels.transcripts import TranscriptPlaces
+from flatengine.annotation.labels.transcripts import TranscriptLiftover
 from flatengine.annotation.model import Annotation
 from flatengine.annotation.reading import open_annotation
 from flatengine.core.arrays import IntArray
@@ -36,7 +36,7 @@ class References:
         # All references on one axis, so that one search finds the contig of any hit. The position index uses it too.
         self._origins = np.cumsum([0, *(genome.starts[-1] for genome in genomes)])
         self.offsets = np.concatenate([genome.starts[:-1] + self._origins[n] for n, genome in enumerate(genomes)])
-        self._transcripts = TranscriptPlaces(annotation, names[0]) if annotation and names[1:] else None
+        self._transcripts = TranscriptLiftover(annotation, names[0]) if annotation and names[1:] else None
         self._labeller = Labeller(annotation, self.contigs, find_copies(genomes)) if annotation or names[1:] else None
 
     def axis_starts(self, hits: NDArray[Any]) -> IntArray:

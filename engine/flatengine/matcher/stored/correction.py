@@ -16,7 +16,7 @@ from flatengine.matcher.stored.descriptions import apply_edits, sequence_codes, 
 from flatengine.matcher.stored.edits import edit_records, edit_table
 from flatengine.matcher.stored.folder import StoredMatch
 from flatengine.reads.flows import FlowEvidence
-from flatengine.signals.costs import IMPOSSIBLE, LENGTH_SLOTS, NAT, Costs, cost_table, slot_lengths
+from flatengine.signals.costs import IMPOSSIBLE, LENGTHS_PER_VALUE, NAT, Costs, cost_table, slot_lengths
 from flatengine.signals.model import CONFIDENT_ODDS, SignalModel
 
 # A substitution shows as a base lost and a base gained at most so many flows apart. A guess: one cycle of four bases.
@@ -33,7 +33,7 @@ def _cost_of(costs: Costs, flows: pl.DataFrame, length: str) -> IntArray:
     """-log P(value | run length) of each flow, over that of its likeliest length, in units of 1/NAT nats."""
     values, bases = flows["value"].to_numpy(), flows["base"].to_numpy()
     slots = flows[length].to_numpy() - slot_lengths(costs.calls[values])[:, 0]
-    kept = slots.clip(0, LENGTH_SLOTS - 1)
+    kept = slots.clip(0, LENGTHS_PER_VALUE - 1)
     return np.where(slots == kept, costs.table[values, bases, kept], IMPOSSIBLE).astype(np.int64)
 
 

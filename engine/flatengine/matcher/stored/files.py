@@ -1,4 +1,4 @@
-"""The files of a run's folder, written and read. docs/python.md gives their columns.
+"""The files of a run's folder, written and read. docs/run-format.md gives their columns.
 
     run.json            the summary, with the format's name and version; it is written last
     contigs.parquet     the references' sequences, and where each lies on the axis of `positions/`

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 Records = NDArray[np.void]
 
-MAX_LENGTH = 1000  # bases of a read; it sizes the search's scratch records. A guess, well over any short read.
+MAX_MATE_LENGTH = 1000  # bases of a read; it sizes the search's scratch records. A guess, well over any short read.
 MIN_INTRON = 20  # bases; a shorter gap in an alignment is a deletion. A guess.
 MAX_INTRON = 1_000_000  # bases. A guess, which very few human introns exceed.
 # Nats by which a matching base favours an alignment over random sequence. From ln(1 / 0.25), for four equal bases.
@@ -27,7 +27,7 @@ UNKNOWN_QUALITY = 94  # stands for the quality of an N: one past the highest tha
 # just past MAX_INTRON. A guess at the resolution that the distributions need.
 EXACT_LENGTHS = 4096
 LENGTH_STEP = 256
-LENGTH_SLOTS = 8192
+LENGTH_TABLE_SIZE = 8192
 
 # The bases that score a splice site: how many, and how many of them precede the boundary. A guess, which covers the
 # donor's consensus and the polypyrimidine tract.
@@ -126,7 +126,7 @@ class Scoring:
     mismatch: NDArray[np.float32] = field("f4", UNKNOWN_QUALITY + 1)  # cost by base quality
     clip: NDArray[np.float32] = field("f4", 2)  # cost of opening a soft clip at the 3' and at the 5' end
     indel: float = field("f4")  # cost of opening one
-    intron: NDArray[np.float32] = field("f4", LENGTH_SLOTS)  # cost by length
+    intron: NDArray[np.float32] = field("f4", LENGTH_TABLE_SIZE)  # cost by length
     reach: NDArray[np.int32] = field("i4", 64)  # by the whole nats that an intron may cost, the longest to scan for
     # Log-odds by an intron's first two and last two bases, the rate of introns per base included.
     motifs: NDArray[np.float32] = field("f4", 256)
@@ -134,7 +134,7 @@ class Scoring:
     flanks: NDArray[np.float32] = field("f4", 2, ACCEPTOR_BASES, 16)
     regular_gap: NDArray[np.float32] = field("f4", EXACT_LENGTHS)  # probability by insert size
     # Probability that the mates have introns between them and a given span, by the slot of the span.
-    spliced_gap: NDArray[np.float32] = field("f4", LENGTH_SLOTS)
+    spliced_gap: NDArray[np.float32] = field("f4", LENGTH_TABLE_SIZE)
     regular_share: float = field("f4")  # probability that they have none
     longest_insert: int = field("i4")  # bases
     longest_intron: int = field("i4")

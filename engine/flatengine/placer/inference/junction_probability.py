@@ -30,7 +30,7 @@ from flatengine.placer.evidence.columns import Evidence
 from flatengine.placer.inference.posterior import locus_slots
 from flatengine.placer.models.splice_sites import site_bases
 from flatengine.placer.priors.catalogue import Catalogue, introns_of
-from flatengine.placer.priors.frequencies import PSEUDOCOUNT
+from flatengine.placer.priors.junction_frequency import PSEUDOCOUNT
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ _BATCH = 20_000  # junctions
 
 
 @dataclass(frozen=True)
-class Support:
+class JunctionSupport:
     """One row for each pair and junction that any of the pair's candidates takes."""
 
     entries: IntArray  # of the catalogue
@@ -84,7 +84,7 @@ class Support:
     fragment_bits: NDArray[np.uint64]
 
 
-def find_support(evidence: Evidence, posteriors: FloatArray) -> Support:
+def find_support(evidence: Evidence, posteriors: FloatArray) -> JunctionSupport:
     """`posteriors` is by candidate."""
     records, blocks = evidence.candidates.records, evidence.blocks.records
     spliced = np.flatnonzero(blocks["spliced"])
@@ -101,7 +101,7 @@ def find_support(evidence: Evidence, posteriors: FloatArray) -> Support:
     slots = locus_slots(evidence.candidates)
     locus_posteriors = np.bincount(slots, posteriors)[slots[candidates]]
     hashes = (records["starts"][candidates, 0] + _END_MULTIPLIER * records["ends"][candidates, 1]).astype(np.uint64)
-    return Support(
+    return JunctionSupport(
         entries=keys & 0xFFFFFFFF,
         posteriors=totals,
         given_locus=totals / np.maximum(locus_posteriors, np.maximum(totals, 1e-30)),
@@ -133,7 +133,7 @@ class JunctionEvidence:
         self._overhangs = np.ones(count, np.int64)
         self._fragment_bits = np.zeros(count, np.uint64)
 
-    def add(self, support: Support) -> None:
+    def add(self, support: JunctionSupport) -> None:
         is_supporting = support.given_locus > PARAMETERS.min_supporting_posterior
         np.add.at(self.expected, support.entries, support.posteriors)
         np.add.at(self._log_untaken, support.entries, np.log1p(-np.minimum(support.posteriors, _MAX_POSTERIOR)))

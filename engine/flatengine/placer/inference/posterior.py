@@ -22,13 +22,13 @@ from flatengine.placer.settings import Prior
 from flatengine.placer.summary import Fate
 
 FATES = list(Fate)
-CONFIDENT = 0.9  # a multiread is resolved if its best locus has this posterior. A guess.
-TIE = 0.9  # a locus ties with the best if it has this fraction of the best one's posterior. A guess.
+MIN_RESOLVED_POSTERIOR = 0.9  # a multiread is resolved if its best locus has this posterior. A guess.
+TIE_RATIO = 0.9  # a locus ties with the best if it has this fraction of the best one's posterior. A guess.
 _UNCALLED_FACTOR = 1e-9  # ranks a candidate with an uncalled junction behind the others of its locus. A guess.
 
 
 @dataclass(frozen=True)
-class Choice:
+class PlacementChoice:
     """All but `posteriors` are by pair."""
 
     posteriors: FloatArray  # by candidate
@@ -73,7 +73,7 @@ def _best_loci(candidates: Candidates, locus_posteriors: FloatArray) -> tuple[In
     The hash of the pair's name breaks a tie, so that tied loci get even shares and a rerun gives the same result.
     """
     offsets = candidates.offsets
-    is_tied = (locus_posteriors >= TIE * row_maxima(locus_posteriors, offsets)) & (locus_posteriors > 0)
+    is_tied = (locus_posteriors >= TIE_RATIO * row_maxima(locus_posteriors, offsets)) & (locus_posteriors > 0)
     ties = np.bincount(row_ids(offsets), is_tied, len(candidates.flags)).astype(np.int64)
     picks = ties.cumsum() - ties + (candidates.hashes >> 33).astype(np.int64) % np.maximum(ties, 1)
     slots = np.full(len(ties), -1)
@@ -81,7 +81,7 @@ def _best_loci(candidates: Candidates, locus_posteriors: FloatArray) -> tuple[In
     return slots, ties
 
 
-def choose(evidence: Evidence, weights: FloatArray, uncalled: NDArray[np.bool_]) -> Choice:
+def choose(evidence: Evidence, weights: FloatArray, uncalled: NDArray[np.bool_]) -> PlacementChoice:
     """Each pair's most probable locus, and in it the most probable candidate with no `uncalled` junction, if any.
 
     `weights` is as from `log_weights`, and `uncalled` is by entry of the catalogue. A locus's posterior is the sum over
@@ -102,11 +102,11 @@ def choose(evidence: Evidence, weights: FloatArray, uncalled: NDArray[np.bool_])
         Fate.TOO_SHORT: candidates.flags & TOO_SHORT > 0,
         Fate.UNPLACED: ties == 0,
         Fate.UNIQUE: loci == 1,
-        Fate.RESOLVED: probabilities >= CONFIDENT,
+        Fate.RESOLVED: probabilities >= MIN_RESOLVED_POSTERIOR,
         Fate.TIED: ties > 1,
     }
     fates = np.select(list(conditions.values()), list(map(FATES.index, conditions)), FATES.index(Fate.DOUBTFUL))
-    return Choice(
+    return PlacementChoice(
         posteriors=posteriors,
         chosen=np.where(ties > 0, chosen, -1),
         probabilities=probabilities,

@@ -17,10 +17,10 @@ from flatengine.core.ragged import Ragged
 from flatengine.core.spans import gather, take_rows
 from flatengine.genome.index import Genome
 from flatengine.kits.catalogue import USUAL_ADAPTERS
-from flatengine.kits.layout import Given, Layout
+from flatengine.kits.layout import GivenParts, Layout
 from flatengine.libprep.learning import LayoutLearner
 from flatengine.libprep.mixture import Mixture
-from flatengine.libprep.spelling import insert_ranges
+from flatengine.libprep.trim.base_calls import insert_ranges
 from flatengine.libprep.umis import read_umis
 from flatengine.placer.evidence.columns import Reads, Uncut
 from flatengine.reads.flow_space import to_flows
@@ -77,7 +77,7 @@ class LaneLayouts:
         self._learners: list[LayoutLearner | None] = []
         for adapter in (typed[0], typed[-1]) if typed else (None, None):
             usual = () if adapter else [Layout(adapter3=each) for each in USUAL_ADAPTERS]
-            learner = LayoutLearner(Given(adapter3=adapter), [genome.index], _costs(), usual)
+            learner = LayoutLearner(GivenParts(adapter3=adapter), [genome.index], _costs(), usual)
             self._learners.append(None if adapter == "" else learner)
 
     def learn(self, reads: Reads) -> tuple[Mixture, ...]:

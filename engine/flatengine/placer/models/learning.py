@@ -8,7 +8,7 @@ from flatengine.core.bases import LETTERS
 from flatengine.core.ragged import Ragged, row_ids, row_softmax
 from flatengine.core.spans import gather
 from flatengine.genome.index import Genome
-from flatengine.libprep.losses import MANY_LOST, SAMPLE_SIZE, in_common
+from flatengine.libprep.lost_reads import LOST_SAMPLE_SIZE, MIN_LOST_SHARE, in_common
 from flatengine.placer.evidence.columns import Candidates, Reads, Seeds
 from flatengine.placer.evidence.likelihood import log_likelihoods
 from flatengine.placer.evidence.records import IN_REPEAT, TOO_SHORT
@@ -16,7 +16,7 @@ from flatengine.placer.evidence.store import Chunk, Store
 from flatengine.placer.models.errors import fit_read_errors
 from flatengine.placer.models.mate_gap import fit_insert_size
 from flatengine.placer.models.scoring import GenomeModel, SampleModel
-from flatengine.placer.models.strandedness import Tally
+from flatengine.placer.models.strandedness import StrandTally
 
 _TRIAL_PAIRS = 12_000  # at most. A guess.
 _MIN_POSTERIOR = 0.5  # of a candidate that the models are fitted to. A guess: the lowest that leaves a pair only one.
@@ -42,9 +42,9 @@ def trial_reads(store: Store, chunks: Sequence[Chunk]) -> Reads:
 def unplaced_in_common(reads: Reads, seeds: Seeds, candidates: Candidates) -> str:
     """If many of the trial's pairs are unplaced, a clause on what their first mates have in common. Else empty."""
     lost = np.flatnonzero((np.diff(candidates.offsets) == 0) & (candidates.flags & (IN_REPEAT | TOO_SHORT) == 0))
-    if len(lost) < MANY_LOST * reads.pairs:
+    if len(lost) < MIN_LOST_SHARE * reads.pairs:
         return ""
-    rows = lost[:: len(lost) // SAMPLE_SIZE + 1] * reads.mates
+    rows = lost[:: len(lost) // LOST_SAMPLE_SIZE + 1] * reads.mates
     bases = gather(LETTERS[reads.codes], reads.offsets[rows], seeds.lengths[rows])
     return in_common(bases.as_strings(), np.ones(len(rows)))
 
@@ -64,5 +64,5 @@ def learn_sample(genome: Genome, model: GenomeModel, reads: Reads, seeds: Seeds,
     sizes, spans = (unique[name][unique[name] > 0] for name in ("insert_size", "span"))
     spliced = unique[unique["strand"] != 0]
     sense = np.count_nonzero((spliced["strand"] < 0) == spliced["reverse"][:, 0])
-    strands = Tally(sense=float(sense), antisense=float(len(spliced) - sense))
+    strands = StrandTally(sense=float(sense), antisense=float(len(spliced) - sense))
     return SampleModel(errors, fit_insert_size(sizes, spans, model.introns), strands.share)

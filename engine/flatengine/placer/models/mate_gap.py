@@ -18,7 +18,7 @@ import numpy as np
 from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.core.numerics import normal_density, repeated_convolutions
 from flatengine.introns.lengths import IntronLengths
-from flatengine.placer.evidence.records import EXACT_LENGTHS, LENGTH_SLOTS, LENGTH_STEP
+from flatengine.placer.evidence.records import EXACT_LENGTHS, LENGTH_STEP, LENGTH_TABLE_SIZE
 from flatengine.placer.summary import InsertSize
 
 # Until a sample's own is fitted, and where it has too few pairs. A guess: broad enough for most libraries.
@@ -38,7 +38,8 @@ _SHARE_PSEUDOCOUNTS = 10  # pairs with the default shares of introns. A guess.
 
 # The length that each slot of a table by length stands for: itself, or the middle of its step.
 SLOT_LENGTHS = np.append(
-    np.arange(EXACT_LENGTHS), EXACT_LENGTHS + LENGTH_STEP // 2 + LENGTH_STEP * np.arange(LENGTH_SLOTS - EXACT_LENGTHS)
+    np.arange(EXACT_LENGTHS),
+    EXACT_LENGTHS + LENGTH_STEP // 2 + LENGTH_STEP * np.arange(LENGTH_TABLE_SIZE - EXACT_LENGTHS),
 )
 _SLOT_STARTS = SLOT_LENGTHS - np.where(SLOT_LENGTHS < EXACT_LENGTHS, 0, LENGTH_STEP // 2)
 

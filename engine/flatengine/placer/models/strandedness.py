@@ -14,13 +14,13 @@ from flatengine.annotation.model import Annotation
 from flatengine.core.arrays import IntArray
 from flatengine.genome.contigs import Contigs
 from flatengine.genome.coordinates import positions_of
-from flatengine.libprep.mixture import best_path
-from flatengine.libprep.overhangs import read_weights
+from flatengine.libprep.from_alignments.soft_clips import read_weights
+from flatengine.libprep.mixture import viterbi_path
 from flatengine.placer.evidence.columns import Candidates
 from flatengine.placer.strands import strand_of
 
 # The share of sense pairs that a kit gives, indexed by its strand: 0 unstranded, 1 forward, -1 reverse. A guess.
-KIT_SHARES = np.array([0.5, 0.97, 0.03])
+KIT_SENSE_SHARES = np.array([0.5, 0.97, 0.03])
 _PSEUDOCOUNTS = 2  # votes for sense, and as many for antisense. A guess.
 _ENOUGH_SPLICED = 200  # pairs; with fewer in a chunk, the unspliced pairs vote by the annotation's exons. A guess.
 _LOCUS_BITS = 11  # votes within one window of 2 ** 11 bases are of one locus. A guess: about a transcript.
@@ -48,7 +48,7 @@ class ExonStrands:
         return self._strands[self._borders.searchsorted(positions, "right") - 1]
 
 
-class Tally(NamedTuple):
+class StrandTally(NamedTuple):
     """Summed votes. The n pairs of a locus weigh √n together, so that one abundant RNA does not decide."""
 
     sense: float = 0.0
@@ -65,11 +65,11 @@ class Tally(NamedTuple):
         return float(self.sense * np.log(share) + self.antisense * np.log(1 - share))
 
 
-def pooled(tallies: Sequence[Tally]) -> Tally:
-    return Tally(*map(sum, zip(*tallies, strict=True)))
+def pooled(tallies: Sequence[StrandTally]) -> StrandTally:
+    return StrandTally(*map(sum, zip(*tallies, strict=True)))
 
 
-class Votes(NamedTuple):
+class StrandVotes(NamedTuple):
     """One for each of a chunk's pairs that has a single candidate, on a transcript of known strand."""
 
     pairs: IntArray
@@ -87,9 +87,9 @@ class Votes(NamedTuple):
         known = strands != 0
         return cls(pairs[known], ((strands < 0) == reverse[:, 0])[known], locus_keys[known] >> _LOCUS_BITS)
 
-    def tally(self) -> Tally:
+    def tally(self) -> StrandTally:
         weights = read_weights(self.loci)
-        return Tally(
+        return StrandTally(
             sense=float(weights[self.is_sense].sum()),
             antisense=float(weights[~self.is_sense].sum()),
             loci=len(set(self.loci.tolist())),
@@ -99,15 +99,18 @@ class Votes(NamedTuple):
         """The change points: each pair at which the Viterbi path through the three kinds of kit enters another."""
         if not len(self.pairs):
             return self.pairs
-        scores = np.log(np.where(self.is_sense[:, None], KIT_SHARES, 1 - KIT_SHARES)) * read_weights(self.loci)[:, None]
-        return self.pairs[1:][np.diff(best_path(scores, _MIN_LOG_RATIO)) != 0]
+        scores = (
+            np.log(np.where(self.is_sense[:, None], KIT_SENSE_SHARES, 1 - KIT_SENSE_SHARES))
+            * read_weights(self.loci)[:, None]
+        )
+        return self.pairs[1:][np.diff(viterbi_path(scores, _MIN_LOG_RATIO)) != 0]
 
 
-def lane_strands(tallies: Sequence[Tally], may_change: bool) -> list[int]:
+def lane_strands(tallies: Sequence[StrandTally], may_change: bool) -> list[int]:
     """The strand of each of a lane's chunks, from their tallies. Unless it `may_change`, all get the same."""
     share = pooled(tallies).share
 
-    def differs(part: Tally) -> bool:
+    def differs(part: StrandTally) -> bool:
         log_ratio = part.log_likelihood(part.share) - part.log_likelihood(share)
         is_clear = part.loci >= _MIN_LOCI and log_ratio > _MIN_LOG_RATIO
         return may_change and is_clear and abs(part.share - share) > _MIN_DIFFERENCE

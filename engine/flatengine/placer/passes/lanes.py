@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from flatengine.kits.layout import Layout, LayoutUse
 from flatengine.placer.evidence.store import Chunk
-from flatengine.placer.models.strandedness import Tally, lane_strands, pooled
+from flatengine.placer.models.strandedness import StrandTally, lane_strands, pooled
 from flatengine.placer.passes.survey import LayoutReads
 from flatengine.placer.settings import PlaceSettings, Strandedness
 from flatengine.placer.strands import STRANDS
@@ -25,11 +25,11 @@ class Lanes:
 
     def __init__(self, settings: PlaceSettings) -> None:
         self._settings = settings
-        self._parts: dict[int, list[tuple[Chunk, Tally]]] = defaultdict(list)
+        self._parts: dict[int, list[tuple[Chunk, StrandTally]]] = defaultdict(list)
         self._aligned: set[int] = set()  # the lanes that another aligner wrote
         self.layout_reads: LayoutReads = Counter()
 
-    def add(self, chunk: Chunk, strands: Tally, is_aligned: bool) -> None:
+    def add(self, chunk: Chunk, strands: StrandTally, is_aligned: bool) -> None:
         self._parts[chunk.lane].append((chunk, strands))
         if is_aligned:  # its order is the genome's, so a part that differs is a region and not another kit
             self._aligned.add(chunk.lane)

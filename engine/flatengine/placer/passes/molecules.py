@@ -54,14 +54,14 @@ def _outer_ends(candidates: Candidates) -> pl.DataFrame:
 
 
 def _molecule_keys(evidence: Evidence, prior: Prior) -> pl.DataFrame:
-    """`pair place` for each pair that has a candidate, where `place` is a hash of the outer ends. A multiread gets the
+    """`pair locus` for each pair that has a candidate, where `locus` is a hash of the outer ends. A multiread gets the
     smallest among its leading loci, so that its copies get the same one however their ties are broken."""
     offsets, hashes = evidence.candidates.offsets, _outer_ends(evidence.candidates).hash_rows()
     posteriors = row_softmax(log_weights(evidence, prior), offsets)
-    keys = pl.DataFrame({"pair": row_ids(offsets), "place": (hashes // 2).cast(pl.Int64), "posterior": posteriors})
-    keys = keys.group_by("pair", "place").sum()
+    keys = pl.DataFrame({"pair": row_ids(offsets), "locus": (hashes // 2).cast(pl.Int64), "posterior": posteriors})
+    keys = keys.group_by("pair", "locus").sum()
     leading = keys.filter(pl.col("posterior") * _MAX_TIE_ODDS >= pl.max("posterior").over("pair"))
-    return leading.group_by("pair").agg(pl.min("place"))
+    return leading.group_by("pair").agg(pl.min("locus"))
 
 
 def _append(path: Path, rows: pl.DataFrame) -> None:
@@ -91,19 +91,19 @@ def find_molecules(store: Store, chunks: Sequence[Chunk], prior: Prior, workers:
     def locate(chunk: Chunk) -> pl.DataFrame:
         rows, extras = _molecule_keys(store.evidence(chunk), prior), store.extras(chunk)
         umis = extras.umis.as_strings().replace("", None).gather(rows["pair"]) if extras else pl.lit(None, pl.String)
-        return rows.select(pl.lit(chunk.first_pair, pl.Int64).alias("chunk"), "pair", "place", umi=umis)
+        return rows.select(pl.lit(chunk.first_pair, pl.Int64).alias("chunk"), "pair", "locus", umi=umis)
 
     with writing(store.folder), TemporaryDirectory(dir=store.folder) as name:
         folder = Path(name)
 
         def split(rows: pl.DataFrame) -> None:
-            for (part,), own in rows.group_by(pl.col("place") % parts):
+            for (part,), own in rows.group_by(pl.col("locus") % parts):
                 _append(folder / f"part {part}", own)
 
         yield from visit_chunks(_STAGE, chunks, workers, locate, split)
         for part in range(parts):
             yield Progress(_STAGE, part / parts)
-            rows = _read_back(folder / f"part {part}", chunk=pl.Int64, pair=pl.Int64, place=pl.Int64, umi=pl.String)
+            rows = _read_back(folder / f"part {part}", chunk=pl.Int64, pair=pl.Int64, locus=pl.Int64, umi=pl.String)
             for (first_pair,), own in _count_part(rows, totals).group_by("chunk"):
                 _append(folder / f"chunk {first_pair}", own.drop("chunk"))
         for chunk in chunks:

@@ -25,7 +25,7 @@ from flatengine.junctions.classes import classify
 from flatengine.placer.evidence.columns import Reads
 from flatengine.placer.evidence.records import BOUNDED, READ_THROUGH
 from flatengine.placer.evidence.store import Chunk, Store, visit_chunks
-from flatengine.placer.inference.junction_probability import JunctionEvidence, Support, find_support
+from flatengine.placer.inference.junction_probability import JunctionEvidence, JunctionSupport, find_support
 from flatengine.placer.inference.posterior import FATES, choose, log_weights
 from flatengine.placer.models.splice_sites import site_bases
 from flatengine.placer.passes.lanes import strandedness_of
@@ -141,7 +141,7 @@ class Reporter:
     def _chunks(self, sample: int) -> list[Chunk]:
         return [chunk for chunk in self._searched.chunks if chunk.sample == sample]
 
-    def _support(self, chunk: Chunk) -> Support:
+    def _support(self, chunk: Chunk) -> JunctionSupport:
         evidence = self._store.evidence(chunk)
         posteriors = row_softmax(log_weights(evidence, self._settings.prior), evidence.candidates.offsets)
         return find_support(evidence, posteriors)

@@ -18,18 +18,18 @@ from flatengine.introns.lengths import DEFAULT_PRIOR, IntronLengths
 from flatengine.placer.evidence.columns import Candidates, Evidence, Reads, Seeds
 from flatengine.placer.evidence.records import MAX_INTRON, Records
 from flatengine.placer.evidence.store import Chunk, Store, visit_chunks
-from flatengine.placer.inference.junction_probability import JunctionEvidence, Support, find_support
-from flatengine.placer.intake.deliveries import LaneBatch
+from flatengine.placer.inference.junction_probability import JunctionEvidence, JunctionSupport, find_support
+from flatengine.placer.intake.batches import LaneBatch
 from flatengine.placer.intake.trimming import seeks_usual_adapters
 from flatengine.placer.models.learning import learn_sample, trial_reads, unplaced_in_common
 from flatengine.placer.models.scoring import GenomeModel, SampleModel, scoring_tables
 from flatengine.placer.models.splice_sites import SpliceSites, fit_splice_sites
-from flatengine.placer.models.strandedness import KIT_SHARES, ExonStrands, Tally
+from flatengine.placer.models.strandedness import KIT_SENSE_SHARES, ExonStrands, StrandTally
 from flatengine.placer.passes.lanes import Lanes
 from flatengine.placer.passes.survey import LayoutReads, Survey
 from flatengine.placer.priors.catalogue import Catalogue, KeySet, block_keys, introns_of, junction_keys
-from flatengine.placer.priors.estimation import weighed_by_likelihood
-from flatengine.placer.priors.frequencies import count_junctions, set_shares
+from flatengine.placer.priors.estimation import evidence_without_priors
+from flatengine.placer.priors.junction_frequency import count_junctions, set_usage
 from flatengine.placer.search.blocks import cut_into_blocks
 from flatengine.placer.search.candidates import find_candidates
 from flatengine.placer.search.loci import split_chained_loci
@@ -57,7 +57,7 @@ class Searched:
 
 class _SurveyedBatch(NamedTuple):
     batch: LaneBatch
-    chunks: list[tuple[Chunk, Tally, IntArray]]  # each with its votes on strandedness, and its junctions' keys
+    chunks: list[tuple[Chunk, StrandTally, IntArray]]  # each with its votes on strandedness, and its junctions' keys
     layout_reads: LayoutReads
 
 
@@ -66,7 +66,7 @@ class _Weighed(NamedTuple):
 
     evidence: Evidence
     posteriors: FloatArray
-    support: Support
+    support: JunctionSupport
 
 
 class SearchPasses:
@@ -131,7 +131,7 @@ class SearchPasses:
     def _survey(self, batches: Iterator[LaneBatch]) -> Job[IntArray]:
         """The first search, which knows only the annotation's junctions. Returns the keys of those it takes."""
         known = self._catalogue(_NO_KEYS, self._annotated)
-        set_shares(known.sites)
+        set_usage(known.sites)
         survey = Survey(
             genome=self._genome,
             scoring=scoring_tables(self._model, SampleModel(), survey=True),
@@ -168,7 +168,7 @@ class SearchPasses:
         sums = JunctionEvidence(catalogue)
 
         def weigh(chunk: Chunk) -> _Weighed:
-            evidence, posteriors = weighed_by_likelihood(self._scratch.load(chunk, Candidates), catalogue.sites)
+            evidence, posteriors = evidence_without_priors(self._scratch.load(chunk, Candidates), catalogue.sites)
             return _Weighed(evidence, posteriors, find_support(evidence, posteriors))
 
         def count(weighed: _Weighed) -> None:
@@ -186,7 +186,7 @@ class SearchPasses:
         self._model = replace(self._model, sites=sites, introns=self._introns or fit_intron_lengths(lengths))
         self._default_scoring = scoring_tables(self._model, SampleModel())
         catalogue.score(self._genome, self._default_scoring)
-        set_shares(catalogue.sites)
+        set_usage(catalogue.sites)
         return catalogue, lengths
 
     def _learn_sample(self, catalogue: Catalogue, sample: int) -> tuple[SampleModel, str]:
@@ -218,5 +218,5 @@ class SearchPasses:
     def _scoring(self, model: SampleModel, strand: int) -> Records:
         """The trial's own share of sense pairs is used if it agrees with the chunk's strand; else a kit's."""
         return scoring_tables(
-            self._model, model if model.strand == strand else replace(model, sense_share=KIT_SHARES[strand])
+            self._model, model if model.strand == strand else replace(model, sense_share=KIT_SENSE_SHARES[strand])
         )

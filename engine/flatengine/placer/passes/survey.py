@@ -13,9 +13,9 @@ from flatengine.kits.layout import Layout
 from flatengine.placer.evidence.columns import Candidates, Extras, Reads, Seeds, Uncut
 from flatengine.placer.evidence.records import READ_THROUGH, Records
 from flatengine.placer.evidence.store import Chunk, Store
-from flatengine.placer.intake.deliveries import LaneBatch
+from flatengine.placer.intake.batches import LaneBatch
 from flatengine.placer.intake.trimming import is_usual, trim
-from flatengine.placer.models.strandedness import ExonStrands, Tally, Votes
+from flatengine.placer.models.strandedness import ExonStrands, StrandTally, StrandVotes
 from flatengine.placer.search.candidates import find_candidates
 from flatengine.placer.search.seeds import find_seeds
 from flatengine.placer.search.splicing import Sites
@@ -59,7 +59,7 @@ class _Part:
 class Surveyed:
     chunk: Chunk
     candidates: Candidates
-    strands: Tally  # its pairs' votes on the library's strandedness
+    strands: StrandTally  # its pairs' votes on the library's strandedness
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Survey:
     def _searched(self, part: _Part, may_split: bool = True) -> Iterator[Surveyed]:
         """A chunk has one strandedness, so a part is split where that changes, unless another aligner sorted it."""
         candidates = find_candidates(self.genome, self.scoring, self.sites, part.reads, part.seeds)
-        votes = Votes.of(candidates, self.exons)
+        votes = StrandVotes.of(candidates, self.exons)
         if may_split and not len(part.reads.origins) and len(changes := votes.changes()):
             for piece in part.split([0, *changes.tolist()]):
                 yield from self._searched(piece, may_split=False)

@@ -14,8 +14,8 @@ from flatengine.core.partial_sums import PartialSums
 from flatengine.genome.index import Genome
 from flatengine.placer.evidence.columns import Blocks
 from flatengine.placer.evidence.records import MAX_INTRON, MIN_INTRON, SITE, Records
-from flatengine.placer.priors.frequencies import add_annotated
-from flatengine.placer.search.mates import Text
+from flatengine.placer.priors.junction_frequency import add_annotated
+from flatengine.placer.search.packed_reads import Text
 from flatengine.placer.search.splicing import Sites, length_slot, site_score
 
 _LENGTH_BITS = 21  # the low bits of a key, which hold MAX_INTRON

@@ -30,14 +30,14 @@ from flatengine.placer.priors.expression import (
     TranscriptionUnits,
     coverage_weights,
 )
-from flatengine.placer.priors.frequencies import count_junctions, update_leave_one_out
+from flatengine.placer.priors.junction_frequency import count_junctions, update_leave_one_out
 from flatengine.placer.search.blocks import cut_into_blocks
 from flatengine.placer.search.splicing import Sites
 
 _WEIGHING = Progress("Weighing multireads")
 
 
-def weighed_by_likelihood(candidates: Candidates, sites: Sites) -> tuple[Evidence, FloatArray]:
+def evidence_without_priors(candidates: Candidates, sites: Sites) -> tuple[Evidence, FloatArray]:
     """The evidence with flat priors, and each candidate's posterior under model 1."""
     flat = np.zeros(len(candidates.records), np.float32)
     posteriors = row_softmax(log_likelihoods(candidates.records), candidates.offsets)
@@ -95,7 +95,7 @@ class Estimation:
 
     def _set_ambiguous_aside(self, chunk: Chunk) -> tuple[Evidence, FloatArray, FloatArray]:
         """Returns all the chunk's evidence and posteriors, and a weight of 1 for each pair's only candidate."""
-        evidence, posteriors = weighed_by_likelihood(self._store.load(chunk, Candidates), self._sites)
+        evidence, posteriors = evidence_without_priors(self._store.load(chunk, Candidates), self._sites)
         self._store.save(chunk, evidence.blocks)
         counts = np.diff(evidence.candidates.offsets)
         ambiguous = evidence.take(np.flatnonzero(counts > 1))

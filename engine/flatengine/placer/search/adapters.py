@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from flatengine.core.kernels import inlined, subkernel
 from flatengine.kits.catalogue import USUAL_ADAPTERS
-from flatengine.libprep.tails import TAIL_ERROR
-from flatengine.placer.search.mates import PackedRead, count_differences, read_word
+from flatengine.libprep.trim.tails import TAIL_MISMATCH_PENALTY
+from flatengine.placer.search.packed_reads import PackedRead, count_differences, read_word
 
 _ADAPTER_BASES = min(map(len, USUAL_ADAPTERS))
 _MIN_ADAPTER_BASES = 6  # at the end of a read that has no mate to confirm them. A guess.
@@ -17,7 +17,7 @@ _BASES_PER_ADAPTER_DIFFERENCE = 4  # after such an overlap, one base in so many 
 _TAIL_BASES = (0, 2)  # A, and the G that a two-colour sequencer calls for no signal
 _MIN_TAIL = 20  # bases; the alignment soft-clips a shorter tail by itself. A guess.
 _TAIL_DIVISOR = 3  # a tail is cut only if it is also 1 / this of its read. A guess.
-_TAIL_X_DROP = 2 * TAIL_ERROR  # the fall in a tail's score at which no longer tail is sought. A guess.
+_TAIL_X_DROP = 2 * TAIL_MISMATCH_PENALTY  # the fall in a tail's score at which no longer tail is sought. A guess.
 
 
 def _word(sequence: str) -> np.uint64:
@@ -71,7 +71,7 @@ def length_before_tail(bases: NDArray[np.uint8]) -> int:
         score = best = 0
         start = len(bases)
         for offset in range(len(bases) - 1, -1, -1):
-            score += 1 if bases[offset] == base else -TAIL_ERROR
+            score += 1 if bases[offset] == base else -TAIL_MISMATCH_PENALTY
             if score > best:
                 best, start = score, offset
             elif score < best - _TAIL_X_DROP:

@@ -8,7 +8,7 @@ from flatengine.core.arrays import IntArray
 from flatengine.core.kernels import inlined, int64, subkernel
 from flatengine.placer.evidence.records import MATCH_LOG_ODDS, MIN_INTRON, field
 from flatengine.placer.search.extension import extend
-from flatengine.placer.search.mates import PackedRead, Text, count_differences, read_word, text_word
+from flatengine.placer.search.packed_reads import PackedRead, Text, count_differences, read_word, text_word
 from flatengine.placer.search.paths import MAX_BLOCKS, MAX_NODES, WITHIN_LOCUS_MARGIN, Node, SeedList, Tree
 from flatengine.placer.search.splicing import SearchContext
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from flatengine.core.kernels import inlined, int64, subkernel
 from flatengine.placer.evidence.records import MATCH_LOG_ODDS, MAX_INTRON, MIN_INTRON, Scoring
-from flatengine.placer.search.mates import (
+from flatengine.placer.search.packed_reads import (
     PackedRead,
     Text,
     is_homopolymer,

@@ -30,7 +30,7 @@ from flatengine.placer.evidence.records import (
 )
 from flatengine.placer.search.alignments import MAX_OPERATIONS, Mate, next_intron
 from flatengine.placer.search.gaps import Pairing
-from flatengine.placer.search.mates import Text, is_tandem_repeat, pack_read
+from flatengine.placer.search.packed_reads import Text, is_tandem_repeat, pack_read
 from flatengine.placer.search.pairing import MAX_CANDIDATES, Pair, locus_of, pair_mates
 from flatengine.placer.search.splicing import SearchContext, Sites, length_slot, site_score
 

@@ -5,7 +5,7 @@ import numpy as np
 from flatengine.core.kernels import inlined, int64, subkernel
 from flatengine.placer.evidence.records import MATCH_LOG_ODDS, Site
 from flatengine.placer.search.branches import branch, clip_cost
-from flatengine.placer.search.mates import PackedRead, next_mismatch, quality_at
+from flatengine.placer.search.packed_reads import PackedRead, next_mismatch, quality_at
 from flatengine.placer.search.paths import (
     BRANCH,
     DONE,

@@ -4,10 +4,10 @@ import numpy as np
 
 from flatengine.core.arrays import IntArray
 from flatengine.core.kernels import inlined, subkernel
-from flatengine.placer.evidence.records import MATCH_LOG_ODDS, MAX_INTRON, MAX_LENGTH, Scoring, field
+from flatengine.placer.evidence.records import MATCH_LOG_ODDS, MAX_INTRON, MAX_MATE_LENGTH, Scoring, field
 from flatengine.placer.search.alignments import MATE_MARGIN, Mate, align_seeds
 from flatengine.placer.search.gaps import Pairing, Routes, score_gap
-from flatengine.placer.search.mates import Text, read_word
+from flatengine.placer.search.packed_reads import Text, read_word
 from flatengine.placer.search.paths import WITHIN_LOCUS_MARGIN
 from flatengine.placer.search.scanning import next_match
 from flatengine.placer.search.splicing import MAX_REACH_IN_REPEAT, SearchContext, Sites
@@ -78,7 +78,7 @@ def _pair_concordantly(scoring: Scoring, sites: Sites, pair: Pair) -> None:
     first, second = pair.mates[0], pair.mates[1]
     _clear_pairings(pair)
     reach = MAX_INTRON if first.alignment_count * second.alignment_count <= _MANY_COMBINATIONS else MAX_REACH_IN_REPEAT
-    reach = min(reach, _MAX_FRAGMENT_INTRONS * scoring.longest_intron + 2 * MAX_LENGTH)
+    reach = min(reach, _MAX_FRAGMENT_INTRONS * scoring.longest_intron + 2 * MAX_MATE_LENGTH)
     scored = 0
     for number in range(first.alignment_count):
         pair.full |= scored > _MAX_SCORED_PAIRINGS

@@ -7,7 +7,7 @@ import numpy as np
 
 from flatengine.core.kernels import inlined, leading_zeros, subkernel
 from flatengine.genome.lookup import reversed_word
-from flatengine.placer.search.mates import LOW_BITS, Text, text_word
+from flatengine.placer.search.packed_reads import LOW_BITS, Text, text_word
 
 _FILTER_BASES = 8  # of a pattern, which are compared at all positions; the rest only where these match
 _FILTER_WORDS = 32

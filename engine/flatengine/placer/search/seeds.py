@@ -13,7 +13,7 @@ from flatengine.placer.evidence.columns import Reads, Seeds
 from flatengine.placer.evidence.records import (
     BOUNDED,
     IN_REPEAT,
-    MAX_LENGTH,
+    MAX_MATE_LENGTH,
     READ_THROUGH,
     SEED,
     TOO_SHORT,
@@ -23,7 +23,7 @@ from flatengine.placer.evidence.records import (
     field,
 )
 from flatengine.placer.search.adapters import length_before_adapter, length_before_tail
-from flatengine.placer.search.mates import PackedRead, is_homopolymer, pack_read, read_word, unknown_word
+from flatengine.placer.search.packed_reads import PackedRead, is_homopolymer, pack_read, read_word, unknown_word
 
 MAX_SEEDS = 640  # of one read. A guess: room for the hits of two windows in a repeat of MAX_LOCI copies.
 _MIN_READ_LENGTH = 20  # bases; a shorter read is not seeded. A guess.
@@ -52,7 +52,7 @@ class _Query:
 
 class _Scratch:
     reads: list[PackedRead] = field(PackedRead, 2)  # the mates
-    queries: list[_Query] = field(_Query, 2 * MAX_LENGTH)
+    queries: list[_Query] = field(_Query, 2 * MAX_MATE_LENGTH)
     query_count: int = field("i8")
     seeds: list[Seed] = field(Seed, MAX_SEEDS)
     seed_count: int = field("i8")

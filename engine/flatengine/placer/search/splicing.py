@@ -13,12 +13,12 @@ from flatengine.placer.evidence.records import (
     DONOR_BASES,
     DONOR_LEAD,
     EXACT_LENGTHS,
-    LENGTH_SLOTS,
     LENGTH_STEP,
+    LENGTH_TABLE_SIZE,
     Records,
     Scoring,
 )
-from flatengine.placer.search.mates import Text, text_word
+from flatengine.placer.search.packed_reads import Text, text_word
 
 # Bases; the longest new intron or mate gap in a repeat, whose copies would otherwise all join each other. A guess.
 MAX_REACH_IN_REPEAT = 5_000
@@ -69,7 +69,7 @@ def find_junction(sites: Sites, start: int, end: int) -> int:
 @inlined
 def length_slot(length: int) -> int:
     """Its slot in a table by length."""
-    return min(length, EXACT_LENGTHS + max(length - EXACT_LENGTHS, 0) // LENGTH_STEP, LENGTH_SLOTS - 1)
+    return min(length, EXACT_LENGTHS + max(length - EXACT_LENGTHS, 0) // LENGTH_STEP, LENGTH_TABLE_SIZE - 1)
 
 
 @inlined

@@ -17,7 +17,7 @@ from flatengine.genome.contigs import Contigs
 from flatengine.genome.index import Genome
 from flatengine.placer.evidence.columns import Extras
 from flatengine.placer.evidence.store import Chunk
-from flatengine.placer.inference.posterior import CONFIDENT
+from flatengine.placer.inference.posterior import MIN_RESOLVED_POSTERIOR
 from flatengine.placer.stored.mates import PlacedMates, WholeReads, placed_mates
 from flatengine.placer.stored.references import aligned_bases
 from flatengine.placer.stored.rows import Placed
@@ -75,7 +75,7 @@ class SampleBam:
             for name in ("strand", "insert_size")
         )
         loci = choice.loci.repeat(reads.mates)
-        hits = np.where(choice.probabilities.repeat(reads.mates) >= CONFIDENT, 1, np.minimum(loci, 255))
+        hits = np.where(choice.probabilities.repeat(reads.mates) >= MIN_RESOLVED_POSTERIOR, 1, np.minimum(loci, 255))
         tags = (
             Tag("NH", hits.astype(np.uint8), mapped),
             *self._difference_tags(mates),

@@ -9,7 +9,7 @@ from flatengine.bam.format import DELETION, SKIP, SOFT_CLIP
 from flatengine.core.arrays import ByteArray, FloatArray, IntArray
 from flatengine.core.ragged import Ragged, row_ids
 from flatengine.placer.evidence.columns import Candidates, Extras, Reads, Uncut
-from flatengine.placer.inference.posterior import Choice
+from flatengine.placer.inference.posterior import PlacementChoice
 from flatengine.placer.stored.references import AlignedMates
 from flatengine.placer.stored.rows import Placed
 
@@ -59,7 +59,7 @@ def _with_adapters(cigars: Ragged, read_lengths: IntArray, reverse: NDArray[np.b
     return _with_clips(cigars, read_lengths - np.diff(covered[cigars.offsets]), reverse)
 
 
-def _mate_probabilities(candidates: Candidates, choice: Choice, mates: int) -> FloatArray:
+def _mate_probabilities(candidates: Candidates, choice: PlacementChoice, mates: int) -> FloatArray:
     """The sum of the posteriors of the candidates that put a mate at its chosen locus. One mate may be sure of its
     locus though the other is not."""
     pairs, loci = row_ids(candidates.offsets), candidates.records["loci"]

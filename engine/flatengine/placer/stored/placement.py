@@ -22,7 +22,7 @@ from flatengine.genome.locus import Locus
 from flatengine.introns.lengths import IntronLengths
 from flatengine.placer.evidence.columns import Evidence
 from flatengine.placer.evidence.store import Chunk, visit_chunks
-from flatengine.placer.inference.posterior import Choice
+from flatengine.placer.inference.posterior import PlacementChoice
 from flatengine.placer.stored import schema
 from flatengine.placer.stored.alignments import alignment_rows
 from flatengine.placer.stored.bam_records import SampleBam
@@ -262,7 +262,10 @@ class StoredPlacement:
         return self._with_moved(blocks, chosen_blocks, wanted), self._with_moved(introns, chosen_introns, wanted)
 
     def _with_moved(
-        self, stored: pl.DataFrame, chosen: Callable[[Evidence, Choice, IntArray], pl.DataFrame], wanted: pl.Expr
+        self,
+        stored: pl.DataFrame,
+        chosen: Callable[[Evidence, PlacementChoice, IntArray], pl.DataFrame],
+        wanted: pl.Expr,
     ) -> pl.DataFrame:
         """The `wanted` rows of a position index, where those of the pairs that the verdicts move are `chosen` anew."""
         if revision := self._review.revision:

@@ -8,7 +8,7 @@ import polars as pl
 from flatengine.core.arrays import IntArray
 from flatengine.core.ragged import value_indices
 from flatengine.placer.evidence.columns import Evidence
-from flatengine.placer.inference.posterior import Choice
+from flatengine.placer.inference.posterior import PlacementChoice
 
 
 @dataclass(frozen=True)
@@ -18,21 +18,21 @@ class Region:
     junctions: pl.DataFrame  # start end reads
 
 
-def chosen_block_indices(evidence: Evidence, choice: Choice) -> tuple[IntArray, IntArray]:
+def chosen_block_indices(evidence: Evidence, choice: PlacementChoice) -> tuple[IntArray, IntArray]:
     """The indices of the chosen candidates' blocks, and the row of each one's pair."""
     placed = np.flatnonzero(choice.chosen >= 0)
     blocks = value_indices(evidence.blocks.offsets, choice.chosen[placed])
     return blocks.values, placed.repeat(blocks.lengths)
 
 
-def chosen_blocks(evidence: Evidence, choice: Choice, pair_ids: IntArray) -> pl.DataFrame:
+def chosen_blocks(evidence: Evidence, choice: PlacementChoice, pair_ids: IntArray) -> pl.DataFrame:
     """`start end id` of each block of the chosen candidates: its range on the axis, and its pair."""
     indices, rows = chosen_block_indices(evidence, choice)
     blocks = evidence.blocks.records
     return pl.DataFrame({"start": blocks["start"][indices], "end": blocks["end"][indices], "id": pair_ids[rows]})
 
 
-def chosen_introns(evidence: Evidence, choice: Choice, pair_ids: IntArray) -> pl.DataFrame:
+def chosen_introns(evidence: Evidence, choice: PlacementChoice, pair_ids: IntArray) -> pl.DataFrame:
     """The same for their introns, with the first `mate` (0 or 1) that has each, and that mate's shorter `overhang`."""
     indices, rows = chosen_block_indices(evidence, choice)
     blocks = evidence.blocks.records

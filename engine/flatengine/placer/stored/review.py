@@ -18,7 +18,7 @@ from flatengine.core.ragged import row_ids
 from flatengine.genome.coordinates import positions_of
 from flatengine.placer.evidence.columns import Evidence
 from flatengine.placer.inference.clipping import clipped
-from flatengine.placer.inference.posterior import Choice, choose, log_weights, uses_junction
+from flatengine.placer.inference.posterior import PlacementChoice, choose, log_weights, uses_junction
 from flatengine.placer.settings import Prior
 from flatengine.placer.stored import schema
 from flatengine.placer.stored.folder import RunFolder
@@ -51,7 +51,7 @@ class VerdictApplier:
         evidence, offsets = pairs.evidence, pairs.evidence.candidates.offsets
         picked, ruled_out = self._picked(offsets, pairs.ids)
 
-        def choice_among(evidence: Evidence) -> Choice:
+        def choice_among(evidence: Evidence) -> PlacementChoice:
             weights = np.where(ruled_out, -np.inf, log_weights(evidence, self.prior))
             return choose(evidence, np.where(picked, 0, weights), self.improbable)
 

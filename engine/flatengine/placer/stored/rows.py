@@ -11,7 +11,7 @@ from flatengine.core.ragged import Ragged, row_ids, row_softmax
 from flatengine.genome.contigs import Contigs
 from flatengine.genome.coordinates import ranges_of
 from flatengine.placer.evidence.columns import Candidates, Evidence, fragment_ranges
-from flatengine.placer.inference.posterior import FATES, Choice, log_weights
+from flatengine.placer.inference.posterior import FATES, PlacementChoice, log_weights
 from flatengine.placer.settings import Prior
 
 
@@ -19,7 +19,7 @@ class Placed(NamedTuple):
     """Some pairs' evidence, and the choice that was made from it."""
 
     evidence: Evidence
-    choice: Choice
+    choice: PlacementChoice
 
 
 def _cigar_texts(cigars: Ragged) -> pl.Series:

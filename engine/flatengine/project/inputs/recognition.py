@@ -13,8 +13,8 @@ from flatengine.annotation.reading import annotation_format
 from flatengine.core.bases import decode
 from flatengine.core.errors import FileError
 from flatengine.junctions.lists import junction_format
-from flatengine.reads.collapsed import count_dialects
 from flatengine.reads.detection import MAX_FASTA_READ_LENGTH, Format, first_records, reads_format, top_text
+from flatengine.reads.records.collapsed import count_dialects
 from flatengine.samples.sheet import is_sample_sheet
 
 _LONGEST_SMALL_RNA = 45

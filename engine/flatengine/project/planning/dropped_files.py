@@ -108,7 +108,7 @@ def change_role(inputs: Inputs, item: Input, role: Role) -> None:
 
 def take_in_flowgram(project: Project, text: str) -> Input:
     """Keep a pasted flowgram as a file in the project."""
-    from flatengine.reads.formats import open_flows
+    from flatengine.reads.flowgrams.opening import open_flows
 
     project.check_writable()
     path = project.runs.folder / f"Pasted flowgram {len(list(project.runs.folder.glob('Pasted *'))) + 1}.txt"

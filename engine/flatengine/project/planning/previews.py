@@ -74,8 +74,8 @@ def _lane(path: Path, plan: Plan) -> Lane:
 
 def _rna_seq(path: Path, plan: Plan, workers: Workers) -> Job[Preview]:
     """Mates are read together, which shows at once if they do not belong together."""
-    from flatengine.reads.late_mates import LateMatesError
-    from flatengine.reads.pairs import open_reads
+    from flatengine.reads.fragments.late_mates import LateMatesError
+    from flatengine.reads.fragments.opening import open_reads
 
     yield Progress(f"Looking at {path.name}")
     lane = _lane(path, plan)

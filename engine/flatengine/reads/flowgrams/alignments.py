@@ -16,12 +16,12 @@ from flatengine.bam.tags import Tags
 from flatengine.core.arrays import IntArray
 from flatengine.core.errors import FileError
 from flatengine.core.ragged import Ragged
-from flatengine.reads.collapsed import Counts
 from flatengine.reads.flow_space import repeat_order, to_flows
 from flatengine.reads.flowgrams.ion import ion_flows
 from flatengine.reads.flowgrams.ultima import ultima_flows
 from flatengine.reads.flows import CALL_ORDER, CALLS_RUN, MAX_FLOWS, FlowEvidence, FlowReads, FlowRun
-from flatengine.reads.read_groups import group_numbers, read_groups_of
+from flatengine.reads.records.collapsed import Counts
+from flatengine.reads.records.read_groups import group_numbers, read_groups_of
 from flatengine.reads.records.repeats import SeenReads, are_later_records, may_recur, read_keys, shows_repeats
 from flatengine.reads.records.tags import umis_and_carried
 from flatengine.reads.records.umis import NamedUmis, find_named_umis

@@ -10,10 +10,10 @@ import numpy as np
 from flatengine.core.bases import CODES
 from flatengine.core.ragged import Ragged
 from flatengine.core.read_names import Names
-from flatengine.reads.collapsed import Counts
 from flatengine.reads.detection import Format
 from flatengine.reads.flow_space import to_flows
 from flatengine.reads.flows import CALL_ORDER, CALLS_RUN, FlowReads
+from flatengine.reads.records.collapsed import Counts
 from flatengine.reads.records.fasta import read_fasta_records
 from flatengine.reads.records.fastq import first_chunk, guess_offset, read_lines, single_batch
 from flatengine.reads.records.umis import find_named_umis

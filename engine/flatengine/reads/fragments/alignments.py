@@ -28,7 +28,7 @@ from flatengine.core.read_names import Hashes, Names
 from flatengine.reads.batch import ASSUMED_QUALITY, BATCH_SIZE, MAX_QUALITY, ORPHANS_NOTE, Origins, ReadBatch
 from flatengine.reads.fragments.mates import match_mates
 from flatengine.reads.fragments.spool import Spool, part_bounds, scratch_file
-from flatengine.reads.read_groups import group_numbers, read_groups_of
+from flatengine.reads.records.read_groups import group_numbers, read_groups_of
 from flatengine.reads.records.repeats import are_later_records, may_recur, read_keys, shows_repeats
 from flatengine.reads.records.tags import first_given, lack_qualities, umis_and_carried
 from flatengine.reads.records.umis import NamedUmis, find_named_umis

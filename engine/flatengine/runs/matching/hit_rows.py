@@ -24,7 +24,7 @@ def best_first(hits: pl.LazyFrame) -> pl.LazyFrame:
 @dataclass(frozen=True, eq=False)
 class HitRows:
     run: StoredMatch
-    marks: Verdicts = field(default_factory=Verdicts)
+    verdicts: Verdicts = field(default_factory=Verdicts)
     library: str | None = None
     condition: pl.Expr | None = None  # on the columns of the table, a row at a time
     shown: pl.LazyFrame | None = None  # only these rows of the table, which are in memory
@@ -33,8 +33,8 @@ class HitRows:
         return rows.filter(library=self.library) if self.library else rows
 
     def table_of(self, batch: int) -> pl.LazyFrame:
-        """Every hit, with its marks."""
-        rows = self.marks.apply(HITS, self._of_library(self.run.batch_hits(batch)))
+        """Every hit, with its verdicts."""
+        rows = self.verdicts.apply(HITS, self._of_library(self.run.batch_hits(batch)))
         if self.shown is not None:
             last = rows.select(pl.max("read_id").fill_null(0)).collect().item()
             own = self.shown.filter(pl.col("read_id").is_between(batch, last))
@@ -43,7 +43,7 @@ class HitRows:
 
     def counted_of(self, batch: int) -> pl.LazyFrame:
         """The hits that stand, with the probabilities of the rejected ones shared among them."""
-        rows = self.marks.counted(HITS, self._of_library(self.run.batch_hits(batch)))
+        rows = self.verdicts.counted(HITS, self._of_library(self.run.batch_hits(batch)))
         if self.condition is None and self.shown is None:
             return rows
         return rows.join(self.table_of(batch), _KEYS, "semi", maintain_order="left")

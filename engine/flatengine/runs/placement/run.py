@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Literal, Self, cast
 
 import polars as pl
 
-from flatengine.core.errors import FlatError
+from flatengine.core.jobs import Workers, finish
 from flatengine.core.words import counted
 from flatengine.figures.description import Figure
 from flatengine.figures.junction_summary import summary_figure
 from flatengine.figures.placement_models import insert_figure, intron_figure
+from flatengine.genome.index import Genome
 from flatengine.genome.locus import Locus
 from flatengine.placer import summary_text
 from flatengine.placer.settings import PlaceSettings
@@ -22,6 +24,7 @@ from flatengine.runs.methods import UMI_PAPER
 from flatengine.runs.placement.confirmations import with_confirmation
 from flatengine.runs.placement.methods import PAPER, place_methods
 from flatengine.runs.provenance import Provenance
+from flatengine.runs.references import genome_of
 from flatengine.runs.run import FATE_COUNTS, Nouns, Run
 from flatengine.samples.table import Sample
 from flatengine.tables.batches import one_by_one
@@ -88,8 +91,6 @@ class PlaceRun(Run):
             Where both mates lie; each term of the log-likelihood and of the priors, in nats; and the posterior
             probability under models 1, 2 and 3 of Lou et al. 2011, under `both` priors, and under the run's own.
         """
-        if not 0 <= pair_id < (pairs := self.unreviewed_fates()["reads"].sum()):
-            raise FlatError(f"The run has no pair {pair_id}; its {pairs:,} pairs are numbered from 0.")
         return self.stored.candidates(pair_id)
 
     def scan_reads(self, sample: str | None = None) -> pl.LazyFrame:
@@ -117,6 +118,13 @@ class PlaceRun(Run):
             for each in self.summary.samples
         ]
         return pl.DataFrame(rows, schema_overrides=dict.fromkeys(("insert_size", "insert_deviation"), pl.Float64))
+
+    def models(self) -> dict[str, pl.DataFrame]:
+        """The fitted models as tables, by name: read errors, splice sites, and the depths that model 3 rests on.
+
+        `run.json` in the run's `folder` explains each column. A run of FlatGUI 0.1.0 did not keep them.
+        """
+        return self.stored.fitted_tables()
 
     def fates(self) -> pl.DataFrame:
         """`sample`, `fate` and `reads`, which counts pairs. Each has exactly one fate, so they add up to the input."""
@@ -204,4 +212,9 @@ class PlaceRun(Run):
         return self.stored.counts(cast(Literal["gene", "junction"], unit))
 
     def _alignments(self, locus: Locus, sample: str | None) -> pl.DataFrame:
-        return self.stored.alignments(locus, sample)
+        return self.stored.alignments(locus, sample, self._genome() if self.stored.needs_genome else None)
+
+    def _genome(self) -> Genome:
+        """A run of an older format did not keep the genome's bases under its mismatches."""
+        with ThreadPoolExecutor(1) as executor:
+            return finish(genome_of(self, Workers(executor, 1)))

@@ -16,9 +16,9 @@ from flatengine.core.arrays import ByteArray, FloatArray, IntArray
 from flatengine.core.ragged import Ragged
 from flatengine.genome.lookup import Index
 from flatengine.kits.layout import Layout
-from flatengine.libprep.local_alignment import align_locally
-from flatengine.libprep.spelling import called_bases, insert_ranges, windows
-from flatengine.libprep.trimming import find_inserts
+from flatengine.libprep.from_alignments.local_alignment import align_locally
+from flatengine.libprep.trim.base_calls import called_bases, insert_ranges, windows
+from flatengine.libprep.trim.inserts import find_inserts
 from flatengine.reads.flows import FlowReads
 from flatengine.signals.costs import Costs
 
@@ -52,7 +52,7 @@ class SoftClips(NamedTuple):
 
 
 @dataclass(frozen=True)
-class AlignedReads:
+class AlignedSample:
     reads: FlowReads
     costs: Costs
     bases: Ragged  # of the whole reads, as codes

@@ -11,7 +11,7 @@ from flatengine.core.arrays import IntArray
 from flatengine.core.errors import FileError
 from flatengine.core.read_names import Hashes, Names
 from flatengine.reads.fragments.mates import MateNames
-from flatengine.reads.mate_names import Evidence, Top, evidence
+from flatengine.reads.mate_names import MateEvidence, Top, evidence
 from flatengine.reads.records.fastq import BASES, Lines
 
 _FIRST_READS = 200  # whose names are watched for. A guess.
@@ -25,7 +25,7 @@ class LateMatesError(FileError):
 
 
 class Finding(NamedTuple):
-    evidence: Evidence  # that some reads hold mates
+    evidence: MateEvidence  # that some reads hold mates
     first_part: int = 0  # where the file's first names come again: the number of records before that
 
 
@@ -69,14 +69,14 @@ class MateWatch:
     def look(self, lines: Lines) -> Finding:
         names = self._style.stems(lines).hashes()
         if self._has_marked_mates(lines, names) or _INTERLEAVED in (names[1:] == names[:-1]).tobytes():
-            return Finding(Evidence.FOR)
+            return Finding(MateEvidence.FOR)
         first_rows, rows = self._namesakes(lines, names)
         if not len(rows) or (self._top_mark and self._style.marks(lines)[rows[0]] == self._top_mark):
-            return Finding(Evidence.AGAINST)
+            return Finding(MateEvidence.AGAINST)
         texts = tuple(self._style.stems(self._first).take(first_rows).as_strings())
         found = evidence(_as_top(self._first.take(first_rows), texts), _as_top(lines.take(rows), texts))
-        if found == Evidence.NONE and not _are_serial(texts):
-            found = Evidence.FOR
+        if found == MateEvidence.NONE and not _are_serial(texts):
+            found = MateEvidence.FOR
         return Finding(found, lines.first + int(rows[0] - first_rows[0]))
 
     def watched(self, chunks: Iterable[Lines]) -> Iterator[Lines]:
@@ -84,9 +84,9 @@ class MateWatch:
         first_part = total = 0
         for lines in chunks:
             found, before = self.look(lines)
-            if found == Evidence.FOR:
+            if found == MateEvidence.FOR:
                 raise LateMatesError(lines.path, f"holds the mates of its earlier reads; {_ADVICE}")
-            if found == Evidence.NONE:
+            if found == MateEvidence.NONE:
                 first_part = first_part or before
             total += len(lines)
             yield lines

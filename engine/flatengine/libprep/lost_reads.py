@@ -7,8 +7,8 @@ import polars as pl
 from flatengine.core.arrays import FloatArray
 from flatengine.kits.catalogue import ADAPTERS3, ADAPTERS5
 
-MANY_LOST = 0.2  # the share of a library from which its lost reads are described; a good one loses less. A guess.
-SAMPLE_SIZE = 1_000  # lost reads that are looked at. A guess.
+MIN_LOST_SHARE = 0.2  # the share of a library from which its lost reads are described; a good one loses less. A guess.
+LOST_SAMPLE_SIZE = 1_000  # lost reads that are looked at. A guess.
 _MIN_READS = 20  # A guess.
 _MIN_SHARE = 0.1  # of the lost reads, that a finding must hold for. A guess.
 _KMER, _MAX_KMERS = 12, 150  # the bases of a k-mer or of an adapter's start, and the k-mers of one read. A guess.

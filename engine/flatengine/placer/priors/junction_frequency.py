@@ -152,7 +152,7 @@ def add_annotated(sites: Sites, annotated: IntArray) -> None:
     entries["depth"] += _ANNOTATION_PSEUDOCOUNT * np.bincount(site_of[ends], minlength=site_of[-1] + 1)[site_of]
 
 
-def set_shares(sites: Sites) -> None:
+def set_usage(sites: Sites) -> None:
     """Fill in what the search reads: `usage` is P(take), and `leave_one_out` the nats that it loses with k - 1."""
     entries = sites.entries[:-1]
     reads = entries["reads"]

@@ -17,14 +17,14 @@ from flatengine.genome.index import Genome
 from flatengine.genome.names import SEARCHED_AGAIN, contig_lengths, reconcile
 from flatengine.libprep.mixture import Mixture
 from flatengine.placer.evidence.columns import Extras, Reads
-from flatengine.placer.evidence.records import MAX_LENGTH
+from flatengine.placer.evidence.records import MAX_MATE_LENGTH
 from flatengine.placer.evidence.store import Chunk
 from flatengine.placer.intake.trimming import LaneLayouts
 from flatengine.placer.settings import PlaceSettings
 from flatengine.reads.batch import ReadBatch, ReadFile
-from flatengine.reads.late_mates import LateMatesError
-from flatengine.reads.pairs import open_reads
-from flatengine.reads.read_groups import holds_reads
+from flatengine.reads.fragments.late_mates import LateMatesError
+from flatengine.reads.fragments.opening import open_reads
+from flatengine.reads.records.read_groups import holds_reads
 from flatengine.samples.table import Lane
 
 # Pairs in a batch. A lane's layout and strandedness are judged batch by batch. A guess, which bounds memory.
@@ -79,10 +79,10 @@ def _without_empty_groups(settings: PlaceSettings) -> tuple[PlaceSettings, list[
 
 
 def _check_lengths(file: ReadFile, batch: ReadBatch) -> None:
-    if (lengths := batch.bases.lengths).max() > MAX_LENGTH:
+    if (lengths := batch.bases.lengths).max() > MAX_MATE_LENGTH:
         name = batch.names.row(int(lengths.argmax()) >> batch.paired).tobytes().decode()
         raise FileError(
-            file.path, f"read {name} has {lengths.max():,} bases, and placement takes at most {MAX_LENGTH:,}"
+            file.path, f"read {name} has {lengths.max():,} bases, and placement takes at most {MAX_MATE_LENGTH:,}"
         )
 
 
@@ -137,7 +137,7 @@ class LaneReader:
                 for batch in () if file.paired else file.batches(workers, CHUNK_PAIRS):
                     yield Progress("Looking for mates", (done + batch.fraction) / len(self._lanes))
 
-    def deliveries(self, genome: Genome, workers: Workers) -> Iterator[LaneBatch]:
+    def batches(self, genome: Genome, workers: Workers) -> Iterator[LaneBatch]:
         """Every lane in turn. Raises LateMatesError for second mates that `find_late_mates` has not found yet."""
         self.notes = list(self._opening_notes)
         contig_starts = [self._contig_starts(each.file, genome) for each in self._lanes]

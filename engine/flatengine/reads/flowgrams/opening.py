@@ -6,9 +6,9 @@ from flatengine.core.errors import FileError
 from flatengine.reads.detection import Format, reads_format
 from flatengine.reads.flowgrams.alignments import AlignmentFlows
 from flatengine.reads.flowgrams.base_calls import BaseCalls
+from flatengine.reads.flowgrams.sff import SffFile
 from flatengine.reads.flowgrams.text import FlowTable, PrintedFlowgrams, SffinfoText
 from flatengine.reads.flows import FlowFile
-from flatengine.reads.sff import SffFile
 from flatengine.reads.typed_order import typed_order
 
 

@@ -10,8 +10,8 @@ from flatengine.core.kernels import int64, subkernel
 
 MIN_TAIL = 6  # bases at an insert's end. From 4^-6: one read in 4,000 ends in six of a given base by chance.
 MIN_INNER_TAIL = 10  # bases in one run, after which anything may follow. Tailing kits prime on ten or more. A guess.
-TAIL_ERROR = 3  # the penalty for any other base within a tail, whose own bases score 1 each. A guess.
-_X_DROP = 3 * TAIL_ERROR  # the fall from the best score that ends the search. A guess.
+TAIL_MISMATCH_PENALTY = 3  # the penalty for any other base within a tail, whose own bases score 1 each. A guess.
+_X_DROP = 3 * TAIL_MISMATCH_PENALTY  # the fall from the best score that ends the search. A guess.
 
 
 @subkernel
@@ -30,7 +30,7 @@ def find_tail(values: NDArray[np.uint16], order: ByteArray, calls: ByteArray, ba
     start = -1
     for flow in range(last, first, -1):
         length = max(calls[values[flow]] - shared3 * (flow == last), 0)
-        score += length if order[flow] == base else -TAIL_ERROR * length
+        score += length if order[flow] == base else -TAIL_MISMATCH_PENALTY * length
         if score > best:
             best, start = score, flow
         elif score < best - _X_DROP:

@@ -14,12 +14,12 @@ from flatengine.core.ragged import Ragged
 from flatengine.core.read_names import Names, pair_names
 from flatengine.reads.batch import ASSUMED_QUALITY, BATCH_SIZE, ORPHANS_NOTE, ReadBatch
 from flatengine.reads.carried import NO_QUALITIES, Carried
-from flatengine.reads.collapsed import Counts
 from flatengine.reads.detection import Format, reads_format
+from flatengine.reads.fragments.late_mates import LateMatesError, MateWatch
 from flatengine.reads.fragments.mates import MateNames
 from flatengine.reads.fragments.spool import Spool, part_bounds, scratch_file
-from flatengine.reads.late_mates import LateMatesError, MateWatch
-from flatengine.reads.mate_names import Evidence
+from flatengine.reads.mate_names import MateEvidence
+from flatengine.reads.records.collapsed import Counts
 from flatengine.reads.records.fasta import read_fasta_lines
 from flatengine.reads.records.fastq import BASES, Lines, decoded, first_chunk, guess_offset, read_lines, single_batch
 from flatengine.reads.records.umis import find_named_umis
@@ -69,7 +69,7 @@ class FastqFile:
         self.paired = bool(mates) or self._style.holds_pairs(top)
         self._counts = Counts(path) if self.paired else Counts.of(path, top.headers(), top.lengths[BASES])
         if not (self.paired or self._counts.dialects):  # two collapsed files may well share names
-            self.paired = self._watch.look(top).evidence == Evidence.FOR
+            self.paired = self._watch.look(top).evidence == MateEvidence.FOR
         self._umis = find_named_umis(top.headers(), single_batch(top, self._offsets[0]).bases)
         notes = {
             "The qualities were read as Phred+64.": 64 in self._offsets,

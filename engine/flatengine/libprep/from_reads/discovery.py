@@ -9,7 +9,7 @@ from dataclasses import replace
 import polars as pl
 
 from flatengine.kits.catalogue import KEYS, typed_adapter
-from flatengine.kits.layout import Given, Layout
+from flatengine.kits.layout import GivenParts, Layout
 from flatengine.libprep.from_reads.adapter3 import (
     extend_adapter3,
     find_adapter3,
@@ -92,7 +92,7 @@ def _typed(text: str | None, end: str) -> tuple[str | None, int]:
     return sequence.strip("N"), sequence.count("N")
 
 
-def discover_layout(sample: FlowReads, given: Given) -> Layout:
+def discover_layout(sample: FlowReads, given: GivenParts) -> Layout:
     """What is not given is guessed from the sample, which must not be empty."""
     typed5, random5 = _typed(given.adapter5, "5'")
     typed3, random3 = _typed(given.adapter3, "3'")

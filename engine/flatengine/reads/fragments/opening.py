@@ -6,8 +6,8 @@ from pathlib import Path
 from flatengine.bam.detection import alignment_format
 from flatengine.core.errors import FileError
 from flatengine.reads.batch import ReadFile
-from flatengine.reads.fastq import FastqFile
 from flatengine.reads.fragments.alignments import AlignedReads
+from flatengine.reads.fragments.fastq import FastqFile
 
 
 def open_reads(

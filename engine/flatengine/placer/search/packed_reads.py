@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from flatengine.core.kernels import count_ones, inlined, leading_zeros, subkernel
 from flatengine.genome.lookup import reversed_word, word_at
-from flatengine.placer.evidence.records import MAX_LENGTH, UNKNOWN_QUALITY, field
+from flatengine.placer.evidence.records import MAX_MATE_LENGTH, UNKNOWN_QUALITY, field
 
 Text = NDArray[np.uint64]
 
 LOW_BITS = np.uint64(0x5555555555555555)  # the lower bit of each base in a word
-_ORIENTATION_WORDS = MAX_LENGTH // 32 + 3  # with spare words, since a word may be read from the read's very end
+_ORIENTATION_WORDS = MAX_MATE_LENGTH // 32 + 3  # with spare words, since a word may be read from the read's very end
 
 _MIN_HOMOPOLYMER = 7  # bases. A guess.
 _BASES_PER_HOMOPOLYMER_CHANGE = 4  # past the minimum, neighbours may differ once in so many bases. A guess.
@@ -26,7 +26,7 @@ class PackedRead:
     words: Text = field("u8", 2 * _ORIENTATION_WORDS)  # orientation 0, then orientation 1
     unknown: Text = field("u8", 2 * _ORIENTATION_WORDS)  # likewise, with both bits set for an N
     length: int = field("i8")
-    qualities: NDArray[np.uint8] = field("u1", MAX_LENGTH)  # as sequenced
+    qualities: NDArray[np.uint8] = field("u1", MAX_MATE_LENGTH)  # as sequenced
 
 
 @inlined

@@ -19,9 +19,9 @@ from flatengine.core.bases import encode
 from flatengine.core.kernels import inlined, int64, kernel, subkernel
 from flatengine.core.ragged import Ragged
 from flatengine.kits.layout import Layout
-from flatengine.libprep.spelling import FLOWS_PER_N, uncalled_value
-from flatengine.libprep.tails import MIN_TAIL, find_tail
+from flatengine.libprep.trim.base_calls import FLOWS_PER_N, uncalled_value
 from flatengine.libprep.trim.declared_clips import keep_within_clips
+from flatengine.libprep.trim.tails import MIN_TAIL, find_tail
 from flatengine.reads.flows import FlowReads
 from flatengine.signals.costs import NAT, Costs, cost_of
 
