@@ -140,7 +140,7 @@ def test_quitting_while_both_jobs_run(study, make_window, tmp_path):
     project = window.workspace.project
     for card in window.panels.current.cards.values():
         click(card.start)
-    wait_until(lambda: any(project.runs.folder.glob("*place*/evidence")))
+    wait_until(lambda: any(project.runs.folder.glob("*place*/scratch/evidence")))
     window.quit()
     assert not list(project.runs.folder.glob(".*"))
     window = make_window(Project(project.path))

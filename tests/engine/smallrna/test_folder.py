@@ -5,9 +5,6 @@ import flatengine
 from flatengine.core.errors import FileError
 from flatengine.core.jobs import finish
 from flatengine.exports.small_rna_folder import check_counts_folder, write_counts
-from flatengine.matcher.job import match
-from flatengine.matcher.settings import MatchSettings
-from flatengine.matcher.stored.folder import StoredMatch
 from flatengine.smallrna.tables import UNITS
 from flatresources import example
 
@@ -35,18 +32,16 @@ def test_a_folder_that_cannot_take_the_tables_is_refused(tmp_path):
             check_counts_folder(folder, [reads])
 
 
-def matched(folder, workers, **settings):
-    folder.mkdir()
-    finish(match(MatchSettings(example.GENOME, (example.SMALL_RNA_READS,), **settings), workers, folder))
-    return StoredMatch(folder)
+def matched(**settings):
+    return flatengine.match(example.GENOME, example.SMALL_RNA_READS, **settings)
 
 
-def test_a_second_run_replaces_all_the_tables_of_the_first_or_none(tmp_path, workers):
+def test_a_second_run_replaces_all_the_tables_of_the_first_or_none(tmp_path):
     def contents():
         return {path.name: path.read_bytes() for path in folder.iterdir()}
 
-    folder, plain = tmp_path / "counts", matched(tmp_path / "second", workers, min_length=22)
-    finish(write_counts(matched(tmp_path / "first", workers, annotations=(example.ANNOTATION,)), folder))
+    folder, plain = tmp_path / "counts", matched(min_length=20)
+    finish(write_counts(matched(annotation=example.ANNOTATION), folder))
     (folder / "notes.tsv").write_text("mine")
     before, cancelled = contents(), write_counts(plain, folder)
     next(progress for progress in cancelled if "feature" in progress.stage)
