@@ -3,6 +3,8 @@
 import io
 import os
 import sys
+from contextlib import suppress
+from typing import NoReturn
 
 from flatgui.commands import COMMANDS, run_command
 
@@ -39,5 +41,17 @@ def main() -> int:
     return run_window(arguments)
 
 
+def run() -> NoReturn:
+    """A subcommand has closed all its files when it returns, so Python's own shutdown, which takes a twentieth of a
+    second with the compiler loaded, is skipped."""
+    status = main()
+    if sys.argv[1:] and sys.argv[1] in COMMANDS:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            with suppress(OSError):
+                stream.flush()
+        os._exit(status)
+    sys.exit(status)
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

@@ -64,6 +64,7 @@ def _limit_libraries(arguments: list[str]) -> None:
         for pool in ("POLARS_MAX_THREADS", "OMP_NUM_THREADS"):  # of tables, and of the suffix sort
             os.environ.setdefault(pool, str(parser.parse_known_args(arguments)[0].threads))
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads would only slow NumPy's import
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # or it would search every installed package for them
 
 
 def _parser(command: str) -> argparse.ArgumentParser:

@@ -9,6 +9,8 @@ _turn = threading.Lock()
 @cache
 def _import_engine() -> None:
     """These bring in all the engine modules that the panels need."""
+    import pydantic.type_adapter  # noqa: F401  # the engine imports it on use, which may be on any thread
+
     import flatengine.exports.catalogue
     import flatengine.junctions.confirmation
     import flatengine.matcher.calibration.fitting

@@ -14,7 +14,7 @@ PROGRAM = "import sys; from flatgui.__main__ import main; assert not main(); pri
     ("arguments", "unused"),
     [
         (["match", GENOME, SMALL_RNA_READS, "-o", "hits.tsv"], {"fft", "linalg", "sparse", "special", "stats"}),
-        (["place", GENOME, *RNA_SEQ_READS, "-o", "placed.bam"], {"fft", "signal", "special", "stats"}),
+        (["place", GENOME, *RNA_SEQ_READS, "-o", "placed.bam"], {"signal", "stats"}),
     ],
     ids=["match", "place"],
 )

@@ -1,10 +1,10 @@
 """Numerical routines that several packages share.
 
-SciPy is imported inside the function that needs it, so that only a job with a use for it pays for the import. The
-density and the convolution are in NumPy, and are tested against SciPy: every placement job needs them, `scipy.stats`
-and `scipy.signal` take half a second to import, and `scipy.fft` takes a tenth of a second to give the same numbers.
+SciPy is imported inside the function that needs it, so that neither the window's start nor a job with no use for it
+pays for the import. Jobs use only its light modules: `scipy.stats` and `scipy.signal` take half a second to load.
 """
 
+import threading
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,9 +12,11 @@ from numpy.typing import ArrayLike
 
 from flatengine.core.arrays import FloatArray, IntArray
 
+_importing = threading.Lock()  # SciPy's modules import each other, which can fail if two threads enter them at once
+
 
 def normal_density(values: ArrayLike, mean: ArrayLike, deviation: ArrayLike) -> FloatArray:
-    """The same as `scipy.stats.norm.pdf`."""
+    """The same as `scipy.stats.norm.pdf`, whose import would add half a second to every job."""
     return np.exp(-0.5 * (np.subtract(values, mean) / deviation) ** 2) / np.multiply(deviation, np.sqrt(2 * np.pi))
 
 
@@ -24,11 +26,14 @@ def repeated_convolutions(first: FloatArray, added: FloatArray) -> Iterator[Floa
     `first` and `added` are the probabilities of X and of each independent Y, at 0, 1, 2, ... They have one length, and
     every result is truncated to it.
     """
+    with _importing:
+        from scipy.fft import irfft, rfft
+
     size = 2 * len(first)  # with this padding no sum wraps round
-    spectrum = np.fft.rfft(added, size)
+    spectrum = rfft(added, size)
     while True:
         yield first
-        first = np.maximum(np.fft.irfft(np.fft.rfft(first, size) * spectrum)[: len(first)], 0)
+        first = np.maximum(irfft(rfft(first, size) * spectrum)[: len(first)], 0)
 
 
 def component_roots(nodes: int, first: IntArray, second: IntArray) -> IntArray:
@@ -38,8 +43,9 @@ def component_roots(nodes: int, first: IntArray, second: IntArray) -> IntArray:
     """
     if np.array_equal(first, second):  # no edge joins two nodes, so the import is spared
         return np.arange(nodes)
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    with _importing:
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
 
     graph = coo_array((np.ones(len(first)), (first, second)), (nodes, nodes))
     _, components = connected_components(graph, directed=False)

@@ -4,12 +4,12 @@ The names of a dataclass's fields are the keys, so to rename or add one takes a 
 """
 
 import json
+import os
 from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
-
-from pydantic import TypeAdapter
+from typing import Any, TypeVar, cast
 
 from flatengine.core.errors import FileError
 from flatengine.core.files import open_input, whole_output
@@ -19,19 +19,25 @@ Migration = Callable[[dict[str, Any]], None]  # rewrites the JSON of one version
 
 
 @cache
-def _adapter(record_type: type) -> TypeAdapter[Any]:
-    """Building one takes longer than using it."""
-    return TypeAdapter(record_type)
+def _validator(record_type: type) -> Callable[[Any], Any]:
+    """Building one takes longer than using it. A job that only saves records need not import pydantic."""
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(record_type).validate_python
+
+
+def _plain(value: Any) -> object:
+    """For what `json` does not write by itself."""
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    return os.fspath(value)
 
 
 def save_record(path: Path, record: object, kind: str, version: int) -> None:
     """`kind` names the format in the file and in messages, as "placement run" does."""
-    record_type: type = type(record)
-    content = _adapter(record_type).dump_python(record, mode="json")
+    content = {"format": f"FlatGUI {kind}", "format_version": version, **cast(dict[str, Any], _plain(record))}
     with whole_output(path) as draft:
-        draft.write_text(
-            json.dumps({"format": f"FlatGUI {kind}", "format_version": version, **content}), encoding="utf-8"
-        )
+        draft.write_text(json.dumps(content, default=_plain), encoding="utf-8")
 
 
 def load_record(
@@ -49,6 +55,6 @@ def load_record(
             if saved <= older:
                 migrate(content)
         wanted: type = record_type
-        return _adapter(wanted).validate_python(content)
+        return _validator(wanted)(content)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise FileError(path, f"is not a FlatGUI {kind}, or is damaged") from error

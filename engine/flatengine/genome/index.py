@@ -15,7 +15,6 @@ from flatengine.core.bases import UNKNOWN, decode
 from flatengine.core.errors import FileError
 from flatengine.core.files import DRAFT_MARK, cache_folder, cause_of, checksum, reading, whole_output
 from flatengine.core.jobs import Job, Progress, Workers
-from flatengine.genome.build import build_arrays
 from flatengine.genome.contigs import Contigs
 from flatengine.genome.fasta import check_fasta
 from flatengine.genome.lookup import Index
@@ -111,6 +110,8 @@ def open_genome(path: Path, workers: Workers, index_folder: Path | None = None, 
         if not (genome := _load(path, digest, folder)):
             for remains in (folder, *parent.glob(f".*{DRAFT_MARK}{folder.name}")):
                 shutil.rmtree(remains, ignore_errors=True)
+            from flatengine.genome.build import build_arrays  # most jobs find their index built
+
             with whole_output(folder, synced=False) as draft:
                 draft.mkdir()
                 build = yield from build_arrays(path, draft, workers, step)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from flatengine.core.errors import FlatError
+from flatengine.core.records import load_record
 from flatengine.introns.lengths import IntronLengths
 from flatresources import FOLDER
 
@@ -24,8 +25,6 @@ def preset_path(species: str) -> Path:
 
 def species_preset(name: str) -> IntronLengths:
     """By common name, Latin name or genus, in any letter case."""
-    from flatengine.core.records import load_record  # pydantic is slow to import, and menus need only the names
-
     wanted = " ".join(name.lower().replace("_", " ").split())
     for species, latin in _LATIN_NAMES.items():
         if wanted in (species, latin, latin.split()[0]):

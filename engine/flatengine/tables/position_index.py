@@ -1,13 +1,17 @@
 """A run's index from position to the ids of its rows.
 
 Positions lie on one axis, along which the caller lays the contigs end to end; an interval is half-open. The index is a
-folder of Parquet files that hold `length_class`, `start`, `end` and `id`, sorted by the first two over the whole run.
-`parts.parquet` lists each `file` with its smallest `start` and largest `end`. A query reads only the files, and in them
-the row groups, whose bounds overlap it. Intervals are classed by length so that a long one, such as a spliced pair,
-does not widen the bounds of the many short ones around it.
+folder of Parquet files that hold `length_class`, `start`, `end` and `id`, each sorted by the first two. `parts.parquet`
+lists each `file` with its smallest `start` and largest `end`. A query reads only the files, and in them the row groups,
+whose bounds overlap it. Intervals are classed by length so that a long one, such as a spliced pair, does not widen the
+bounds of the many short ones around it.
+
+The first few files are written as their intervals come, by the job's workers, and every query opens them. The rest are
+merged at the end into one order, so that a query opens only one or two of those, however large the run is.
 """
 
 import io
+import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -28,6 +32,7 @@ from flatengine.tables.parquet import read_parquet, reading_parquet, save_parque
 INTERVALS = pl.Schema(dict.fromkeys(("start", "end", "id"), pl.Int64))
 SORT_ROWS = 1 << 20  # intervals that are sorted at once, and about as many as one file holds
 ROW_GROUP_ROWS = 1 << 14
+UNMERGED_FILES = 8
 _PAGES = 256  # into which each sorted lot is cut; the merge holds back at most one page of each lot
 _CLASS_LENGTHS = 1 << np.arange(10, 31, 4)  # the longest interval of each class but the last
 _CLASS_SHIFT = 56  # a sort key is the length class, above this many bits of start
@@ -55,6 +60,8 @@ class PositionIndexWriter:
         self._lock = threading.Lock()
         self._held: list[IntArray] = []
         self._pages: list[_Page] = []
+        self._lots = 0  # that have been sorted
+        self._parts: list[pl.DataFrame] = []
 
     def add(self, starts: NDArray[Any], ends: NDArray[Any], ids: NDArray[Any]) -> None:
         """An id may have many intervals."""
@@ -67,7 +74,25 @@ class PositionIndexWriter:
             if sum(map(len, self._held)) < SORT_ROWS:
                 return
             full, self._held = self._held, []
-        self._spill(_sorted(full))
+            lot = self._lots
+            self._lots += 1
+        if lot < UNMERGED_FILES:
+            self._write(f"lot-{lot}.parquet", _sorted(full))
+        else:
+            self._spill(_sorted(full))
+
+    def _write(self, name: str, intervals: IntArray) -> None:
+        rows = pl.DataFrame(
+            {
+                "length_class": (intervals[:, _KEY] >> _CLASS_SHIFT).astype(np.uint8),
+                "start": intervals[:, _KEY] & ((1 << _CLASS_SHIFT) - 1),
+                "end": intervals[:, _END],
+                "id": intervals[:, _ID],
+            }
+        )
+        with writing(self._folder):
+            save_parquet(self._folder / name, rows, ROW_GROUP_ROWS)
+        self._parts.append(rows.select(file=pl.lit(name), start=pl.min("start"), end=pl.max("end")))
 
     def _spill(self, intervals: IntArray) -> None:
         with self._lock, writing(self._folder):
@@ -100,30 +125,20 @@ class PositionIndexWriter:
 
     def finish(self) -> Job[None]:
         """Write the index, once all has been added."""
-        parts = []
         with writing(self._folder):
-            self._folder.mkdir()
             for number, (intervals, fraction) in enumerate(self._merged()):
-                rows = pl.DataFrame(
-                    {
-                        "length_class": (intervals[:, _KEY] >> _CLASS_SHIFT).astype(np.uint8),
-                        "start": intervals[:, _KEY] & ((1 << _CLASS_SHIFT) - 1),
-                        "end": intervals[:, _END],
-                        "id": intervals[:, _ID],
-                    }
-                )
-                name = f"{number:06}.parquet"
-                save_parquet(self._folder / name, rows, ROW_GROUP_ROWS)
-                parts.append(rows.select(file=pl.lit(name), start=pl.min("start"), end=pl.max("end")))
+                self._write(f"{number:06}.parquet", intervals)
                 if fraction < 1:  # a small index is done at once, and is no stage of the job
                     yield Progress("Indexing by position", fraction)
-            save_parquet(self._folder / _PARTS, pl.concat(parts))
+            save_parquet(self._folder / _PARTS, pl.concat(self._parts).sort("file"))
 
 
 @contextmanager
 def writing_position_index(folder: Path) -> Iterator[PositionIndexWriter]:
-    """Only `finish` makes `folder`. The scratch file lies beside it, as the system's temporary folder may be small."""
+    """It replaces any `folder`. The scratch file lies beside it, as the system's temporary folder may be small."""
     with writing(folder), tempfile.TemporaryFile(dir=folder.parent) as scratch:
+        shutil.rmtree(folder, ignore_errors=True)  # of a job that began again with another layout
+        folder.mkdir()
         yield PositionIndexWriter(folder, scratch)
 
 

@@ -34,12 +34,13 @@ def test_the_index_answers_as_a_scan_does(tmp_path, monkeypatch, sort_rows):
     for start, end in [*edges, *((end, end + 500) for end in ends[:8]), (0, 2**40), (0, 5)]:
         assert index.overlapping(start, end).tolist() == np.unique(ids[(starts < end) & (ends > start)]).tolist()
     stored = pl.read_parquet(tmp_path / "index" / "0*.parquet").select("length_class", "start")
-    assert len(stored) == len(ids) and stored.equals(stored.sort(pl.all()))
+    assert stored.equals(stored.sort(pl.all())) and len(index.intervals(0, 2**40)) == len(ids)
     assert [path.name for path in tmp_path.iterdir()] == ["index"]
 
 
 def test_long_intervals_do_not_make_a_query_open_the_files_of_short_ones(tmp_path, monkeypatch):
     monkeypatch.setattr(position_index, "SORT_ROWS", 1_000)
+    monkeypatch.setattr(position_index, "UNMERGED_FILES", 2)
     starts = np.random.default_rng(2).permutation(40_000) * 25
     ends = np.where(starts % 10_000 == 0, 2_000_000, starts + 20)
     index = build(tmp_path / "index", starts, ends, starts)

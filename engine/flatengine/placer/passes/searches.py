@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flatengine.annotation.model import Annotation
-from flatengine.core.arrays import FloatArray, IntArray
+from flatengine.core.arrays import FloatArray, IntArray, distinct
 from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.genome.coordinates import positions_of
 from flatengine.genome.index import Genome
@@ -91,7 +91,7 @@ class SearchPasses:
         max_intron = settings.max_intron or MAX_INTRON
         if annotation:
             allowed = annotation.introns.filter(annotation.intron_lengths <= max_intron)
-            self._annotated = np.unique(junction_keys(*positions_of(genome, allowed)))
+            self._annotated = distinct(junction_keys(*positions_of(genome, allowed)))
             self._exons = ExonStrands(annotation, genome)
         sites = fit_splice_sites(genome, _NO_KEYS, _NO_KEYS)
         self._model = GenomeModel(genome.known_bases, introns or DEFAULT_PRIOR, sites, min(max_intron, MAX_INTRON))
@@ -126,7 +126,7 @@ class SearchPasses:
         return Catalogue.of(self._genome, self._default_scoring, keys, annotated)
 
     def _junction_keys(self, candidates: Candidates) -> IntArray:
-        return np.unique(block_keys(cut_into_blocks(candidates, self._no_sites)))
+        return distinct(block_keys(cut_into_blocks(candidates, self._no_sites)))
 
     def _survey(self, batches: Iterator[LaneBatch]) -> Job[IntArray]:
         """The first search, which knows only the annotation's junctions. Returns the keys of those it takes."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.core.arrays import IntArray
+from flatengine.core.arrays import IntArray, distinct
 from flatengine.core.kernels import kernel
 from flatengine.core.partial_sums import PartialSums
 from flatengine.genome.index import Genome
@@ -42,7 +42,7 @@ class KeySet:
     """The distinct keys of many chunks."""
 
     def __init__(self) -> None:
-        self._parts = PartialSums[IntArray](lambda parts: np.unique(np.concatenate(parts)), len, _MERGE_AT)
+        self._parts = PartialSums[IntArray](lambda parts: distinct(np.concatenate(parts)), len, _MERGE_AT)
         self._parts.add(np.empty(0, np.int64))
 
     def add(self, keys: IntArray) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flatengine.bam.format import DELETION, INSERTION, MATCH, SKIP, SOFT_CLIP
-from flatengine.core.arrays import ByteArray, IntArray
+from flatengine.core.arrays import ByteArray, IntArray, distinct
 from flatengine.core.bases import UNKNOWN
 from flatengine.core.kernels import inlined, int64, kernel
 from flatengine.core.ragged import Ragged
@@ -145,8 +145,7 @@ def _find_differences(index: Index, bases: Ragged, candidates: Candidates, found
 
 def bases_at(genome: Genome, positions: IntArray) -> ReferenceBases:
     """`positions` may be in any order, and repeat."""
-    positions = np.sort(positions)
-    positions = positions[np.diff(positions, prepend=-1) > 0]
+    positions = distinct(positions)
     codes = genome.codes_at(positions)
     if (unknown := codes == UNKNOWN).any():
         codes[unknown] = unknown_codes(genome, positions[unknown])
