@@ -76,7 +76,7 @@ class Bench:
         return time.perf_counter() - began
 
     def run(self, kind):
-        from flatengine.project.runs import Kind
+        from flatengine.runs.kind import Kind
 
         workspace = self.window.workspace
         self.settle()

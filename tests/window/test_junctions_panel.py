@@ -83,6 +83,7 @@ def test_a_multiread_is_moved_and_the_counts_follow(example_window, panel):
     texts = {
         card.grid.verticalHeaderItem(n).text().strip(): card.grid.item(n, 0).text() for n in range(card.grid.rowCount())
     }
+    assert list(texts)[list(texts).index("Mate gap") :][1:4] == ["LOG-PRIOR", "Expression", "Junction frequency"]
     assert texts["1: no prior"].endswith("tie") and not texts["2: with expression"].endswith("tie")
 
     click_cell(example_window, card.grid, 0, 1)

@@ -1,4 +1,4 @@
-"""A pair's candidates side by side, with each term of their likelihoods."""
+"""A pair's candidates side by side, with each term of their likelihoods and priors."""
 
 import re
 from collections.abc import Callable
@@ -25,17 +25,19 @@ _MAX_SHOWN = 40
 _LOG = " A natural logarithm: higher is likelier."
 _ALIGNMENT = (
     Column("contigs", "Contig"),
-    Column("locus", "First read", "Where the first read of the pair lies."),
-    Column("mate_locus", "Second read", "Where its mate lies."),
+    Column("locus", "First mate", "Where the first mate, or a single read, lies."),
+    Column("mate_locus", "Second mate", "Where the second mate lies."),
     Column("introns", "Introns", "The lengths of the introns inside the reads."),
     Column("insert_size", "Insert size", "The length of the fragment that this candidate implies."),
     Column("mismatches", "Mismatches", "Bases of both reads that differ from the genome."),
 )
-_TERMS = (
+_LIKELIHOOD = (
     Column("bases", "Bases", "How well the bases agree with the genome, by their qualities." + _LOG, ".1f"),
     Column("intron_lengths", "Intron lengths", "How usual the introns' lengths are." + _LOG, ".1f"),
     Column("splice_sites", "Splice sites", "How much the introns' ends look like splice sites." + _LOG, ".1f"),
     Column("mate_gap", "Mate gap", "How usual the gap between the mates is, introns allowed for." + _LOG, ".1f"),
+)
+_PRIORS = (
     Column("expression", "Expression", "The prior of model 2: how much the locus is expressed." + _LOG, ".1f"),
     Column(
         "junction_frequency",
@@ -44,22 +46,25 @@ _TERMS = (
         ".1f",
     ),
 )
+_TERMS = (*_LIKELIHOOD, *_PRIORS)
 _MODELS = (
-    Column("model_1", "1: no prior", "From the first four terms alone.", probability_text),
-    Column("model_2", "2: with expression", "From the first four terms and the locus's expression.", probability_text),
+    Column("model_1", "1: no prior", "From the log-likelihood alone.", probability_text),
+    Column("model_2", "2: with expression", "From the log-likelihood and the locus's expression.", probability_text),
     Column(
         "model_3",
         "3: with junction frequency",
-        "From the first four terms and the frequency of its junctions.",
+        "From the log-likelihood and the frequency of its junctions.",
         probability_text,
     ),
-    Column("both", "With both", "From all six terms. This is the default.", probability_text),
+    Column("both", "With both", "From the log-likelihood and both priors. This is the default.", probability_text),
 )
 _ROWS = (
     Column("choice", "", "Click to put the pair at another candidate. Counts and exports follow."),
     *_ALIGNMENT,
-    Column("", "Log-likelihood", "The terms that are added up. The best of each is bold."),
-    *_TERMS,
+    Column("", "Log-likelihood", "How well the pair fits there, in terms that are added up. The best is bold."),
+    *_LIKELIHOOD,
+    Column("", "Log-prior", "What the other reads tell of the place. Each model adds its own to the log-likelihood."),
+    *_PRIORS,
     Column("", "Probability by model", "The probability that the pair came from each candidate."),
     *_MODELS,
 )
