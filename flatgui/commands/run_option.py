@@ -35,8 +35,8 @@ def run_and_write(
     if not options.run:
         with scratch_beside(options.output) as folder:
             yield from fill(folder)
-            run = open_unkept(kind, settings, folder)
+            run = open_unkept(kind, settings, folder, options.samples)
             return [run.describe(), *(yield from write(run))]
-    run = yield from keep_run(options.run, kind, settings, fill)
+    run = yield from keep_run(options.run, kind, settings, fill, options.samples)
     notes = yield from write(run.reviewed(Verdicts()))  # like the BAM files that the job wrote, before any review
     return [run.describe(), *notes, f"The run is kept in {options.run}. Open it in the window to review it."]

@@ -1,5 +1,6 @@
 import gc
 import gzip
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -113,6 +114,10 @@ def test_what_looks_wrong_is_a_warning(tmp_path):
         (lambda *_: flatengine.place(GENOME, samples={"a": [*RNA_SEQ_READS] * 2}), "a has 4 files"),
         (lambda *_: flatengine.place(GENOME, samples={"a": RNA_SEQ_READS, "b": RNA_SEQ_READS}), "given twice"),
         (lambda *_: flatengine.open_run(GENOME), "is not a FlatGUI project"),
+        (lambda *_: flatengine.match(GENOME, reads=SMALL_RNA_READS), "without reads="),
+        (lambda *_: flatengine.place(GENOME, samples=pl.DataFrame({"sample": ["a"]})), "not a DataFrame"),
+        (lambda *_: flatengine.export("study.run", "hits", "hits.tsv"), "must come from match, place or open_run"),
+        (lambda _, placed: placed.alignments(99), "99 is neither a contig"),
         (lambda matched, _: matched.hits("root"), "no sample named root; it has simulated_small_RNA"),
         (lambda matched, _: matched.counts("gene"), "counts by sequence, locus, feature"),
         (lambda matched, _: flatengine.export(matched, "junctions", "j.tsv"), "no export 'junctions'; it has hits"),
@@ -162,3 +167,42 @@ def test_a_notebook_shows_a_bar_and_then_clears_it():
     assert reply["content"]["status"] == "ok"
     shown = [each["content"]["data"]["text/html"] for each in messages if each["msg_type"] == "update_display_data"]
     assert '<progress value="1.000"></progress> Matching' in shown and shown[-1] == ""
+
+
+def test_an_empty_folder_is_filled_and_not_replaced(tmp_path, monkeypatch):
+    def interrupt(progress):
+        if progress.stage == "Matching":
+            raise KeyboardInterrupt
+
+    (tmp_path / ".DS_Store").touch()
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        flatengine.match(GENOME, SMALL_RNA_READS, out=".", progress=interrupt)
+    assert [path.name for path in tmp_path.iterdir()] == [".DS_Store"]
+    run = flatengine.match(GENOME, SMALL_RNA_READS, out=".")
+    assert Path.cwd() == tmp_path and flatengine.open_run(".").folder == run.folder
+
+
+@pytest.mark.parametrize("out", [None, "study.run"])
+def test_a_sheet_may_lead_out_of_a_linked_folder(tmp_path, monkeypatch, out):
+    (tmp_path / "data" / "sheets").mkdir(parents=True)
+    reads = shutil.copy(SMALL_RNA_READS, tmp_path / "data" / "leaf.sff.gz")
+    (tmp_path / "data" / "sheets" / "samples.csv").write_text("sample,reads\nleaf,../leaf.sff.gz\n")
+    (tmp_path / "sheets").symlink_to(tmp_path / "data" / "sheets")
+    monkeypatch.chdir(tmp_path)
+    run = flatengine.match(GENOME, samples="sheets/samples.csv", out=out)
+    assert reads in [each.path for each in run.provenance.inputs]
+
+
+@pytest.mark.parametrize("out", [None, "study.run"])
+@pytest.mark.parametrize(
+    ("argument", "text"), [("samples", "sample,group\nsimulated_small_RNA,wt\n"), ("barcodes", "leaf,ACGAGTGCGT\n")]
+)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_no_export_replaces_a_sheet(tmp_path, monkeypatch, argument, text, out):
+    monkeypatch.chdir(tmp_path)
+    Path("sheet.csv").write_text(text)
+    run = flatengine.match(GENOME, SMALL_RNA_READS, out=out, **{argument: "sheet.csv"})
+    with pytest.raises(FlatError, match="is an input"):
+        flatengine.export(run, "reads", "sheet.csv")
+    assert Path("sheet.csv").read_text() == text

@@ -42,6 +42,8 @@ def export(
     Example:
         >>> flatengine.export(run, "placements", "wt.bam", sample="wt")
     """
+    if not isinstance(run, Run):
+        raise FlatError(f"run must come from match, place or open_run, and not be a {type(run).__name__}.")
     if what not in (names := [each.name for each in available_exports([run.kind])]):
         raise FlatError(f"This run has no export {what!r}; it has {', '.join(names)}.")
     if figure_format not in (formats := EXPORTS["figures"].formats):

@@ -1,5 +1,6 @@
 """`flatengine.match` and `flatengine.place`."""
 
+import os
 import shutil
 import tempfile
 import warnings
@@ -69,12 +70,15 @@ def match(
         >>> run = flatengine.match("genome.fa", "leaf.sff", annotation="mirbase.gff3")
         >>> run.hits().filter(exact=False)
     """
+    if "reads" in settings:
+        raise FlatError("Give the files of reads after the genome, without reads=.")
     files = [path for each in reads for path in _paths(each, "reads")]
     named = [Sample(name, tuple(map(Lane, paths))) for name, paths in _named_files(samples, files)]
-    table = samples_to_match(files, named, _sheet(samples))
+    sheet = _sheet(samples)
+    table = samples_to_match(files, named, sheet)
     all_reads = dict.fromkeys([*files, *table.files])
     checked = checked_settings(MatchSettings, genome=genome, reads=all_reads, samples=table.samples, **settings)
-    return cast(MatchRun, _run(Kind.MATCH, checked, table, out, threads, progress))
+    return cast(MatchRun, _run(Kind.MATCH, checked, table, sheet, out, threads, progress))
 
 
 def place(
@@ -115,9 +119,10 @@ def place(
         raise FlatError("Give either reads, with or without mates, or the samples by name.")
     files = [as_path(path, "reads and mates") for path in (reads, mates) if path is not None]
     named = [Sample(name, (_lane(name, paths),)) for name, paths in _named_files(samples, files)]
-    table = samples_to_place(files, named, _sheet(samples))
+    sheet = _sheet(samples)
+    table = samples_to_place(files, named, sheet)
     checked = checked_settings(PlaceSettings, genome=genome, samples=table.samples, **settings)
-    return cast(PlaceRun, _run(Kind.PLACE, checked, table, out, threads, progress))
+    return cast(PlaceRun, _run(Kind.PLACE, checked, table, sheet, out, threads, progress))
 
 
 for _function, _settings_class in ((match, MatchSettings), (place, PlaceSettings)):
@@ -131,6 +136,8 @@ def _paths(value: Paths, called: str) -> list[Path]:
 
 
 def _named_files(samples: PathLike | Mapping[str, Paths] | None, reads: Sequence[Path]) -> list[tuple[str, list[Path]]]:
+    if not (samples is None or isinstance(samples, str | os.PathLike | Mapping)):
+        raise FlatError(f"samples must be a sheet's path or a dict of names and files, not a {type(samples).__name__}.")
     if not (samples or reads):
         raise FlatError("Give files of reads after the genome, or samples.")
     if not isinstance(samples, Mapping):
@@ -151,11 +158,11 @@ def _sheet(samples: PathLike | Mapping[str, Paths] | None) -> Sheet | None:
     return None if samples is None or isinstance(samples, Mapping) else read_sheet(as_path(samples, "samples"))
 
 
-def _temporary_run(kind: Kind, settings: Any, workers: Workers) -> Job[Run]:
+def _temporary_run(kind: Kind, settings: Any, sheet: Path | None, workers: Workers) -> Job[Run]:
     folder = Path(tempfile.mkdtemp(prefix="flatgui-"))
     try:
         yield from JOB_TYPES[kind].run(settings, workers, folder)
-        run = open_unkept(kind, settings, folder)
+        run = open_unkept(kind, settings, folder, sheet)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
@@ -164,12 +171,21 @@ def _temporary_run(kind: Kind, settings: Any, workers: Workers) -> Job[Run]:
 
 
 def _run(
-    kind: Kind, settings: Any, table: SampleTable, out: PathLike | None, threads: int | None, progress: bool | Report
+    kind: Kind,
+    settings: Any,
+    table: SampleTable,
+    sheet: Sheet | None,
+    out: PathLike | None,
+    threads: int | None,
+    progress: bool | Report,
 ) -> Run:
+    sheet_path = sheet.path if sheet else None
+
     def job(workers: Workers) -> Job[Run]:
         if out is None:
-            return _temporary_run(kind, settings, workers)
-        return keep_run(as_path(out, "out"), kind, settings, partial(JOB_TYPES[kind].run, settings, workers))
+            return _temporary_run(kind, settings, sheet_path, workers)
+        fill = partial(JOB_TYPES[kind].run, settings, workers)
+        return keep_run(as_path(out, "out"), kind, settings, fill, sheet_path)
 
     run = run_to_end(job, threads, progress)
     for sentence in (*table_notes(table), *run.warnings()):

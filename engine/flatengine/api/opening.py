@@ -27,7 +27,8 @@ def open_run(path: PathLike, kind: str | None = None) -> Run:
     Args:
         path: The folder that was given as `out` or `--run`, or a project's folder or `.flatgui` file. Of several runs
             of one kind, the one that is in view in the window is opened, which at first is the newest.
-        kind: "match" or "place". It is needed only for a project that has both.
+        kind: "match" or "place". It is needed for a project that has both, and tells a type checker or an editor which
+            methods the run has.
 
     Returns:
         A `MatchRun` or a `PlaceRun`.
@@ -36,7 +37,7 @@ def open_run(path: PathLike, kind: str | None = None) -> Run:
         FlatError: There is no such run, or it is damaged or from a newer FlatGUI.
 
     Example:
-        >>> flatengine.open_run("study.run").junctions().filter(verdict="accepted")
+        >>> flatengine.open_run("study.run", "place").junctions().filter(verdict="accepted")
     """
     if kind not in (None, *Kind):
         raise FlatError(f"kind must be {' or '.join(repr(each.value) for each in Kind)}, not {kind!r}.")

@@ -26,7 +26,7 @@ def find_region(lengths: Mapping[str, int], text: str) -> Locus | None:
 
 def region_on(lengths: Mapping[str, int], region: str | Locus) -> Locus:
     """Cut at the contig's end. Raises for a region that is not in the genome."""
-    locus = on_contig(region, lengths) if isinstance(region, Locus) else find_region(lengths, region)
+    locus = on_contig(region, lengths) if isinstance(region, Locus) else find_region(lengths, str(region))
     if not locus:
         raise FlatError(f"{region} is neither a contig nor a range such as {next(iter(lengths))}:1,000-2,000.")
     if locus.start > (length := lengths[locus.contig]):

@@ -82,7 +82,10 @@ class Run(ABC):
         return run
 
     def samples(self) -> pl.DataFrame:
-        """A row for each sample: `sample`, `group`, `batch`, its number of `reads` (or pairs), and its `files`."""
+        """A row for each sample: `sample`, `group`, `batch`, its number of `reads` (or pairs), and its `files`.
+
+        The files are named as they were given to the job. `provenance.inputs` says where they are now.
+        """
         rows = [
             (each.name, each.group or None, each.batch or None, [*map(str, dict.fromkeys(each.files))])
             for each in self.sample_table

@@ -1,16 +1,16 @@
 """Runs that are made in Python or on the command line. One that is kept becomes a project, so that the window opens it
 as it is, saves verdicts beside it, and can run it again."""
 
-import os
-from collections.abc import Callable
-from contextlib import closing, suppress
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from flatengine.core.errors import FileError
-from flatengine.core.files import stamp, whole_output
+from flatengine.core.files import is_system_file, stamp, whole_output, writing
 from flatengine.core.jobs import Job, Progress
 from flatengine.project.database import create_database
 from flatengine.project.inputs.files import Input, Role
@@ -20,6 +20,7 @@ from flatengine.project.planning.job_types import JOB_TYPES
 from flatengine.project.planning.options import choose_options
 from flatengine.project.planning.plans import edit_samples, record_run
 from flatengine.project.project import SUFFIX, Project, project_file
+from flatengine.project.runs import runs_folder
 from flatengine.runs.classes import run_class
 from flatengine.runs.kind import Kind
 from flatengine.runs.provenance import InputFile, Provenance
@@ -31,10 +32,18 @@ Fill = Callable[[Path], Job[object]]  # runs the job into an empty folder
 
 
 def _absolute(path: Path) -> Path:
-    return Path(os.path.normpath(path.absolute()))
+    """Links keep their names, unless a `..` follows: that leads out of the link's target, and not out of its folder."""
+    path = path.absolute()
+    return path.parent.resolve() / path.name if ".." in path.parts else path
 
 
-def open_unkept(kind: Kind, settings: Any, folder: Path) -> Run:
+def _sheets(settings: Any, sample_sheet: Path | None) -> list[Path]:
+    """A run needs them no more, but they are its user's work, which no export may replace."""
+    named = filter(None, (sample_sheet, getattr(settings, "barcodes", None)))
+    return [_absolute(path) for path in map(Path, named) if path.is_file()]
+
+
+def open_unkept(kind: Kind, settings: Any, folder: Path, sample_sheet: Path | None) -> Run:
     """A run that was just made in a folder of its own, and belongs to no project."""
     roles = JOB_TYPES[kind].input_roles(settings)
     files = {path: (_absolute(path), stamp(path)) for path in roles}
@@ -46,7 +55,7 @@ def open_unkept(kind: Kind, settings: Any, folder: Path) -> Run:
         return absolute
 
     inputs = tuple(InputFile(absolute, roles[path], size, "") for path, (absolute, (size, _)) in files.items())
-    name, protected = JOB_TYPES[kind].activity, tuple(each.path for each in inputs)
+    name, protected = JOB_TYPES[kind].activity, (*(each.path for each in inputs), *_sheets(settings, sample_sheet))
     return run_class(kind)(folder, Provenance(name, datetime.now(), command_line(settings), inputs, locate, protected))
 
 
@@ -56,7 +65,7 @@ def _entries(project: Project, roles: dict[Path, Role]) -> dict[Path, Input]:
     entries = {}
     for path, role in roles.items():
         item = known.get((_absolute(path), role))
-        entries[path] = item if item and item.is_intact() else project.inputs.add(path, role, listed=False)
+        entries[path] = item if item and item.is_intact() else project.inputs.add(_absolute(path), role, listed=False)
     return entries
 
 
@@ -94,11 +103,12 @@ def _plan_the_same(project: Project, kind: Kind, settings: Any, used: list[Input
         edit_samples(project, kind, lambda guessed: overruled(SampleTable(tuple(guessed)), named).samples)
 
 
-def _add_run(file: Path, kind: Kind, settings: Any, fill: Fill) -> Job[None]:
+def _add_run(file: Path, kind: Kind, settings: Any, fill: Fill, sample_sheet: Path | None) -> Job[None]:
     with closing(Project(file)) as project:
         if project.read_only_reason:
             raise FileError(project.path, f"cannot take the run, as {project.read_only_reason}")
         used = _entries(project, JOB_TYPES[kind].input_roles(settings))
+        _entries(project, dict.fromkeys(_sheets(settings, sample_sheet), Role.SAMPLE_SHEET))
 
         def fill_and_seal(folder: Path) -> Job[None]:
             yield from fill(folder)
@@ -111,18 +121,37 @@ def _add_run(file: Path, kind: Kind, settings: Any, fill: Fill) -> Job[None]:
         _plan_the_same(project, kind, settings, list(used.values()))
 
 
-def keep_run(folder: Path, kind: Kind, settings: Any, fill: Fill) -> Job[Run]:
-    """Run a job into a new project, or add it to the one in `folder`. Returns it with any verdicts of that project."""
-    if folder.exists() and (file := project_file(folder)):
-        yield from _add_run(file, kind, settings, fill)
-    else:
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise FileError(folder, "exists already, and holds no run of FlatGUI; choose another name for the run")
-        folder = folder.resolve()  # the project's paths start from where it really is
+@contextmanager
+def _new_project(folder: Path) -> Iterator[Path]:
+    """The file of a project, which stays only if the block ends well."""
+    name = f"{folder.name}{SUFFIX}"
+    if not folder.exists():
         with whole_output(folder) as draft:
             draft.mkdir()
-            create_database(draft / f"{folder.name}{SUFFIX}")
-            yield from _add_run(draft, kind, settings, fill)
-            with suppress(FileNotFoundError):
-                folder.rmdir()  # Windows renames nothing onto a folder, however empty
+            create_database(draft / name)
+            yield draft / name
+        return
+    # An empty folder is filled and not replaced: it may be the working folder, a mount, or shared with a group.
+    with writing(folder):
+        (folder / name).touch(exist_ok=False)  # so that what is removed below is not another job's
+    try:
+        create_database(folder / name)
+        yield folder / name
+    except BaseException:
+        shutil.rmtree(runs_folder(folder / name), ignore_errors=True)
+        for file in folder.iterdir():
+            if file.name.startswith((name, f".{name}")):  # the database, its log and its lock
+                file.unlink()
+        raise
+
+
+def keep_run(folder: Path, kind: Kind, settings: Any, fill: Fill, sample_sheet: Path | None) -> Job[Run]:
+    """Run a job into a new project, or add it to the one in `folder`. Returns it with any verdicts of that project."""
+    if folder.exists() and (file := project_file(folder)):
+        yield from _add_run(file, kind, settings, fill, sample_sheet)
+    elif folder.exists() and not (folder.is_dir() and all(map(is_system_file, folder.iterdir()))):
+        raise FileError(folder, "exists already, and holds no run of FlatGUI; choose another name for the run")
+    else:
+        with _new_project(folder.resolve()) as file:  # the project's paths start from where it really is
+            yield from _add_run(file, kind, settings, fill, sample_sheet)
     return open_saved(folder, kind)
