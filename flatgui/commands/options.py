@@ -59,6 +59,7 @@ def add_settings(parser: argparse.ArgumentParser, settings_class: type) -> None:
     groups = {title: parser.add_argument_group(title) for title in dict.fromkeys(each.group for each in options)}
     for setting in options:
         add_option(groups[setting.group].add_argument, setting)
+    parser.set_defaults(file_settings=[each.keyword for each in options if each.is_file and each.name != "index"])
 
 
 def given_settings(settings_class: type[Settings], options: argparse.Namespace, **inputs: Any) -> Settings:

@@ -19,17 +19,15 @@ from flatengine.core.jobs import Job, Progress
 from flatengine.samples.sheet import Sheet, read_sheet
 from flatgui.commands.scratch import scratch_beside
 
-# The options that name inputs, and what a pipe without a name of its own is called in each.
+# The options that name inputs, beside the settings that are declared as files, and what a pipe without a name of its
+# own is called in each.
 _INPUTS = {
     "genome": "genome",
     "reads": "reads",
     "mates": "mates",
     "sample": "reads",
     "samples": "samples",
-    "reference": "reference",
-    "annotation": "annotation",
     "barcodes": "barcodes",
-    "model": "model",
     "compare": "list",
     "confirm": "ESTs",
 }
@@ -133,8 +131,9 @@ def given_sheet(options: argparse.Namespace) -> Sheet:
 
 def with_pipes_saved(run: Callable[[argparse.Namespace], Job[str]], options: argparse.Namespace) -> Job[str]:
     """Run a command on files in place of its pipes. Its messages name the pipes."""
-    given = {option: value for option, value in vars(options).items() if option in _INPUTS}
-    pipes = {path: _INPUTS[option] for option, value in given.items() for path in _paths_in(value) if _is_pipe(path)}
+    inputs = _INPUTS | {keyword: keyword for keyword in getattr(options, "file_settings", ())}
+    given = {option: value for option, value in vars(options).items() if option in inputs}
+    pipes = {path: inputs[option] for option, value in given.items() for path in _paths_in(value) if _is_pipe(path)}
     if (sheet := given.get("samples")) and sheet not in pipes:
         pipes |= {path: "reads" for path in read_sheet(sheet).files if _is_pipe(path)}
     if not pipes or options.command == "export":
