@@ -11,7 +11,7 @@ from flatengine.matcher.job import match
 from flatengine.matcher.settings import MatchSettings
 from flatengine.matcher.summary_text import describe_run
 from flatengine.runs.kind import Kind
-from flatengine.samples.given import samples_to_match
+from flatengine.samples.given import distinct_files, samples_to_match
 from flatengine.samples.table_text import describe_table
 from flatgui.commands.options import add_genome, add_settings, given_settings
 from flatgui.commands.run_option import add_run, check_some_output, run_and_write
@@ -46,7 +46,7 @@ def _match(settings: MatchSettings, options: argparse.Namespace, workers: Worker
 def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
     check_some_output(options)
     table = samples_to_match(options.reads, *given_samples(options))
-    reads = dict.fromkeys([*options.reads, *table.files])
+    reads = distinct_files([*options.reads, *table.files])
     settings = given_settings(MatchSettings, options, genome=options.genome, reads=reads, samples=table.samples)
     summary = yield from _match(settings, options, workers)
     return "\n".join([*(describe_table(table) if table.samples else ()), *summary])

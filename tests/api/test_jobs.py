@@ -3,6 +3,7 @@ import gzip
 import shutil
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import polars as pl
@@ -96,6 +97,20 @@ def test_a_setting_reaches_the_job_and_progress_is_told():
     assert "--min-length 20" in run.provenance.command and stages[-1] == flatengine.Progress("Matching", 1.0)
 
 
+def test_a_file_that_is_named_by_two_paths_counts_once(halves, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sheet.csv").write_text("sample,reads,mates\nleaf,wt_1.fq,wt_2.fq\n")
+    (tmp_path / "single.csv").write_text("sample,reads\nleaf,wt_1.fq\n")
+    with warnings.catch_warnings(action="ignore"):  # few of these reads match from end to end
+        runs = [
+            flatengine.place(GENOME, "wt_1.fq", "wt_2.fq", samples=tmp_path / "sheet.csv"),
+            flatengine.match(GENOME, "wt_1.fq", samples=tmp_path / "single.csv"),
+            flatengine.match(GENOME, "wt_1.fq", samples={"leaf": halves["wt"][0]}),
+            flatengine.match(GENOME, "wt_1.fq", halves["wt"][0]),
+        ]
+    assert [run.samples()["sample", "reads"].rows() for run in runs] == [[("leaf", 1000)]] * 3 + [[("wt_1", 1000)]]
+
+
 def test_what_looks_wrong_is_a_warning(tmp_path):
     (tmp_path / "other.fa").write_text(">other\n" + "ACGGTCATTGCA" * 50)
     with pytest.warns(UserWarning, match="Few reads match") as caught:
@@ -123,6 +138,7 @@ def test_what_looks_wrong_is_a_warning(tmp_path):
         (lambda matched, _: flatengine.export(matched, "junctions", "j.tsv"), "no export 'junctions'; it has hits"),
         (lambda matched, _: flatengine.export(matched, "hits", ANNOTATION), "is an input"),
         (lambda _, placed: placed.alignments("chrZ:1-100"), "neither a contig nor a range"),
+        (lambda _, placed: placed.candidates("x"), "must be a whole number"),
         (lambda _, placed: placed.candidates(14_000), "has no pair 14000"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import closing
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -121,3 +122,12 @@ def test_a_run_replaces_nothing(facility):
     with pytest.raises(SystemExit, match="2"):
         run_command(["match", "g.fa.gz", "s.sff.gz"])
     assert {path: path.read_bytes() for path in facility.iterdir()} == before
+
+
+def test_a_barcoded_file_that_was_named_as_one_sample_is_not_out_of_date(window, facility):
+    inputs = Path(__file__).parents[1] / "released" / "inputs"
+    run = flatengine.match(inputs / "genome.fa", samples={"a": inputs / "small.sff.gz"}, out="study.run")
+    assert len([name for name in run.sample_names if name.startswith("a.")]) > 1
+    drop(window, facility / "study.run")
+    card = open_panel(window, "Data").cards[Kind.MATCH]
+    assert card.samples.view.rows.rowCount() > 1 and not card.outdated.isVisible()

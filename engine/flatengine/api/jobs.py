@@ -24,7 +24,7 @@ from flatengine.runs.matching.run import MatchRun
 from flatengine.runs.placement.run import PlaceRun
 from flatengine.runs.run import Run
 from flatengine.samples.cells import tidy
-from flatengine.samples.given import samples_to_match, samples_to_place
+from flatengine.samples.given import distinct_files, samples_to_match, samples_to_place
 from flatengine.samples.sheet import Sheet, read_sheet
 from flatengine.samples.table import Lane, Sample, SampleTable
 from flatengine.samples.table_text import table_notes
@@ -76,7 +76,7 @@ def match(
     named = [Sample(name, tuple(map(Lane, paths))) for name, paths in _named_files(samples, files)]
     sheet = _sheet(samples)
     table = samples_to_match(files, named, sheet)
-    all_reads = dict.fromkeys([*files, *table.files])
+    all_reads = distinct_files([*files, *table.files])
     checked = checked_settings(MatchSettings, genome=genome, reads=all_reads, samples=table.samples, **settings)
     return cast(MatchRun, _run(Kind.MATCH, checked, table, sheet, out, threads, progress))
 

@@ -46,6 +46,12 @@ def is_descriptor(path: Path) -> bool:
     return bool(re.fullmatch(r"/dev/std(in|out|err)|/(dev|proc/\w+)/fd/\d+", path.as_posix()))
 
 
+def absolute_path(path: Path) -> Path:
+    """Links keep their names, unless a `..` follows: that leads out of the link's target, and not out of its folder."""
+    path = path.absolute()
+    return path.parent.resolve() / path.name if ".." in path.parts else path
+
+
 def cause_of(error: OSError) -> str:
     return (error.strerror or str(error)).lower()
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from flatengine.core.errors import FileError
-from flatengine.core.files import COMPRESSED_ENDINGS, checksum, stamp
+from flatengine.core.files import COMPRESSED_ENDINGS, absolute_path, checksum, stamp
 from flatengine.project.database import Database
 
 
@@ -74,7 +74,7 @@ class Inputs:
 
     def add(self, path: Path, role: Role, sample: str = "", listed: bool = True) -> Input:
         """Enter a file. If it is `listed`, that is in place of any earlier entry for the same path."""
-        path = Path(os.path.normpath(path.absolute()))
+        path = absolute_path(path)
         stored_paths, state = self._stored_paths(path), stamp(path)
         with self._database.transaction() as change:
             if listed:

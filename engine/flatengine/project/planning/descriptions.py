@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from flatengine.core.words import counted
 from flatengine.project.inputs.files import Role
 from flatengine.project.planning.plans import Plan
 from flatengine.runs.run import Run
-from flatengine.samples.table import Sample, by_lane
+from flatengine.samples.table import Sample, SampleTable, by_lane
 
 
 def describe_plan(plan: Plan) -> str:
@@ -39,7 +40,14 @@ def samples_differ(plan: Plan, run: Run) -> bool:
         return True
     if getattr(run.settings, "barcodes", None) != plan.options.get("barcodes"):  # how 0.1.0 gave a sheet's samples
         return False
-    return outline(plan.given_samples) != outline(run.settings.samples)
+    # A file that was named as one sample, as Python may name it, is listed here by its barcodes.
+    now = {path.name: path for path in plan.paths(plan.job_type.reads_role)}
+    rows = (
+        replace(row, lanes=(replace(row.lanes[0], reads=now[row.files[0].name]),))
+        for row in by_lane(run.settings.samples)
+    )
+    split = plan.sampling.split_by_barcodes(SampleTable(tuple(rows))).samples
+    return outline(plan.given_samples) not in (outline(run.settings.samples), outline(split))
 
 
 def titled(facts: dict[str, str]) -> dict[str, str]:

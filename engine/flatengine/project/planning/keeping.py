@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from flatengine.core.errors import FileError
-from flatengine.core.files import is_system_file, stamp, whole_output, writing
+from flatengine.core.files import absolute_path, is_system_file, stamp, whole_output, writing
 from flatengine.core.jobs import Job, Progress
 from flatengine.project.database import create_database
 from flatengine.project.inputs.files import Input, Role
@@ -31,22 +31,16 @@ from flatengine.samples.table import Lane, Sample, SampleTable
 Fill = Callable[[Path], Job[object]]  # runs the job into an empty folder
 
 
-def _absolute(path: Path) -> Path:
-    """Links keep their names, unless a `..` follows: that leads out of the link's target, and not out of its folder."""
-    path = path.absolute()
-    return path.parent.resolve() / path.name if ".." in path.parts else path
-
-
 def _sheets(settings: Any, sample_sheet: Path | None) -> list[Path]:
     """A run needs them no more, but they are its user's work, which no export may replace."""
     named = filter(None, (sample_sheet, getattr(settings, "barcodes", None)))
-    return [_absolute(path) for path in map(Path, named) if path.is_file()]
+    return [absolute_path(path) for path in map(Path, named) if path.is_file()]
 
 
 def open_unkept(kind: Kind, settings: Any, folder: Path, sample_sheet: Path | None) -> Run:
     """A run that was just made in a folder of its own, and belongs to no project."""
     roles = JOB_TYPES[kind].input_roles(settings)
-    files = {path: (_absolute(path), stamp(path)) for path in roles}
+    files = {path: (absolute_path(path), stamp(path)) for path in roles}
 
     def locate(path: Path) -> Path:
         absolute, made_from = files[path]
@@ -64,8 +58,8 @@ def _entries(project: Project, roles: dict[Path, Role]) -> dict[Path, Input]:
     known = {(item.path, item.role): item for item in project.inputs.all()}
     entries = {}
     for path, role in roles.items():
-        item = known.get((_absolute(path), role))
-        entries[path] = item if item and item.is_intact() else project.inputs.add(_absolute(path), role, listed=False)
+        item = known.get((absolute_path(path), role))
+        entries[path] = item if item and item.is_intact() else project.inputs.add(path, role, listed=False)
     return entries
 
 
@@ -83,7 +77,7 @@ def _list_only(project: Project, kind: Kind, used: list[Input]) -> None:
 
 def _with_absolute_paths(sample: Sample) -> Sample:
     def moved(lane: Lane) -> Lane:
-        return replace(lane, reads=_absolute(lane.reads), mates=lane.mates and _absolute(lane.mates))
+        return replace(lane, reads=absolute_path(lane.reads), mates=lane.mates and absolute_path(lane.mates))
 
     return replace(sample, lanes=tuple(map(moved, sample.lanes)))
 
@@ -95,7 +89,7 @@ def _plan_the_same(project: Project, kind: Kind, settings: Any, used: list[Input
         each.name: value for each in JOB_TYPES[kind].form if (value := getattr(settings, each.name)) != each.default
     }
     if (sheet := options.get("barcodes")) and Path(sheet).is_file():
-        options["barcodes"] = str(_absolute(Path(sheet)))
+        options["barcodes"] = str(absolute_path(Path(sheet)))
     choose_options(project, kind, options)
     named = SampleTable(tuple(map(_with_absolute_paths, settings.samples)))
     edit_samples(project, kind, None)

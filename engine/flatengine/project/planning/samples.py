@@ -127,9 +127,9 @@ class ProjectSamples:
     @cached_property
     def guessed(self) -> SampleTable:
         table = self.job_type.guess_samples(self.reads)
-        return self._split(table) if self.job_type.splits_by_barcode else table
+        return self.split_by_barcodes(table) if self.job_type.splits_by_barcode else table
 
-    def _split(self, table: SampleTable) -> SampleTable:
+    def split_by_barcodes(self, table: SampleTable) -> SampleTable:
         """Split each whole file by the barcodes that were found in it, and name the parts as a run would."""
         rows = []
         for row in by_lane(table.samples):
@@ -146,7 +146,9 @@ class ProjectSamples:
             given = sheet_samples(replace(sheet, rows=tuple(rows)), self.job_type.takes_mates)
             if not self.job_type.takes_mates:
                 check_single(given)
-            return overruled(table, self._split(given) if self.job_type.splits_by_barcode else without_barcodes(given))
+            return overruled(
+                table, self.split_by_barcodes(given) if self.job_type.splits_by_barcode else without_barcodes(given)
+            )
         if splits_files(sheet, table) and self.job_type.splits_by_barcode:
             return barcoded_samples(sheet, table.files) if self.takes_barcode_sheets else table
         return labelled(table, sheet)
@@ -175,7 +177,7 @@ class ProjectSamples:
                 if set(known.files) <= set(joined.files):  # it takes no file from a pair that the user made
                     samples[index] = joined
                     guesses |= {lane.reads: table.guesses[lane.reads] for lane in late if lane.reads in table.guesses}
-        return overruled(table, self._split(SampleTable(tuple(samples), guesses)))
+        return overruled(table, self.split_by_barcodes(SampleTable(tuple(samples), guesses)))
 
     @cached_property
     def unedited(self) -> SampleTable:

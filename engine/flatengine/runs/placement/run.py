@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, Self, cast
 
 import polars as pl
 
+from flatengine.core.errors import FlatError
 from flatengine.core.jobs import Workers, finish
 from flatengine.core.words import counted
 from flatengine.figures.description import Figure
@@ -91,6 +93,8 @@ class PlaceRun(Run):
             Where both mates lie; each term of the log-likelihood and of the priors, in nats; and the posterior
             probability under models 1, 2 and 3 of Lou et al. 2011, under `both` priors, and under the run's own.
         """
+        if not isinstance(pair_id, Integral):
+            raise FlatError(f"pair_id must be a whole number from the table of reads, not {pair_id!r}.")
         return self.stored.candidates(pair_id)
 
     def scan_reads(self, sample: str | None = None) -> pl.LazyFrame:
