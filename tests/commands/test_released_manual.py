@@ -4,6 +4,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from flatgui.commands import _parser, run_command
@@ -126,3 +127,18 @@ def test_the_tables_of_export():
     for name, expected in EXPORTED.items():
         run(f"export Study {name} -o {name}.tsv")
         check_columns(name, expected)
+
+
+@pytest.mark.parametrize(
+    ("where", "condition"),
+    [
+        ("e_value < 0.01 and not exact", (pl.col("e_value") < 0.01) & ~pl.col("exact")),
+        ("start between 100 and 200", pl.col("start").is_between(100, 200)),
+        ("library in ('small.flower')", pl.col("library") == "small.flower"),
+        ("score > avg(score) + 0.5", pl.col("score") > pl.col("score").mean() + 0.5),
+    ],
+)
+def test_hits_are_chosen_by_a_condition(where, condition):
+    run(f'export Study hits -o good.tsv --where "{where}" --sort e_value')
+    expected = pl.read_csv("exported/hits.tsv.gz", separator="\t").filter(condition)["read"]
+    assert sorted(pl.read_csv("good.tsv", separator="\t")["read"]) == sorted(expected) != []

@@ -17,7 +17,7 @@ def _selected_hits(request: Request[MatchRun]) -> HitRows:
     hits = replace(request.run.hit_rows(request.sample), shown=request.selection.shown)
     if (condition := request.selection.condition) is None:
         return hits
-    if condition.meta.is_row_separable():
+    if condition.meta.is_row_separable(schema=hits.table().collect_schema()):  # SQL's comparisons need the types
         return replace(hits, condition=condition)
     return replace(hits, shown=hits.table().filter(condition).collect().lazy())  # as for `score > avg(score)`
 
