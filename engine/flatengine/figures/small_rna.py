@@ -13,7 +13,7 @@ from flatengine.smallrna.sharing import SEQUENCE, shared_hits
 
 LONGEST = 40  # bases; longer reads are no small RNAs
 # A read that matches exactly somewhere was never lost, whatever its other loci need.
-RESCUED = ~pl.col("read_id").is_in(pl.col("read_id").filter("exact").implode())
+NON_EXACT_READS = ~pl.col("read_id").is_in(pl.col("read_id").filter("exact").implode())
 _LENGTH = pl.col("sequence").str.len_bytes().alias("length")
 _CLASSES = {
     "miRNA": ("miRNA (mi)", "mi", Ink.BLUE),

@@ -100,8 +100,10 @@ class HitsPanel(RunPanel):
         if self._target or not (opened := self.workspace.matching):
             return self._target or Target()
         summary = opened.run.summary
-        rescued = summary.settings.keep != "exact" and any(each.fates[Fate.NON_EXACT] for each in summary.libraries)
-        return Target(exact=False if rescued else None)
+        has_non_exact = summary.settings.keep != "exact" and any(
+            each.fates[Fate.NON_EXACT] for each in summary.libraries
+        )
+        return Target(exact=False if has_non_exact else None)
 
     def show_runs(self) -> None:
         self._load()
