@@ -2,7 +2,7 @@
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QImageReader
 
@@ -16,7 +16,6 @@ from installer.notices import write_notices
 
 analysis = Analysis(
     [str(Path(flatgui.__file__).with_name("__main__.py"))],
-    hiddenimports=collect_submodules("flatgui"),  # commands and panels are imported by name
     datas=collect_data_files("flatgui") + collect_data_files("flatresources"),
     binaries=collect_dynamic_libs("pydivsufsort", search_patterns=["*divsufsort*.dll", "libdivsufsort*"]),
     excludes=UNUSED_MODULES,
