@@ -93,6 +93,15 @@ def stamp(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
+def file_crc(path: Path) -> int:
+    """The CRC-32 of its content."""
+    crc = 0
+    with reading(path), path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            crc = isal_zlib.crc32(chunk, crc)
+    return crc
+
+
 @contextmanager
 def unchanged(path: Path) -> Iterator[None]:
     """Fail if the file is altered while the block reads it, since the result would then belong to neither version."""

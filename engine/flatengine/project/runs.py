@@ -9,10 +9,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from isal.isal_zlib import crc32
-
 from flatengine.core.errors import FileError
-from flatengine.core.files import DRAFT_MARK, is_system_file, reading, stamp, whole_output
+from flatengine.core.files import DRAFT_MARK, file_crc, is_system_file, stamp, whole_output
 from flatengine.core.jobs import Job, Progress
 from flatengine.project.database import Database
 from flatengine.project.inputs.files import Input
@@ -21,14 +19,6 @@ from flatengine.runs.kind import Kind
 
 def runs_folder(project_file: Path) -> Path:
     return project_file.with_name(f"{project_file.stem} runs")
-
-
-def _crc(path: Path) -> int:
-    crc = 0
-    with reading(path), path.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            crc = crc32(chunk, crc)
-    return crc
 
 
 class Seal(NamedTuple):
@@ -41,7 +31,7 @@ class Seal(NamedTuple):
         if not path.is_file():
             return False
         size, modified = stamp(path)
-        return size == self.size and (modified == self.modified or _crc(path) == self.crc)
+        return size == self.size and (modified == self.modified or file_crc(path) == self.crc)
 
 
 @dataclass(frozen=True)
@@ -103,7 +93,7 @@ class Runs:
             seals = {}
             for file in filter(Path.is_file, draft.rglob("*")):
                 yield Progress("Saving the results")
-                seals[file.relative_to(draft).as_posix()] = Seal(*stamp(file), _crc(file))
+                seals[file.relative_to(draft).as_posix()] = Seal(*stamp(file), file_crc(file))
         inputs = json.dumps({str(path): item.id for path, item in used.items()})
         values = kind, name, datetime.now().isoformat(timespec="seconds"), command, inputs, json.dumps(seals)
         with self._database.transaction() as change:

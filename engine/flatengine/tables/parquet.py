@@ -33,10 +33,10 @@ def read_parquet(path: Path) -> pl.DataFrame:
         return pl.read_parquet(path, glob=False)
 
 
-def save_arrow(path: Path, table: pl.DataFrame) -> None:
+def save_arrow(path: Path, table: pl.DataFrame, batch_rows: int | None = None) -> None:
     """An uncompressed Arrow IPC file, for numbers that Parquet would take long to encode and hardly shrink."""
     with path.open("wb") as file:  # for this format polars does raise OSError
-        table.write_ipc(file)
+        table.write_ipc(file, record_batch_size=batch_rows)
 
 
 def read_arrow(path: Path) -> pl.DataFrame:

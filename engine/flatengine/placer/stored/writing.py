@@ -1,16 +1,14 @@
 """Writing a run's folder."""
 
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from isal.isal_zlib import crc32
 
 from flatengine.core.arrays import FloatArray
-from flatengine.core.files import writing
+from flatengine.core.files import file_crc, writing
 from flatengine.core.jobs import Job
 from flatengine.core.records import save_record
 from flatengine.genome.contigs import Contigs
@@ -32,7 +30,7 @@ from flatengine.placer.stored.references import ReferenceBases
 from flatengine.placer.stored.regions import chosen_blocks, chosen_introns
 from flatengine.placer.stored.rows import Placed, pair_rows
 from flatengine.placer.stored.schema import ChunkTable, Table
-from flatengine.tables.parquet import save_parquet
+from flatengine.tables.parquet import save_arrow, save_parquet
 from flatengine.tables.position_index import PositionIndexWriter, writing_position_index
 
 
@@ -78,11 +76,9 @@ class ChunkWriter:
             (self._folder / table.name).mkdir(exist_ok=True)
             if table.ending == "parquet":
                 save_parquet(self._folder / name, rows)
-                return
-            content = io.BytesIO()  # polars would hide a full disk behind an error of its own
-            rows.write_ipc(content, record_batch_size=BATCH_ROWS)
-            self._checksums[name] = crc32(content.getbuffer())
-            (self._folder / name).write_bytes(content.getbuffer())
+            else:
+                save_arrow(self._folder / name, rows, BATCH_ROWS)
+                self._checksums[name] = file_crc(self._folder / name)
 
     def save_reads(self, chunk: Chunk, whole: WholeReads, known: ReferenceBases) -> None:
         self._save(schema.READS, chunk, reads_table(chunk.first_pair, whole))
