@@ -122,9 +122,6 @@ class Project:
         runs, chosen = self.runs.all(kind), self.state(f"current {kind} run")
         return next((run for run in runs if run.id == chosen), runs[-1] if runs else None)
 
-    def set_current_run(self, run: RunEntry) -> None:
-        self.set_state(f"current {run.kind} run", run.id)
-
     def check_writable(self) -> None:
         self._database.check_writable()
 

@@ -194,13 +194,6 @@ class Evidence(NamedTuple):
             Priors(self.priors.expression[indices], self.priors.junctions[indices]),
         )
 
-    def detached(self) -> "Evidence":
-        """A copy with only its own CIGARs. `take` shares those of its source, and so keeps a mapped file open."""
-        records = self.candidates.records.copy()
-        cigars = self.candidates.mate_cigars(np.arange(len(records)))
-        records["cigar"] = cigars.offsets[:-1:2]
-        return self._replace(candidates=self.candidates._replace(records=records, cigars=cigars.values))
-
 
 def fragment_ranges(records: Records) -> tuple[IntArray, IntArray]:
     """From one mate's outer end to the other's; the first mate's range if they do not face each other."""
