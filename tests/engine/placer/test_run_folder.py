@@ -64,7 +64,7 @@ def read(path):
 
 def test_every_file_is_a_table_that_the_record_describes(study):
     record = json.loads((study.kept / "run.json").read_text())
-    assert (record["format_version"], record["keeps_reads"]) == (3, True)
+    assert (record["format_version"], record["keeps_reads"]) == (4, True)
     others = {path for path in study.kept.rglob("*") if path.is_file()}
     for table in schema.TABLES:
         paths = set(study.kept.glob(table.pattern))

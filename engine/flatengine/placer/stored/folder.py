@@ -25,7 +25,7 @@ from flatengine.tables.position_index import PositionIndex
 
 RECORD_FILE = "run.json"
 FORMAT = "placement run"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 BATCH_ROWS = 8192  # of a record batch of Arrow, which is the least that can be read
 
 
@@ -79,7 +79,8 @@ class RunFolder:
 
     def table(self, table: Table) -> pl.DataFrame:
         with reading_run(path := self.path / table.pattern):
-            return pl.read_parquet(path, glob=False)
+            rows = pl.read_parquet(path, glob=False)
+            return rows if self.record.tables_version == FORMAT_VERSION else table.upgraded(rows)
 
     @cached_property
     def contigs(self) -> Contigs:

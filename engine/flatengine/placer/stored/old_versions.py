@@ -89,11 +89,15 @@ def _from_version_2(content: dict[str, Any]) -> None:
     content.update(junction_ids=content.pop("entries"), keeps_reads=True, checksums={}, tables={}, tables_version=2)
 
 
+def _from_version_3(content: dict[str, Any]) -> None:
+    """All that the record has gained since has a default."""
+
+
 def open_run_folder(path: Path) -> RunFolder:
     """Of any version."""
-    migrations = {1: _from_version_1, 2: _from_version_2}
+    migrations = {1: _from_version_1, 2: _from_version_2, 3: _from_version_3}
     record = load_record(path / RECORD_FILE, RunRecord, FORMAT, FORMAT_VERSION, migrations)
-    return RunFolder(path, record) if record.tables_version == FORMAT_VERSION else _RawFolder(path, record)
+    return _RawFolder(path, record) if record.tables_version < 3 else RunFolder(path, record)
 
 
 def _raw_path(folder: Path, chunk: Chunk, kind: str) -> Path:
@@ -236,7 +240,7 @@ class _RawFolder(RunFolder):
                 rows = self._gene_counts()
             case _:
                 return self._parquet(table.name)
-        return table.conform(rows)
+        return table.upgraded(rows)
 
     def _gene_counts(self) -> pl.DataFrame:
         """They were matrices, in which the samples' columns follow that of the genes."""

@@ -43,6 +43,11 @@ class Table:
         """With just this table's columns, in their order and of their types."""
         return pl.DataFrame([rows[name].cast(column.type) for name, column in self.columns.items()])
 
+    def upgraded(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Rows of an older version: a column that came later is null."""
+        later = {name: None for name in self.columns if name not in rows.columns}
+        return self.conform(rows.with_columns(**later)) if self.columns else rows
+
     def of(self, **columns: Any) -> pl.DataFrame:
         """From arrays or series. A single value, or None, fills its column."""
         return self.conform(pl.DataFrame(columns))
