@@ -14,11 +14,15 @@ from flatengine.core.ragged import Ragged
 from flatengine.counts.em import EmSettings, EquivalenceClasses, expected_counts
 from flatengine.genome.contigs import Contigs
 
-_UNITS_PER_FRAGMENT = 1_000_000  # posteriors are summed as integers, so that the order of batches changes nothing
+UNITS_PER_FRAGMENT = 1_000_000  # posteriors are summed as integers, so that the order of batches changes nothing
 # The pseudocount is one such unit, so that genes with no fragments of their own still share. A guess.
 _EM = EmSettings(pseudocount=1, max_rounds=50, tolerance=0)
 
 Integers = NDArray[np.integer]
+
+
+def in_units(fragments: NDArray[np.floating]) -> IntArray:
+    return np.rint(fragments.astype(np.float64) * UNITS_PER_FRAGMENT).astype(np.int64)
 
 
 class GeneIndex:
@@ -70,7 +74,7 @@ class GeneCounter:
 
     def add(self, placements: IntArray, genes: IntArray, amounts: NDArray[np.floating]) -> None:
         """The pairs of `best_genes`, and what each placement counts for."""
-        units = np.rint(amounts.astype(np.float64) * _UNITS_PER_FRAGMENT).astype(np.int64)[placements]
+        units = in_units(amounts)[placements]
         is_unique = np.bincount(placements)[placements] == 1
         ties = pl.DataFrame(
             {"placement": placements[~is_unique], "gene": genes[~is_unique], "units": units[~is_unique]}
@@ -95,4 +99,4 @@ class GeneCounter:
         units = np.array([self._ambiguous[tie] for tie in ties])
         classes = EquivalenceClasses(genes.offsets, genes.values, np.ones(len(genes.values)), units)
         counts = expected_counts(classes, self._unique_units(), np.maximum(self._lengths, 1), _EM)
-        return (counts / _UNITS_PER_FRAGMENT).round(3)
+        return (counts / UNITS_PER_FRAGMENT).round(3)

@@ -133,5 +133,5 @@ def test_the_matrices_are_the_counts_rounded(study, rejections):
     for sample in study.bams:
         own = genes.filter(sample=sample).select("id", pl.col("reads").round().cast(int))
         assert own.rows() == run.gene_counts(sample, reads=True).rows()
-        own = junctions.filter(sample=sample).select("contig", "start", "end", "strand", "reads")
+        own = junctions.filter(sample=sample).select("contig", "start", "end", "strand", pl.col("reads").round())
         assert own.rows() == run.junction_matrix(sample, reads=True).rows()

@@ -100,7 +100,9 @@ def test_an_inputs_tags_flags_and_missing_qualities_are_kept(study, tmp_path, wo
 def test_molecules_are_unrounded_in_the_counts(study):
     run = StoredPlacement(study.kept)
     counts = run.counts("junction").filter(sample="b")
-    assert counts["molecules"].item() % 1 and counts["reads"].item() == len(run.junction_reads(*counts.row(0)[4:7]))
+    assert counts["molecules"].item() % 1 and round(counts["reads"].item()) == len(
+        run.junction_reads(*counts.row(0)[4:7])
+    )
     assert round(counts["molecules"].item()) == run.junction_matrix("b")["b"].item()
 
 

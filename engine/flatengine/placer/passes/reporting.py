@@ -38,6 +38,7 @@ from flatengine.placer.stored import schema
 from flatengine.placer.stored.bam_records import SampleBam
 from flatengine.placer.stored.gene_counts import SampleGenes
 from flatengine.placer.stored.junction_counts import JunctionCounter, placed_across
+from flatengine.placer.stored.junction_shares import SampleJunctions
 from flatengine.placer.stored.mates import WholeReads
 from flatengine.placer.stored.references import differing_bases
 from flatengine.placer.stored.rows import Placed
@@ -113,6 +114,7 @@ class Reporter:
         self._workers = workers
         self._samples = [sample.name for sample in estimated.settings.samples]
         self._junctions = JunctionCounter()
+        self._junction_shares = SampleJunctions(self._samples)
         self._genes = SampleGenes(estimated.annotation, self._genome, self._samples) if estimated.annotation else None
         self._molecules: list[MoleculeTotals | None] = []  # by sample
 
@@ -133,6 +135,7 @@ class Reporter:
         tables = {
             schema.JUNCTIONS: self._junction_table(probabilities, sums.expected),
             schema.JUNCTION_COUNTS: self._junctions.by_sample(self._samples, any(self._molecules)),
+            schema.JUNCTION_SHARES: self._junction_shares.counts(any(self._molecules)),
         }
         if self._genes:
             tables[schema.GENE_COUNTS] = self._genes.counts(any(self._molecules))
@@ -179,6 +182,7 @@ class Reporter:
         counts = _count_pairs(reads, placed)
         if len(reads.origins):
             counts.update(_count_moves(reads, placed, self._estimated.expression, chunk.sample))
+        self._junction_shares.add(chunk, placed, shares)
         if self._genes:
             self._genes.add(chunk, placed, shares)
         if whole and self._writer:

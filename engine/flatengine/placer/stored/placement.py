@@ -28,6 +28,7 @@ from flatengine.placer.stored.alignments import alignment_rows
 from flatengine.placer.stored.bam_records import SampleBam
 from flatengine.placer.stored.gene_counts import SampleGenes, for_every_gene
 from flatengine.placer.stored.junction_counts import READ_COUNTS, reviewed_junction_counts
+from flatengine.placer.stored.junction_shares import SampleJunctions
 from flatengine.placer.stored.mates import placed_mates
 from flatengine.placer.stored.old_versions import open_run_folder
 from flatengine.placer.stored.pairs import Pairs
@@ -79,10 +80,11 @@ class StoredPlacement:
         """`sample id reads molecules`, unrounded; `molecules` is null in a run without UMIs.
 
         Every gene has a row in every sample, with its exonic `length`. A called junction has a row in each sample
-        whose reads cross it, with `contig start end strand`; its `id` is as in chr1:100-200.
+        whose reads may cross it, with `contig start end strand`; its `id` is as in chr1:100-200. Both are sums of the
+        pairs' probabilities.
         """
         if unit == "junction":
-            rows = self._called_counts().with_columns(pl.col("reads").cast(float), id=pl.format("{}:{}-{}", *_RANGE))
+            rows = self._called_counts().with_columns(id=pl.format("{}:{}-{}", *_RANGE))
             return rows.select("sample", "id", "reads", "molecules", *_RANGE, "strand")
         samples = self._folder.samples
         parts = zip(samples, for_every_gene(self._genes, self._gene_counts, samples), strict=True)
@@ -90,13 +92,8 @@ class StoredPlacement:
         molecules = pl.when(self._folder.has_umis).then("molecules")
         return rows.select("sample", pl.col("gene").alias("id"), "reads", molecules, "length")
 
-    def junction_counts(self) -> pl.DataFrame:
-        """`sample contig start end strand reads` for called junctions, and with UMIs `molecules`, rounded."""
-        rows = self._called_counts().select("sample", *_RANGE, "strand", "reads", *self._molecule_column)
-        return rows.with_columns(map(whole, self._molecule_column))
-
     def junction_matrix(self, sample: str | None = None, reads: bool = False) -> pl.DataFrame:
-        """The same, with a column for each sample, or for one: of molecules where there are UMIs, unless `reads`."""
+        """Called junctions by samples, or one sample's column: of molecules where there are UMIs, unless `reads`."""
         counts = self._called_counts()
         return junction_matrix({each: counts.filter(sample=each) for each in self._samples(sample)}, self._unit(reads))
 
@@ -116,8 +113,23 @@ class StoredPlacement:
 
     def _called_counts(self) -> pl.DataFrame:
         called = self._review.junctions.filter("called").select("junction_id", *_RANGE, "strand")
-        counts = called.join(self._junction_counts, "junction_id", maintain_order="left_right")
-        return counts.rename({"placed_reads": "reads"}).filter(pl.col("reads") > 0)
+        return called.join(self._junction_shares, "junction_id", maintain_order="left_right")
+
+    @cached_property
+    def _junction_shares(self) -> pl.DataFrame:
+        """An older run did not store them. If it has no reads to count either, its placed reads stand in."""
+        if schema.JUNCTION_SHARES.pattern in self._folder.record.tables and not self._review.moves_pairs:
+            return self._folder.table(schema.JUNCTION_SHARES)
+        if not self.keeps_reads:
+            return schema.JUNCTION_SHARES.conform(self._junction_counts.rename({"placed_reads": "reads"}))
+        return self._counted_again(SampleJunctions(self._folder.samples))
+
+    def _counted_again(self, counter: SampleGenes | SampleJunctions) -> pl.DataFrame:
+        """A verdict changes the posteriors of pairs that it does not move, too, so all are counted."""
+        for chunk in self._chunks(None):
+            pairs = self._review.kept.whole(chunk)
+            counter.add(chunk, self._review.applier.choose(pairs), pairs.shares)
+        return counter.counts(self._folder.has_umis)
 
     @cached_property
     def _genes(self) -> pl.DataFrame:
@@ -127,15 +139,10 @@ class StoredPlacement:
 
     @cached_property
     def _gene_counts(self) -> pl.DataFrame:
-        """A verdict changes the posteriors of pairs that it does not move, too, so all are counted again."""
         if not (self._review.moves_pairs or self._folder.rounds_gene_counts):
             return self._folder.table(schema.GENE_COUNTS)
         annotation = Annotation(self._folder.table(schema.TRANSCRIPTS), "")
-        genes = SampleGenes(annotation, self.contigs, self._folder.samples)
-        for chunk in self._chunks(None):
-            pairs = self._review.kept.whole(chunk)
-            genes.add(chunk, self._review.applier.choose(pairs), pairs.shares)
-        return genes.counts(self._folder.has_umis)
+        return self._counted_again(SampleGenes(annotation, self.contigs, self._folder.samples))
 
     # Models
 

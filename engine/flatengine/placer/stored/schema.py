@@ -117,6 +117,16 @@ JUNCTION_COUNTS = Table(
     "a junction in a sample whose reads cross it, before any review",
     {"junction_id": _JUNCTION_ID, "sample": _SAMPLE, **_READ_COUNTS},
 )
+JUNCTION_SHARES = Table(
+    "junction_shares",
+    "a junction in a sample whose reads may cross it, before any review",
+    {
+        "junction_id": _JUNCTION_ID,
+        "sample": _SAMPLE,
+        "reads": Column(pl.Float64, "the sum of the probabilities of the pairs' candidates that take it"),
+        "molecules": Column(pl.Float64, "the same by molecule; null in a run without UMIs"),
+    },
+)
 INTRON_LENGTHS = Table(
     "intron_lengths",
     "a length among the annotation's introns, or without an annotation among the run's surest junctions",
@@ -309,6 +319,6 @@ BLOCK_INDEX = "block_index"
 INTRON_INDEX = "intron_index"  # an intron that both mates have is there once
 
 TABLES = (
-    *(CONTIGS, JUNCTIONS, JUNCTION_COUNTS, INTRON_LENGTHS, *FITTED, TRANSCRIPTS, GENES, GENE_COUNTS),
+    *(CONTIGS, JUNCTIONS, JUNCTION_COUNTS, JUNCTION_SHARES, INTRON_LENGTHS, *FITTED, TRANSCRIPTS, GENES, GENE_COUNTS),
     *(PAIRS, SEARCHES, READS, READ_EXTRAS, CANDIDATES, OPERATIONS, BLOCKS, REFERENCE_BASES),
 )
