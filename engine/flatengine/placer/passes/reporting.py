@@ -40,6 +40,7 @@ from flatengine.placer.stored.gene_counts import SampleGenes
 from flatengine.placer.stored.junction_counts import JunctionCounter, placed_across
 from flatengine.placer.stored.junction_shares import SampleJunctions
 from flatengine.placer.stored.mates import WholeReads
+from flatengine.placer.stored.multireads import departures
 from flatengine.placer.stored.references import differing_bases
 from flatengine.placer.stored.rows import Placed
 from flatengine.placer.stored.schema import Table
@@ -71,20 +72,11 @@ class _ChunkReport(NamedTuple):
 
 
 def _count_moves(reads: Reads, placed: Placed, expression: Expression, sample: int) -> dict[str, int]:
-    """For another aligner's file. A pair has moved if a multiread mate no longer overlaps where that aligner put it."""
-    evidence, choice = placed
-    origins = reads.origins.reshape(reads.pairs, reads.mates, 2)
-    is_multiread = origins[:, :, 0] >= 0
-    pairs = np.flatnonzero(is_multiread.any(axis=1) & (choice.chosen >= 0))
-    records = evidence.candidates.records.take(choice.chosen[pairs])
-    starts, ends = records["starts"][:, : reads.mates], records["ends"][:, : reads.mates]
-    old_starts, old_ends = origins[pairs, :, 0], origins[pairs, :, 1]
-    has_left = is_multiread[pairs] & ((starts >= old_ends) | (ends <= old_starts))
-    moved = np.flatnonzero(has_left.any(axis=1))
-    mates = has_left[moved].argmax(axis=1)
-    higher = expression.at(sample, starts[moved, mates]) > expression.at(sample, old_starts[moved, mates])
-    multireads = int(is_multiread.any(axis=1).sum())
-    return {"aligned": 1, "multireads": multireads, "moved": len(moved), "higher": int(higher.sum())}
+    """For another aligner's file."""
+    moved = departures(reads, placed)
+    higher = expression.at(sample, moved.starts) > expression.at(sample, moved.old_starts)
+    multireads = int((reads.origins.reshape(reads.pairs, reads.mates, 2)[:, :, 0] >= 0).any(axis=1).sum())
+    return {"aligned": 1, "multireads": multireads, "moved": len(moved.pairs), "higher": int(higher.sum())}
 
 
 def _count_pairs(reads: Reads, placed: Placed) -> Counter[str]:

@@ -30,6 +30,7 @@ from flatengine.placer.stored.gene_counts import SampleGenes, for_every_gene
 from flatengine.placer.stored.junction_counts import READ_COUNTS, reviewed_junction_counts
 from flatengine.placer.stored.junction_shares import SampleJunctions
 from flatengine.placer.stored.mates import placed_mates
+from flatengine.placer.stored.multireads import StoredMultireads
 from flatengine.placer.stored.old_versions import open_run_folder
 from flatengine.placer.stored.pairs import Pairs
 from flatengine.placer.stored.regions import Region, chosen_blocks, chosen_introns, describe_region
@@ -61,6 +62,7 @@ class StoredPlacement:
         self.contigs = self._folder.contigs
         self.summary = self._folder.record.summary
         self.keeps_reads = self._folder.record.keeps_reads
+        self.keeps_old_places = schema.MULTIREADS.pattern in self._folder.record.tables
         self.needs_genome = not self._folder.keeps_reference_bases  # for `alignments`
 
     # Junctions and counts
@@ -144,6 +146,9 @@ class StoredPlacement:
         annotation = Annotation(self._folder.table(schema.TRANSCRIPTS), "")
         return self._counted_again(SampleGenes(annotation, self.contigs, self._folder.samples))
 
+    def annotation(self) -> Annotation | None:
+        return Annotation(self._folder.table(schema.TRANSCRIPTS), "") if self.summary.settings.annotation else None
+
     # Models
 
     def intron_lengths(self) -> IntronLengths:
@@ -167,6 +172,17 @@ class StoredPlacement:
 
     def pairs_by_chunk(self, sample: str | None = None) -> Iterator[pl.LazyFrame]:
         return (self._reviewed_pairs([chunk]) for chunk in self._chunks(sample))
+
+    def multireads_by_chunk(self, sample: str | None = None) -> Iterator[pl.LazyFrame]:
+        """As `schema.MULTIREADS`, and so before any review."""
+        return self._multireads.by_chunk(self._chunks(sample))
+
+    def multiread_places(self, pair_ids: IntArray) -> pl.DataFrame:
+        return self._multireads.places(pair_ids)
+
+    @cached_property
+    def _multireads(self) -> StoredMultireads:
+        return StoredMultireads(self._folder, Review(self._folder, Verdicts()))
 
     def sequences(self, pair_id: int) -> list[tuple[str, str]]:
         """Each mate's bases and Phred+33 qualities as they were searched: as sequenced, less a layout that was cut."""
@@ -196,13 +212,14 @@ class StoredPlacement:
             yield from bam.finish()
 
     @cached_property
-    def _moved_rows(self) -> pl.DataFrame:
+    def revised_pairs(self) -> pl.DataFrame:
+        """The rows of `pairs` that the verdicts bear on."""
         if not (revision := self._review.revision):
             return schema.PAIRS.schema.to_frame()
         return pair_rows(self.contigs, self._review.kept.labels(revision.pairs), revision.after)
 
     def _reviewed_pairs(self, chunks: Sequence[Chunk]) -> pl.LazyFrame:
-        rows, moved = self._folder.scan_pairs(chunks), self._moved_rows.filter(_is_among("pair_id", chunks))
+        rows, moved = self._folder.scan_pairs(chunks), self.revised_pairs.filter(_is_among("pair_id", chunks))
         return rows.update(moved.lazy(), "pair_id", include_nulls=True) if len(moved) else rows
 
     # By position

@@ -224,6 +224,29 @@ PAIRS = ChunkTable(
     },
     "parquet",
 )
+MULTIREADS = ChunkTable(
+    "multireads",
+    "a pair that has several loci, or that was moved from another aligner's place, before any review",
+    {
+        **PAIRS.columns,
+        "risk": Column(pl.Float64, "the probability of its loci that are not tied with the chosen one"),
+        "tied_loci": Column(pl.Int64, "its loci that are as likely under model 1 as the chosen one, which is one"),
+        "other_contig": Column(pl.String, "of the likeliest other locus; null if it has none, as are the next nine"),
+        "other_start": Column(pl.Int64, "the fragment's first base there"),
+        "other_end": Column(pl.Int64, "its last base"),
+        "other_probability": Column(pl.Float64, "of that locus"),
+        "mismatches_lead": Column(pl.Int16, "how many fewer edits the chosen candidate has than that locus's best"),
+        "bases_lead": Column(pl.Float32, "by how much its term for the bases is higher, in nats"),
+        "introns_lead": Column(pl.Float32, "the same for the intron lengths and splice sites together"),
+        "mate_gap_lead": Column(pl.Float32, "the same for the gap between the mates"),
+        "expression_lead": Column(pl.Float32, "the same for the log-prior of model 2"),
+        "junction_frequency_lead": Column(pl.Float32, "the same for that of model 3"),
+        "old_contig": Column(pl.String, "where the other aligner had put a mate that was moved; else null"),
+        "old_start": Column(pl.Int64, "that mate's first base there"),
+        "old_end": Column(pl.Int64, "its last base"),
+    },
+    "parquet",
+)
 SEARCHES = ChunkTable(
     "searches",
     "what the search found for a pair",
@@ -320,5 +343,5 @@ INTRON_INDEX = "intron_index"  # an intron that both mates have is there once
 
 TABLES = (
     *(CONTIGS, JUNCTIONS, JUNCTION_COUNTS, JUNCTION_SHARES, INTRON_LENGTHS, *FITTED, TRANSCRIPTS, GENES, GENE_COUNTS),
-    *(PAIRS, SEARCHES, READS, READ_EXTRAS, CANDIDATES, OPERATIONS, BLOCKS, REFERENCE_BASES),
+    *(PAIRS, MULTIREADS, SEARCHES, READS, READ_EXTRAS, CANDIDATES, OPERATIONS, BLOCKS, REFERENCE_BASES),
 )

@@ -26,6 +26,7 @@ from flatengine.placer.stored.folder import (
     chunk_file,
 )
 from flatengine.placer.stored.mates import WholeReads
+from flatengine.placer.stored.multireads import departures, multiread_rows
 from flatengine.placer.stored.references import ReferenceBases
 from flatengine.placer.stored.regions import chosen_blocks, chosen_introns
 from flatengine.placer.stored.rows import Placed, pair_rows
@@ -93,7 +94,8 @@ class ChunkWriter:
         self._save(schema.OPERATIONS, chunk, tables.operations)
         self._save(schema.BLOCKS, chunk, tables.blocks)
         labels = tables.searches.select("pair_id", pl.lit(sample).alias("sample"), "read")
-        self._save(schema.PAIRS, chunk, pair_rows(self._contigs, labels, placed))
+        self._save(schema.PAIRS, chunk, pairs := pair_rows(self._contigs, labels, placed))
+        self._save(schema.MULTIREADS, chunk, multiread_rows(self._contigs, pairs, placed, departures(reads, placed)))
         pair_ids = chunk.first_pair + np.arange(chunk.pairs)
         for index, chosen in ((self._blocks, chosen_blocks), (self._introns, chosen_introns)):
             rows = chosen(*placed, pair_ids)
