@@ -15,14 +15,14 @@ from flatengine.simulator.sequences import random_bases
 from tests.placements import Mate, Placement, catalogue_of, evidence_of
 
 
-def random_pair(rng):
+def random_pair(rng, origin):
     loci = [locus for locus in range(rng.randrange(5)) for _ in range(rng.choice([1, 1, 2]))]
-    return [Placement(Mate(100 + 200 * n, "50M"), locus=n, bases=rng.choice([0, 0, -0.05, -2, -7])) for n in loci]
+    return [Placement(Mate(origin + 200 * n, "50M"), locus=n, bases=rng.choice([0, 0, -0.05, -2, -7])) for n in loci]
 
 
 def test_risks_agree_with_a_naive_sum(make_genome):
     genome, rng = make_genome({"one": random_bases(2_000, np.random.default_rng(1))}), random.Random(1)
-    pairs = [random_pair(rng) for _ in range(300)]
+    pairs = [random_pair(rng, genome.starts[0]) for _ in range(300)]
     evidence = evidence_of(pairs, catalogue_of(genome, []))
     expression = np.array([rng.gauss(0, 2) for pair in pairs for _ in pair], np.float32)
     evidence = evidence._replace(priors=Priors(expression, np.zeros_like(expression)))
