@@ -1,23 +1,32 @@
 """The matching job, which the window and the command line share."""
 
-from contextlib import ExitStack, closing, nullcontext, suppress
+import tempfile
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from flatengine.core.files import open_output
+from numpy.typing import NDArray
+
+from flatengine.core.files import is_descriptor, open_output, writing
 from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.core.version import __version__
 from flatengine.genome.fasta import check_fasta
 from flatengine.matcher.batches.batch import MatchedBatch
 from flatengine.matcher.batches.sources import LayoutChangedError, Sources, Task
 from flatengine.matcher.batches.tally import E_VALUES, Tally
+from flatengine.matcher.calibration.census import Census, CensusTaker, count_calls
 from flatengine.matcher.scoring.inserts import called_qualities
+from flatengine.matcher.scoring.sequences import KeyTable
+from flatengine.matcher.search.abundance import Abundance
 from flatengine.matcher.search.references import References, open_references
 from flatengine.matcher.settings import MatchSettings
 from flatengine.matcher.stored.files import Extras, RunWriter, writing_run
 from flatengine.matcher.summary import MatchSummary
 from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.tables.writing import hit_lines
+
+_SCRATCH_IN_MEMORY = 16 << 20  # bytes; more goes to a file
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,29 @@ class _Outputs:
     table: Path | None
     for_bam: bool
     indexed: bool
+
+    @property
+    def scratch_folder(self) -> Path:
+        """Beside the results, since the system's temporary folder is often small, or in memory."""
+        table = self.table
+        if table and not is_descriptor(table) and (table.is_file() or not table.exists()):
+            return table.parent
+        return self.folder or Path(tempfile.gettempdir())
+
+
+def _take_census(settings: MatchSettings, sources: Sources, workers: Workers, outputs: _Outputs) -> Job[Census]:
+    def work(task: Task) -> tuple[NDArray[Any], float]:
+        called = task.matcher.calibration.inserts(task.reads).called
+        return count_calls(called, task.reads.counts, settings.min_length), task.fraction
+
+    folder = outputs.scratch_folder
+    with writing(folder), tempfile.SpooledTemporaryFile(_SCRATCH_IN_MEMORY, dir=str(folder)) as scratch:
+        taker = CensusTaker(scratch)
+        with closing(workers.map(work, sources.tasks())) as results:
+            for rows, fraction in results:
+                taker.add(rows)
+                yield Progress("Counting the sequences", fraction)
+        return taker.finish()
 
 
 def _summarise(settings: MatchSettings, sources: Sources, references: References, tally: Tally) -> MatchSummary:
@@ -97,7 +129,10 @@ def match(
     outputs = _Outputs(folder, table, for_bam, indexed)
 
     yield Progress("Learning adapters and noise from the reads")
-    with suppress(LayoutChangedError):
-        return (yield from _match_all(settings, sources, references, workers, outputs))
-    yield from sources.survey()
-    return (yield from _match_all(settings, sources, references, workers, outputs))  # the same batches, written over
+    try:
+        census = yield from _take_census(settings, sources, workers, outputs)
+    except LayoutChangedError:
+        yield from sources.survey()
+        census = yield from _take_census(settings, sources, workers, outputs)
+    sources.use(Abundance(KeyTable.of(census.repeated["key"], census.repeated["reads"])))
+    return (yield from _match_all(settings, sources, references, workers, outputs))

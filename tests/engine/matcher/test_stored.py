@@ -31,6 +31,7 @@ RNG = np.random.default_rng(21)
 TWICE = random_bases(24, RNG)
 CONTIGS = {"a": random_bases(20_000, RNG) + TWICE, "b": TWICE + random_bases(10_000, RNG)}
 FURTHER = {"a": random_bases(500, RNG)}  # a name that the genome has too
+SINCE_VERSION_4 = ("difference", "correction_probability", "exact_reads")
 RELEASED = next((Path(__file__).parents[2] / "released").glob("*/* runs/match-*"))
 
 
@@ -171,7 +172,7 @@ def test_a_hit_rejected_elsewhere_gives_its_probability_to_the_one_in_view(run):
 
 def test_polars_alone_reads_the_folder(run):
     record = json.loads((run.folder / "run.json").read_text())
-    assert (record["format"], record["format_version"]) == ("FlatGUI matching run", 3)
+    assert (record["format"], record["format_version"]) == ("FlatGUI matching run", 4)
     assert {path.suffix for path in run.folder.rglob("*.*")} == {".json", ".parquet", ".arrow"}
     assert sum(record["sources"][0]["length_counts"][18:27]) > 300
     assert record["search_space"] == 2 * sum(map(len, (*CONTIGS.values(), *FURTHER.values())))
@@ -191,17 +192,36 @@ def test_a_damaged_file_is_named(run, tmp_path, table):
         StoredMatch(tmp_path / "run").evidence_of(0)
 
 
+def test_each_kind_of_difference_is_told_apart(run):
+    hits = run.hits().filter(library="calls", reference="genome").collect()
+    kinds = hits.group_by(pl.col("read").str.slice(1).cast(int) // 2 % 3).agg(pl.col("difference").mode().first())
+    assert dict(kinds.rows()) == {0: "tail", 1: "substitution", 2: "clip"}
+    assert hits["correction_probability"].is_null().all()
+    flows = run.hits().filter(pl.col("called").str.len_bytes() < 30, library="simulated").collect()
+    assert flows["difference"].value_counts(sort=True)["difference"].to_list()[:2] == ["exact", "miscall"]
+    assert (flows["correction_probability"].is_null() == flows["changes"].is_null()).all()
+
+
+def test_version_3_has_the_later_columns_as_far_as_they_follow(run, tmp_path):
+    old = shutil.copytree(run.folder, tmp_path / "old")
+    for path in (old / "hits").iterdir():
+        pl.read_parquet(path.read_bytes()).drop(SINCE_VERSION_4).write_parquet(path)
+    hits, derived = run.hits().collect(), StoredMatch(old).hits().collect()
+    assert derived.schema == hits.schema and derived["difference"].equals(hits["difference"])
+    assert derived.select(SINCE_VERSION_4[1:]).null_count().row(0) == (len(hits), len(hits))
+
+
 def test_version_1_recovers_from_text_the_edits_that_are_now_stored(run, tmp_path):
     old = shutil.copytree(run.folder, tmp_path / "old", ignore=shutil.ignore_patterns("positions", "flows", "run.json"))
     for path in (old / "hits").iterdir():
-        pl.read_parquet(path.read_bytes()).drop("edits").write_parquet(path)
-    text = (run.folder / "run.json").read_text().replace('"format_version": 3', '"format_version": 1')
+        pl.read_parquet(path.read_bytes()).drop("edits", *SINCE_VERSION_4).write_parquet(path)
+    text = (run.folder / "run.json").read_text().replace('"format_version": 4', '"format_version": 1')
     (old / "summary.json").write_text(
         text.replace("min_odds", "least_odds").replace("on_target_fraction", "native_share")
     )
     opened = StoredMatch(old)
     assert opened.summary == run.summary and opened.summary.sources[0].min_odds
-    assert opened.hits().collect().equals(run.hits().collect())
+    assert opened.hits().drop(SINCE_VERSION_4[1:]).collect().equals(run.hits().drop(SINCE_VERSION_4[1:]).collect())
     assert opened.hits().filter("exact").collect()["edits"].list.len().sum() == 0
 
 

@@ -9,18 +9,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from flatengine.core.ragged import Ragged
-from flatengine.core.spans import take_rows
+from flatengine.matcher.batches.hit_columns import HitDescriber
 from flatengine.matcher.batches.tally import Tally, count_e_values, count_reads, sample_unmatched
 from flatengine.matcher.calibration.calibration import Calibration
 from flatengine.matcher.scoring.inserts import Inserts
-from flatengine.matcher.scoring.profile import MAX_SHORT_BASES
-from flatengine.matcher.search.extension import MAX_TAIL
 from flatengine.matcher.search.hits import BOUNDED, TOO_MANY_LOCI, TOO_SHORT, Found, first_of_read, is_exact, select
-from flatengine.matcher.search.posteriors import posteriors, unreported_posteriors
+from flatengine.matcher.search.posteriors import unreported_posteriors
 from flatengine.matcher.search.references import References
 from flatengine.matcher.search.searcher import FlowgramSearch
-from flatengine.matcher.stored.descriptions import describe, list_edits, sequence_text
+from flatengine.matcher.stored.descriptions import list_edits, sequence_text
 from flatengine.matcher.stored.edits import edit_lists
 from flatengine.matcher.summary import Fate
 from flatengine.reads.flows import FlowReads
@@ -32,7 +29,6 @@ _ALL_DECOYS_UP_TO = 100_000
 _DECOY_STRIDE = 8
 # Bounds the correction of the decoy count at twofold, where most decoys match. A guess.
 _MIN_UNMATCHED_FRACTION = 0.5
-_SMALLEST_FLOAT = 1e-37  # about the smallest that a float32 holds at full precision
 
 
 @dataclass(frozen=True)
@@ -42,12 +38,6 @@ class MatchedBatch:
     tally: Tally
     inserts: Inserts
     found: Found  # the search's record of each row of `hits`
-
-
-def _three_digits(values: NDArray[Any]) -> NDArray[np.float32]:
-    """Rounded to three significant digits."""
-    scale = 10 ** (2 - np.floor(np.log10(np.maximum(values, _SMALLEST_FLOAT))))
-    return np.where(values > _SMALLEST_FLOAT, np.rint(values * scale) / scale, 0).astype(np.float32)
 
 
 def _fates(inserts: Inserts, found: Found, min_length: int) -> NDArray[np.uint8]:
@@ -89,7 +79,8 @@ class SourceMatcher:
         fates = _fates(inserts, found, settings.min_length)
         libraries = inserts.bounds["barcode"] % len(self.libraries)
         read_rows = self._read_rows(reads, inserts, first_id, libraries, fates)
-        hit_rows, kept = self._hit_rows(read_rows, inserts, found, labels), found
+        describer = HitDescriber(self.calibration, self.search, self.references, inserts, found)
+        hit_rows, kept = describer.rows(read_rows, labels), found
         if settings.keep != "all":
             non_exact = fates[found.hits["read"]] == FATES.index(Fate.NON_EXACT)
             is_kept = is_exact(found.hits) if settings.keep == "exact" else non_exact
@@ -115,10 +106,8 @@ class SourceMatcher:
 
     def hits_with_edits(self, batch: MatchedBatch) -> pl.DataFrame:
         """The hits as a kept run has them."""
-        return batch.hits.with_columns(edit_lists(self._edits(batch.inserts, batch.found)))
-
-    def _edits(self, inserts: Inserts, found: Found) -> Ragged:
-        return list_edits(inserts, self.calibration.costs.calls, self.calibration.run.evidence, found)
+        edits = list_edits(batch.inserts, self.calibration.costs.calls, self.calibration.run.evidence, batch.found)
+        return batch.hits.with_columns(edit_lists(edits))
 
     def _read_rows(
         self, reads: FlowReads, inserts: Inserts, first_id: int, libraries: NDArray[Any], fates: NDArray[np.uint8]
@@ -155,52 +144,3 @@ class SourceMatcher:
         best = select(hits, first_of_read(hits))
         escaped = max(1 - len(best) / max(len(decoys), 1), _MIN_UNMATCHED_FRACTION)
         return count_e_values(best["p_value"] * self.search.search_space, weights[best["read"]] / escaped)
-
-    def _hit_rows(
-        self, read_rows: pl.DataFrame, inserts: Inserts, found: Found, labels: list[pl.Series]
-    ) -> pl.DataFrame:
-        hits, search_space = found.hits, self.search.search_space
-        read = hits["read"].astype(np.uint32)
-        exact = is_exact(hits)
-        p_values = hits["p_value"].copy()
-        probabilities = posteriors(hits, search_space, self.calibration.on_target_fraction)
-        rows = read_rows.select("read_id", "library", "read", "count", "called")[read]
-        table = pl.DataFrame(
-            [
-                *rows.drop("called"),
-                *self.references.loci(hits),
-                pl.Series("score", hits["score"].round(2)),
-                pl.Series("p_value", _three_digits(p_values)),
-                pl.Series("e_value", _three_digits(p_values * search_space)),
-                pl.Series("probability", _three_digits(probabilities)),
-                pl.Series("n_hits", np.bincount(read)[read].astype(np.int32)),
-                pl.Series("exact", exact),
-                rows["called"],
-                *self._differences(read_rows["called"], inserts, found, exact),
-            ]
-        )
-        return table.with_columns(*labels, read_rows["umi"].gather(read))
-
-    def _differences(
-        self, called: pl.Series, inserts: Inserts, found: Found, exact: NDArray[np.bool_]
-    ) -> list[pl.Series]:
-        """The text columns that set a hit against its call. Only those of non-exact hits take any work."""
-        hits, others = found.hits, select(found.hits, ~exact)
-        edits = self._edits(inserts, found._replace(hits=others))
-        texts = describe(take_rows(inserts.called, others["read"]), edits)
-        own = (~exact).cumsum() - 1
-        has_tail = (others["clip3"] <= MAX_TAIL) & (inserts.called.lengths[others["read"]] <= MAX_SHORT_BASES)
-        tails = called.gather(others["read"]).str.tail(pl.Series(others["clip3"] * has_tail))
-
-        def merged(name: str, of_others: pl.Series, of_exact: pl.Series, numbers: NDArray[Any] | int) -> pl.Series:
-            choices = pl.concat([of_others.replace("", None), of_exact], rechunk=True)
-            return choices.gather(np.where(exact, len(others) + numbers, own).astype(np.uint32)).alias(name)
-
-        plain_cigars = pl.int_range(hits["length"].max(initial=0) + 1, eager=True).cast(pl.String) + "M"
-        nothing = pl.Series([None], dtype=pl.String)
-        return [
-            merged("matched", texts["matched"], called, hits["read"]),
-            merged("changes", texts["changes"], nothing, 0),
-            merged("cigar", texts["cigar"], plain_cigars, hits["length"]),
-            merged("tail", tails, nothing, 0),
-        ]

@@ -13,6 +13,7 @@ from flatengine.matcher.batches.batch import SourceMatcher
 from flatengine.matcher.batches.tally import Tally
 from flatengine.matcher.calibration.calibration import BATCH_FLOWS, calibrate
 from flatengine.matcher.naming import libraries_of
+from flatengine.matcher.search.abundance import Abundance
 from flatengine.matcher.search.references import References
 from flatengine.matcher.search.searcher import FlowgramSearch
 from flatengine.matcher.settings import MatchSettings
@@ -79,7 +80,7 @@ class Sources:
         return is_known
 
     def tasks(self) -> Iterator[Task]:
-        """Raises LayoutChangedError, unless the files have been surveyed."""
+        """Raises LayoutChangedError, unless the files have been read through once, or surveyed."""
         read_count = 0
         for path, batch, fraction in self._batches():
             if not self._is_surveyed and self._study(path, batch):
@@ -88,13 +89,19 @@ class Sources:
             for reads in batch.parts(int(_TASK_HITS / max(matcher.calibration.hits_per_read, 1))):
                 yield Task(matcher, reads, read_count, fraction)
                 read_count += len(reads)
+        self._is_surveyed = True
 
     def survey(self) -> Job[None]:
-        """Learn every layout of the files that are left, so that the run has to begin again only once."""
+        """Learn every layout of the files that are left, so that the count of calls has to begin again only once."""
         for path, batch, fraction in self._batches(self._current_file):
             self._study(path, batch)
             yield Progress("Learning where the adapters change", fraction)
         self._is_surveyed = True
+
+    def use(self, abundance: Abundance) -> None:
+        """Give every source's search what was learnt from all of them."""
+        for source, matcher in self.matchers.items():
+            self.matchers[source] = replace(matcher, search=replace(matcher.search, abundance=abundance))
 
     def described(self, tally: Tally) -> tuple[Source, ...]:
         files = {file.path: file for file in self._files}

@@ -19,6 +19,7 @@ from flatengine.libprep.mixture import Mixture
 from flatengine.matcher.naming import sample_barcodes
 from flatengine.matcher.scoring.inserts import Inserts, call_inserts
 from flatengine.matcher.scoring.profile import MAX_SHORT_BASES
+from flatengine.matcher.search.extension import tail_lengths
 from flatengine.matcher.search.hits import EXTRA, TOO_MANY_LOCI, Found, first_of_read, select
 from flatengine.matcher.search.searcher import LENIENT_ODDS, STRICT_ODDS, FlowgramSearch
 from flatengine.matcher.settings import MatchSettings
@@ -35,6 +36,8 @@ MIN_FITTED_FLOWS = 5_000  # with fewer, the built-in signal model is kept. A gue
 _FEW_CONFIDENT_MISCALLS, _MANY_CONFIDENT_MISCALLS = 0.05, 0.25
 # A lenient threshold still asks for these posterior odds against a foreign origin. A guess, set with the same in view.
 _MIN_POSTERIOR_ODDS = 15.0
+_TAIL_PRIOR_READS = 30  # before any is seen, one read in so many is taken to have a tail, as in TAIL_COST. A guess.
+_RATED_LENGTHS = 10  # a longer run is taken to be miscalled as often as the last of these. A guess.
 _WITHOUT_SIGNALS = {
     FlowEvidence.PROBABILITIES: "the file's own probabilities",
     FlowEvidence.CALLS: "none, since the reads have no flow signals",
@@ -50,10 +53,16 @@ class Calibration:
     on_target_fraction: float = 0.5  # of the reads that are long enough to search, those from the references
     length_counts: tuple[int, ...] = ()  # short matched inserts by length
     hits_per_read: float = 1.0
+    tail_fraction: float = 1 / _TAIL_PRIOR_READS  # of the matched reads, those with an untemplated tail
 
     @cached_property
     def costs(self) -> Costs:
         return cost_table(self.run.evidence, self.model)
+
+    @cached_property
+    def miscall_rates(self) -> NDArray[np.float64]:
+        """[base, true run length]: how often rounding the signal gives another length."""
+        return np.array([self.model.miscall_rates(base, np.arange(_RATED_LENGTHS)) for base in range(4)])
 
     @property
     def min_odds(self) -> float:
@@ -126,13 +135,16 @@ def try_matching(
     search = search.for_training()
     searched = np.flatnonzero(inserts.called.lengths >= search.settings.min_length)
     found = search.find(inserts, calibration.costs, searched)
-    lengths = found.hits["length"][first_of_read(found.hits)]
+    best = select(found.hits, first_of_read(found.hits))
+    lengths = best["length"]
+    tails = np.count_nonzero(tail_lengths(best, inserts.called.lengths))
     on_target = len(lengths) + np.count_nonzero(found.flags & TOO_MANY_LOCI)
     learnt = replace(
         calibration,
         on_target_fraction=float((on_target + 1) / (len(searched) + 2)),  # Laplace's rule keeps it from 0 and 1
         length_counts=tuple(np.bincount(lengths[lengths <= MAX_SHORT_BASES]).tolist()),
         hits_per_read=len(found.hits) / len(sample),
+        tail_fraction=(tails + 1) / (len(best) + _TAIL_PRIOR_READS),
     )
     return _matched_flows(sample, inserts, found), learnt
 

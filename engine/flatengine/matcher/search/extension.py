@@ -78,6 +78,11 @@ class Extension(NamedTuple):
     genome_bases: int
 
 
+def tail_lengths(hits: NDArray[Any], called_lengths: NDArray[np.int64]) -> NDArray[np.int32]:
+    """The untemplated bases of each hit: its 3' clip, if that and the read are short."""
+    return hits["clip3"] * ((hits["clip3"] <= MAX_TAIL) & (called_lengths[hits["read"]] <= MAX_SHORT_BASES))
+
+
 def extension_scratch(longest_read: int) -> ExtensionScratch:
     rows = min(longest_read, MAX_ALIGNED) + 1
     columns = 2 * rows + 2 * _BAND

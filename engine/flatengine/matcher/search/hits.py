@@ -17,6 +17,7 @@ HIT = np.dtype(
         # What ranks loci and gives their posteriors: under the Markov null model, and with the likelihoods of all the
         # candidate calls that fit the locus summed.
         ("marginal_score", "f4"),
+        ("own_score", "f4"),  # the same of the one candidate call that describes the hit
         ("unlisted_score", "f4"),  # the same for all of the read's loci that are known to exist but are not hits
         *((name, "i4") for name in ("read", "reference", "length", "reverse", "clip5", "clip3")),
         ("cost", "i4"),  # of the miscalls

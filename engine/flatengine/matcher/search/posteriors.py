@@ -6,8 +6,10 @@ The hits given here are in order of read, the best first.
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
+from flatengine.core.arrays import FloatArray
 from flatengine.matcher.search.hits import first_of_read
 
 PLAUSIBLE_ODDS = 100  # a locus that is so many times less likely than its read's best is not reported. A guess.
@@ -45,6 +47,16 @@ def posteriors(hits: NDArray[Any], search_space: int, on_target_fraction: float)
     best = hits["marginal_score"][likelihoods.firsts]
     foreign = np.exp(np.log(search_space * (1 - on_target_fraction) / on_target_fraction) - best)
     return likelihoods.of_hits / (likelihoods.by_read() + foreign).repeat(likelihoods.hit_counts)
+
+
+def sequence_posteriors(hits: NDArray[Any], keys: NDArray[np.uint64], of_loci: FloatArray) -> FloatArray:
+    """For each hit, the probability that its read's molecule had the sequence that describes the hit, at any locus.
+
+    `keys` tell the sequences apart, and `of_loci` has the hits' posteriors.
+    """
+    shares = of_loci * np.exp(hits["own_score"] - hits["marginal_score"])
+    rows = pl.DataFrame({"read": hits["read"].copy(), "key": keys, "share": shares})
+    return rows.select(pl.sum("share").over("read", "key").clip(0, 1)).to_series().to_numpy()
 
 
 def unreported_posteriors(hits: NDArray[Any]) -> NDArray[np.float64]:

@@ -102,7 +102,9 @@ def _favour_mirnas(hits: NDArray[Any], is_mirna: NDArray[np.bool_]) -> IntArray:
     scores = hits["marginal_score"]
     best = _best_of_read(hits, scores, np.ones(len(hits), bool))
     ties = _best_of_read(hits, scores, is_mirna) >= best - _TIE
-    scores -= (ties & ~is_mirna) * np.float32(np.log(MIRNA_ODDS))
+    handicaps = (ties & ~is_mirna) * np.float32(np.log(MIRNA_ODDS))
+    scores -= handicaps
+    hits["own_score"] -= handicaps
     return best_first(hits["read"], best - scores)
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from flatengine.genome.index import Genome
 from flatengine.matcher.scoring.inserts import Inserts
 from flatengine.matcher.scoring.profile import MAX_SHORT_BASES, NullModel, markov_null, paper_null
+from flatengine.matcher.search.abundance import NO_ABUNDANCE, Abundance
 from flatengine.matcher.search.extension import MAX_TAIL, TAIL_COST
 from flatengine.matcher.search.hits import (
     TOO_MANY_LOCI,
@@ -60,6 +61,7 @@ class FlowgramSearch:
     order: str  # of the flows
     min_odds: float = STRICT_ODDS
     length_counts: tuple[int, ...] = ()  # the library's matched inserts by length
+    abundance: Abundance = NO_ABUNDANCE
 
     @cached_property
     def search_space(self) -> int:

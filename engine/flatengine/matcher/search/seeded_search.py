@@ -197,7 +197,7 @@ def _align(
     hit.clip5 = origin.read_position - side5.read_bases
     hit.clip3 = origin.read_length - origin.read_position - side3.read_bases
     score = (side5.score + side3.score) / NAT
-    hit.score = hit.marginal_score = score
+    hit.score = hit.marginal_score = hit.own_score = score
     hit.unlisted_score = -np.inf
     hit.p_value = min(np.exp(-score), 1.0)  # an upper bound for any likelihood ratio, by Markov's inequality
     return count

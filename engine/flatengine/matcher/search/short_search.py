@@ -205,6 +205,7 @@ def _search(search: ShortSearch, reads: NDArray[np.int64], found: Found, scratch
         for hit in hits:
             hit.score = log_odds_score(hit.cost, reported_log_likelihood)
             hit.p_value = p_value(distribution, hit.cost)
+            hit.own_score = log_odds_score(hit.cost, markov_log_likelihood)
             hit.marginal_score -= markov_log_likelihood
             hit.unlisted_score -= markov_log_likelihood
         written += hit_count

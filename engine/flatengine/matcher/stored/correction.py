@@ -20,7 +20,7 @@ from flatengine.signals.costs import IMPOSSIBLE, LENGTHS_PER_VALUE, NAT, Costs, 
 from flatengine.signals.model import CONFIDENT_ODDS, SignalModel
 
 # A substitution shows as a base lost and a base gained at most so many flows apart. A guess: one cycle of four bases.
-_SUBSTITUTION_FLOWS = 4
+SUBSTITUTION_FLOWS = 4
 
 
 @lru_cache(maxsize=8)
@@ -57,7 +57,7 @@ def _miscalls(run: StoredMatch, hits: pl.DataFrame) -> NDArray[np.bool_]:
 
     # To mend only one half of a substitution would make an indel that is in neither the read nor the genome.
     gain = (pl.col("matched_length") - pl.col("called_length")).sign()
-    follows = (row.diff() == 0) & (flow.diff() <= _SUBSTITUTION_FLOWS) & (gain * gain.shift() < 0)
+    follows = (row.diff() == 0) & (flow.diff() <= SUBSTITUTION_FLOWS) & (gain * gain.shift() < 0)
     events = changes.with_columns(cost=costs, event=(~follows.fill_null(False)).cum_sum())
     events = events.with_columns(miscall=pl.sum("cost").over("event") < NAT * np.log(CONFIDENT_ODDS))
     # An N stands for a stretch of flows without any signal, so it goes with the miscall beside it.

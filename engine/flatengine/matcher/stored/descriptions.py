@@ -211,9 +211,8 @@ def sequence_text(codes: Ragged) -> pl.Series:
 
 
 def describe(called: Ragged, edits: Ragged) -> pl.DataFrame:
-    """The text columns `matched`, `changes` and `cigar` of some hits, from their reads' base codes and their edits."""
+    """The text columns `changes` and `cigar` of some hits, from their reads' base codes and their edits."""
     cigars = cigars_of(edits, called.lengths, np.zeros(called.rows, bool))
     cigar_texts = Ragged.empty(_MAX_OPERATION_BYTES * cigars.lengths)
     _write_cigars(cigars, cigar_texts)
-    matched = sequence_text(apply_edits(called, edits))
-    return pl.DataFrame({"matched": matched, "changes": changes_text(edits), "cigar": cigar_texts.as_strings()})
+    return pl.DataFrame({"changes": changes_text(edits), "cigar": cigar_texts.as_strings()})

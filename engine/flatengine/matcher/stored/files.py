@@ -27,6 +27,8 @@ from flatengine.core.jobs import Job
 from flatengine.core.ragged import Ragged
 from flatengine.core.records import load_record, save_record
 from flatengine.genome.locus import Locus
+from flatengine.matcher.stored.differences import DIFFERENCE, differences
+from flatengine.matcher.stored.edits import edit_records
 from flatengine.matcher.summary import MatchSummary
 from flatengine.reads.carried import KEPT_FLAGS, NO_QUALITIES, Carried
 from flatengine.signals.model import SignalModel
@@ -35,7 +37,7 @@ from flatengine.tables.parquet import read_arrow, read_parquet, reading_parquet,
 from flatengine.tables.position_index import PositionIndex, PositionIndexWriter, writing_position_index
 
 FORMAT_NAME = "matching run"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SUMMARY_FILE = "run.json"
 _CONTIGS_FILE = "contigs.parquet"
 _INDEX_FOLDER = "positions"
@@ -106,8 +108,27 @@ def writing_run(folder: Path, indexed: bool) -> Iterator[RunWriter]:
         yield RunWriter(folder, index)
 
 
+def _derived_differences(rows: pl.Series) -> pl.Series:
+    hits = rows.struct.unnest()
+    return differences(edit_records(hits["edits"]), hits["tail"].is_not_null().to_numpy())
+
+
+def _with_differences(hits: pl.LazyFrame) -> pl.LazyFrame:
+    """The columns that came with version 4, for an earlier run. Only the first follows from what that has."""
+    names = hits.collect_schema().names()
+    after = names.index("tail") + 1
+    kinds = pl.struct("edits", "tail").map_batches(_derived_differences, DIFFERENCE, is_elementwise=True)
+    return hits.select(
+        *names[:after],
+        kinds.alias("difference"),
+        pl.lit(None, pl.Float32).alias("correction_probability"),
+        pl.lit(None, pl.Int64).alias("exact_reads"),
+        *names[after:],
+    )
+
+
 class RunFiles:
-    """Reads a folder of the present version."""
+    """Reads a folder of version 2 or later."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -128,7 +149,16 @@ class RunFiles:
         return read_parquet(self.folder / _CONTIGS_FILE)
 
     def hits(self, batches: Sequence[int]) -> pl.LazyFrame:
+        hits = self._stored_hits(batches)
+        return hits if self._has_differences else _with_differences(hits)
+
+    def _stored_hits(self, batches: Sequence[int]) -> pl.LazyFrame:
         return pl.scan_parquet([batch_path(self.folder, "hits", batch) for batch in batches], glob=False)
+
+    @cached_property
+    def _has_differences(self) -> bool:
+        with reading_parquet(self.folder / "hits"):
+            return "difference" in self._stored_hits(self.batches[:1]).collect_schema()
 
     def reads(self, batches: Sequence[int]) -> pl.LazyFrame:
         return pl.scan_parquet([batch_path(self.folder, "reads", batch) for batch in batches], glob=False)

@@ -103,10 +103,10 @@ class Version1Files(RunFiles):
     def summary(self) -> MatchSummary:
         return load_record(self.folder / SUMMARY_FILE, MatchSummary, FORMAT_NAME, FORMAT_VERSION, {1: _rename_fields})
 
-    def hits(self, batches: Sequence[int]) -> pl.LazyFrame:
+    def _stored_hits(self, batches: Sequence[int]) -> pl.LazyFrame:
         texts = pl.struct("exact", "called", "matched", "cigar", "changes")
         edits = texts.map_batches(_recovered_edits, pl.List(HIT_EDIT), is_elementwise=True)
-        return super().hits(batches).with_columns(edits=edits)
+        return super()._stored_hits(batches).with_columns(edits=edits)
 
     def flow_values(self, batch: int) -> Ragged:
         firsts, lengths = self.reads([batch]).select("first_value", "flows").collect()
