@@ -6,5 +6,9 @@ def probability_text(value: float) -> str:
     return ">0.999" if 0.999 < value < 1 else "<0.001" if 0 < value < 0.001 else f"{value:.3f}"
 
 
+def position_text(contig: str | None, start: int | None) -> str:
+    return f"{contig}:{start:,}" if contig else ""
+
+
 def tiny(value: float) -> str:
     return f"{value:.2g}" if value > 1e-30 else "<1e-30"

@@ -51,7 +51,7 @@ def on_screen(workspace: Workspace, shown: TableExport | Figure) -> Choice:
     if isinstance(shown, Figure):
         description = "The figure on white, with its numbers in a table beside it."
         return Choice(f"Figure: {shown.title}", description, FORMATS, partial(_write_figure, workspace, shown))
-    if not shown.subject:
+    if shown.subject not in _JUDGED:
         description = f"The {shown.amount} shown, in their order."
         return Choice(shown.title, description, TABLE_FORMATS, partial(_write_rows, workspace, shown))
     judged = _JUDGED[shown.subject]

@@ -17,9 +17,16 @@ from flatgui.workspace.workspace import Workspace
 
 NAMES = ("Data", "Models", "Hits", "Junctions")
 Visit = tuple[str, dict[str, Any] | None]  # a panel's name and its view
+
+
+def _rename_the_table_of_hits(views: dict[str, Any]) -> None:
+    if isinstance(hits := views.get("Hits"), dict) and hits.get("page") == "By read":
+        views["Hits"] = hits | {"page": "All hits"}
+
+
 # Each panel's `view_state` under its name, and under "panel" the name of the one in view. A key that a panel gains
 # needs no migration; a key, page, figure or column that is renamed does.
-VIEWS = StoredForm("views", migrations=())
+VIEWS = StoredForm("views", migrations=[_rename_the_table_of_hits])
 
 
 def panel_class(name: str) -> type[Panel]:

@@ -62,7 +62,7 @@ class Projects:
 
     def run_example(self) -> None:
         workspace = self._workspace()
-        start_run(workspace, Kind.MATCH, lambda: workspace.navigate("Hits", Target(exact=False)))
+        start_run(workspace, Kind.MATCH, lambda: workspace.navigate("Hits", Target()))
         start_run(workspace, Kind.PLACE)
 
     def save(self) -> None:

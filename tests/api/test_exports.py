@@ -15,5 +15,6 @@ def test_each_export_is_written_and_documented(matched, placed, tmp_path, name):
     run = matched if what.kind == matched.kind else placed
     path = tmp_path / f"out.{what.formats[0]}"
     assert f"exported to {path}." in flatengine.export(run, name, str(path))
-    assert len((next(path.glob("*.svg")) if what.is_folder else path).read_bytes().splitlines()) > 1
+    lines = (next(path.glob("*.svg")) if what.is_folder else path).read_bytes().splitlines()
+    assert len(lines) == 1 if name == "moved-multireads" else len(lines) > 1  # no other aligner placed these reads
     assert re.search(rf"(?m)^\|[^|]*`{name}`", (DOCS / "outputs.md").read_text("utf-8")), "add a row to docs/outputs.md"

@@ -1,5 +1,6 @@
 """What the Export dialog writes of the rows on screen, after a review."""
 
+import polars as pl
 import pysam
 
 from tests.window.driving import export, open_panel, press, search, wait_until
@@ -12,11 +13,13 @@ def introns(path):
 
 def test_a_rejected_junction_leaves_bed_and_bam_and_its_reads_stay(example_window, monkeypatch, tmp_path):
     table = open_panel(example_window, "Junctions").table
+    table.select(pl.col("unique_reads") > 10)
     before, mapped = introns(export(example_window, monkeypatch, "Placed reads", tmp_path / "before.bam"))
     rejected = table.current["start"] - 1, table.current["end"]
+    position = table.view.currentIndex().row()
     table.view.setFocus()
     press(example_window, "R")
-    wait_until(lambda: not table.model.row(0)["accepted"])
+    wait_until(lambda: not table.model.row(position)["accepted"])
     after, still_mapped = introns(export(example_window, monkeypatch, "Placed reads", tmp_path / "after.bam"))
     assert rejected in before and set(after) == set(before) - {rejected} and still_mapped == mapped
     shown = table.export("").rows().collect()
@@ -27,7 +30,7 @@ def test_a_rejected_junction_leaves_bed_and_bam_and_its_reads_stay(example_windo
 def test_the_hits_on_screen_become_alignments_and_corrected_reads(matched_window, monkeypatch, tmp_path):
     table = open_panel(matched_window, "Hits").table
     search(matched_window, "{contig}:1-{end}".format(contig=table.current["contig"], end=30_000))
-    shown = table.export("").rows().collect()
+    shown = matched_window.panels.current.table.export("").rows().collect()
     with pysam.AlignmentFile(export(matched_window, monkeypatch, "Hits", tmp_path / "hits.sam")) as file:
         records = [(each.query_name, each.reference_start + 1) for each in file if each.query_qualities]
     assert 0 < len(shown) < 3_000 and sorted(records) == sorted(shown["read", "start"].rows())

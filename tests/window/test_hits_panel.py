@@ -34,12 +34,12 @@ def test_without_a_run_the_panels_say_what_to_do(window):
         press(window, "A", "Right")
 
 
-def test_the_table_opens_on_the_reads_that_calling_would_have_lost(matched_window):
-    table = open_panel(matched_window, "Hits").table
-    shown = table.export("").rows().collect()
-    assert (
-        shown["read_id"].n_unique() == matched_window.workspace.matching.run.summary.libraries[0].fates[Fate.NON_EXACT]
-    )
+def test_the_reads_that_calling_would_have_lost_can_be_listed(matched_window):
+    panel = open_panel(matched_window, "Hits")
+    next(action for action in panel.kinds.actions() if action.text() == "Non-exact").trigger()
+    shown = turn_to(matched_window, panel.pages, "All hits").export("").rows().collect()
+    fates = matched_window.workspace.matching.run.summary.libraries[0].fates
+    assert shown["read_id"].n_unique() == fates[Fate.NON_EXACT]
 
 
 def test_the_papers_flowgram_is_explained(matched_window, panel, monkeypatch, tmp_path):
@@ -171,6 +171,6 @@ def test_reads_with_a_snp_are_a_sequence_of_their_own(window, tmp_path):
     turn_to(window, panel.pages, "By sequence")
     rows = panel.table.export("").rows().collect()
     assert rows.select("sequence", "reads").rows() == [(plain, 5), (variant, 3), (other, 2)]
-    assert panel.read_count.text() == "in 10 reads"
+    assert panel.read_counts[panel.table].text() == "in 10 reads"
     press(window, "F", "R")
     assert set(window.workspace.verdicts.keys(HITS, "verdict")["read"]) == {"r5", "r6", "r7"}

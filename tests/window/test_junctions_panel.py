@@ -26,7 +26,10 @@ def rows(table):
 def test_the_sashimi_plot_follows_support_zoom_and_clicks(example_window, panel, make_window):
     page, card = panel.junctions, panel.junctions.sashimi
     arcs = card.figure.numbers
-    assert arcs["reads"].to_list() == rows(page.table).filter("accepted")["placed_reads"].to_list()
+    assert set(arcs["start", "end", "reads"].rows()) == set(
+        rows(page.table).filter("accepted")["start", "end", "placed_reads"].rows()
+    )
+    assert rows(page.table)["start"].is_sorted()
     wanted = arcs.sort("reads").row(-2, named=True)
     click_at(example_window, card, (wanted["start"] + wanted["end"]) / 2, card.figure.plots[0].y.low / 3)
     assert (page.table.current["start"], page.table.current["end"]) == (wanted["start"], wanted["end"])

@@ -16,7 +16,8 @@ from flatengine.runs.kind import Kind
 from flatengine.verdicts import HITS, JUNCTIONS, Verdict
 from flatgui.commands import run_command
 from flatresources import example
-from tests.window.driving import click, drop, open_panel, press, settle
+from tests.window.driving import click, drop, open_panel, press, search, settle
+from tests.window.pointing import turn_to
 
 
 @pytest.fixture
@@ -36,7 +37,9 @@ def test_a_placement_from_python_is_reviewed_and_run_again(window, facility, mon
     monkeypatch.chdir(tmp_path)
     drop(window, facility / "study.run")
     assert window.workspace.placing.annotation and not window.problems.isVisible()
-    junction = open_panel(window, "Junctions").table.current
+    open_panel(window, "Junctions")
+    search(window, "CIPK9")
+    junction = window.panels.current.table.current
     press(window, "R")
 
     reviewed = flatengine.open_run(facility / "study.run")  # while the window has it
@@ -72,7 +75,7 @@ def test_a_match_from_the_command_line_is_reviewed_on_another_computer(window, f
 
     drop(window, sent)
     assert window.workspace.matching.problems == (f"{facility / 'g.fa.gz'}: is missing; locate it in the Data panel.",)
-    hit = open_panel(window, "Hits").table.current
+    hit = turn_to(window, open_panel(window, "Hits").pages, "All hits").current
     press(window, "A")
     assert flatengine.open_run(sent).hits().filter(verdict="accepted")["read"].to_list() == [hit["read"]]
     assert run_command(["export", str(sent), "hits", "-o", "accepted.tsv", "--verdict", "accepted"]) == 0

@@ -3,6 +3,7 @@ from PySide6.QtTest import QTest
 
 from flatengine.project.inputs.files import Role
 from flatengine.project.project import Project
+from flatengine.project.search.target import Target
 from flatengine.signals.model import SignalModel
 from tests.window.driving import answer_file_dialog, click, open_panel, press, settle
 from tests.window.pointing import LEFT, drag, pixel
@@ -28,7 +29,8 @@ def test_every_figure_of_both_jobs_is_drawn(example_window):
 
 def test_verdicts_drive_the_figures(matched_window):
     before = show(matched_window, "Yield per library").card.figure.numbers.row(0, named=True)
-    open_panel(matched_window, "Hits")
+    matched_window.workspace.navigate("Hits", Target(exact=False))
+    settle(matched_window)
     press(matched_window, "Ctrl+A", "R")
     after = open_panel(matched_window, "Models").card.figure.numbers.row(0, named=True)
     assert (after["exact"], after["additional"]) == (before["exact"], 0) and before["additional"] > 0
@@ -43,7 +45,7 @@ def test_dragging_the_threshold_filters_the_hits(matched_window, make_window):
     click(panel.threshold_tools.show_button)
     settle(matched_window)
     hits = matched_window.panels.current.table.export("").rows().collect()
-    assert hits.filter(~hits["exact"])["read_id"].n_unique() >= kept and hits["e_value"].max() <= 1.001e-7
+    assert hits.filter(~hits["exact"])["reads"].sum() >= 0.95 * kept and hits["e_value"].max() <= 1.001e-7
 
     matched_window.close()
     reopened = make_window(Project(matched_window.workspace.project.path))

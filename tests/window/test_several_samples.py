@@ -83,6 +83,7 @@ def rows(table):
 
 def test_each_junction_shows_the_reads_of_the_samples_that_have_it(window):
     page = open_panel(window, "Junctions").junctions
+    search(window, "chr1")
     reads = turn_to(window, page.details, "Reads")
     assert rows(page.table).select("contig", "start", "end").rows() == [introns_of(gene)[0] for gene in GENES]
     for place, gene in enumerate(GENES):
@@ -131,7 +132,7 @@ def test_every_figure_and_view_is_drawn(window):
     hits = open_panel(window, "Hits")
     search(window, "chr1")
     assert set(rows(hits.table)["library"]) == set(COPIES)
-    for name in ("By sequence", "By locus", "By read"):
+    for name in ("By sequence", "By locus", "To review", "All hits"):
         turn_to(window, hits.pages, name)
         assert hits.table.model.rowCount() >= 3
     page = open_panel(window, "Junctions").junctions
@@ -169,7 +170,7 @@ def test_mirnas_are_found_by_name_and_by_family(window, make_window):
         search(window, text)
         found = rows(window.panels.current.table).select("library", "read").n_unique()
         assert (text, window.panels.name, found) == (text, "Hits", expected)
-        assert window.panels.current.read_count.text() == f"in {expected} reads"
+        assert window.panels.current.read_counts[window.panels.current.table].text() == f"in {expected} reads"
     window.close()
     window = make_window(Project(window.workspace.project.path))
     assert rows(window.panels.current.table).select("library", "read").n_unique() == 64

@@ -14,6 +14,7 @@ from flatgui.widgets.table import rows as rows_module
 from flatgui.widgets.table.filters import FilterPopup
 from flatgui.widgets.table.rows import Rows
 from tests.window.driving import click, open_panel, press, settle
+from tests.window.pointing import turn_to
 
 
 @given(values=st.lists(st.none() | st.sampled_from(["a", "b", "long " * 4]), max_size=30), descending=st.booleans())
@@ -34,7 +35,7 @@ def test_sorting_the_top_first_agrees_with_a_plain_stable_sort(values, descendin
 
 @pytest.fixture
 def table(matched_window):
-    return open_panel(matched_window, "Hits").table
+    return turn_to(matched_window, open_panel(matched_window, "Hits").pages, "All hits")
 
 
 def shown(table, name):
@@ -71,8 +72,10 @@ def test_a_typed_filter_becomes_a_chip(matched_window, table):
 
 def test_a_table_that_memory_cannot_hold_says_so(matched_window, monkeypatch):
     monkeypatch.setattr(results, "affordable_rows", lambda: 100)
-    assert open_panel(matched_window, "Hits").table.model.rows.frame.height == 100
-    assert "first 100 rows" in matched_window.problems.text.text()
+    panel = open_panel(matched_window, "Hits")
+    assert f"only {panel.table.model.rowCount()} of its rows" in matched_window.problems.text.text()
+    assert turn_to(matched_window, panel.pages, "All hits").model.rowCount() == 100
+    assert "only 100 of its rows" in matched_window.problems.text.text()
 
 
 def test_a_selection_is_judged_and_copied_at_once(matched_window, table):

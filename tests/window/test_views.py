@@ -36,7 +36,10 @@ def shown(window):
 
 
 def holds(whole, part):
-    return all(holds(whole[key], part[key]) for key in part) if isinstance(part, dict) else whole == part
+    """Columns that a table has gained since may be hidden too."""
+    if not isinstance(part, dict):
+        return whole == part
+    return all({*whole[key]} >= {*part[key]} if key == "hidden" else holds(whole[key], part[key]) for key in part)
 
 
 def test_released_views_come_back_and_are_saved_with_a_version(folder, make_window):

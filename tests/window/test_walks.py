@@ -29,6 +29,7 @@ from tests.window.driving import (
     type_text,
     wait_until,
 )
+from tests.window.pointing import turn_to
 
 
 def verdicts(table, rows=4):
@@ -41,12 +42,16 @@ def run(window, kind):
     return window.panels.current.table
 
 
+def all_hits(window):
+    return turn_to(window, window.panels.current.pages, "All hits")
+
+
 def test_matching(window, make_window, monkeypatch, tmp_path):
     drop(window, example.SMALL_RNA_READS, example.GENOME, example.ANNOTATION)
     table = run(window, Kind.MATCH)
-    assert window.panels.name == "Hits" and not table.current["exact"]
-    shown = table.model.rowCount()
-    assert table.count.text() == f"{shown:,} of {window.workspace.matching.run.summary.hits:,} hits"
+    assert window.panels.name == "Hits" and table.current["risk"] > 0.1
+    table, shown = all_hits(window), window.workspace.matching.run.summary.hits
+    assert table.count.text() == f"{shown:,} hits"
 
     press(window, "A", "R", "U", "A", "Ctrl+Z")
     assert verdicts(table) == ["accepted", "rejected", "unsure", None]
@@ -95,12 +100,12 @@ def test_placing(window, make_window, monkeypatch, tmp_path):
     assert (tmp_path / "placed.bam.bai").exists() and not window.problems.isVisible()
 
 
-def test_the_example_runs_both_jobs_and_lands_on_the_non_exact_hits(make_window, monkeypatch):
+def test_the_example_runs_both_jobs_and_lands_on_the_hits_to_review(make_window, monkeypatch):
     window = make_window()
     click(window.panels.current.welcome.example)
     settle(window)
     assert window.workspace.placing and window.panels.name == "Hits"
-    assert window.panels.current.table.current["read"] == example.PAPER_READ
+    assert window.panels.current.table.current["read"] == window.workspace.matching.run.to_review()["read"][0]
     path = window.workspace.project.path
     window.close()
     assert not path.exists() and not recent_projects()  # nothing was done in it

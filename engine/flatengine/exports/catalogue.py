@@ -55,6 +55,16 @@ def table_export(
     return Export(name, title, description, run_class, write)
 
 
+def _review_export(what: str, run_class: type[SomeRun]) -> Export[SomeRun]:
+    return table_export(
+        f"{what}-to-review",
+        f"Review of the {what}",
+        f"The {what} in the order of review, each with its risk, reasons and verdict",
+        run_class,
+        lambda run, sample: run.review_list(what, sample).table(run.verdicts),
+    )
+
+
 def _small_rna_tables(unit: Unit, plural: str) -> list[Export[MatchRun]]:
     return [
         Export(
@@ -103,6 +113,7 @@ _ALL: list[Export[Any]] = [
     *_small_rna_tables("sequence", "Sequences"),
     *_small_rna_tables("locus", "Loci"),
     *_small_rna_tables("feature", "Features"),
+    _review_export("hits", MatchRun),
     Export(
         "junctions",
         "Junctions",
@@ -145,6 +156,15 @@ _ALL: list[Export[Any]] = [
         PlaceRun,
         lambda run, sample: run.scan_reads(sample).filter(pl.col("loci") > 1),
     ),
+    table_export(
+        "moved-multireads",
+        "Moved multireads",
+        "Pairs that were moved from another aligner's place, with both places",
+        PlaceRun,
+        PlaceRun.scan_moved,
+    ),
+    _review_export("junctions", PlaceRun),
+    _review_export("multireads", PlaceRun),
     Export(
         "figures",
         "Figures",

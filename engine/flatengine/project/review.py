@@ -13,6 +13,7 @@ from flatengine.project.database import Database
 from flatengine.verdicts import CALLS, HITS, PLACEMENTS, SCHEMA, SUBJECTS, Verdict, Verdicts, VerdictSubject, renamed
 
 MAX_AT_ONCE = 500_000  # rows; more would hold up the saving of the next verdict for seconds
+_PLACES: dict[Verdict | None, str] = {Verdict.ACCEPTED: "place", Verdict.REJECTED: "other_place"}
 Changes = dict[VerdictSubject, pl.DataFrame]  # whole verdicts by key; one of nulls stands for none
 
 
@@ -37,16 +38,26 @@ class Review:
         self.undone: list[Step] = []
 
     def judge(self, subject: VerdictSubject, rows: pl.DataFrame, verdict: Verdict | None) -> None:
-        """None takes the verdict away."""
+        """None takes the verdict away. Pairs also need their `place` and `other_place`: an accepted one is held at the
+        first, and a rejected one goes to the second."""
         label = f"marking as {verdict}" if verdict else "clearing a verdict"
-        self._change(label, {subject: rows.select(subject.key, verdict=pl.lit(verdict and verdict.value, pl.String))})
+        marks = [pl.lit(verdict and verdict.value, pl.String).alias("verdict")]
+        if subject == PLACEMENTS:
+            place = _PLACES.get(verdict)
+            if place and rows[place].has_nulls():
+                raise FlatError(f"The pair {rows.filter(pl.col(place).is_null())['read'][0]} has no locus to go to.")
+            marks.append((pl.col(place) if place else pl.lit(None, pl.String)).alias("choice"))
+        self._change(label, {subject: rows.select(subject.key, *marks)})
 
     def annotate(self, subject: VerdictSubject, rows: pl.DataFrame, note: str) -> None:
         self._change("a note", {subject: rows.select(subject.key, note=pl.lit(note.strip() or None, pl.String))})
 
     def choose_locus(self, read_hits: pl.DataFrame, chosen: int) -> None:
-        """Of all one read's hits, accept row `chosen` and reject the rest."""
-        self._change("the choice of a locus", {HITS: _accept_only(read_hits, pl.int_range(pl.len()) == chosen)})
+        """Of all the hits of one read, or of identical ones, accept those at the locus of row `chosen` and reject the
+        rest. A read without a hit there is left alone."""
+        there = pl.all_horizontal(pl.col(name) == read_hits[name][chosen] for name in HITS.columns[2:])
+        hits = read_hits.filter(there.any().over(CALLS.columns))
+        self._change("the choice of a locus", {HITS: _accept_only(hits, there)})
 
     def choose_call(self, read_hits: pl.DataFrame, sequence: str) -> None:
         """Read a flowgram as `sequence`. Those of all its hits that match it are accepted, the rest rejected."""
@@ -57,9 +68,11 @@ class Review:
         self._change("the choice of a base call", edits)
 
     def choose_placement(self, sample: str, read: str, placement: str | None) -> None:
-        """Put a multiread at one of its candidates; None leaves the choice to the model again."""
+        """Put a multiread at another of its candidates, which rejects the run's own choice. None leaves the choice to
+        the model again."""
         row = pl.DataFrame({"sample": [sample], "read": [read]})
-        edit = row.select(PLACEMENTS.key, choice=pl.lit(placement, pl.String))
+        marks = {"choice": placement, "verdict": placement and Verdict.REJECTED.value}
+        edit = row.select(PLACEMENTS.key, *(pl.lit(value, pl.String).alias(name) for name, value in marks.items()))
         self._change("the choice of a placement", {PLACEMENTS: edit})
 
     def undo(self) -> Step | None:

@@ -19,6 +19,7 @@ from flatengine.placer.summary import PlaceSummary
 from flatengine.runs.kind import Kind
 from flatengine.runs.provenance import Provenance
 from flatengine.runs.regions import region_on
+from flatengine.runs.review_list import ReviewList
 from flatengine.samples.table import Sample
 from flatengine.verdicts import Verdicts, VerdictSubject
 
@@ -54,6 +55,7 @@ class Run(ABC):
     kind: ClassVar[Kind]
     nouns: ClassVar[Nouns]
     units: ClassVar[tuple[str, ...]]  # by which `counts` can count; the first is the default
+    reviewable: ClassVar[tuple[str, ...]]  # what `to_review` can list; the first is the default
     judged: ClassVar[VerdictSubject]  # what a row of `scan_judged` is
     chosen: ClassVar[VerdictSubject]  # for what a reviewer chooses among alternatives
     summary: MatchSummary | PlaceSummary
@@ -140,6 +142,21 @@ class Run(ABC):
         self.check_sample(sample)
         return self._alignments(region_on(self.contig_lengths(), region), sample)
 
+    def to_review(self, what: str | None = None, sample: str | None = None) -> pl.DataFrame:
+        """The rows that the window opens on: first those that are doubtful and stand for many reads.
+
+        Args:
+            what: Of a matching run "hits", of which identical reads share a row, at their best locus. Of a placement
+                run "junctions" (the default) or "multireads".
+            sample: Only this sample's rows.
+
+        Returns:
+            The run's own answers, each with its `risk`, `reasons`, `verdict` and `note`. The risk is the probability
+            that the answer is wrong other than by a tie, so its sum over the rows without a verdict is the number of
+            errors to expect among them.
+        """
+        return self.review_list(what, sample).table(self.verdicts).drop("edits", strict=False).collect()
+
     @abstractmethod
     def describe(self) -> str:
         """The summary that the command line prints, which is of the run before any review."""
@@ -158,6 +175,12 @@ class Run(ABC):
     @property
     def sample_names(self) -> list[str]:
         return [sample.name for sample in self.sample_table]
+
+    def review_list(self, what: str | None = None, sample: str | None = None) -> ReviewList:
+        if what not in (None, *self.reviewable):
+            raise FlatError(f"This run has {' and '.join(self.reviewable)} to review, and not {what}.")
+        self.check_sample(sample)
+        return self._review_list(what or self.reviewable[0], sample)
 
     def check_sample(self, name: str | None) -> None:
         if name is not None and name not in self.sample_names:
@@ -223,6 +246,9 @@ class Run(ABC):
     @abstractmethod
     def totals(self) -> tuple[list[str], list[tuple[Any, ...]], list[str]]:
         """For the report: the headings and rows of a table of fates by sample, and the notes below it."""
+
+    @abstractmethod
+    def _review_list(self, what: str, sample: str | None) -> ReviewList: ...
 
     @abstractmethod
     def _counts(self, unit: str) -> pl.DataFrame: ...

@@ -1,11 +1,13 @@
 """The columns of the tables of hits, distinct sequences, loci and alternative calls."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from flatengine.figures.marks import run_words
 from flatengine.matcher.stored.edits import Edit, changes_of
-from flatgui.panels.formats import probability_text, tiny
-from flatgui.widgets.table.columns import VERDICT, Column
+from flatgui.panels.formats import position_text, probability_text, tiny
+from flatgui.widgets.table.columns import REASONS, VERDICT, Column
 
 
 def _change_words(change: Edit, with_signal: bool) -> str:
@@ -21,6 +23,14 @@ def _first_change(edits: Sequence[Edit]) -> str:
     if not (changes := changes_of(edits)):
         return ""
     return _change_words(changes[0], len(changes) == 1) + (f" +{len(changes) - 1}" if changes[1:] else "")
+
+
+def _change_and_tail(row: Mapping[str, Any]) -> str:
+    return ", ".join(filter(None, (_first_change(row["edits"]), row["tail"] and f"tail {row['tail']}")))
+
+
+def _gene_or_place(row: Mapping[str, Any]) -> str:
+    return row.get("gene_name") or position_text(row["contig"], row["start"])
 
 
 def _all_changes(edits: Sequence[Edit]) -> str:
@@ -48,6 +58,19 @@ _PROBABILITY = Column(
     "probability", "Probability", "The probability that this locus is the read's origin.", probability_text
 )
 _REFERENCE = Column("reference", "Reference", "The FASTA file that holds the contig.", hidden=True)
+_KIND = Column(
+    "difference",
+    "Kind",
+    "How the read differs from the genome: exact, a miscalled flow, a tail, a substitution, a gap or a clipped end. A "
+    "read with several has the last of these.",
+)
+_CORRECTION = Column(
+    "correction_probability",
+    "Correction",
+    "The probability that the changed flows are read rightly, whichever of its loci the read came from.",
+    probability_text,
+    optional=True,
+)
 
 HIT_COLUMNS = (
     Column("read", "Read", "The read's name. For a distinct sequence, the read that matches best, shown below."),
@@ -60,8 +83,10 @@ HIT_COLUMNS = (
     ),
     Column("matched", "Matched sequence", "The genome's sequence, 5′ to 3′ as the read was sequenced.", sequence=True),
     Column("length", "Length", "Bases matched."),
+    replace(_KIND, hidden=True),
     _CHANGES,
     Column("tail", "Tail", "Bases at the 3′ end that the genome lacks.", sequence=True),
+    _CORRECTION,
     _PROBABILITY,
     Column("e_value", "E-value", "How many hits this good one read would find by chance in this genome.", tiny),
     Column("n_hits", "Loci", "How many plausible loci the read has."),
@@ -80,6 +105,23 @@ HIT_COLUMNS = (
     Column("score", "Score", "The log-odds of the signals given this locus.", ".1f", hidden=True),
     Column("p_value", "p-value", "The probability of so good a score at a random position.", tiny, hidden=True),
     _REFERENCE,
+)
+_BY_NAME = {each.name: each for each in HIT_COLUMNS}
+REVIEW_COLUMNS = (
+    Column("read", "Read", "The most doubtful of the row's reads, which is shown below.", hidden=True),
+    _BY_NAME["matched"],
+    Column("reads", "Reads", "Reads that were called and matched alike. A verdict goes to them all."),
+    _KIND,
+    replace(_CHANGES, from_row=_change_and_tail),
+    _CORRECTION,
+    Column("risk", "Risk", "The probability that the read is not of this sequence.", probability_text),
+    Column("start", "Best locus", "Its gene, or its position. The tab Loci has the others.", from_row=_gene_or_place),
+    replace(_GENE, hidden=True),
+    *(
+        replace(_BY_NAME[name], hidden=True)
+        for name in ("probability", "n_hits", "e_value", "contig", "strand", "feature", "library", "called")
+    ),
+    REASONS,
 )
 OTHER_LOCUS_COLUMNS = (
     VERDICT,

@@ -1,7 +1,8 @@
 """Everything that speaks for or against the selected hit."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 from PySide6.QtCore import Qt
@@ -15,7 +16,9 @@ from flatengine.matcher.evidence.explanation import explain
 from flatengine.matcher.stored.edits import changed_flows
 from flatengine.project.opening import OpenRun
 from flatengine.project.search.target import Target
+from flatengine.runs.matching.belief import belief
 from flatengine.runs.matching.run import MatchRun
+from flatengine.runs.review_list import Members
 from flatengine.verdicts import CALLS, HITS, Verdicts
 from flatgui.panels.hits.choices import ChoiceCard
 from flatgui.panels.hits.columns import CALL_COLUMNS, OTHER_LOCUS_COLUMNS
@@ -26,6 +29,12 @@ from flatgui.widgets.cards import Pages, split
 from flatgui.workspace.workspace import Workspace
 
 Row = dict[str, Any]
+_JUDGED = (*HITS.columns, "matched")
+
+
+class _ReadHits(NamedTuple):
+    own: pl.DataFrame
+    identical: Callable[[], pl.DataFrame]  # the `_JUDGED` columns of all the hits that a choice is about
 
 
 class HitEvidence(QWidget):
@@ -52,7 +61,8 @@ class HitEvidence(QWidget):
         )
         self.setLayout(row(split(Qt.Orientation.Horizontal, (self.figures, 13), (self.lists, 7))))
 
-    def show_hit(self, hit: Row | None) -> None:
+    def show_hit(self, hit: Row | None, members: Members | None = None) -> None:
+        """For a row that stands for identical reads, `members` gives all their hits, and a choice goes to them all."""
         self.locus.show_row(hit)
         if not (hit and (opened := self._workspace.matching)):
             self._explained = None
@@ -65,8 +75,13 @@ class HitEvidence(QWidget):
             self._explained = identity
             self.flowgram.show_read(partial(_shown, opened, hit, hit))
         run, verdicts = opened.run.stored, self._workspace.verdicts
-        self.calls.request(lambda: (_calls(opened, verdicts, hit), run.hits_of(hit["read_id"])), self._offer_calls)
-        self.loci.request(lambda: run.hits_of(hit["read_id"]), partial(self._offer_loci, hit))
+
+        def read_hits() -> _ReadHits:
+            own = run.hits_of(hit["read_id"])
+            return _ReadHits(own, lambda: (members(own.select("read_id")) if members else own).select(_JUDGED))
+
+        self.calls.request(lambda: (_calls(opened, verdicts, hit), read_hits()), self._offer_calls)
+        self.loci.request(read_hits, partial(self._offer_loci, hit))
 
     def show_read(self, target: Target) -> None:
         """A read that has no hit in the table."""
@@ -76,7 +91,7 @@ class HitEvidence(QWidget):
             first = opened.run.stored.reads().filter(target.names_read, in_library).head(1)
             self.flowgram.show_read(lambda: next((_shown(opened, r, None) for r in first.collect().to_dicts()), None))
 
-    def _offer_calls(self, found: tuple[pl.DataFrame, pl.DataFrame]) -> None:
+    def _offer_calls(self, found: tuple[pl.DataFrame, _ReadHits]) -> None:
         calls, hits = found
 
         def use(number: int) -> None:
@@ -90,9 +105,13 @@ class HitEvidence(QWidget):
         current = chosen[0] if len(chosen) else calls["occurs"].ne_missing("no").arg_max()
         self.calls.offer(calls, current or 0, remark, use)
 
-    def _offer_loci(self, hit: Row, hits: pl.DataFrame) -> None:
+    def _offer_loci(self, hit: Row, found: _ReadHits) -> None:
+        hits = found.own
+
         def use(number: int) -> None:
-            self._workspace.review(lambda review: review.choose_locus(hits, number))
+            self._workspace.review(
+                lambda review: review.choose_locus(pl.concat([hits.select(_JUDGED), found.identical()]), number)
+            )
 
         tied = int((hits["probability"] == hits["probability"].max()).sum())
         remark = f"{len(hits):,} loci" + (
@@ -116,14 +135,16 @@ def _shown(opened: OpenRun[MatchRun], read: Row, hit: Row | None) -> Shown:
     flowgram = explain(opened.run.stored, read["read_id"], hit)
     alignment = Alignment.of(flowgram, hit, _genome_of(opened, hit) if hit else None)
     place = f"at {hit['contig']}:{hit['start']:,}-{hit['end']:,} ({hit['strand']})" if hit else f"({read['fate']})"
-    return Shown(f"{read['read']} {place}", flowgram, alignment)
+    why = belief(hit, opened.run.stored.hits_of(hit["read_id"]), flowgram) if hit else ""
+    return Shown(f"{read['read']} {place}", flowgram, alignment, why)
 
 
-def _read_as(hits: pl.DataFrame, call: Row) -> pl.DataFrame:
+def _read_as(hits: _ReadHits, call: Row) -> pl.DataFrame:
     """A hit that reads every flow as the call does matches it, whatever its tail and substitutions."""
     flows = changed_flows(call["edits"])
-    agrees = pl.Series([changed_flows(edits) == flows for edits in hits["edits"].to_list()])
-    return hits.with_columns(matched=pl.when(agrees).then(pl.lit(call["sequence"])).otherwise("matched"))
+    agrees = pl.Series([changed_flows(edits) == flows for edits in hits.own["edits"].to_list()])
+    is_agreed = pl.col("matched").is_in(hits.own["matched"].filter(agrees).implode())
+    return hits.identical().with_columns(matched=pl.when(is_agreed).then(pl.lit(call["sequence"])).otherwise("matched"))
 
 
 def _calls(opened: OpenRun[MatchRun], verdicts: Verdicts, hit: Row) -> pl.DataFrame:

@@ -8,12 +8,22 @@ from flatengine.figures.small_rna import NON_EXACT_READS
 from flatengine.project.search.target import Target
 from flatgui.widgets.table.columns import Filter
 
+KINDS = {
+    "miscall": "Miscalls",
+    "tail": "Tails",
+    "substitution": "Substitutions",
+    "gap": "Gaps",
+    "clip": "Clipped ends",
+}
+
 
 def hit_filters(target: Target, threshold: float) -> dict[str, Filter]:
     """Each is named after the field of the target that it comes from."""
     filters = {}
     if target.exact is not None:
         filters["exact"] = Filter("Exact", pl.col("exact")) if target.exact else Filter("Non-exact", NON_EXACT_READS)
+    if target.difference:
+        filters["difference"] = Filter(KINDS[target.difference], pl.col("difference") == target.difference)
     if target.locus:
         filters["locus"] = Filter(target.gene or str(target.locus), target.locus.overlaps)
     if target.name:

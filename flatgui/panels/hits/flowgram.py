@@ -19,7 +19,7 @@ from flatengine.matcher.evidence.explanation import Flowgram
 from flatengine.reads.flows import FlowEvidence
 from flatgui.panels.hits.alignment import AlignmentView
 from flatgui.plots.card import FigureCard
-from flatgui.widgets.basic import Button
+from flatgui.widgets.basic import Button, label
 from flatgui.workspace.workspace import Workspace
 
 _NO_SIGNALS = "This read has no flow signals", "Its file holds base calls only, so there is no other way to read it."
@@ -30,6 +30,7 @@ class Shown:
     title: str
     flowgram: Flowgram
     alignment: Alignment
+    belief: str  # why the hit is believed
 
 
 class FlowCard(FigureCard):
@@ -37,6 +38,8 @@ class FlowCard(FigureCard):
         super().__init__(workspace, "hits")
         self.caption.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.caption.show()
+        self.belief = label(wrap=True)
+        self.content.addWidget(self.belief)
         self.previous = Button("", lambda: step(-1), "quiet", "back", "The doubtful flow before (Left)")
         self.next = Button("", lambda: step(1), "quiet", "forward", "The next doubtful flow (Right)")
         for button in (self.previous, self.next):
@@ -95,6 +98,7 @@ class FlowgramCard(FigureCard):
         if has_flows:
             self.show_figure(flowgram_figure(flowgram, shown.title, span, self.flow))
             self.flow_card.show_figure(flow_figure(flowgram, self.flow))
+            self.flow_card.belief.setText(shown.belief)
         else:
             self.say("", "")
             self.legend.hide()

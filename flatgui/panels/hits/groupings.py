@@ -1,4 +1,6 @@
-"""The rows of the table: hits by read, by distinct sequence, or gathered into small-RNA loci."""
+"""The rows of the table: reads to review, hits one by one, by distinct sequence, or gathered into small-RNA loci."""
+
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -6,6 +8,8 @@ from numpy.typing import NDArray
 
 from flatengine.matcher.stored.correction import corrected
 from flatengine.matcher.stored.folder import StoredMatch
+from flatengine.runs.matching.hit_review import hit_list
+from flatengine.runs.review_list import ReviewList
 from flatengine.smallrna.sharing import SEQUENCE
 from flatengine.smallrna.tables import SmallRnaCounts
 from flatengine.verdicts import CALLS, HITS, Verdict, Verdicts
@@ -14,7 +18,12 @@ SEQUENCE_KEY = ("sequence", "matched", "tail", "exact")
 _KEPT = pl.col("verdict").ne_missing(Verdict.REJECTED.value)
 
 
-def by_read(run: StoredMatch) -> pl.LazyFrame:
+def to_review(run: StoredMatch, max_hits: int) -> ReviewList:
+    hits = run.hits().head(max_hits).collect()
+    return replace(hit_list(hits), is_whole=len(hits) < max_hits)
+
+
+def by_hit(run: StoredMatch) -> pl.LazyFrame:
     return run.hits().with_columns(length=(pl.col("end") - pl.col("start") + 1).cast(pl.Int32))
 
 
@@ -26,7 +35,7 @@ def rejections(verdicts: Verdicts) -> list[pl.DataFrame]:
 def _standing_hits(run: StoredMatch, verdicts: Verdicts) -> pl.LazyFrame:
     """Each read's best hit that is not rejected, or failing that its best, with the read's own `sequence`."""
     has_kept = pl.col("read_id").is_in(pl.col("read_id").filter(_KEPT).implode())
-    standing = verdicts.apply(HITS, by_read(run)).filter(_KEPT | ~has_kept)
+    standing = verdicts.apply(HITS, by_hit(run)).filter(_KEPT | ~has_kept)
     # As `best_hits`, by a filter: to group by read is slow with the list column `edits`.
     read_id = pl.col("read_id")
     has_exact = read_id.is_in(read_id.filter("exact").implode())
@@ -36,7 +45,7 @@ def _standing_hits(run: StoredMatch, verdicts: Verdicts) -> pl.LazyFrame:
 
 def by_sequence(run: StoredMatch, verdicts: Verdicts) -> pl.LazyFrame:
     """The commonest first. A row is that of the sequence's best read, with the number of its `reads`."""
-    columns = [name for name in by_read(run).collect_schema() if name != "umi"] + ["sequence"]
+    columns = [name for name in by_hit(run).collect_schema() if name != "umi"] + ["sequence"]
     hits, count = _standing_hits(run, verdicts).collect(), pl.col("count").cast(pl.Int64)
     ranked = hits.lazy().with_row_index().with_columns(count, kept=count * _KEPT, rank=pl.col("score") - 1e4 * ~_KEPT)
     groups = ranked.sort("rank", descending=True, maintain_order=True).group_by(SEQUENCE_KEY)
@@ -53,7 +62,7 @@ def hits_of_sequences(run: StoredMatch, verdicts: Verdicts, sequences: pl.DataFr
 
 
 def reads_in(rows: pl.DataFrame, shown: NDArray[np.uint32]) -> int:
-    """How many reads some rows of `by_read` or `by_sequence` stand for."""
+    """How many reads some rows of any table of hits stand for."""
     if "reads" in rows.columns:
         return int(rows["reads"].gather(shown).sum())
     return int(rows.select("read_id", "count")[shown].unique("read_id")["count"].cast(pl.Int64).sum())

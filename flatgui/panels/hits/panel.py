@@ -8,26 +8,26 @@ from typing import Any
 import polars as pl
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QShowEvent
-from PySide6.QtWidgets import QStackedWidget
+from PySide6.QtWidgets import QMenu, QStackedWidget
 
 from flatengine.core.words import counted
 from flatengine.figures.description import Figure
 from flatengine.genome.locus import Locus
-from flatengine.matcher.summary import Fate
 from flatengine.project.search.target import Target
 from flatengine.runs.kind import Kind
 from flatengine.verdicts import HITS
-from flatgui.panels.hits.columns import CLUSTER_COLUMNS, HIT_COLUMNS
+from flatgui.panels.hits.columns import CLUSTER_COLUMNS, HIT_COLUMNS, REVIEW_COLUMNS
 from flatgui.panels.hits.evidence import HitEvidence
-from flatgui.panels.hits.filters import hit_filters, without
+from flatgui.panels.hits.filters import KINDS, hit_filters, without
 from flatgui.panels.hits.groupings import (
     SEQUENCE_KEY,
+    by_hit,
     by_locus,
-    by_read,
     by_sequence,
     hits_of_sequences,
     reads_in,
     rejections,
+    to_review,
 )
 from flatgui.panels.hits.neighbours import NeighboursCard
 from flatgui.panels.run_panel import RunPanel
@@ -37,7 +37,7 @@ from flatgui.widgets.cards import Pages, split
 from flatgui.widgets.table.results import ResultTable, TableExport
 from flatgui.workspace.workspace import Workspace
 
-BY_READ, BY_SEQUENCE, BY_LOCUS = "By read", "By sequence", "By locus"
+TO_REVIEW, BY_HIT, BY_SEQUENCE, BY_LOCUS = "To review", "All hits", "By sequence", "By locus"
 
 
 class HitsPanel(RunPanel):
@@ -46,20 +46,22 @@ class HitsPanel(RunPanel):
     def __init__(self, workspace: Workspace) -> None:
         advice = "Add reads and a genome in the Data panel, and press Match. The matched reads appear here."
         super().__init__(workspace, (Kind.MATCH,), "hits", "No hits yet", advice)
-        self._target: Target | None = None  # what the rows are narrowed to; None until the user or a run decides
+        self.target = Target()  # what the rows are narrowed to
         self._applied: dict[str, str] = {}  # each filter's label
         self._loading = False  # the rows in view are still another run's, or another grouping's
         self._regrouper, self._read_counter = workspace.latest(), workspace.latest()
         self._build()
         self.follow_verdicts(rejections, self._regroup)
-        for signal in (workspace.verdicts_changed, workspace.references_changed, self.hits.current_changed):
+        for signal in (workspace.verdicts_changed, workspace.references_changed):
             signal.connect(self._show_current)
-        self.loci.current_changed.connect(self._show_current)
-        for table in (self.hits, self.loci):
+        for table in (self.review, self.hits, self.loci):
+            table.current_changed.connect(self._show_current)
             table.rows_changed.connect(self._rows_arrived)
-        self.hits.rows_changed.connect(self._count_reads)
+        for table in (self.review, self.hits):
+            table.rows_changed.connect(self._count_reads)
+            table.filter_removed.connect(self._filter_removed)
+        self.review.activated.connect(lambda: self.evidence.lists.choose("Loci"))
         self.loci.activated.connect(self._open_locus)
-        self.hits.filter_removed.connect(self._filter_removed)
         self.pages.changed.connect(self._load)
         self.pages.changed.connect(lambda: self.table.setFocus())
         for words, key, step in (("Previous Doubtful Flow", "Left", -1), ("Next Doubtful Flow", "Right", 1)):
@@ -73,18 +75,25 @@ class HitsPanel(RunPanel):
 
     def _build(self) -> None:
         workspace = self.workspace
-        self.table = self.hits = ResultTable(workspace, HIT_COLUMNS, "hits", HITS)
+        self.table = self.review = ResultTable(workspace, REVIEW_COLUMNS, "rows", HITS)
+        self.hits = ResultTable(workspace, HIT_COLUMNS, "hits", HITS)
         self.loci = ResultTable(workspace, CLUSTER_COLUMNS, "loci")
-        self.read_count = label(role="muted")
-        self.hits.tools.insertWidget(self.hits.tools.indexOf(self.hits.chips), self.read_count)
-        tip = "The reads that base calling alone would have lost"
-        self.non_exact_button = Button(
-            "Only non-exact", lambda: self._narrow(replace(self.target, exact=False)), "link", tip=tip
-        )
-        self.hits.tools.insertWidget(self.hits.tools.indexOf(self.hits.filter_button), self.non_exact_button)
+        self.kinds = QMenu(self)
+        for words, exact in (("Every Kind", None), ("Exact", True), ("Non-exact", False)):
+            self.kinds.addAction(words, partial(self._choose_kind, exact, ""))
+        self.kinds.addSeparator()
+        for difference, words in KINDS.items():
+            self.kinds.addAction(words.title(), partial(self._choose_kind, None, difference))
+        self.read_counts = {table: label(role="muted") for table in (self.review, self.hits)}
+        for table, read_count in self.read_counts.items():
+            kind = Button("Kind", None, "quiet", "down", "Show only miscalls, tails or substitutions")
+            kind.clicked.connect(partial(self._offer_kinds, kind))
+            table.tools.insertWidget(table.tools.indexOf(table.chips), read_count)
+            table.tools.insertWidget(table.tools.indexOf(table.filter_button), kind)
         self.pages = Pages(
             {
-                BY_READ: (self.hits, self.hits.tools, "A row for each read at each of its loci"),
+                TO_REVIEW: (self.review, self.review.tools, "Doubtful reads first; identical ones share a row"),
+                BY_HIT: (self.hits, self.hits.tools, "A row for each read at each of its loci"),
                 BY_SEQUENCE: (self.hits, self.hits.tools, "A row for each sequence; a verdict goes to all its reads"),
                 BY_LOCUS: (self.loci, self.loci.tools, "Clusters of small RNAs; double-click one to see its hits"),
             }
@@ -94,27 +103,26 @@ class HitsPanel(RunPanel):
         self._details.addWidget(self.evidence)
         self._details.addWidget(self.cluster)
 
-    @property
-    def target(self) -> Target:
-        """At first the non-exact matches, if the run has any."""
-        if self._target or not (opened := self.workspace.matching):
-            return self._target or Target()
-        summary = opened.run.summary
-        has_non_exact = summary.settings.keep != "exact" and any(
-            each.fates[Fate.NON_EXACT] for each in summary.libraries
-        )
-        return Target(exact=False if has_non_exact else None)
+    def _offer_kinds(self, button: Button) -> None:
+        self.kinds.popup(button.mapToGlobal(button.rect().bottomLeft()))
+
+    def _choose_kind(self, exact: bool | None, difference: str) -> None:
+        self._narrow(replace(self.target, exact=exact, difference=difference))
 
     def show_runs(self) -> None:
         self._load()
         self._apply_filters()
 
     def _load(self) -> None:
-        self.table = self.loci if self.pages.choice == BY_LOCUS else self.hits
+        self.table = {TO_REVIEW: self.review, BY_LOCUS: self.loci}.get(self.pages.choice, self.hits)
         self._details.setCurrentIndex(self.table is self.loci)
         self._loading = True
         self._regrouper.forget()
-        if rows := self._rows():
+        if self.table is not self.loci:  # each holds all the hits, which are too many to keep twice
+            (self.hits if self.table is self.review else self.review).say("Working…", "")
+        if self.table is self.review and (opened := self.workspace.matching):
+            self.review.set_list(partial(to_review, opened.run.stored))
+        elif rows := self._rows():
             self._set_rows(rows)
 
     def _rows(self) -> Callable[[], pl.LazyFrame] | None:
@@ -122,7 +130,7 @@ class HitsPanel(RunPanel):
             return None
         run, verdicts = opened.run.stored, self.workspace.verdicts
         groupings = {BY_SEQUENCE: partial(by_sequence, run, verdicts), BY_LOCUS: partial(by_locus, run, verdicts)}
-        return groupings.get(self.pages.choice, partial(by_read, run))
+        return groupings.get(self.pages.choice, partial(by_hit, run))
 
     def _set_rows(self, rows: Callable[[], pl.LazyFrame]) -> None:
         workspace, opened = self.workspace, self.workspace.matching
@@ -140,11 +148,13 @@ class HitsPanel(RunPanel):
 
     def _count_reads(self) -> None:
         """A row is not a read: a read may have several loci, and a collapsed one stands for many."""
-        rows = self.hits.model.rows
-        self.read_count.clear()
+        if not (read_count := self.read_counts.get(self.table)):
+            return
+        rows, word = self.table.model.rows, "for" if self.table is self.review else "in"
+        read_count.clear()
         self._read_counter.ask(
-            lambda: f"in {counted(reads_in(rows.frame, rows.shown), 'read')}" if len(rows.shown) else "",
-            self.read_count.setText,
+            lambda: f"{word} {counted(reads_in(rows.frame, rows.shown), 'read')}" if len(rows.shown) else "",
+            read_count.setText,
         )
 
     def _regroup(self) -> None:
@@ -156,20 +166,20 @@ class HitsPanel(RunPanel):
             if current:
                 self.table.select(pl.all_horizontal(pl.col(name).eq_missing(current[name]) for name in key))
 
-        if self.pages.choice != BY_READ and (rows := self._rows()):
+        if self.pages.choice in (BY_SEQUENCE, BY_LOCUS) and (rows := self._rows()):
             self._regrouper.ask(lambda: rows().collect(), regrouped, self.table.show_failure)
 
     def _narrow(self, target: Target) -> None:
-        self._target = target
+        self.target = target
         self._apply_filters()
 
     def _apply_filters(self) -> None:
         filters = hit_filters(self.target, threshold(self.workspace))
         for name in self._applied | filters:
             if name not in filters or filters[name].label != self._applied.get(name):
-                self.hits.set_filter(name, filters.get(name))
+                for table in (self.review, self.hits):
+                    table.set_filter(name, filters.get(name))
         self._applied = {name: each.label for name, each in filters.items()}
-        self.non_exact_button.setVisible(self.target.exact is None)
 
     def _filter_removed(self, name: str) -> None:
         if name == "threshold":
@@ -181,10 +191,10 @@ class HitsPanel(RunPanel):
             return
         if self.table is self.loci:
             self.cluster.show_row(self.loci.current)
-        elif not (hit := self.hits.current) and self.target.read:
+        elif not (hit := self.table.current) and self.target.read:
             self.evidence.show_read(self.target)
         else:
-            self.evidence.show_hit(hit)
+            self.evidence.show_hit(hit, self.review.members if self.table is self.review else None)
 
     def _open_locus(self, row: dict[str, Any]) -> None:
         self.workspace.navigate("Hits", Target(Locus(row["contig"], row["start"], row["end"])))
@@ -193,12 +203,14 @@ class HitsPanel(RunPanel):
         self._apply_filters()  # the threshold may have been dragged in Models
 
     def reveal(self, target: Target) -> None:
+        """A search lists every hit, since a row to review has only one read, locus and library."""
         if not (target.sequence and self.pages.choice == BY_SEQUENCE):
-            self.pages.choose(BY_READ)
+            self.pages.choose(TO_REVIEW if target == Target() else BY_HIT)
         if target.locus or target.name:
             self.evidence.figures.choose("Locus")
         elif target.read:
             self.evidence.figures.choose("Flowgram")
+        self.review.clear_filters()
         self.hits.clear_filters()
         self._applied = {}
         self._narrow(target)
@@ -206,20 +218,22 @@ class HitsPanel(RunPanel):
     def view_state(self) -> dict[str, Any]:
         return {
             "page": self.pages.choice,
-            "target": self._target and asdict(self._target),
+            "target": asdict(self.target),
             "figure": self.evidence.figures.choice,
             "list": self.evidence.lists.choice,
+            "review": self.review.view_state(),
             "hits": self.hits.view_state(),
             "loci": self.loci.view_state(),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         saved = state["target"]
-        self._target = saved and Target(**saved | {"locus": saved["locus"] and Locus(**saved["locus"])})
+        self.target = Target(**saved | {"locus": saved["locus"] and Locus(**saved["locus"])})
         self.pages.choose(state["page"])
         self.evidence.figures.choose(state["figure"])
         self.evidence.lists.choose(state["list"])
         self._apply_filters()
+        self.review.restore(state["review"])
         self.hits.restore(state["hits"])
         self.loci.restore(state["loci"])
 
@@ -228,7 +242,7 @@ class HitsPanel(RunPanel):
             return []
         if self.pages.choice == BY_LOCUS:
             return [self.loci.export("Loci"), *self.cluster.exports()]
-        table = self.hits.export("Hits")
-        if self.pages.choice == BY_SEQUENCE:
-            table = TableExport("Distinct sequences", table.rows)  # its rows are no single hits
+        table = self.table.export("Hits")
+        if title := {TO_REVIEW: "Reads to review", BY_SEQUENCE: "Distinct sequences"}.get(self.pages.choice):
+            table = TableExport(title, table.rows, amount=table.amount)  # its rows are no single hits
         return [table, *self.evidence.exports()]

@@ -1,9 +1,9 @@
 """A pair's candidates side by side, with each term of their likelihoods and priors."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import polars as pl
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor, QFont
@@ -12,7 +12,9 @@ from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 from flatengine.core.words import counted
 from flatengine.figures.palette import Ink
 from flatengine.placer.inference.posterior import TIE_RATIO
-from flatengine.verdicts import PLACEMENTS
+from flatengine.runs.placement.run import PlaceRun
+from flatengine.runs.review_list import Members, themselves
+from flatengine.verdicts import PLACEMENTS, Verdict
 from flatgui.panels.formats import probability_text
 from flatgui.widgets.basic import Button, tooltip
 from flatgui.widgets.cards import Card
@@ -24,6 +26,7 @@ from flatgui.workspace.workspace import Workspace
 _MAX_SHOWN = 40
 _LOG = " A natural logarithm: higher is likelier."
 _ALIGNMENT = (
+    Column("genes", "Gene", "The annotated gene whose exons each mate overlaps most."),
     Column("contigs", "Contig"),
     Column("locus", "First mate", "Where the first mate, or a single read, lies."),
     Column("mate_locus", "Second mate", "Where the second mate lies."),
@@ -74,6 +77,7 @@ class CandidatesCard(Card):
     def __init__(self, workspace: Workspace) -> None:
         self._candidates = pl.DataFrame()
         self._pair: dict[str, Any] = {}
+        self._members: Members = themselves
         self.grid = QTableWidget(len(_ROWS), 0)
         super().__init__(workspace, self.grid, "junctions")
         self.release = Button("Let the model choose", lambda: self._choose(None), "link")
@@ -91,12 +95,18 @@ class CandidatesCard(Card):
         self.grid.cellClicked.connect(self._clicked)
         self.grid.cellActivated.connect(lambda _, number: self._clicked(0, number))
 
-    def show_pair(self, pair: dict[str, Any], load: Callable[[], pl.DataFrame]) -> None:
-        def loaded(candidates: pl.DataFrame) -> None:
-            self._pair, self._candidates = pair, candidates
+    def show_pair(self, run: PlaceRun, pair: dict[str, Any], members: Members) -> None:
+        """`members` gives the identical pairs that share its row."""
+
+        def load() -> tuple[pl.DataFrame, dict[str, Any]]:
+            places = run.stored.multiread_places(np.array([pair["pair_id"]]))
+            return _described(run.candidates(pair["pair_id"])), places.row(0, named=True)
+
+        def loaded(found: tuple[pl.DataFrame, dict[str, Any]]) -> None:
+            (self._candidates, self._pair), self._members = found, members
             self._fill()
 
-        self.request(lambda: _described(load()), loaded)
+        self.request(load, loaded)
 
     def exports(self) -> list[TableExport]:
         candidates = self._candidates.drop("choice", strict=False)
@@ -120,6 +130,7 @@ class CandidatesCard(Card):
         self.show_body(f"{pair['read']}: {_verdict(candidates, own)}")
         shown = candidates.head(_MAX_SHOWN)
         self.grid.setColumnCount(len(shown))
+        self.grid.setRowHidden(_ROWS.index(_ALIGNMENT[0]), not shown["genes"].str.len_bytes().sum())
         for row, line in enumerate(_ROWS):
             heading = QTableWidgetItem(f"   {line.title}" if line.name else line.title.upper())
             heading.setToolTip(tooltip(line.tip))
@@ -127,15 +138,22 @@ class CandidatesCard(Card):
             for number, item in enumerate(_cells(line, shown)):
                 self.grid.setItem(row, number, item)
         width = max(self.grid.sizeHintForColumn(number) for number in range(len(shown))) if len(shown) else 0
-        self.grid.horizontalHeader().setDefaultSectionSize(max(width + 24, 140))
+        self.grid.horizontalHeader().setDefaultSectionSize(max(width + 16, 120))
 
     def _clicked(self, row: int, number: int) -> None:
         if row == 0 and not self._candidates["chosen"][number]:
             self._choose(self._candidates["place"][number])
 
     def _choose(self, place: str | None) -> None:
-        pair = self._pair
-        self.workspace.review(lambda review: review.choose_placement(pair["sample"], pair["read"], place))
+        """The two loci of the pair's row are those of the identical pairs too; any other is its own."""
+        pair, members = self._pair, self._members
+        verdicts = {pair["place"]: Verdict.ACCEPTED, pair["other_place"]: Verdict.REJECTED, None: None}
+        if place in verdicts:
+            self.workspace.review(
+                lambda review: review.judge(PLACEMENTS, members(pl.DataFrame([pair])), verdicts[place])
+            )
+        else:
+            self.workspace.review(lambda review: review.choose_placement(pair["sample"], pair["read"], place))
 
 
 def _described(candidates: pl.DataFrame) -> pl.DataFrame:
@@ -143,14 +161,16 @@ def _described(candidates: pl.DataFrame) -> pl.DataFrame:
     introns = [re.findall(r"(\d+)N", f"{row['cigar']} {row['mate_cigar']}") for row in rows]
     return candidates.with_columns(
         choice=pl.Series(["✓ In use" if row["chosen"] else "Use this one" for row in rows], dtype=pl.String),
-        contigs=pl.concat_list("contig", "mate_contig")
-        .list.drop_nulls()
-        .list.unique(maintain_order=True)
-        .list.join(", "),
+        genes=_of_both_mates("gene_name"),
+        contigs=_of_both_mates("contig"),
         locus=pl.Series([_locus(row, "") for row in rows], dtype=pl.String),
         mate_locus=pl.Series([_locus(row, "mate_") for row in rows], dtype=pl.String),
         introns=pl.Series([" + ".join(f"{int(n):,}" for n in dict.fromkeys(each)) or "none" for each in introns]),
     )
+
+
+def _of_both_mates(name: str) -> pl.Expr:
+    return pl.concat_list(name, f"mate_{name}").list.drop_nulls().list.unique(maintain_order=True).list.join(", ")
 
 
 def _locus(row: dict[str, Any], prefix: str) -> str:

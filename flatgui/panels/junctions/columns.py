@@ -1,7 +1,12 @@
 """The columns of the tables of junctions, of a junction's reads and of multireads."""
 
-from flatgui.panels.formats import probability_text
-from flatgui.widgets.table.columns import Column
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from flatgui.panels.formats import position_text, probability_text
+from flatgui.widgets.table.columns import REASONS, Column
 
 _CLASS_TIP = (
     "Against the annotation. Known: annotated. New pairing: both ends are annotated, but not together. New donor or "
@@ -14,8 +19,8 @@ _FATE_TIP = (
 JUNCTION_COLUMNS = (
     Column("contig", "Contig"),
     Column("start", "Start", "The intron's first base, counted from 1."),
-    Column("end", "End", "The intron's last base."),
-    Column("strand", "Strand", "The transcript's strand, as the motif or the library tells it."),
+    Column("end", "End", "The intron's last base.", hidden=True),
+    Column("strand", "Strand", "The transcript's strand, as the motif or the library tells it.", hidden=True),
     Column("length", "Length", "The intron's length in bases."),
     Column("gene_name", "Gene", "The annotated gene that has or holds this intron."),
     Column("gene", "Gene ID", hidden=True),
@@ -23,16 +28,29 @@ JUNCTION_COLUMNS = (
     Column("motif", "Motif", "The intron's first and last two bases. GT-AG is canonical; GC-AG and AT-AC are rare."),
     Column("probability", "Probability", "The probability that this junction is real.", probability_text),
     Column("accepted", "Called", "Whether it counts: it is probable enough, or you accepted it."),
-    Column("unique_reads", "Unique", "Reads across it that have no other plausible locus."),
-    Column("placed_reads", "Placed", "All reads placed across it, the multireads included."),
+    Column("unique_reads", "Unique", "Reads across it that have no other plausible locus.", hidden=True),
+    Column("placed_reads", "Reads", "All reads placed across it, the multireads included."),
     Column("molecules", "Molecules", "The placed reads without their PCR copies, by UMI."),
     Column("expected_reads", "Expected", "The sum of its reads' probabilities.", ",.1f", hidden=True),
     Column(
-        "max_anchor", "Overhang", "Bases on the shorter side of the best read. Short overhangs can match by chance."
+        "max_anchor",
+        "Overhang",
+        "Bases on the shorter side of the best read. Short overhangs can match by chance.",
+        hidden=True,
     ),
     Column("confirmed", "In ESTs", "Whether a sequence in the chosen file of ESTs or cDNAs is spliced here."),
     Column("confirmed_by", "EST file", "The file of ESTs or cDNAs that was searched.", hidden=True),
-    Column("entropy", "Entropy", "How varied its reads' starts are, in bits. 0 may be copies of one molecule.", ".2f"),
+    Column(
+        "entropy",
+        "Entropy",
+        "How varied its reads' starts are, in bits. 0 may be copies of one molecule.",
+        ".2f",
+        hidden=True,
+    ),
+    Column(
+        "risk", "Risk", "The probability that the run was wrong to call it, or not to.", probability_text, hidden=True
+    ),
+    REASONS,
 )
 _READ = Column("read", "Read", "The pair's name in the reads file."), Column("sample", "Sample")
 _CHOICE = (
@@ -50,4 +68,48 @@ READ_COLUMNS = (
     Column("anchor", "Overhang", "Aligned bases on the shorter side of the junction."),
     Column("cigar", "Alignment", "M: aligned bases. N: intron. I, D: insertion, deletion. S: clipped.", sequence=True),
 )
-MULTIREAD_COLUMNS = (_READ[0], *_CHOICE, Column("contig", "Contig"), Column("start", "Start"), _READ[1])
+
+
+def _place(prefix: str, row: Mapping[str, Any]) -> str:
+    return position_text(row[f"{prefix}contig"], row[f"{prefix}start"])
+
+
+def _gene_or_place(prefix: str, row: Mapping[str, Any]) -> str:
+    return row[f"{prefix}gene_name"] or _place(prefix, row)
+
+
+def _place_and_gene(prefix: str, row: Mapping[str, Any]) -> str:
+    return "  ".join(filter(None, (_place(prefix, row), row[f"{prefix}gene_name"])))
+
+
+MULTIREAD_COLUMNS = (
+    replace(_READ[0], hidden=True),
+    replace(_READ[1], hidden=True),
+    Column(
+        "gene_name",
+        "Here",
+        "The gene in which the run placed the pair, or the position.",
+        from_row=partial(_gene_or_place, ""),
+    ),
+    Column("other_gene_name", "There", "Its likeliest other locus.", from_row=partial(_gene_or_place, "other_")),
+    Column(
+        "old_start",
+        "Moved from",
+        "Where the other aligner put it.",
+        hidden=True,
+        from_row=partial(_place_and_gene, "old_"),
+    ),
+    Column("start", "Placed at", "Where the run put it.", hidden=True, from_row=partial(_place_and_gene, "")),
+    Column("contig", "Contig", hidden=True),
+    *(replace(each, hidden=True) for each in _CHOICE[:2]),
+    Column("reads", "Pairs", "Identical ones, such as PCR copies. A verdict goes to them all."),
+    _CHOICE[2],
+    Column(
+        "risk",
+        "Risk",
+        "The probability of the loci that the pair does not fit equally well.",
+        probability_text,
+        hidden=True,
+    ),
+    REASONS,
+)

@@ -9,6 +9,7 @@ from flatengine.figures.junction_summary import summary_figure
 from flatengine.genome.locus import Locus
 from flatengine.junctions.confirmation import confirm
 from flatengine.runs.placement.confirmations import save_confirmation, with_confirmation
+from flatengine.runs.placement.junction_review import junction_list
 from flatengine.verdicts import JUNCTIONS, Verdict
 from flatgui.panels.junctions.columns import JUNCTION_COLUMNS, READ_COLUMNS
 from flatgui.panels.junctions.overlap import OverlapCard
@@ -92,7 +93,7 @@ class JunctionPage(QWidget):
     def seek(self, locus: Locus | None, name: str = "") -> None:
         """Show the junctions of a locus, and the locus itself even if it has none."""
         self.sought = self._wanted_view = locus
-        self.table.set_filter("locus", Filter(name or str(locus), locus.overlaps) if locus else None)
+        self.table.set_filter("locus", Filter(name or str(locus), locus.overlaps, "start") if locus else None)
 
     def confirm(self) -> None:
         workspace, opened = self._workspace, self._workspace.placing
@@ -116,7 +117,10 @@ class JunctionPage(QWidget):
     def _fill_table(self, keep_row: bool) -> None:
         if (reviewed := self._reviewed) and (opened := self._workspace.placing):
             current = self.table.current
-            self.table.set_rows(lambda: with_confirmation(reviewed.junctions.lazy(), opened.run.folder))
+            rows, threshold = reviewed.junctions.lazy(), opened.run.settings.min_junction_probability
+            self.table.set_list(
+                lambda _: junction_list(with_confirmation(rows, opened.run.folder).collect(), threshold)
+            )
             if keep_row and current:
                 self.table.select(is_junction(current))
 

@@ -49,6 +49,7 @@ class JunctionsPanel(RunPanel):
 
     def show_runs(self) -> None:
         self.junctions.forget_run()
+        self.multireads.forget_run()
         self._recount()
 
     def _recount(self) -> None:
@@ -96,6 +97,7 @@ class JunctionsPanel(RunPanel):
             **page.overlap.view_state(),
             "sought": page.sought and astuple(page.sought),
             "junctions": page.table.view_state(),
+            "moved": self.multireads.only_moved,
             "multireads": self.multireads.table.view_state(),
         }
 
@@ -108,6 +110,7 @@ class JunctionsPanel(RunPanel):
         page.overlap.restore(state)
         page.seek(state["sought"] and Locus(*state["sought"]))
         page.table.restore(state["junctions"])
+        self.multireads.show_moved(state.get("moved", False))
         self.multireads.table.restore(state["multireads"])
 
     def exports(self) -> list[TableExport | Figure]:

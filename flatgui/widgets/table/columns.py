@@ -16,6 +16,7 @@ class Column:
     sequence: bool = False  # in a font of even width
     hidden: bool = False  # until the user picks it from the header's menu
     optional: bool = False  # left out where no row has a value
+    from_row: Callable[[Mapping[str, Any]], str] | None = None  # its text, where that takes several columns
     shown_from: str = ""  # another column of the frame, which `format` is given; sorting and filters still use `name`
 
     @property
@@ -24,7 +25,7 @@ class Column:
         return self.title or self.name.capitalize()
 
     def cell(self, row: Mapping[str, Any]) -> str:
-        return self.text(row[self.shown_from or self.name])
+        return self.from_row(row) if self.from_row else self.text(row[self.shown_from or self.name])
 
     def text(self, value: object) -> str:
         if value is None:
@@ -40,7 +41,9 @@ class Column:
 class Filter:
     label: str  # on its chip
     condition: pl.Expr  # may use `verdict` and `note`
+    order: str = ""  # a column by which its rows are sorted, unless the user sorts them
 
 
 VERDICT = Column("verdict", "", "Your verdict. Press A to accept, R to reject, U for unsure.")
-NOTE = Column("note", "Note", "Your note. Press N to write one.")
+NOTE = Column("note", "Note", "Your note. Press N to write one.", hidden=True)
+REASONS = Column("reasons", "Reasons", "What speaks for this answer, and what against it.")

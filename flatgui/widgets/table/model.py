@@ -31,13 +31,14 @@ class RowModel(QAbstractTableModel):
         self.rows = rows
         self.columns = columns
         self._pages = {}
-        numeric = {name for name, dtype in rows.frame.schema.items() if dtype.is_numeric()}
+        numeric = {name for name, dtype in rows.schema.items() if dtype.is_numeric()}
+        numeric -= {each.name for each in columns if each.from_row}
         sides = [Qt.AlignmentFlag.AlignRight if c.name in numeric else Qt.AlignmentFlag.AlignLeft for c in columns]
         self.alignments = [side | Qt.AlignmentFlag.AlignVCenter for side in sides]
         self.endResetModel()
 
     def complete(self, rows: Rows) -> None:
-        """The same rows, now all in order."""
+        """The same rows, now all in order or with other derived columns."""
         self.rows = rows
         self._pages = {}
 

@@ -1,7 +1,7 @@
 """The whole table, as panels use it. Loading, sorting, filtering and counting happen off the event loop."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QStackedWidget
 
 from flatengine.core.words import counted
 from flatengine.project.review import Step
+from flatengine.runs.review_list import Members, ReviewList, themselves
 from flatengine.verdicts import Verdict, VerdictSubject
 from flatgui.widgets.basic import Button, EmptyState, column, label, row, styled
 from flatgui.widgets.table.columns import NOTE, VERDICT, Column, Filter
@@ -22,7 +23,6 @@ from flatgui.widgets.table.view import RowView
 from flatgui.workspace.background import PATIENCE
 from flatgui.workspace.workspace import Workspace
 
-Members = Callable[[pl.DataFrame], pl.DataFrame]
 MAX_COPIED = 100_000
 SORTING_PAUSE = 600  # milliseconds before the rest is sorted, in case another click follows
 
@@ -57,7 +57,7 @@ class ResultTable(QFrame):
         self._workspace, self._subject, self._noun = workspace, subject, noun
         self._columns = [VERDICT, *columns, NOTE] if subject else list(columns)
         self._query = Query()
-        self._members: Members = lambda rows: rows
+        self.members: Members = themselves
         self._loaded: Rows | None = None
         self._wanted: pl.Expr | int | None = None  # the row to go to, once the rows are arranged
         self._noted: Callable[[], pl.DataFrame] | None = None  # the rows whose note is being typed
@@ -65,7 +65,7 @@ class ResultTable(QFrame):
         self._patience = QTimer(self, singleShot=True, interval=PATIENCE)
         self._patience.timeout.connect(lambda: self._show_words("Working…", ""))
         self._build()
-        self.view.hidden_columns = {each.name for each in columns if each.hidden}
+        self.view.hidden_columns = {each.name for each in self._columns if each.hidden}
         self._connect()
 
     def _build(self) -> None:
@@ -106,18 +106,26 @@ class ResultTable(QFrame):
     def busy(self) -> bool:
         return self._loader.busy or self._arranger.busy
 
-    def set_rows(self, load: Callable[[], pl.LazyFrame], members: Members | None = None, noun: str = "") -> None:
+    def set_rows(self, load: Callable[[], pl.LazyFrame], members: Members = themselves, noun: str = "") -> None:
         """`load` gives rows without verdicts, on a thread. Where a row stands for several, as a distinct sequence
         does for its reads, it has the key of one of them, and `members` turns such rows into all that are meant."""
+        self.set_list(lambda most: ReviewList(self._subject, load().head(most).collect(), members=members), noun)
 
-        def loaded(frame: pl.DataFrame) -> None:
-            if frame.height == max_rows:
+    def set_list(self, load: Callable[[int], ReviewList], noun: str = "") -> None:
+        """`load` is told how many rows the memory has room for."""
+
+        def fetch() -> ReviewList:
+            listed = load(max_rows)
+            return replace(listed, rows=_with_whole_lists(listed.rows.head(max_rows)))
+
+        def loaded(listed: ReviewList) -> None:
+            if listed.rows.height == max_rows or not listed.is_whole:
                 advice = "Exports of the whole run have them all."
                 self._workspace.warned.emit(
-                    f"Memory is short, so the table holds only its first {max_rows:,} rows. {advice}"
+                    f"Memory is short, so the table holds only {listed.rows.height:,} of its rows. {advice}"
                 )
-            self._loaded, self._noun = Rows(frame, self._subject), noun or self._noun
-            self._members = members or (lambda rows: rows)
+            self._loaded, self._noun = Rows(listed.rows, self._subject, derived=listed.derived), noun or self._noun
+            self.members = listed.members
             self._arrange()
 
         self._loaded, max_rows = None, affordable_rows()
@@ -127,7 +135,19 @@ class ResultTable(QFrame):
             self.count.setText("Loading…")
         if not (self._subject or self.view.hasFocus()):  # evidence for a row that is selected elsewhere
             self._patience.start()
-        self._loader.ask(lambda: _with_whole_lists(load().head(max_rows).collect()), loaded, self.show_failure)
+        self._loader.ask(fetch, loaded, self.show_failure)
+
+    def set_derived(self, derived: tuple[pl.Expr, ...]) -> None:
+        """Other values for the derived columns. The rows stay where they are."""
+        if self._loaded:
+            self._loaded = replace(self._loaded, derived=derived)
+            self.model.complete(self._as_derived(self.model.rows))
+            self.view.viewport().update()
+
+    def _as_derived(self, rows: Rows) -> Rows:
+        """With the derived columns as they are by now."""
+        loaded = self._loaded
+        return replace(rows, derived=loaded.derived) if loaded and loaded.frame is rows.frame else rows
 
     def say(self, title: str, advice: str) -> None:
         """Show words in place of the rows, which can then be neither judged nor exported."""
@@ -197,16 +217,18 @@ class ResultTable(QFrame):
             "sorting": query.sorting and list(query.sorting),
             "typed": dict(query.typed),
             "hidden": hidden,
+            "shown": [each.name for each in self._columns if each.name not in hidden],
             "row": position,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self._query = Query(self._query.given, dict(state["typed"]), state["sorting"] and tuple(state["sorting"]))
-        self.view.hidden_columns, self._wanted = set(state["hidden"]), state["row"]
+        unknown = {each.name for each in self._columns if each.hidden}.difference(state["shown"])  # to an older view
+        self.view.hidden_columns, self._wanted = {*state["hidden"], *unknown}, state["row"]
         self._arrange()
 
     def _present(self, rows: Rows) -> list[Column]:
-        names = {*rows.frame.columns, VERDICT.name, NOTE.name}
+        names = {*rows.schema, VERDICT.name, NOTE.name}
         present = (each for each in self._columns if each.name in names)
         return [each for each in present if not each.optional or rows.frame[each.name].count()]
 
@@ -214,11 +236,12 @@ class ResultTable(QFrame):
         if not (rows := self._loaded):
             return
         columns, shown, sorting = self._present(rows), self.model.rows, self._query.sorting
-        filters = self._query.filters(rows.frame.schema, columns)
+        filters = self._query.filters(rows.schema, columns)
         self.chips.show_filters(filters)
         conditions = [each.condition for each in filters.values()]
         verdicts = self._workspace.verdicts
         wanted = self._wanted
+        sorting = sorting or next(((each.order, False) for each in filters.values() if each.order), None)
         sorting = sorting if sorting and any(each.name == sorting[0] for each in columns) else None
         # Filtering keeps the current row if it can; sorting is done to see the top.
         position = self.view.currentIndex().row()
@@ -233,7 +256,7 @@ class ResultTable(QFrame):
         )
 
     def _show(self, arranged: tuple[Rows, int]) -> None:
-        rows, position = arranged
+        rows, position = self._as_derived(arranged[0]), arranged[1]
         self._patience.stop()
         self.save_note()
         columns = self._present(rows)
@@ -257,12 +280,12 @@ class ResultTable(QFrame):
 
     def _complete(self, rows: Rows) -> None:
         def completed(whole: Rows) -> None:
-            self.model.complete(whole)
+            self.model.complete(self._as_derived(whole))
             self.view.viewport().update()
             if self.view.currentIndex().row() >= rows.ready:
                 self._moved()
 
-        if rows is self.model.rows and not self.busy:
+        if rows.shown is self.model.rows.shown and not self.busy:
             self._completer.ask(lambda: rows.completed(self._workspace.verdicts), completed)
 
     def _sort_by(self, section: int) -> None:
@@ -274,7 +297,7 @@ class ResultTable(QFrame):
             FilterPopup(self, self.model.columns, self._add_typed).open_below(self.filter_button, name)
 
     def _add_typed(self, column: Column, text: str) -> None:
-        typed_filter(self.model.rows.frame.schema, column, text)  # raises if it makes no sense
+        typed_filter(self.model.rows.schema, column, text)  # raises if it makes no sense
         self._query.typed[column.name] = text
         self._arrange()
 
@@ -294,7 +317,7 @@ class ResultTable(QFrame):
 
     def _selection(self) -> Callable[[], pl.DataFrame]:
         """Gives, on a thread, all that the selected rows stand for."""
-        rows, positions, members = self.model.rows, self.view.selected_positions(), self._members
+        rows, positions, members = self.model.rows, self.view.selected_positions(), self.members
         return lambda: members(rows.frame[rows.shown[positions]])
 
     def judge(self, verdict: Verdict | None) -> None:
@@ -342,4 +365,4 @@ class ResultTable(QFrame):
     def _count_left(self) -> None:
         rows, verdicts = self.model.rows, self._workspace.verdicts
         if rows.subject:
-            self._counter.ask(lambda: rows.unreviewed(verdicts), self.review_bar.show_left)
+            self._counter.ask(lambda: rows.left(verdicts), self.review_bar.show_left)

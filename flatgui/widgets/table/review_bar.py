@@ -6,10 +6,15 @@ from functools import partial
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from flatengine.verdicts import Verdict
-from flatgui.widgets.basic import Button, row
+from flatgui.widgets.basic import Button, label, row, tooltip
+from flatgui.widgets.table.rows import Left
 from flatgui.widgets.table.view import VERDICT_INKS
 
 VERDICT_WORDS = {Verdict.ACCEPTED: "Accept", Verdict.REJECTED: "Reject", Verdict.UNSURE: "Unsure"}  # key: first letter
+_ERRORS_TIP = (
+    "Among the rows that are left: the sum of their probabilities of being wrong. Ties are not counted, since nobody "
+    "can settle them. Stop when this is a number that you can live with."
+)
 
 
 class ReviewBar(QWidget):
@@ -23,7 +28,10 @@ class ReviewBar(QWidget):
         }
         self.note = QLineEdit(placeholderText="Note (N)")
         self.left = Button("", show_unreviewed, "link", tip="Rows shown that have no verdict. Click to see only those.")
-        self.setLayout(row(*self.buttons.values(), self.note, self.left, spacing=6, margin=8))
+        self.remark = ""  # follows the number of errors
+        self.errors = label(role="strong")
+        self.errors.setToolTip(tooltip(_ERRORS_TIP))
+        self.setLayout(row(*self.buttons.values(), self.note, self.left, self.errors, spacing=6, margin=8))
 
     def show_row(self, current: dict[str, object] | None) -> None:
         for control in (*self.buttons.values(), self.note):
@@ -31,5 +39,11 @@ class ReviewBar(QWidget):
         if not self.note.isModified():
             self.note.setText(str((current or {}).get("note") or ""))
 
-    def show_left(self, rows: int) -> None:
-        self.left.setText(f"{rows:,} left" if rows else "None left")
+    def show_left(self, left: Left) -> None:
+        self.left.setText(f"{left.rows:,} left" if left.rows else "None left")
+        self.errors.setText(_errors_text(left.errors) + self.remark if left.rows and left.errors is not None else "")
+
+
+def _errors_text(errors: float) -> str:
+    amount = f"{errors:,.0f}" if errors >= 10 else f"{errors:.1f}" if errors >= 0.05 else "<0.1"
+    return f"{amount} errors expected"

@@ -1,8 +1,8 @@
 """The rows on screen: a frame that stays as it is, and the numbers of the rows shown, in their order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -24,6 +24,13 @@ def affordable_rows() -> int:
     return max(MANY_ROWS, psutil.virtual_memory().available // 2 // ROW_BYTES)
 
 
+class Left(NamedTuple):
+    """The rows shown that have no verdict."""
+
+    rows: int
+    errors: float | None  # expected among them, in a table that has risks
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     frame: pl.DataFrame = field(default_factory=pl.DataFrame)
@@ -31,11 +38,19 @@ class Rows:
     shown: RowNumbers = field(default_factory=lambda: np.empty(0, np.uint32))
     sorting: Sorting | None = None
     only_top_sorted: bool = False
+    derived: tuple[pl.Expr, ...] = ()  # further columns, which are worked out only where they are needed
+
+    @property
+    def schema(self) -> pl.Schema:
+        return self._whole(self.frame).collect_schema()
+
+    def _whole(self, rows: pl.DataFrame) -> pl.LazyFrame:
+        return rows.lazy().with_columns(self.derived)
 
     def _source(self, verdicts: Verdicts, columns: Sequence[str]) -> pl.LazyFrame:
         if self.subject and MARK_COLUMNS.intersection(columns):
-            return verdicts.apply(self.subject, self.frame.lazy())
-        return self.frame.lazy()
+            return verdicts.apply(self.subject, self._whole(self.frame))
+        return self._whole(self.frame)
 
     def passing(self, verdicts: Verdicts, condition: pl.Expr) -> NDArray[np.bool_]:
         source = self._source(verdicts, condition.meta.root_names())
@@ -46,7 +61,7 @@ class Rows:
         shown = np.arange(self.frame.height, dtype=np.uint32)
         if conditions:
             shown = shown[self.passing(verdicts, pl.all_horizontal(conditions))]
-        return Rows(self.frame, self.subject, shown)
+        return replace(self, shown=shown, sorting=None, only_top_sorted=False)
 
     def sorted(self, verdicts: Verdicts, sorting: Sorting | None, top_first: bool = False) -> "Rows":
         """Rows that tie keep their order. Millions of texts take seconds, so the top can be had by itself."""
@@ -57,12 +72,12 @@ class Rows:
         values = values if len(self.shown) == len(values) and not self.sorting else values.gather(self.shown)
         if not top_first or len(values) < MANY_ROWS:
             order = values.arg_sort(descending=descending, nulls_last=True).to_numpy()
-            return Rows(self.frame, self.subject, self.shown[order], sorting)
+            return replace(self, shown=self.shown[order], sorting=sorting, only_top_sorted=False)
         numbered = pl.LazyFrame({"value": values}).with_row_index()
         top = numbered.sort("value", "index", descending=[descending, False], nulls_last=True).head(TOP_ROWS)
         order = top.collect()["index"].to_numpy()
         shown = np.concatenate([self.shown[order], np.delete(self.shown, order)])
-        return Rows(self.frame, self.subject, shown, sorting, only_top_sorted=True)
+        return replace(self, shown=shown, sorting=sorting, only_top_sorted=True)
 
     def completed(self, verdicts: Verdicts) -> "Rows":
         return self.sorted(verdicts, self.sorting) if self.only_top_sorted else self
@@ -74,7 +89,7 @@ class Rows:
 
     def take(self, verdicts: Verdicts, positions: Any) -> pl.LazyFrame:
         """Shown rows, by a slice or an array of their positions on screen, with their verdicts."""
-        rows = self.frame[self.shown[positions]].lazy()
+        rows = self._whole(self.frame[self.shown[positions]])
         return verdicts.apply(self.subject, rows) if self.subject and self.frame.width else rows
 
     def page(self, verdicts: Verdicts, positions: Any) -> list[dict[str, Any]]:
@@ -100,5 +115,7 @@ class Rows:
             return max(0, min(wanted, len(self.shown) - 1))
         return int(found[self.shown].argmax()) if found is not None and len(self.shown) else 0
 
-    def unreviewed(self, verdicts: Verdicts) -> int:
-        return int(self.passing(verdicts, pl.col("verdict").is_null())[self.shown].sum())
+    def left(self, verdicts: Verdicts) -> Left:
+        rows = self.shown[self.passing(verdicts, pl.col("verdict").is_null())[self.shown]]
+        has_risk = "risk" in self.frame.columns
+        return Left(len(rows), float(self.frame["risk"].gather(rows).cast(pl.Float64).sum()) if has_risk else None)

@@ -11,13 +11,14 @@ from PySide6.QtWidgets import QHeaderView, QMenu, QTableView
 from flatengine.figures.palette import Ink
 from flatengine.verdicts import Verdict
 from flatgui.widgets.basic import add_choice, literal
-from flatgui.widgets.table.columns import VERDICT
+from flatgui.widgets.table.columns import REASONS, VERDICT
 from flatgui.widgets.table.model import PAGE, RowModel
 from flatgui.widgets.theme import colour, colours, icon, sequence_font
 
 VERDICT_INKS = {Verdict.ACCEPTED: Ink.GREEN, Verdict.REJECTED: Ink.RED, Verdict.UNSURE: Ink.ORANGE}
 PADDING = 8
 WIDEST = 260
+MIN_REASONS = 180
 
 
 class RowView(QTableView):
@@ -85,6 +86,8 @@ class RowView(QTableView):
             widest = max([metrics.horizontalAdvance(text + "0") for text in texts], default=0) + 2 * PADDING
             title = self.horizontalHeader().sectionSizeHint(number)
             width = 46 if column == VERDICT else max(min(widest, WIDEST), title)
+            if column == REASONS:  # it stands last, and takes the room that is left
+                width = min(width, MIN_REASONS)
             if not only_wider or width > self.columnWidth(number) == self._fitted.get(column.name):
                 self.setColumnWidth(number, width)
                 self._fitted[column.name] = width

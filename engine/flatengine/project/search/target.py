@@ -18,6 +18,7 @@ class Target:
     sequence: str = ""  # capital ACGT
     library: str = ""
     exact: bool | None = None  # only the exact, or only the non-exact hits
+    difference: str = ""  # only the hits that differ from the genome in this way, such as "tail"
     whole_name: bool = False  # `read` is a read's full name, so read_5 does not stand for read_50
     name: str = ""  # of a feature or a known RNA, or of a family of them, such as miR156
     is_family: bool = False

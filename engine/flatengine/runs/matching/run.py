@@ -21,11 +21,13 @@ from flatengine.matcher.stored.folder import StoredMatch
 from flatengine.matcher.summary import Fate, MatchSummary
 from flatengine.reads.flows import FlowEvidence
 from flatengine.runs.kind import Kind
+from flatengine.runs.matching.hit_review import hit_list
 from flatengine.runs.matching.hit_rows import HitRows
 from flatengine.runs.matching.libraries import as_sample, library_facts
 from flatengine.runs.matching.methods import PAPER, match_methods
 from flatengine.runs.methods import UMI_PAPER
 from flatengine.runs.provenance import Provenance
+from flatengine.runs.review_list import ReviewList
 from flatengine.runs.run import FATE_COUNTS, REJECTED, Nouns, Run
 from flatengine.samples.table import Sample
 from flatengine.smallrna.tables import UNITS, SmallRnaCounts, Unit
@@ -42,6 +44,7 @@ class MatchRun(Run):
     kind = Kind.MATCH
     nouns = Nouns("Flowgram matching", "library", "libraries", "hits", "Base calls")
     units = UNITS
+    reviewable = ("hits",)
     judged = HITS
     chosen = CALLS
     summary: MatchSummary
@@ -194,6 +197,10 @@ class MatchRun(Run):
             for each in self.summary.libraries
         ]
         return headings, rows, [*self._notes(), *self.warnings()]
+
+    def _review_list(self, what: str, sample: str | None) -> ReviewList:
+        hits = self.stored.hits()
+        return hit_list((hits.filter(library=sample) if sample else hits).collect())
 
     def _counts(self, unit: str) -> pl.DataFrame:
         return self.small_rna_counts().long(cast(Unit, unit))

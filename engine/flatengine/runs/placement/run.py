@@ -24,9 +24,13 @@ from flatengine.placer.summary import Fate, PlaceSummary
 from flatengine.runs.kind import Kind
 from flatengine.runs.methods import UMI_PAPER
 from flatengine.runs.placement.confirmations import with_confirmation
+from flatengine.runs.placement.gene_names import GeneNames
+from flatengine.runs.placement.junction_review import junction_list
 from flatengine.runs.placement.methods import PAPER, place_methods
+from flatengine.runs.placement.multiread_review import multiread_list
 from flatengine.runs.provenance import Provenance
 from flatengine.runs.references import genome_of
+from flatengine.runs.review_list import ReviewList
 from flatengine.runs.run import FATE_COUNTS, Nouns, Run
 from flatengine.samples.table import Sample
 from flatengine.tables.batches import one_by_one
@@ -45,6 +49,7 @@ class PlaceRun(Run):
     kind = Kind.PLACE
     nouns = Nouns("RNA-seq placement", "sample", "samples", "junctions", "Placements")
     units = ("gene", "junction")
+    reviewable = ("junctions", "multireads")
     judged = JUNCTIONS
     chosen = PLACEMENTS
     summary: PlaceSummary
@@ -54,6 +59,7 @@ class PlaceRun(Run):
         self.unreviewed = StoredPlacement(folder)
         self.stored = self.unreviewed  # the evidence, with each pair where the verdicts put it
         self.summary = self.stored.summary
+        self.gene_names = GeneNames(self.unreviewed.annotation)
 
     @property
     def settings(self) -> PlaceSettings:
@@ -90,12 +96,14 @@ class PlaceRun(Run):
             pair_id: From `reads`, or the `read_id` of `alignments`.
 
         Returns:
-            Where both mates lie; each term of the log-likelihood and of the priors, in nats; and the posterior
-            probability under models 1, 2 and 3 of Lou et al. 2011, under `both` priors, and under the run's own.
+            Where both mates lie, and in which gene; each term of the log-likelihood and of the priors, in nats;
+            and the posterior probability under models 1, 2 and 3 of Lou et al. 2011, under `both` priors, and under
+            the run's own.
         """
         if not isinstance(pair_id, Integral):
             raise FlatError(f"pair_id must be a whole number from the table of reads, not {pair_id!r}.")
-        return self.stored.candidates(pair_id)
+        rows = self.stored.candidates(pair_id)
+        return rows.with_columns(self.gene_names.at(), self.gene_names.at("mate_"))
 
     def scan_reads(self, sample: str | None = None) -> pl.LazyFrame:
         """`reads`, a batch at a time: `pair_id`, `sample`, `read`, `fate`, its number of `loci`, and the `probability`,
@@ -158,6 +166,19 @@ class PlaceRun(Run):
         rows = pl.concat([rejected, self.stored.junctions(sample).join(rejected, _KEY, "anti")], how="vertical_relaxed")
         return rows.sort(pl.col("contig").cast(pl.Enum(self.stored.contigs.names)), "start", "end")
 
+    def scan_moved(self, sample: str | None = None) -> pl.LazyFrame:
+        """The pairs that the run moved from another aligner's place, with both places and their genes."""
+        self.check_sample(sample)
+        columns = ("sample", "read", "fate", "loci", "probability", "^(old_)?(contig|start|end)$")
+
+        def chunks() -> Iterator[pl.LazyFrame]:
+            for rows in self.stored.multireads_by_chunk(sample):
+                moved = rows.drop_nulls("old_contig").select(columns)
+                yield moved.with_columns(self.gene_names.at(), self.gene_names.at("old_"))
+
+        rows = one_by_one(chunks, next(chunks()).collect_schema())
+        return self.verdicts.apply(PLACEMENTS, rows)
+
     def standing_junctions(self, sample: str | None = None) -> pl.LazyFrame:
         """Called or doubtful, but not rejected."""
         return self.verdicts.counted(JUNCTIONS, self.stored.junctions(sample).lazy())
@@ -211,6 +232,12 @@ class PlaceRun(Run):
         ]
         called = f"The run called {self.summary.junctions:,} junctions; {len(self.junctions()):,} stand after review."
         return headings, rows, [called, *self.summary.notes, *self.warnings()]
+
+    def _review_list(self, what: str, sample: str | None) -> ReviewList:
+        if what == "multireads":
+            return multiread_list(self.stored, self.gene_names, sample)
+        junctions = with_confirmation(self.listed_junctions(sample).lazy(), self.folder).collect()
+        return junction_list(junctions, self.settings.min_junction_probability)
 
     def _counts(self, unit: str) -> pl.DataFrame:
         return self.stored.counts(cast(Literal["gene", "junction"], unit))

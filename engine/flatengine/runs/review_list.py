@@ -1,0 +1,86 @@
+"""Rows in the order in which they deserve a person's time, and the words that say why each is believed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from flatengine.verdicts import Verdicts, VerdictSubject
+
+Members = Callable[[pl.DataFrame], pl.DataFrame]
+# Identical reads above and below this risk get separate rows, so that one verdict does not cover both. A guess.
+_DOUBTFUL = 0.1
+
+
+def themselves(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows
+
+
+@dataclass(frozen=True, eq=False)
+class ReviewList:
+    """`rows` have a `risk`: the probability that the row is wrong in a way that a person could see, which a tie is
+    not. Their order takes no account of verdicts, so that a row stays where it is when it gets one."""
+
+    subject: VerdictSubject | None
+    rows: pl.DataFrame
+    derived: tuple[pl.Expr, ...] = ()  # further columns, such as `reasons`, worked out only for the rows that are used
+    members: Members = themselves  # turns some rows into all that a verdict on them judges
+    is_whole: bool = True  # false if it was made from only a part of the run
+
+    def table(self, verdicts: Verdicts) -> pl.LazyFrame:
+        rows = self.rows.lazy().with_columns(self.derived)
+        return verdicts.apply(self.subject, rows) if self.subject else rows
+
+
+def priority(risk: pl.Expr, reads: pl.Expr) -> pl.Expr:
+    """Doubt times consequence: risk × (1 + ln reads). The logarithm keeps a row that is all but sure, and has a million
+    reads, from the top. A guess."""
+    return risk * (1 + reads.clip(1).log())
+
+
+class Gathered(NamedTuple):
+    """Identical reads, which share a row."""
+
+    rows: pl.DataFrame  # in the order of review: the `index` of each row's most doubtful read, its `reads` and `risk`
+    row_of: pl.Series  # by read
+
+
+def gathered(reads: pl.DataFrame, alike: Sequence[str | pl.Expr], stake: str = "risk") -> Gathered:
+    """`reads` have a `count` and a `risk`. A row's risk is the mean of its reads', and so is the `stake` by which it is
+    ranked."""
+    risk, count = pl.col("risk").fill_null(0), pl.col("count").cast(pl.Int64)
+    likeness = pl.struct(*alike, is_doubtful=risk >= _DOUBTFUL).hash()
+    reads = reads.select(count, risk, stake=pl.col(stake).fill_null(0), likeness=likeness).with_row_index()
+    rows = reads.group_by("likeness").agg(
+        pl.col("index").get(risk.arg_max()),
+        reads=count.sum(),
+        risk=(risk * count).sum(),
+        stake=(pl.col("stake") * count).sum(),
+    )
+    rows = rows.with_columns(pl.col("risk", "stake") / pl.col("reads"))
+    rows = rows.sort(-priority(pl.col("stake"), pl.col("reads")), "index").drop("stake")
+    numbered = rows.select("likeness").with_row_index("row")
+    row_of = reads.select("likeness").join(numbered, "likeness", "left", maintain_order="left")["row"]
+    return Gathered(rows.drop("likeness"), row_of)
+
+
+def reasons(*clauses: pl.Expr) -> pl.Expr:
+    """The column `reasons`, from those clauses that are not null."""
+    return pl.concat_str(clauses, separator="; ", ignore_nulls=True).alias("reasons")
+
+
+def with_commas(number: pl.Expr) -> pl.Expr:
+    digits = number.round().cast(pl.Int64).cast(pl.String)
+    return digits.str.reverse().str.replace_all(r"\d{3}", "$0,").str.reverse().str.strip_prefix(",")
+
+
+def counted(number: pl.Expr, noun: str, plural: str = "") -> pl.Expr:
+    """As `core.words.counted`, for a column."""
+    many = pl.format("{} {}", with_commas(number), pl.lit(plural or f"{noun}s"))
+    return pl.when(number.round() == 1).then(pl.lit(f"1 {noun}")).otherwise(many)
+
+
+def percent(share: pl.Expr) -> pl.Expr:
+    whole = pl.format("{}%", with_commas(100 * share))
+    return pl.when(share < 0.01).then(pl.lit("under 1%")).otherwise(whole)
