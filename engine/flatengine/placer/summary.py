@@ -37,6 +37,16 @@ class InsertSize:
 
 
 @dataclass(frozen=True)
+class VariantSummary:
+    """How a sample differs from the genome, by its own reads."""
+
+    snps: int  # this and the next: those that are sure
+    indels: int
+    deep_sites: int  # the genome's bases with enough reads to show any variant plainly
+    deep_variants: int
+
+
+@dataclass(frozen=True)
 class Moves:
     """How the multireads of another aligner's file fared."""
 
@@ -70,6 +80,7 @@ class SampleSummary:
     lanes: tuple[LaneSummary, ...] = ()
     unplaced_in_common: str = ""  # a clause on what the unplaced pairs share, if there are many
     molecules: MoleculeTotals | None = None  # None unless its reads have UMIs
+    variants: VariantSummary | None = None  # None in a run of a format before 4
 
 
 @dataclass(frozen=True)

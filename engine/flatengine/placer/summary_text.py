@@ -7,7 +7,7 @@ from flatengine.counts.molecule_totals import describe_molecules
 from flatengine.genome.names import some_of
 from flatengine.libprep.layout_text import describe_layouts, loss_notes
 from flatengine.placer.strands import STRANDS, strand_of
-from flatengine.placer.summary import Fate, LaneSummary, PlaceSummary, SampleSummary
+from flatengine.placer.summary import Fate, LaneSummary, PlaceSummary, SampleSummary, VariantSummary
 
 PRIOR_NAMES = {
     "none": "none (model 1)",
@@ -19,6 +19,13 @@ PRIOR_NAMES = {
 
 def _strandedness(reads: SampleSummary | LaneSummary) -> str:
     return f"{reads.strandedness} (the first read is sense in {reads.sense_share:.0%})"
+
+
+def _variants(variants: VariantSummary) -> str:
+    found = f"{counted(variants.snps, 'SNP')} and {counted(variants.indels, 'indel')}"
+    if not variants.deep_variants:
+        return found
+    return f"{found}; one in {variants.deep_sites / variants.deep_variants:,.0f} well-covered bases"
 
 
 def _lane_facts(sample: SampleSummary) -> dict[str, str]:
@@ -46,6 +53,8 @@ def sample_facts(sample: SampleSummary) -> dict[str, str]:
     facts["strandedness"] = _strandedness(sample)
     facts |= _lane_facts(sample)
     facts["mismatches"] = f"{sample.mismatch_rate:.2%} of aligned bases"
+    if sample.variants:
+        facts["own variants"] = _variants(sample.variants)
     if moves := sample.moves:
         higher = f"{moves.to_higher_expression:,} of them to a more highly expressed gene"
         facts["the input's multireads"] = f"{moves.multireads:,}; {moves.moved:,} were moved, {higher}"

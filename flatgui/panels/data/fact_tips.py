@@ -16,6 +16,7 @@ FACT_TIPS = {
     "Read into the adapter": "The fragment was shorter than the read; the adapter was trimmed.",
     "Mate missing or far away": "Placed, but not as a regular pair.",
     "Insert size": "Mean and standard deviation of the fragments' lengths, from pairs with one locus.",
+    "Own variants": "Where the sample differs from the genome, by its own reads. They are not held against a read.",
     "Strandedness": "Told from splice motifs or genes. Near 50% is unstranded; near 0% is reverse, as with dUTP.",
     "Cut from first reads": "Adapters, tails, tags and UMIs that were found in the reads, and not aligned.",
     "Mismatches": "Bases that differ from the genome: sequencing errors and true variants.",

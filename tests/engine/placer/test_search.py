@@ -37,6 +37,24 @@ def placed(request, make_genome, workers, tmp_path_factory):
     for motif in ("GC", "AG"), ("AT", "AC"), ("GA", "AG"):
         parts = [builder.random(42) + "AAT", builder.intron(120, motif), "C" + builder.random(44)]
         case("-".join(motif), parts, parts[0] + parts[2], 0, "45M120N45M")
+    for size in (4, 6):
+        parts = [
+            builder.random(42) + "CAG",
+            builder.intron(150),
+            "CTCAAG"[:size],
+            builder.intron(110),
+            builder.random(45),
+        ]
+        case(f"micro-exon of {size}", parts, "".join(parts[::2]), 0, f"45M150N{size}M110N45M")
+    for name, (end, start, cigar) in {
+        "deletion before an intron": ("CATC", "TACA", "44M1D120N45M"),
+        "deletion near an intron": ("CACG", "TACA", "42M1D2M120N45M"),
+        "insertion near an intron": ("CATCG", "TCCACA", "45M120N1M2I44M"),
+    }.items():
+        parts = [builder.random(40) + "CATCG", builder.intron(120), "TACA" + builder.random(41)]
+        case(name, parts, parts[0][:40] + end + start + parts[2][4:], 0, cigar)
+    parts = [builder.random(67) + "CAG", builder.intron(100), "CTCAC" + builder.random(50)]
+    case("mismatch in a short anchor", parts, parts[0] + mutated(parts[2][:15], 4), 0, "70M100N15M")
     folder = tmp_path_factory.mktemp("cases")
     sequences = [each for read, _, _ in reads.values() for each in (read, reverse_complement(read))]
     _, records = run_placement(

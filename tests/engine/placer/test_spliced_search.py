@@ -206,6 +206,8 @@ class Twin:
                 # It is the leftmost of the positions at which it gives the same read; each of them counts.
                 longer, at = (bases, offset) if letter == "I" else (self.sequence, position)
                 shifts = next(n for n in range(LENGTH) if longer[at + n : at + n + 1] != longer[at + length + n :][:1])
+                end = position + length * (letter == "D")
+                shifts = min([shifts, *(start - end for start, _ in alignment.introns if start >= end)])
                 term += log(INDEL_RATE * (shifts + 1)) - 0.5 * (length - 1)
                 term += length * log(1 / 4) * (letter == "I" and shifts < length)
         return term
@@ -307,7 +309,8 @@ def test_every_term_of_every_candidate_is_as_defined(twin, mates, sense_share):
     for pair, fragment in enumerate(fragments):
         for alignments, record in twin.listed(candidates, pair).items():
             apart = record["insert_size"] == 0
-            assert terms_of(record) == pytest.approx(twin.terms(fragment, alignments, sense_share, apart), abs=1e-3)
+            expected = twin.terms(fragment, alignments, sense_share, apart)
+            assert terms_of(record) == pytest.approx(expected, abs=1e-3), alignments
             seen |= {f"{len(each.introns)} introns" for each in alignments} | {f"strand {record['strand']}"}
             seen |= {"clip" for each in alignments if each.total("S")}
             if apart:

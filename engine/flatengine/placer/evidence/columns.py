@@ -159,6 +159,14 @@ class Candidates(NamedTuple):
         return Ragged.from_lengths(self.cigars[operations], lengths.ravel())
 
 
+class Pileup(NamedTuple):
+    """What reads show of their sample's own sequence. Each column is sorted by itself."""
+
+    sightings: IntArray  # of mismatches and indels, as `placer.models.pileup` packs them
+    starts: IntArray  # this and the next: of the stretches in which they could have been seen
+    ends: IntArray
+
+
 class Blocks(NamedTuple):
     """The candidates' alignments, split at their introns."""
 

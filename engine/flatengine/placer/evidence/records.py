@@ -86,6 +86,15 @@ class Site:
     leave_one_out: float = field("f4")  # nats by which -ln(usage) grows if one of its reads is left out
 
 
+class Variant:
+    """An allele of the sample, seen on one strand."""
+
+    position: int = field("i8")  # of the base that it replaces, the first that it deletes, or that after an insertion
+    cost: float = field("f4")  # of a read that shows it
+    bases: int = field("u2")  # a SNP's base, or the inserted ones: two bits each, and the last is the lowest
+    shift: int = field("i1")  # the bases that it deletes, or minus those that it inserts; 0 for a SNP
+
+
 class Candidate:
     """One way to place a pair. Fields of two values are by mate; a mate that is not aligned has no operations."""
 
@@ -146,6 +155,7 @@ class Scoring:
 
 SEED = dtype_of(Seed)
 SITE = dtype_of(Site)
+VARIANT = dtype_of(Variant)
 CANDIDATE = dtype_of(Candidate)
 BLOCK = dtype_of(Block)
 SCORING = dtype_of(Scoring)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from flatengine.core.errors import FileError
 from flatengine.core.files import writing
 from flatengine.core.jobs import Job, Progress, Result, Workers
-from flatengine.placer.evidence.columns import Blocks, Candidates, Evidence, Extras, Priors, Reads, Seeds, Uncut
+from flatengine.placer.evidence.columns import Blocks, Candidates, Evidence, Extras, Pileup, Priors, Reads, Seeds, Uncut
 from flatengine.placer.evidence.records import BLOCK, CANDIDATE, SEED
 
 
@@ -47,6 +47,7 @@ _TYPES: dict[type, tuple[Any, ...]] = {
     Uncut: ("u1", "i8", "u1", "i8"),
     Seeds: (SEED, "i8", "i2", "u1"),
     Candidates: (CANDIDATE, "u4", "i8", "u1", "u8"),
+    Pileup: ("i8", "i8", "i8"),
     Blocks: (BLOCK, "i8"),
     Priors: ("f4", "f4"),
     UniquePairs: ("i8", "?"),
@@ -54,7 +55,9 @@ _TYPES: dict[type, tuple[Any, ...]] = {
     Shares: ("f8",),
 }
 
-Columns = TypeVar("Columns", Reads, Extras, Uncut, Seeds, Candidates, Blocks, Priors, UniquePairs, Posteriors, Shares)
+Columns = TypeVar(
+    "Columns", Reads, Extras, Uncut, Seeds, Candidates, Pileup, Blocks, Priors, UniquePairs, Posteriors, Shares
+)
 
 
 @dataclass(frozen=True)

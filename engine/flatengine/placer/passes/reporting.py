@@ -201,6 +201,7 @@ class Reporter:
             lanes=searched.lanes.summaries(sample),
             unplaced_in_common=searched.unplaced_in_common[sample],
             molecules=self._molecules[sample],
+            variants=searched.variants[sample],
         )
 
     def _junction_table(self, probabilities: FloatArray, expected: FloatArray) -> pl.DataFrame:

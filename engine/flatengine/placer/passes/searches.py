@@ -1,9 +1,11 @@
 """The two searches, as in an aligner's two-pass mode. A survey finds the junctions that reads show plainly, and the
-models are learnt from it; then every pair is aligned again from its seeds, with those junctions and models."""
+models are learnt from it; then every pair is aligned again from its seeds, with those junctions, its sample's own
+variants, and the models."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ from flatengine.genome.coordinates import positions_of
 from flatengine.genome.index import Genome
 from flatengine.introns.fitting import fit_intron_lengths
 from flatengine.introns.lengths import DEFAULT_PRIOR, IntronLengths
-from flatengine.placer.evidence.columns import Candidates, Evidence, Reads, Seeds
+from flatengine.placer.evidence.columns import Candidates, Evidence, Pileup, Reads, Seeds
 from flatengine.placer.evidence.records import MAX_INTRON, Records
 from flatengine.placer.evidence.store import Chunk, Store, visit_chunks
 from flatengine.placer.inference.junction_probability import JunctionEvidence, JunctionSupport, find_support
@@ -25,6 +27,7 @@ from flatengine.placer.models.learning import learn_sample, trial_reads, unplace
 from flatengine.placer.models.scoring import GenomeModel, SampleModel, scoring_tables
 from flatengine.placer.models.splice_sites import SpliceSites, fit_splice_sites
 from flatengine.placer.models.strandedness import KIT_SENSE_SHARES, ExonStrands, StrandTally
+from flatengine.placer.models.variants import SampleVariants, learn_variants
 from flatengine.placer.passes.lanes import Lanes
 from flatengine.placer.passes.survey import LayoutReads, Survey
 from flatengine.placer.priors.catalogue import Catalogue, KeySet, block_keys, introns_of, junction_keys
@@ -34,7 +37,9 @@ from flatengine.placer.search.blocks import cut_into_blocks
 from flatengine.placer.search.candidates import find_candidates
 from flatengine.placer.search.loci import split_chained_loci
 from flatengine.placer.search.seeds import find_seeds
+from flatengine.placer.search.splicing import Sites
 from flatengine.placer.settings import PlaceSettings
+from flatengine.placer.summary import VariantSummary
 
 # The probability over which a junction of the survey is an example for splice sites and intron lengths. A guess.
 _SURE_PROBABILITY = 0.95
@@ -51,6 +56,7 @@ class Searched:
     splice_sites: SpliceSites
     learnt_lengths: IntArray  # of the junctions that the survey was sure of
     samples: Sequence[SampleModel]
+    variants: Sequence[VariantSummary]  # by sample
     unplaced_in_common: Sequence[str]  # by sample
     lanes: Lanes
 
@@ -105,12 +111,12 @@ class SearchPasses:
         """Leaves each chunk's reads and candidates in the store."""
         surveyed_keys = yield from self._survey(batches)
         catalogue, lengths = yield from self._learn_junctions(surveyed_keys)
-        yield Progress("Learning insert sizes and error rates")
+        yield Progress("Learning variants, insert sizes and error rates")
         trials = self._workers.map(
             lambda sample: self._learn_sample(catalogue, sample), range(self._chunks[-1].sample + 1)
         )
-        samples, in_common = zip(*trials, strict=True)
-        keys = yield from self._align(catalogue, samples)
+        samples, variants, in_common = zip(*trials, strict=True)
+        keys = yield from self._align(catalogue, samples, variants)
         return Searched(
             chunks=self._chunks,
             catalogue=self._catalogue(keys, self._annotated),
@@ -118,6 +124,7 @@ class SearchPasses:
             splice_sites=self._model.sites,
             learnt_lengths=lengths,
             samples=samples,
+            variants=[each.summary for each in variants],
             unplaced_in_common=in_common,
             lanes=self._lanes,
         )
@@ -189,26 +196,36 @@ class SearchPasses:
         set_usage(catalogue.sites)
         return catalogue, lengths
 
-    def _learn_sample(self, catalogue: Catalogue, sample: int) -> tuple[SampleModel, str]:
-        """A sample's models, from a trial search of some of its pairs, and what the unplaced ones have in common."""
-        reads = trial_reads(self._store, [chunk for chunk in self._chunks if chunk.sample == sample])
+    def _learn_sample(self, catalogue: Catalogue, sample: int) -> tuple[SampleModel, SampleVariants, str]:
+        """A sample's variants; its models, from a trial search of some of its pairs; and what the unplaced ones of
+        those have in common."""
+        chunks = [chunk for chunk in self._chunks if chunk.sample == sample]
+        variants = learn_variants(self._scratch, chunks)
+        reads = trial_reads(self._store, chunks)
         seeds = find_seeds(self._genome.index, reads, self._seeks_adapters)
-        candidates = find_candidates(self._genome, self._default_scoring, catalogue.sites, reads, seeds)
+        known = variants.sites(int(self._genome.starts[-1]))
+        candidates = find_candidates(self._genome, self._default_scoring, catalogue.sites, reads, seeds, known)
         model = learn_sample(self._genome, self._model, reads, seeds, candidates)
-        return model, unplaced_in_common(reads, seeds, candidates)
+        return model, variants, unplaced_in_common(reads, seeds, candidates)
 
-    def _align(self, catalogue: Catalogue, samples: Sequence[SampleModel]) -> Job[IntArray]:
+    def _align(
+        self, catalogue: Catalogue, samples: Sequence[SampleModel], variants: Sequence[SampleVariants]
+    ) -> Job[IntArray]:
         """The second search, whose candidates the run keeps. Returns the keys of the junctions that they take."""
         libraries = {(chunk.sample, chunk.strand) for chunk in self._chunks}
         scorings = {(sample, strand): self._scoring(samples[sample], strand) for sample, strand in libraries}
 
+        @lru_cache(maxsize=2)  # the chunks come sample by sample
+        def known(sample: int) -> Sites:
+            return variants[sample].sites(int(self._genome.starts[-1]))
+
         def align(chunk: Chunk) -> IntArray:
             reads, seeds = self._store.load(chunk, Reads), self._scratch.load(chunk, Seeds)
             scoring = scorings[chunk.sample, chunk.strand]
-            candidates = find_candidates(self._genome, scoring, catalogue.sites, reads, seeds)
+            candidates = find_candidates(self._genome, scoring, catalogue.sites, reads, seeds, known(chunk.sample))
             split_chained_loci(candidates)
             self._store.save(chunk, candidates)
-            self._scratch.remove(chunk, Seeds, Candidates)
+            self._scratch.remove(chunk, Seeds, Candidates, Pileup)
             return self._junction_keys(candidates)
 
         taken = KeySet()

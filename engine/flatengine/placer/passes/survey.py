@@ -15,6 +15,7 @@ from flatengine.placer.evidence.records import READ_THROUGH, Records
 from flatengine.placer.evidence.store import Chunk, Store
 from flatengine.placer.intake.batches import LaneBatch
 from flatengine.placer.intake.trimming import is_usual, trim
+from flatengine.placer.models.pileup import pile_up
 from flatengine.placer.models.strandedness import ExonStrands, StrandTally, StrandVotes
 from flatengine.placer.search.candidates import find_candidates
 from flatengine.placer.search.seeds import find_seeds
@@ -70,7 +71,7 @@ class Survey:
     exons: ExonStrands | None
     seeks_adapters: bool
     store: Store  # for the reads, which the run keeps
-    scratch: Store  # for their seeds and these first candidates
+    scratch: Store  # for their seeds, these first candidates and their pileup
 
     def run(self, batch: LaneBatch) -> tuple[Iterator[Surveyed], LayoutReads]:
         """The batch's chunks, each searched and stored as the iterator reaches it, and the reads of each layout."""
@@ -111,4 +112,5 @@ class Survey:
             self.store.save(part.chunk, part.uncut)
         self.scratch.save(part.chunk, part.seeds)
         self.scratch.save(part.chunk, candidates)
+        self.scratch.save(part.chunk, pile_up(self.genome, part.reads, candidates))
         yield Surveyed(part.chunk, candidates, votes.tally())

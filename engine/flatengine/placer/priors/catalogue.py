@@ -16,13 +16,10 @@ from flatengine.placer.evidence.columns import Blocks
 from flatengine.placer.evidence.records import MAX_INTRON, MIN_INTRON, SITE, Records
 from flatengine.placer.priors.junction_frequency import add_annotated
 from flatengine.placer.search.packed_reads import Text
-from flatengine.placer.search.splicing import Sites, length_slot, site_score
+from flatengine.placer.search.splicing import Sites, indexed, length_slot, site_score
 
 _LENGTH_BITS = 21  # the low bits of a key, which hold MAX_INTRON
 _MERGE_AT = 2_000_000  # keys
-_SLOTS_PER_JUNCTION, _MAX_SLOTS = 16, 1 << 21  # in the directory of the sites
-_SLACK = 1 << 13  # positions this far outside the genome may be looked up
-_BEYOND_ALL = 2**62  # the position of the last entry
 _MAX_COST = 80.0  # nats of a junction's prior odds. From the range of a 32-bit float, which ends near exp(-87).
 
 
@@ -64,16 +61,12 @@ def _build_sites(genome: Genome, keys: IntArray) -> Sites:
     starts, ends = introns_of(keys)
     count = len(keys)
     order = np.lexsort((-starts, -ends))
-    entries = np.zeros(2 * count + 1, SITE)
-    entries["position"] = np.concatenate([-ends[order], starts, [_BEYOND_ALL]])
-    entries["partner"][:-1] = np.append(-starts[order], ends)
+    entries = np.zeros(2 * count, SITE)
+    entries["position"] = np.append(-ends[order], starts)
+    entries["partner"] = np.append(-starts[order], ends)
     entries["other_end"][:count] = count + order
     entries["other_end"][count + order] = np.arange(count)
-    extent = int(genome.starts[-1]) + _SLACK
-    shift = (2 * extent // min(_SLOTS_PER_JUNCTION * count + 2, _MAX_SLOTS)).bit_length()
-    half = (extent >> shift) + 2
-    directory = np.bincount((entries["position"][:-1] >> shift) + half + 1, minlength=2 * half).cumsum(dtype=np.int32)
-    return Sites(entries, directory, shift)
+    return indexed(entries, int(genome.starts[-1]))
 
 
 @kernel

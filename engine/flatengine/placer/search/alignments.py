@@ -8,6 +8,7 @@ from flatengine.core.arrays import IntArray
 from flatengine.core.kernels import inlined, int64, subkernel
 from flatengine.placer.evidence.records import MATCH_LOG_ODDS, MIN_INTRON, field
 from flatengine.placer.search.extension import extend
+from flatengine.placer.search.overhangs import seed_overhang
 from flatengine.placer.search.packed_reads import PackedRead, Text, count_differences, read_word, text_word
 from flatengine.placer.search.paths import MAX_BLOCKS, MAX_NODES, WITHIN_LOCUS_MARGIN, Node, SeedList, Tree
 from flatengine.placer.search.splicing import SearchContext
@@ -24,6 +25,8 @@ _WORK_LIMIT = 50_000  # for one mate, in the units of `Tree.work`. A guess.
 _TANDEM_WORK_LIMIT = 2_000
 # The promising seeds of a mate from which indels are probed, and from which introns are scanned for. A guess.
 _PROBED_SEEDS, _SCANNED_SEEDS = 32, 6
+_BRIDGED_SEEDS = 12  # a mate with more lies in a repeat, where a looser search would only join the copies. A guess.
+_UNEXPLAINED_COST = 14.0  # nats; if every path to an end of the read costs more, that end is seeded anew. A guess.
 # A diagonal lies in another copy of a repeat if so many bases around the seed fit it with so few mismatches. A guess.
 _COPY_BASES, _COPY_MISMATCHES = 16, 4
 
@@ -86,7 +89,8 @@ def _trace_back(alignment: Alignment, tree: Tree, node: Node, read_length: int) 
     if end < read_length:
         _add_operation(alignment, read_length - end, SOFT_CLIP)
     while node.parent >= 0:
-        _add_operation(alignment, end - node.block_start, MATCH)
+        if end > node.block_start:
+            _add_operation(alignment, end - node.block_start, MATCH)
         shift = node.diagonal - tree.nodes[node.parent].diagonal
         _add_operation(alignment, abs(shift), INSERTION if shift < 0 else DELETION if shift < MIN_INTRON else SKIP)
         end = int64(node.split)
@@ -212,13 +216,18 @@ def align_seeds(context: SearchContext, contig_starts: IntArray, mate: Mate) -> 
             tree = mate.trees[orientation]
             tree.orientation = orientation
             tree.contig_end = contig_starts[contig + 1] if orientation == reverse else -contig_starts[contig]
-            tree.bound = bound
             tree.work, tree.work_limit = work, work_limit
             tree.probes = promising and promising_seeds <= _PROBED_SEEDS
             tree.scans = promising_seeds <= _SCANNED_SEEDS
+            tree.bridges = tree.probes and tree.scans and seeds.count <= _BRIDGED_SEEDS
             diagonal = -seed.diagonal - length if orientation else seed.diagonal
             offset = length - seed.middle if orientation else int64(seed.middle)
-            extend(context, mate.read, seeds, tree, diagonal, offset)
+            for attempt in range(2):
+                tree.bound = bound
+                extend(context, mate.read, seeds, tree, diagonal, offset)
+                may_seek = tree.bridges and tree.min_cost > _UNEXPLAINED_COST and 2 * tree.work < work_limit
+                if attempt or not (may_seek and seed_overhang(context, mate.read, seeds, tree)):
+                    break
             work = tree.work
             mate.bounded |= tree.node_count == MAX_NODES
             bound -= max(tree.min_cost, 0.0)

@@ -7,30 +7,23 @@ Each function adds children to the node `number` of a tree, whose path has stopp
 import numpy as np
 
 from flatengine.core.kernels import inlined, int64, subkernel
-from flatengine.placer.evidence.records import MATCH_LOG_ODDS, MAX_INTRON, MIN_INTRON, Scoring
-from flatengine.placer.search.packed_reads import (
-    PackedRead,
-    Text,
-    is_homopolymer,
-    next_mismatch,
-    quality_at,
-    read_word,
-    text_word,
-)
-from flatengine.placer.search.paths import SeedList, Tree, add_block, add_intron
+from flatengine.placer.evidence.records import MATCH_LOG_ODDS, MAX_INTRON, MIN_INTRON
+from flatengine.placer.search.bridges import bridge
+from flatengine.placer.search.packed_reads import PackedRead, next_mismatch, quality_at, read_word
+from flatengine.placer.search.paths import SeedList, Tree
 from flatengine.placer.search.scanning import next_match
-from flatengine.placer.search.splicing import (
-    MAX_REACH_IN_REPEAT,
-    SearchContext,
-    dinucleotide,
-    find_junction,
-    flank_score,
-    intron_cost,
+from flatengine.placer.search.splicing import MAX_REACH_IN_REPEAT, SearchContext, dinucleotide, flank_score
+from flatengine.placer.search.steps import (
+    FAR,
+    GT_AG,
+    MOTIFS,
+    NEAR,
+    borders_tail,
+    clip_cost,
+    motif_of,
+    try_indel,
+    try_intron,
 )
-
-# Parts of the likelihood's sequence term, in nats.
-_CLIP_EXTENSION_COST = 0.05  # for each clipped base, beyond the match that it forgoes. A guess.
-_INDEL_EXTENSION_COST = 0.5  # for each base of an indel after its first. A guess.
 
 _MAX_PROBED_INDEL = 6  # bases; every indel up to this length is tried, and longer ones only towards a seed. A guess.
 _MAX_INSERTION = 30  # bases. A guess.
@@ -38,8 +31,8 @@ _MATCHES_AFTER_INDEL = 3  # bases that must match before an indel is followed. A
 _MAX_INDEL_DISCOUNT = 2.0  # nats that a repeat is hoped to take off an indel's cost, for the bound. A guess.
 
 _MANY_SEEDS = 40  # a read with more is taken to lie in a repeat. A guess.
-_MATCHES_PAST_TAIL = 4  # bases past a poly-A tail that may match by chance beside a run in the genome. A guess.
-_NEW_JUNCTION_LEAVE_ONE_OUT = 5.0  # nats that a new junction may cost more once other reads are counted. A guess.
+# Nats; no bridge is sought to a seed that a GT-AG intron leads to, or a rarer one that costs no more. A guess.
+_GOOD_INTRON_COST = 5.0
 
 # Bases before the first mismatch at which an exon may end, since an intron can begin like the next exon. A guess.
 _SCAN_BACKTRACK, _JOIN_BACKTRACK = 14, 28
@@ -51,76 +44,40 @@ _SCAN_MARGIN = 4.0  # nats by which a scanned intron may cost more than the best
 _MAX_PAYING_BASES = 12  # of the overhang, whose matches may pay for an intron's length. A guess.
 _MAX_SCAN_HITS = 40  # for one splice site and motif. A guess.
 
-# An intron's first and last two bases, read rightwards: GT-AG, GC-AG and AT-AC, then the same on the other strand.
-_NEAR = (0b1011, 0b1001, 0b0011, 0b0111, 0b0111, 0b1011)
-_FAR = (0b0010, 0b0010, 0b0001, 0b0001, 0b1001, 0b0011)
-_MOTIFS = len(_NEAR) // 2
-
 
 @inlined
-def clip_cost(scoring: Scoring, orientation: int, length: int) -> float:
-    """A soft clip's part of the sequence term of `placer.evidence.likelihood`: a cost affine in its length."""
-    return scoring.clip[orientation] + (MATCH_LOG_ODDS + _CLIP_EXTENSION_COST) * length if length else 0.0
-
-
-@subkernel
-def _try_indel(text: Text, scoring: Scoring, read: PackedRead, tree: Tree, number: int, shift: int) -> None:
-    """Add a deletion of `shift` bases, or an insertion if that is negative.
-
-    Its part of the sequence term of `placer.evidence.likelihood` is an affine gap cost, less ln of the number of
-    positions at which it gives the same read. Inserted bases cost ln 4 each, unless they repeat those before them.
-    """
+def _probe_indel(context: SearchContext, read: PackedRead, tree: Tree, number: int, shift: int) -> None:
+    """Add an indel at the mismatch, if the read matches on after it."""
     node = tree.nodes[number]
-    diagonal = node.diagonal + shift
     resume = node.reached + max(-shift, 0)
-    if next_mismatch(text, read, tree.orientation, diagonal, resume) < resume + _MATCHES_AFTER_INDEL:
-        return
-    slack = 0  # in a repeat the indel could as well lie so many bases earlier
-    while node.reached - slack > max(node.run_start, node.block_start + 1):
-        before = resume - slack - 1
-        if (read_word(read, tree.orientation, before) ^ text_word(text, diagonal + before)) >> 62:
-            break
-        slack += 1
-    inserted_cost = MATCH_LOG_ODDS * -shift * (slack < -shift)
-    cost = scoring.indel + _INDEL_EXTENSION_COST * (abs(shift) - 1) - np.log1p(slack) + inserted_cost
-    split = node.reached - (slack if diagonal > 0 else 0)  # left-aligned on the forward strand
-    child = add_block(tree, number, split, shift, cost)
-    child.sequence_cost += cost
-    child.edits += abs(shift)
+    mismatch = next_mismatch(context.text, read, tree.orientation, node.diagonal + shift, resume)
+    if mismatch >= resume + _MATCHES_AFTER_INDEL and node.reached >= node.first_indel:
+        try_indel(context, read, tree, number, int64(node.reached), shift)
 
 
 @subkernel
-def _try_intron(context: SearchContext, tree: Tree, number: int, split: int, length: int) -> float:
-    """Add an intron before the read's base `split`, unless the walk took it as a known junction. Returns its cost."""
-    if length > context.scoring.longest_intron:
-        return np.inf
-    start = tree.nodes[number].diagonal + split
-    cost = intron_cost(context.text, context.scoring, start, start + length)
-    tree.work += 6
-    if tree.nodes[number].cost + cost <= tree.bound and find_junction(context.sites, start, start + length) < 0:
-        add_intron(tree, number, split, length, cost, _NEW_JUNCTION_LEAVE_ONE_OUT)
-    return cost
+def _join_seed(context: SearchContext, read: PackedRead, tree: Tree, number: int, length: int, any_motif: bool) -> bool:
+    """Try an intron of `length` bases, which leads to a seed's diagonal, at each split that has a canonical motif or,
+    with `any_motif`, lets the read match on. Returns whether some split has both.
 
-
-@subkernel
-def _join_seed(context: SearchContext, read: PackedRead, tree: Tree, number: int, length: int) -> bool:
-    """Try an intron of `length` bases, which leads to a seed's diagonal, at each split that has a canonical motif or
-    lets the read match on. Returns whether some split has both."""
+    Unless that intron is a good one, the bridges to the diagonal are tried too.
+    """
     text = context.text
     node = tree.nodes[number]
-    clean = False
-    for split in range(max(node.run_start, node.block_start + 1, node.reached - _JOIN_BACKTRACK), node.reached + 1):
+    clean = good = False
+    for split in range(max(node.run_start, node.first_intron, node.reached - _JOIN_BACKTRACK), node.reached + 1):
         start = node.diagonal + split
         tree.work += 1
-        near, far = dinucleotide(text, start), dinucleotide(text, start + length - 2)
-        canonical = False
-        for motif in range(len(_NEAR)):
-            canonical |= near == _NEAR[motif] and far == _FAR[motif]
+        motif = motif_of(dinucleotide(text, start), dinucleotide(text, start + length - 2))
+        canonical = motif >= 0
         mismatch = next_mismatch(text, read, tree.orientation, node.diagonal + length, split)
         matches = mismatch >= min(node.reached + _MATCHES_AFTER_JOIN, read.length)
-        if canonical or matches:
-            _try_intron(context, tree, number, split, length)
-        clean |= canonical and matches
+        if canonical or (matches and any_motif):
+            cost = try_intron(context, tree, number, split, length)
+            clean |= canonical and matches
+            good |= canonical and matches and (motif % MOTIFS == GT_AG or cost <= _GOOD_INTRON_COST)
+    if tree.bridges and not good:
+        bridge(context, read, tree, number, node.diagonal + length)
     return clean
 
 
@@ -135,13 +92,13 @@ def _scan_for_exon(context: SearchContext, read: PackedRead, tree: Tree, number:
     overhang = read.length - split
     start = node.diagonal + split
     near = dinucleotide(text, start)
-    for motif in range(len(_NEAR)):
-        if near != _NEAR[motif]:
+    for motif in range(len(NEAR)):
+        if near != NEAR[motif]:
             continue
-        antisense = motif >= _MOTIFS
-        site_bound = scoring.motifs[_NEAR[motif % _MOTIFS] << 4 | _FAR[motif % _MOTIFS]] + _GOOD_FLANK_SCORE
+        antisense = motif >= MOTIFS
+        site_bound = scoring.motifs[NEAR[motif % MOTIFS] << 4 | FAR[motif % MOTIFS]] + _GOOD_FLANK_SCORE
         site_bound += flank_score(text, scoring, -start if antisense else start, antisense)
-        pattern = np.uint64(_FAR[motif]) << np.uint64(60) | read_word(read, tree.orientation, split) >> np.uint64(4)
+        pattern = np.uint64(FAR[motif]) << np.uint64(60) | read_word(read, tree.orientation, split) >> np.uint64(4)
         mask = np.uint64(15) << np.uint64(60)
         for offset in range(min(overhang, _PATTERN_BASES)):
             if scoring.mismatch[quality_at(read, tree.orientation, split + offset)] > _MIN_PATTERN_COST:
@@ -158,26 +115,16 @@ def _scan_for_exon(context: SearchContext, read: PackedRead, tree: Tree, number:
             if position > end:
                 break
             length = position + 1 - start
-            cost = _try_intron(context, tree, number, split, length)
+            cost = try_intron(context, tree, number, split, length)
             unmatched = read.length - next_mismatch(text, read, tree.orientation, node.diagonal + length, split)
             tree.min_cost = min(tree.min_cost, node.cost + cost + clip_cost(scoring, tree.orientation, unmatched))
-
-
-@inlined
-def _borders_tail(read: PackedRead, orientation: int, offset: int) -> bool:
-    """Whether a homopolymer, such as a poly-A tail, lies on one side of a base. Any run in the genome would fit it."""
-    end = offset - _MATCHES_PAST_TAIL
-    start = max(end - 32, 0)
-    behind, ahead = read_word(read, orientation, start), read_word(read, orientation, offset)
-    return is_homopolymer(behind, end - start) or is_homopolymer(ahead, min(read.length - offset, 32))
 
 
 @subkernel
 def branch(context: SearchContext, read: PackedRead, seeds: SeedList, tree: Tree, number: int) -> None:
     """Try the diagonals of the read's later seeds. Unless a clean intron leads to one, try short indels and scan."""
-    text, scoring = context.text, context.scoring
-    node = tree.nodes[number]
-    if _borders_tail(read, tree.orientation, int64(node.reached)):
+    scoring, node = context.scoring, tree.nodes[number]
+    if borders_tail(read, tree.orientation, int64(node.reached)):
         return
     reach = MAX_INTRON if seeds.count <= _MANY_SEEDS else MAX_REACH_IN_REPEAT if tree.probes else 0
     tree.work += 8 + seeds.count // 8 * (reach > 0)
@@ -195,17 +142,17 @@ def branch(context: SearchContext, read: PackedRead, seeds: SeedList, tree: Tree
             and diagonal + seed_offset < tree.contig_end
         ):
             if shift >= MIN_INTRON:
-                joined |= _join_seed(context, read, tree, number, shift)
+                joined |= _join_seed(context, read, tree, number, shift, seed.votes > 0)
             elif abs(shift) > _MAX_PROBED_INDEL:
-                _try_indel(text, scoring, read, tree, number, shift)
+                _probe_indel(context, read, tree, number, shift)
     if joined or not tree.probes:
         return
     if node.cost + scoring.indel - _MAX_INDEL_DISCOUNT <= tree.bound:
         for shift in range(-_MAX_PROBED_INDEL, _MAX_PROBED_INDEL + 1):
             if shift:
-                _try_indel(text, scoring, read, tree, number, shift)
+                _probe_indel(context, read, tree, number, shift)
     if tree.scans and tree.min_cost - node.cost > scoring.scan_cost:
-        first = max(node.run_start, node.block_start + 1, node.reached - _SCAN_BACKTRACK)
+        first = max(node.run_start, node.first_intron, node.reached - _SCAN_BACKTRACK)
         last = min(node.reached, read.length - scoring.min_overhang)
         for split in range(last, first - 1, -1):
             _scan_for_exon(context, read, tree, number, split)

@@ -29,6 +29,7 @@ from flatengine.placer.evidence.records import (
     enlarged,
 )
 from flatengine.placer.search.alignments import MAX_OPERATIONS, Mate, next_intron
+from flatengine.placer.search.alleles import NO_VARIANTS
 from flatengine.placer.search.gaps import Pairing
 from flatengine.placer.search.packed_reads import Text, is_tandem_repeat, pack_read
 from flatengine.placer.search.pairing import MAX_CANDIDATES, Pair, locus_of, pair_mates
@@ -182,10 +183,12 @@ def _find_candidates(
     return _Written(number, used)
 
 
-def find_candidates(genome: Genome, scoring: Records, sites: Sites, reads: Reads, seeds: Seeds) -> Candidates:
+def find_candidates(
+    genome: Genome, scoring: Records, sites: Sites, reads: Reads, seeds: Seeds, variants: Sites = NO_VARIANTS
+) -> Candidates:
     """`scoring` holds one SCORING record, and `sites` the known junctions. A pair IN_REPEAT gets no candidates."""
     pairs = reads.pairs
-    context = SearchContext(genome.index.text, scoring[0], sites)
+    context = SearchContext(genome.index.text, scoring[0], sites, variants)
     batch = _Batch(reads.bases, reads.qualities, seeds, reads.mates)
     found = Candidates(
         records=np.empty(0, CANDIDATE),

@@ -4,7 +4,8 @@ import numpy as np
 
 from flatengine.core.kernels import inlined, int64, subkernel
 from flatengine.placer.evidence.records import MATCH_LOG_ODDS, Site
-from flatengine.placer.search.branches import branch, clip_cost
+from flatengine.placer.search.alleles import take_variants
+from flatengine.placer.search.branches import branch
 from flatengine.placer.search.packed_reads import PackedRead, next_mismatch, quality_at
 from flatengine.placer.search.paths import (
     BRANCH,
@@ -19,6 +20,7 @@ from flatengine.placer.search.paths import (
     path_score,
 )
 from flatengine.placer.search.splicing import SearchContext, first_site
+from flatengine.placer.search.steps import clip_cost
 
 _X_DROP = 32.0  # nats under its peak score at which a path is given up. A guess.
 _BRANCH_X_DROP = 12.0  # and at which no new indel or intron is sought from it. A guess.
@@ -30,8 +32,8 @@ _MIN_CLIPPED_BLOCK = 8  # bases between an indel or intron and a soft clip. A gu
 
 @inlined
 def _walk(context: SearchContext, read: PackedRead, tree: Tree, number: int) -> None:
-    """Follow a node to its next mismatch. Its path may end there in a clip, leave by a known junction on the way, or
-    go on through the mismatch, whose cost by base quality is part of the sequence term of
+    """Follow a node to its next mismatch. Its path may end there in a clip, leave by a known junction or indel on the
+    way, or go on through the mismatch, whose cost, by base quality or as a known SNP, is part of the sequence term of
     `placer.evidence.likelihood`.
     """
     scoring, sites = context.scoring, context.sites
@@ -45,7 +47,7 @@ def _walk(context: SearchContext, read: PackedRead, tree: Tree, number: int) -> 
     unmatched = read.length - node.reached
     if node.parent < 0 or node.reached - node.block_start >= (_MIN_CLIPPED_BLOCK if unmatched else 1):
         finish_path(tree, number, clip_cost(scoring, tree.orientation, unmatched))
-    entry = first_site(sites, node.diagonal + max(node.run_start, node.block_start + 1))
+    entry = first_site(sites, node.diagonal + max(node.run_start, node.first_intron))
     while sites.entries[entry].position <= node.diagonal + min(node.reached, read.length - 1):
         site: Site = sites.entries[entry]
         split, length = site.position - node.diagonal, site.partner - site.position
@@ -54,12 +56,16 @@ def _walk(context: SearchContext, read: PackedRead, tree: Tree, number: int) -> 
     if node.reached == stop:
         return
     if path_score(node) >= node.peak_score - _X_DROP:
-        cost = np.float64(scoring.mismatch[quality_at(read, tree.orientation, node.reached)])
+        cost: float = np.float64(scoring.mismatch[quality_at(read, tree.orientation, node.reached)])
+        if len(context.variants.entries) > 1:
+            cost = min(cost, take_variants(context, read, tree, number))
         child = add_node(tree, number, cost)
         child.reached += 1
         child.sequence_cost += cost
         child.edits += 1
-    if path_score(node) >= node.peak_score - _BRANCH_X_DROP and (node.reached > node.block_start or node.parent < 0):
+    if path_score(node) >= node.peak_score - _BRANCH_X_DROP and node.reached >= min(
+        node.first_intron, node.first_indel
+    ):
         node.stage = BRANCH
 
 
@@ -71,7 +77,8 @@ def extend(context: SearchContext, read: PackedRead, seeds: SeedList, tree: Tree
     """
     root = tree.nodes[0]
     root.diagonal = diagonal
-    root.reached = root.block_start = offset
+    root.reached = root.block_start = root.first_indel = offset
+    root.first_intron = offset + 1
     root.peak_score = MATCH_LOG_ODDS * offset
     root.cost = root.leave_one_out = root.sequence_cost = 0
     root.edits = root.blocks = 0

@@ -3,12 +3,12 @@
 import numpy as np
 
 from flatengine.core.arrays import IntArray
-from flatengine.core.kernels import inlined, subkernel
+from flatengine.core.kernels import inlined, int64, subkernel
 from flatengine.placer.evidence.records import MATCH_LOG_ODDS, MAX_INTRON, MAX_MATE_LENGTH, Scoring, field
 from flatengine.placer.search.alignments import MATE_MARGIN, Mate, align_seeds
 from flatengine.placer.search.gaps import Pairing, Routes, score_gap
 from flatengine.placer.search.packed_reads import Text, read_word
-from flatengine.placer.search.paths import WITHIN_LOCUS_MARGIN
+from flatengine.placer.search.paths import WITHIN_LOCUS_MARGIN, add_seed
 from flatengine.placer.search.scanning import next_match
 from flatengine.placer.search.splicing import MAX_REACH_IN_REPEAT, SearchContext, Sites
 
@@ -104,7 +104,6 @@ def _rescue_mate(text: Text, contig_starts: IntArray, scoring: Scoring, placed: 
     length = sought.read.length
     if length < 2 * _RESCUE_WINDOW_BASES:
         return
-    seeds = sought.seeds
     mask = ~np.uint64(0) << np.uint64(64 - 2 * _RESCUE_WINDOW_BASES)
     rescues = 0
     for number in range(placed.alignment_count):
@@ -118,17 +117,10 @@ def _rescue_mate(text: Text, contig_starts: IntArray, scoring: Scoring, placed: 
         for window in range(_RESCUE_WINDOWS):
             offset = (length - _RESCUE_WINDOW_BASES) * window // (_RESCUE_WINDOWS - 1)
             position = next_match(text, read_word(sought.read, 1, offset), mask, start, end)
-            diagonal = offset - position - length
-            is_new = position < end and seeds.count < len(seeds.used)
-            for item in range(seeds.count):
-                is_new &= seeds.items[item].diagonal != diagonal
-            if is_new:
-                seed = seeds.items[seeds.count]
-                seed.diagonal = diagonal
-                seed.middle = length - offset - _RESCUE_WINDOW_BASES // 2
-                seed.votes = 1
-                seeds.used[seeds.count] = False
-                seeds.count += 1
+            if position < end:
+                add_seed(
+                    sought.seeds, offset - position - length, length - offset - _RESCUE_WINDOW_BASES // 2, int64(1)
+                )
 
 
 @inlined

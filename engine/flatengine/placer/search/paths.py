@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flatengine.core.kernels import inlined, subkernel
-from flatengine.placer.evidence.records import MATCH_LOG_ODDS, Seed, field
+from flatengine.placer.evidence.records import MATCH_LOG_ODDS, MIN_INTRON, Seed, field
 from flatengine.placer.search.seeds import MAX_SEEDS
 
 # Nats; within a locus, a path, alignment or pairing that costs so much more than the best is dropped. A guess: about a
@@ -17,7 +17,7 @@ WITHIN_LOCUS_MARGIN = 7.0
 MAX_BLOCKS = 8  # indels and introns on one side of a seed. A guess.
 MAX_NODES = 250  # of a tree; a read that fills one is BOUNDED. A guess.
 _MAX_ENDS = 12  # finished paths of a tree. A guess.
-_MAX_RESCUE_SEEDS = 64  # room for those that mate rescue adds to a full list
+_MAX_RESCUE_SEEDS = 64  # room for those that mate rescue and overhangs add to a full list
 UNREACHED = 1e9  # a cost that no path has
 
 # What is next done with a node.
@@ -36,6 +36,9 @@ class Node:
     reached: int = field("i4")
     run_start: int = field("i4")  # where the run of matches before `reached` began
     block_start: int = field("i4")
+    # The first bases before which this block may end in an intron, and in an indel. It is empty only between the two.
+    first_intron: int = field("i2")
+    first_indel: int = field("i2")
     split: int = field("i4")  # where the block before ended: less than `block_start` after an insertion
     parent: int = field("i2")  # a node of the block before, or -1
     intron: int = field("i2")  # the node that took the latest intron, or -1; it identifies the path's set of introns
@@ -58,12 +61,26 @@ class Tree:
     work_limit: int = field("i8")  # past it no new intron or indel is sought, and at twice as much the search ends
     probes: bool = field("?")  # whether to look for indels that no seed points to
     scans: bool = field("?")  # and, if it does, for such introns
+    bridges: bool = field("?")  # and for two steps to a seed, and for seeds in an overhang
 
 
 class SeedList:
     items: list[Seed] = field(Seed, MAX_SEEDS + _MAX_RESCUE_SEEDS)
     used: NDArray[np.uint8] = field("u1", MAX_SEEDS + _MAX_RESCUE_SEEDS)  # it was extended, or lies on a best path
     count: int = field("i8")
+
+
+@subkernel
+def add_seed(seeds: SeedList, diagonal: int, middle: int, votes: int) -> None:
+    """Unless the list has its diagonal, or is full. A seed without votes is not extended, but only joined."""
+    for item in range(seeds.count):
+        if seeds.items[item].diagonal == diagonal:
+            return
+    if seeds.count < len(seeds.used):
+        seed = seeds.items[seeds.count]
+        seed.diagonal, seed.middle, seed.votes = diagonal, middle, votes
+        seeds.used[seeds.count] = not votes
+        seeds.count += 1
 
 
 @inlined
@@ -84,22 +101,32 @@ def add_node(tree: Tree, parent: int, cost: float) -> Node:
 
 
 @subkernel
-def add_block(tree: Tree, parent: int, split: int, shift: int, cost: float) -> Node:
+def _add_block(tree: Tree, parent: int, split: int, shift: int, cost: float) -> Node:
     """End a node's block before the read's base `split`, and begin one `shift` diagonals on (back for an insertion)."""
     node = add_node(tree, parent, cost if tree.nodes[parent].blocks < MAX_BLOCKS else UNREACHED)
     node.diagonal += shift
     node.parent = parent
     node.split = split
     node.reached = node.block_start = split + max(-shift, 0)
+    may_be_empty = split > tree.nodes[parent].block_start
+    node.first_intron = node.block_start + 1 - (may_be_empty and shift < MIN_INTRON)
+    node.first_indel = node.block_start + 1 - (may_be_empty and shift >= MIN_INTRON)
     node.blocks += 1
     return node
+
+
+@subkernel
+def add_indel(tree: Tree, parent: int, split: int, shift: int, cost: float) -> None:
+    node = _add_block(tree, parent, split, shift, cost)
+    node.sequence_cost += cost
+    node.edits += abs(shift)
 
 
 @subkernel
 def add_intron(tree: Tree, parent: int, split: int, length: int, cost: float, leave_one_out: float) -> None:
     """An intron never costs less than 0 here, since a best-first search needs costs that do not fall."""
     number = tree.node_count
-    node = add_block(tree, parent, split, length, max(cost, 0.0))
+    node = _add_block(tree, parent, split, length, max(cost, 0.0))
     node.intron = number
     node.leave_one_out += leave_one_out
 

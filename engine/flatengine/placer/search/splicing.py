@@ -23,12 +23,16 @@ from flatengine.placer.search.packed_reads import Text, text_word
 # Bases; the longest new intron or mate gap in a repeat, whose copies would otherwise all join each other. A guess.
 MAX_REACH_IN_REPEAT = 5_000
 
+_SLOTS_PER_ENTRY, _MAX_SLOTS = 8, 1 << 21  # in a directory
+_SLACK = 1 << 13  # positions this far outside the genome may be looked up
+_BEYOND_ALL = 2**62  # the position of the last entry
+
 
 class Sites(NamedTuple):
-    """The known junctions. Each has two entries, so that it is found from either side: one at its start on the forward
-    strand, and one at its end, mirrored onto the reverse strand."""
+    """The known junctions, or the known variants. Each has two entries, so that it is found from either side: one at
+    its start on the forward strand, and one at its end, mirrored onto the reverse strand."""
 
-    entries: Records  # of SITE, in order of position; the last is a sentinel beyond all positions
+    entries: Records  # of SITE or VARIANT, in order of position; the last is a sentinel beyond all positions
     directory: NDArray[np.int32]  # the first entry of each stretch of `1 << shift` bases; position 0 is in the middle
     shift: int
 
@@ -39,6 +43,18 @@ class SearchContext(NamedTuple):
     text: Text
     scoring: Scoring
     sites: Sites
+    variants: Sites
+
+
+def indexed(entries: Records, genome_end: int) -> Sites:
+    """From entries in order of position, in a genome whose text ends at `genome_end`."""
+    extent = genome_end + _SLACK if len(entries) else _BEYOND_ALL >> 1
+    shift = (2 * extent // min(_SLOTS_PER_ENTRY * len(entries) + 2, _MAX_SLOTS)).bit_length()
+    half = (extent >> shift) + 2
+    directory = np.bincount((entries["position"] >> shift) + half + 1, minlength=2 * half).cumsum(dtype=np.int32)
+    entries = np.append(entries, np.zeros(1, entries.dtype))
+    entries["position"][-1] = _BEYOND_ALL
+    return Sites(entries, directory, shift)
 
 
 @inlined

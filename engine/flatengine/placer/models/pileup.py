@@ -1,0 +1,199 @@
+"""What the surely placed pairs of a chunk show of the sample's own sequence: its coverage, and its differences.
+
+A *sighting* is one read's mismatch or indel, packed into an integer so that sightings sort by position and allele:
+
+    position (34 bits) | shift + MAX_INSERTION (5) | bases (16) | witness (7) | contested (1)
+
+The first three are as in `Variant`, on the forward strand, and together are the allele's *key*. The witness is a hash
+of the fragment's two ends, so PCR copies and overlapping mates have the same. A sighting is *contested* if it lies
+beside an intron, and the read would match without it, were the intron a few bases off.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flatengine.bam.format import DELETION, INSERTION, MATCH, SKIP, SOFT_CLIP
+from flatengine.core.arrays import IntArray
+from flatengine.core.bases import UNKNOWN
+from flatengine.core.kernels import inlined, int64, kernel, subkernel
+from flatengine.core.ragged import row_argmax, row_ids, row_softmax
+from flatengine.genome.index import Genome
+from flatengine.genome.lookup import base_at
+from flatengine.placer.evidence.columns import Candidates, Pileup, Reads
+from flatengine.placer.evidence.likelihood import log_likelihoods
+from flatengine.placer.evidence.records import Candidate, dtype_of, field
+from flatengine.placer.search.packed_reads import Text
+
+MAX_INSERTION = 8  # bases. From the 16 bits of `Variant.bases`; a longer one is not learnt.
+_WITNESS_BITS, BASES_BITS, SHIFT_BITS = 7, 16, 5
+KEY_SHIFT = _WITNESS_BITS + 1
+POSITION_SHIFT = KEY_SHIFT + BASES_BITS + SHIFT_BITS
+
+# Of the pair's locus. A guess. Below it, a difference between two copies of a gene could pass for a variant.
+_MIN_LOCUS_POSTERIOR = 0.99
+# Aligned bases at each end of a read that show nothing. A guess. They may be an overhang that runs on into its intron,
+# which all reads there would show alike.
+_EDGE = 12
+_MIN_QUALITY = 20  # of a mismatch that is a sighting. A guess.
+_NEAR_INTRON = 10  # bases on each side, within which a sighting may be contested. A guess.
+_HASH_MULTIPLIER = 2654435761  # 2^32 over the golden ratio
+
+
+class _Tally:
+    """The scratch record of `_pile_up`."""
+
+    sightings: int = field("i8")  # how many have been found, which may be more than were written
+    blocks: int = field("i8")
+    witness: int = field("i8")  # of the pair in hand
+
+
+_TALLY = dtype_of(_Tally)
+
+
+class _Mate(NamedTuple):
+    """An aligned read. Offsets in it count along the forward strand."""
+
+    codes: NDArray[np.uint8]  # this and the next in that order too; on the reverse strand the codes are complemented
+    qualities: NDArray[np.uint8]
+    complement: int  # 3 there, and else 0
+    start: int
+    cigar: NDArray[np.uint32]
+    edited: bool  # it has a mismatch or an indel
+
+
+@inlined
+def _read_bases(item: np.uint32) -> int:
+    return int64(item >> 4) * (item & 15 in (MATCH, INSERTION, SOFT_CLIP))
+
+
+@inlined
+def _genome_bases(item: np.uint32) -> int:
+    return int64(item >> 4) * (item & 15 in (MATCH, DELETION, SKIP))
+
+
+@inlined
+def _base(mate: _Mate, offset: int) -> int:
+    return int64(mate.codes[np.uint64(offset)]) ^ mate.complement
+
+
+@inlined
+def _diagonal_at(mate: _Mate, wanted: int) -> int:
+    position, offset = mate.start, 0
+    for item in mate.cigar:
+        if offset + _read_bases(item) > wanted:
+            break
+        position, offset = position + _genome_bases(item), offset + _read_bases(item)
+    return position - offset
+
+
+@subkernel
+def _is_contested(text: Text, mate: _Mate, at: int) -> bool:
+    """Whether the read, around an intron near its base `at`, is one exact match on each side of some split."""
+    offset = 0
+    for item in mate.cigar:
+        if item & 15 == SKIP and abs(offset - at) <= _NEAR_INTRON:
+            low = max(min(offset, at) - _NEAR_INTRON, 0)
+            high = min(max(offset, at) + _NEAR_INTRON, len(mate.codes) - 1)
+            left, right = _diagonal_at(mate, low), _diagonal_at(mate, high)
+            while low <= high and _base(mate, low) == base_at(text, left + low):
+                low += 1
+            while low <= high and _base(mate, high) == base_at(text, right + high):
+                high -= 1
+            if low > high:
+                return True
+        offset += _read_bases(item)
+    return False
+
+
+@inlined
+def _cover(found: Pileup, tally: _Tally, start: int, end: int) -> None:
+    found.starts[tally.blocks], found.ends[tally.blocks] = start, end
+    tally.blocks += 1
+
+
+@inlined
+def _sight(found: Pileup, tally: _Tally, position: int, shift: int, bases: int, contested: bool) -> None:
+    if tally.sightings < len(found.sightings):
+        key = (position << SHIFT_BITS | shift + MAX_INSERTION) << BASES_BITS | bases
+        found.sightings[tally.sightings] = key << KEY_SHIFT | tally.witness << 1 | contested
+    tally.sightings += 1
+
+
+@subkernel
+def _pile_mate(text: Text, mate: _Mate, found: Pileup, tally: _Tally) -> None:
+    """Add the blocks and sightings of one alignment, but for its edges."""
+    cigar, position, offset = mate.cigar, mate.start, 0
+    low = _EDGE + int64(cigar[0] >> 4) * (cigar[0] & 15 == SOFT_CLIP)
+    high = len(mate.codes) - _EDGE - int64(cigar[-1] >> 4) * (cigar[-1] & 15 == SOFT_CLIP)
+    for item in cigar:
+        size, operation = int64(item >> 4), item & 15
+        first, end = max(offset, low), min(offset + size, high)
+        if operation == MATCH and first < end:
+            diagonal = position - offset
+            _cover(found, tally, diagonal + first, diagonal + end)
+            for at in range(first, end if mate.edited else first):
+                base = _base(mate, at)
+                if base != base_at(text, diagonal + at) and base < UNKNOWN and mate.qualities[at] >= _MIN_QUALITY:
+                    _sight(found, tally, diagonal + at, 0, base, _is_contested(text, mate, at))
+        elif operation == DELETION and low <= offset <= high:
+            _cover(found, tally, position, position + size)
+            _sight(found, tally, position, size, 0, _is_contested(text, mate, offset))
+        elif operation == INSERTION and low <= offset <= high - size and size <= MAX_INSERTION:
+            bases = 0
+            for at in range(offset, offset + size):
+                bases = bases << 2 | _base(mate, at) & 3
+            _sight(found, tally, position, -size, bases, _is_contested(text, mate, offset))
+        position, offset = position + _genome_bases(item), offset + _read_bases(item)
+
+
+@kernel
+def _pile_up(text: Text, reads: Reads, candidates: Candidates, best: IntArray, found: Pileup, tally: _Tally) -> None:
+    """`best` has each pair's candidate, or -1. `found` has room for a block for each CIGAR operation."""
+    mates = (len(reads.offsets) - 1) // len(best)
+    for pair in range(len(best)):
+        if best[pair] < 0:
+            continue
+        candidate: Candidate = candidates.records[best[pair]]
+        start, end = min(candidate.starts[0], candidate.starts[1]), max(candidate.ends[0], candidate.ends[1])
+        witness = ((start * _HASH_MULTIPLIER >> 16) + end) * _HASH_MULTIPLIER >> 32 - _WITNESS_BITS
+        tally.witness = witness & (1 << _WITNESS_BITS) - 1
+        first = int64(candidate.cigar)
+        for mate in range(mates):
+            cigar = candidates.cigars[first : first + candidate.operations[mate]]
+            first += len(cigar)
+            if len(cigar):
+                low = high = reads.offsets[pair * mates + mate]
+                for item in cigar:
+                    high += _read_bases(item)
+                step = -1 if candidate.reverse[mate] else 1
+                codes, qualities = reads.codes[low:high][::step], reads.qualities[low:high][::step]
+                aligned = _Mate(
+                    codes, qualities, 3 * (step < 0), candidate.starts[mate], cigar, candidate.edits[mate] > 0
+                )
+                _pile_mate(text, aligned, found, tally)
+
+
+def _sure_candidates(candidates: Candidates) -> IntArray:
+    """Each pair's likeliest candidate, or -1 if its locus is in doubt."""
+    records, offsets = candidates.records, candidates.offsets
+    posteriors = row_softmax(log_likelihoods(records), offsets)
+    best, pairs = row_argmax(posteriors, offsets), row_ids(offsets)
+    in_locus = records["locus"] == records["locus"][best[pairs]]
+    return np.where(np.bincount(pairs, posteriors * in_locus, len(best)) >= _MIN_LOCUS_POSTERIOR, best, -1)
+
+
+def pile_up(genome: Genome, reads: Reads, candidates: Candidates) -> Pileup:
+    best, room = _sure_candidates(candidates), 2 * reads.pairs
+    while True:
+        found = Pileup(*(np.empty(size, np.int64) for size in (room, len(candidates.cigars), len(candidates.cigars))))
+        tally = np.zeros(1, _TALLY)[0]
+        _pile_up(genome.index.text, reads, candidates, best, found, tally)
+        if tally["sightings"] <= room:
+            break
+        room = tally["sightings"]
+    blocks = tally["blocks"]
+    return Pileup(
+        np.sort(found.sightings[: tally["sightings"]]), np.sort(found.starts[:blocks]), np.sort(found.ends[:blocks])
+    )
