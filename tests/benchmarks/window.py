@@ -139,7 +139,7 @@ def reopen():
     bench.longest_stall = 0.0
     rows = [bench.timed(lambda: table.step(97), panel.evidence.flowgram.drawn) for _ in range(40)]
     report("selected row drawn, median of 40", statistics.median(rows), 0.05)
-    report("removing the filter for non-exact hits", bench.timed(table.clear_filters, table.rows_changed), 0.5)
+    report("listing all rows again", bench.timed(table.clear_filters, table.rows_changed), 0.5)
     names = [column.name for column in table.model.columns]
     for name in ("probability", "e_value", "start", "read", "matched"):
         click = lambda name=name: table.view.horizontalHeader().sectionClicked.emit(names.index(name))  # noqa: E731

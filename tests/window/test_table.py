@@ -72,10 +72,8 @@ def test_a_typed_filter_becomes_a_chip(matched_window, table):
 
 def test_a_table_that_memory_cannot_hold_says_so(matched_window, monkeypatch):
     monkeypatch.setattr(results, "affordable_rows", lambda: 100)
-    panel = open_panel(matched_window, "Hits")
-    assert f"only {panel.table.model.rowCount()} of its rows" in matched_window.problems.text.text()
-    assert turn_to(matched_window, panel.pages, "All hits").model.rowCount() == 100
-    assert "only 100 of its rows" in matched_window.problems.text.text()
+    assert open_panel(matched_window, "Hits").table.model.rows.frame.height == 100
+    assert "first 100 rows" in matched_window.problems.text.text()
 
 
 def test_a_selection_is_judged_and_copied_at_once(matched_window, table):

@@ -4,10 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from flatengine.core.arrays import IntArray
 from flatengine.verdicts import Verdicts, VerdictSubject
 
+RowNumbers = NDArray[np.uint32]
 Members = Callable[[pl.DataFrame], pl.DataFrame]
 # Identical reads above and below this risk get separate rows, so that one verdict does not cover both. A guess.
 _DOUBTFUL = 0.1
@@ -26,10 +30,14 @@ class ReviewList:
     rows: pl.DataFrame
     derived: tuple[pl.Expr, ...] = ()  # further columns, such as `reasons`, worked out only for the rows that are used
     members: Members = themselves  # turns some rows into all that a verdict on them judges
-    is_whole: bool = True  # false if it was made from only a part of the run
+    order: RowNumbers | None = None  # lists only these of the `rows`, which saves copying millions
+
+    @property
+    def listed(self) -> pl.DataFrame:
+        return self.rows if self.order is None else self.rows[self.order]
 
     def table(self, verdicts: Verdicts) -> pl.LazyFrame:
-        rows = self.rows.lazy().with_columns(self.derived)
+        rows = self.listed.lazy().with_columns(self.derived)
         return verdicts.apply(self.subject, rows) if self.subject else rows
 
 
@@ -43,26 +51,28 @@ class Gathered(NamedTuple):
     """Identical reads, which share a row."""
 
     rows: pl.DataFrame  # in the order of review: the `index` of each row's most doubtful read, its `reads` and `risk`
-    row_of: pl.Series  # by read
+    likeness: pl.Series  # by read; equal within a row
+
+    def beside(self, shown: IntArray) -> pl.DataFrame:
+        """The `index` of each read that shares a row with one of some reads, and that one as `shown`."""
+        own = pl.DataFrame({"likeness": self.likeness.gather(shown), "shown": shown})
+        found = self.likeness.is_in(own["likeness"].implode()).arg_true()
+        reads = pl.DataFrame({"index": found, "likeness": self.likeness.gather(found)})
+        return reads.join(own, "likeness", maintain_order="left").drop("likeness")
 
 
 def gathered(reads: pl.DataFrame, alike: Sequence[str | pl.Expr], stake: str = "risk") -> Gathered:
     """`reads` have a `count` and a `risk`. A row's risk is the mean of its reads', and so is the `stake` by which it is
     ranked."""
-    risk, count = pl.col("risk").fill_null(0), pl.col("count").cast(pl.Int64)
+    risk, count, index = pl.col("risk").fill_null(0), pl.col("count").cast(pl.Int64), pl.col("index")
     likeness = pl.struct(*alike, is_doubtful=risk >= _DOUBTFUL).hash()
     reads = reads.select(count, risk, stake=pl.col(stake).fill_null(0), likeness=likeness).with_row_index()
-    rows = reads.group_by("likeness").agg(
-        pl.col("index").get(risk.arg_max()),
-        reads=count.sum(),
-        risk=(risk * count).sum(),
-        stake=(pl.col("stake") * count).sum(),
+    rows = reads.group_by("likeness", maintain_order=True).agg(
+        index.get(risk.arg_max()), (pl.col("risk", "stake") * count).sum(), reads=count.sum()
     )
-    rows = rows.with_columns(pl.col("risk", "stake") / pl.col("reads"))
-    rows = rows.sort(-priority(pl.col("stake"), pl.col("reads")), "index").drop("stake")
-    numbered = rows.select("likeness").with_row_index("row")
-    row_of = reads.select("likeness").join(numbered, "likeness", "left", maintain_order="left")["row"]
-    return Gathered(rows.drop("likeness"), row_of)
+    rows = rows.select(index, "reads", pl.col("risk", "stake") / pl.col("reads"))
+    order = rows.select(-priority(pl.col("stake"), pl.col("reads"))).to_series().arg_sort()
+    return Gathered(rows.drop("stake")[order], reads["likeness"])
 
 
 def reasons(*clauses: pl.Expr) -> pl.Expr:

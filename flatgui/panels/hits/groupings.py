@@ -1,7 +1,5 @@
 """The rows of the table: reads to review, hits one by one, by distinct sequence, or gathered into small-RNA loci."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -19,8 +17,7 @@ _KEPT = pl.col("verdict").ne_missing(Verdict.REJECTED.value)
 
 
 def to_review(run: StoredMatch, max_hits: int) -> ReviewList:
-    hits = run.hits().head(max_hits).collect()
-    return replace(hit_list(hits), is_whole=len(hits) < max_hits)
+    return hit_list(run.hits().head(max_hits).collect())
 
 
 def by_hit(run: StoredMatch) -> pl.LazyFrame:

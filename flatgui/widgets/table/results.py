@@ -119,13 +119,13 @@ class ResultTable(QFrame):
             return replace(listed, rows=_with_whole_lists(listed.rows.head(max_rows)))
 
         def loaded(listed: ReviewList) -> None:
-            if listed.rows.height == max_rows or not listed.is_whole:
+            if listed.rows.height == max_rows:
                 advice = "Exports of the whole run have them all."
                 self._workspace.warned.emit(
-                    f"Memory is short, so the table holds only {listed.rows.height:,} of its rows. {advice}"
+                    f"Memory is short, so the table holds only its first {max_rows:,} rows. {advice}"
                 )
-            self._loaded, self._noun = Rows(listed.rows, self._subject, derived=listed.derived), noun or self._noun
-            self.members = listed.members
+            self._loaded = Rows(listed.rows, self._subject, derived=listed.derived, listed=listed.order)
+            self.members, self._noun = listed.members, noun or self._noun
             self._arrange()
 
         self._loaded, max_rows = None, affordable_rows()
@@ -265,7 +265,7 @@ class ResultTable(QFrame):
         self.model.set_rows(rows, columns)
         self.view.show_header()
         self.view.fit_columns(only_wider=not fresh)
-        shown, total = len(rows.shown), rows.frame.height
+        shown, total = len(rows.shown), rows.total
         self.count.setText(f"{shown:,} of {total:,} {self._noun}" if shown < total else f"{total:,} {self._noun}")
         self.empty.say(f"No {self._noun}", "None passes the filters above. Click one to remove it." if total else "")
         self._pages.setCurrentWidget(self.view if shown else self.empty)

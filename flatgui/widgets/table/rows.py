@@ -9,9 +9,9 @@ import polars as pl
 import psutil
 from numpy.typing import NDArray
 
+from flatengine.runs.review_list import RowNumbers
 from flatengine.verdicts import Verdicts, VerdictSubject
 
-RowNumbers = NDArray[np.uint32]
 Sorting = tuple[str, bool]  # column, descending
 MANY_ROWS = 300_000
 TOP_ROWS = 500
@@ -39,6 +39,11 @@ class Rows:
     sorting: Sorting | None = None
     only_top_sorted: bool = False
     derived: tuple[pl.Expr, ...] = ()  # further columns, which are worked out only where they are needed
+    listed: RowNumbers | None = None  # the frame's rows that belong to the table, in their first order; by default all
+
+    @property
+    def total(self) -> int:
+        return self.frame.height if self.listed is None else len(self.listed)
 
     @property
     def schema(self) -> pl.Schema:
@@ -58,9 +63,9 @@ class Rows:
         return np.broadcast_to(flags, self.frame.height)
 
     def filtered(self, verdicts: Verdicts, conditions: Sequence[pl.Expr]) -> "Rows":
-        shown = np.arange(self.frame.height, dtype=np.uint32)
+        shown = np.arange(self.frame.height, dtype=np.uint32) if self.listed is None else self.listed
         if conditions:
-            shown = shown[self.passing(verdicts, pl.all_horizontal(conditions))]
+            shown = shown[self.passing(verdicts, pl.all_horizontal(conditions))[shown]]
         return replace(self, shown=shown, sorting=None, only_top_sorted=False)
 
     def sorted(self, verdicts: Verdicts, sorting: Sorting | None, top_first: bool = False) -> "Rows":
@@ -69,7 +74,8 @@ class Rows:
             return self
         name, descending = sorting
         values = self._source(verdicts, [name]).select(name).collect().to_series()
-        values = values if len(self.shown) == len(values) and not self.sorting else values.gather(self.shown)
+        is_as_stored = len(self.shown) == len(values) and not self.sorting and self.listed is None
+        values = values if is_as_stored else values.gather(self.shown)
         if not top_first or len(values) < MANY_ROWS:
             order = values.arg_sort(descending=descending, nulls_last=True).to_numpy()
             return replace(self, shown=self.shown[order], sorting=sorting, only_top_sorted=False)

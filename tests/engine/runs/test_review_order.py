@@ -41,18 +41,18 @@ def test_hits(tmp_path):
     contigs = {"one": random_bases(80_000, rng) + unit + slipped + unit[:3_000]}
     inserts = draw_inserts(contigs, 6_000, seed=2, decoys=0.1, abundant=0.2)
     write_sff(tmp_path / "reads.sff", simulate_flows(inserts, noise=1.1).reads)
-    listed = flatengine.match(write_genome(tmp_path, contigs), tmp_path / "reads.sff", threads=1).review_list()
+    review = flatengine.match(write_genome(tmp_path, contigs), tmp_path / "reads.sff", threads=1).review_list()
 
-    found, corrected = defaultdict(dict), set(listed.rows.filter(difference="miscall")["read_id"])
-    for hit in listed.members(listed.rows).iter_rows(named=True):
+    found, corrected = defaultdict(dict), set(review.listed.filter(difference="miscall")["read_id"])
+    for hit in review.members(review.listed).iter_rows(named=True):
         insert, reads = inserts[int(hit["read"].removeprefix("simulated_"))], found[hit["shown_read"]]
         is_there = insert.strand == hit["strand"] and abs(insert.start - hit["start"]) <= 3
         is_there &= hit["matched"] == insert.sequence or hit["shown_read"] not in corrected
         reads[hit["read"]] = reads.get(hit["read"], False) or is_there
-    assert [len(found[read_id]) for read_id in listed.rows["read_id"]] == listed.rows["reads"].to_list()
-    wrong = [1 - np.mean(list(found[read_id].values())) for read_id in listed.rows["read_id"]]
-    assert_finds_errors(wrong, listed.rows["risk"], 10)
-    ties = listed.rows.with_row_index().filter(pl.col("tied_loci") > 1)
+    assert [len(found[read_id]) for read_id in review.listed["read_id"]] == review.listed["reads"].to_list()
+    wrong = [1 - np.mean(list(found[read_id].values())) for read_id in review.listed["read_id"]]
+    assert_finds_errors(wrong, review.listed["risk"], 10)
+    ties = review.listed.with_row_index().filter(pl.col("tied_loci") > 1)
     assert len(ties) > 100 and (ties["index"] < len(wrong) // 10).mean() < 0.7
 
 
@@ -101,15 +101,15 @@ def test_rows_of_hits_agree_with_a_naive_grouping():
         own = [hit for hit in (best, *others) if hit["matched"] == best["matched"]]
         risk = 1 - min(sum(hit["probability"] for hit in own), best["correction_probability"] or 1)
         groups[best["called"], best["matched"], risk >= 0.1].append((risk, best, own))
-    listed = hit_list(pl.DataFrame([hit for hits in reads for hit in hits]))
-    assert len(listed.rows) == len(groups) == 8
-    assert (listed.rows["risk"] >= 0.1).is_sorted(descending=True)
-    for number, row in enumerate(listed.rows.iter_rows(named=True)):
+    review = hit_list(pl.DataFrame([hit for hits in reads for hit in hits]))
+    assert len(review.listed) == len(groups) == 8
+    assert (review.listed["risk"] >= 0.1).is_sorted(descending=True)
+    for number, row in enumerate(review.listed.iter_rows(named=True)):
         group = groups[row["called"], row["matched"], row["risk"] >= 0.1]
         risks, counts = np.array([(risk, best["count"]) for risk, best, _ in group]).T
         assert (row["reads"], row["risk"]) == (counts.sum(), pytest.approx(np.average(risks, weights=counts), abs=1e-6))
         assert next(risk for risk, best, _ in group if best["read"] == row["read"]) == pytest.approx(risks.max())
-        judged = listed.members(listed.rows[number]).select("read", "start").rows()
+        judged = review.members(review.listed[number]).select("read", "start").rows()
         assert sorted(judged) == sorted((hit["read"], hit["start"]) for *_, own in group for hit in own)
 
 

@@ -1,11 +1,15 @@
 """Matched reads in the order of review: a row for each read at its best locus, which identical reads share."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from flatengine.runs.review_list import ReviewList, counted, gathered, percent, reasons
+from flatengine.core.arrays import FloatArray, IntArray
+from flatengine.core.ragged import value_indices
+from flatengine.runs.review_list import Gathered, ReviewList, counted, gathered, percent, reasons
 from flatengine.verdicts import HITS
 
 # A read that is a base off at the right locus matters so much less than one at a wrong locus. A guess.
@@ -22,23 +26,26 @@ def read_risks(hits: pl.DataFrame) -> pl.DataFrame:
     `sequence_probability` is theirs together. `other_probability` is that of its other hits. The `risk` is that the
     read is not of that sequence, or that its correction is wrong.
     """
-    read_id, row = pl.col("read_id"), pl.int_range(pl.len(), dtype=pl.UInt32)
-    begins = read_id.ne_missing(read_id.shift())
-    best = (row * begins).cum_max()
-    flags = hits.select(begins=begins, is_tied=pl.col("matched") == pl.col("matched").gather(best))
-    firsts, is_tied = np.flatnonzero(flags["begins"].to_numpy()), flags["is_tied"].to_numpy()
-    probabilities = hits["probability"].to_numpy()
+    read_ids, probabilities = hits["read_id"].to_numpy(), hits["probability"].to_numpy()
+    begins = np.diff(read_ids, prepend=-1) != 0
+    firsts, later = np.flatnonzero(begins), np.flatnonzero(~begins)
+    owners = later - np.arange(1, len(later) + 1)  # so many reads have begun before each later hit, less one
+    is_tied = (hits["matched"].filter(~begins) == hits["matched"].gather(firsts[owners])).to_numpy()
+
+    def summed(values: NDArray[Any]) -> FloatArray:
+        return np.bincount(owners, values, len(firsts)).astype(np.float64)
+
     reads = pl.DataFrame(
         {
-            "hit": firsts.astype(np.uint32),
-            "tied_loci": np.add.reduceat(is_tied, firsts, dtype=np.int32),
-            "sequence_probability": np.add.reduceat(probabilities * is_tied, firsts, dtype=np.float64).clip(0, 1),
-            "other_probability": np.add.reduceat(probabilities * ~is_tied, firsts, dtype=np.float64),
-            "correction": hits["correction_probability"].gather(firsts),
+            "hit": firsts,
+            "tied_loci": 1 + summed(is_tied).astype(np.int32),
+            "sequence_probability": (probabilities[firsts] + summed(probabilities[later] * is_tied)).clip(0, 1),
+            "other_probability": summed(probabilities[later] * ~is_tied),
         }
     )
-    risk = 1 - pl.min_horizontal("sequence_probability", "correction")
-    return reads.select(pl.exclude("correction"), risk=risk).cast({pl.Float64: pl.Float32})
+    correction = pl.lit(hits["correction_probability"].filter(begins))
+    risk = 1 - pl.min_horizontal("sequence_probability", correction)
+    return reads.with_columns(risk=risk).cast({pl.Float64: pl.Float32})
 
 
 def _reasons() -> pl.Expr:
@@ -69,26 +76,39 @@ def _reasons() -> pl.Expr:
     return reasons(support, doubt, copies)
 
 
-def _members(hits: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    """Every hit in which a read of these rows has its row's sequence; without the column `matched`, all their hits."""
-    own = hits.filter(pl.col("shown_read").is_in(rows["read_id"].implode()))
-    if "matched" not in rows.columns:
-        return own
-    return own.join(rows.select("matched", shown_read="read_id"), ["shown_read", "matched"], "semi")
+def _members(
+    hits: pl.DataFrame, offsets: IntArray, read_ids: NDArray[Any], groups: Gathered, rows: pl.DataFrame
+) -> pl.DataFrame:
+    """Every hit in which a read of these rows has its row's sequence; without the column `matched`, all their hits.
+    `shown_read` is the row's `read_id`. `offsets` part the hits by read."""
+    reads = groups.beside(read_ids.searchsorted(rows["read_id"].unique().to_numpy()))
+    own = value_indices(offsets, reads["index"].to_numpy())
+    shown = hits.select("read_id", "matched")[offsets[reads["shown"].to_numpy()].repeat(own.lengths)]
+    found = hits.select(*HITS.columns, "matched")[own.values].with_columns(shown_read=shown["read_id"])
+    return found.filter(pl.col("matched") == shown["matched"]) if "matched" in rows.columns else found
 
 
 def hit_list(hits: pl.DataFrame) -> ReviewList:
     """Reads are identical if they were called and matched alike, in any library. Their row is that of the most
     doubtful, with the number of `reads` and their mean `risk`."""
     risks = read_risks(hits)
-    reads = hits.select("count", "called", "matched")[risks["hit"]].hstack(risks)
+    offsets = np.append(risks["hit"].to_numpy(), len(hits))
+    is_best = np.zeros(len(hits), bool)
+    is_best[offsets[:-1]] = True
+    reads = hits.select("read_id", "count", "called", "matched").filter(is_best).hstack(risks)
     elsewhere = 1 - pl.col("sequence_probability")
     reads = reads.with_columns(stake=elsewhere + _MISREAD_WEIGHT * (pl.col("risk") - elsewhere))
-    groups, row_of = gathered(reads, ["called", "matched"], "stake")
-    shown = risks.drop("risk")[groups["index"]]
+    groups = gathered(reads, ["called", "matched"], "stake")
+
+    shown = groups.rows["index"].to_numpy()
+    order, columns = offsets[shown], []
+    for column in (*risks.drop("hit", "risk")[shown], *groups.rows.drop("index")):
+        values = np.zeros(len(hits), column.to_numpy().dtype)
+        values[order] = column.to_numpy()
+        columns.append(pl.Series(column.name, values))
     edits = hits["edits"].rechunk()  # polars gathers lists from several chunks very slowly
-    rows = hits.with_columns(edits).drop("count", "umi", strict=False)[shown["hit"]]
-    rows = rows.hstack(shown.drop("hit")).hstack(groups.drop("index"))
-    shown_reads = rows["read_id"].gather(row_of).to_numpy().repeat(np.diff(risks["hit"].to_numpy(), append=len(hits)))
-    keys = hits.select(*HITS.columns, "matched", shown_read=pl.Series(shown_reads))
-    return ReviewList(HITS, rows, (_reasons(),), partial(_members, keys))
+    rows = hits.drop("count", "umi", strict=False).with_columns(edits, *columns)
+    members = partial(
+        _members, hits.select("read_id", *HITS.columns, "matched"), offsets, reads["read_id"].to_numpy(), groups
+    )
+    return ReviewList(HITS, rows, (_reasons(),), members, order.astype(np.uint32))

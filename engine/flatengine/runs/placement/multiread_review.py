@@ -78,11 +78,11 @@ def multiread_list(
         pairs = pl.concat([pairs, stored.pairs().filter(sought).join(pairs, "pair_id", "anti")], how="diagonal")
         alike.append(pl.when(sought).then("pair_id"))
     listed = pairs.collect()
-    groups, row_of = gathered(listed.with_columns(count=1), alike)
-    rows = listed[groups["index"]].with_columns(groups.drop("index"))
-    pair_ids, shown_ids = listed["pair_id"], rows["pair_id"].gather(row_of)
+    groups, pair_ids = gathered(listed.with_columns(count=1), alike), listed["pair_id"]
+    rows = listed[groups.rows["index"]].with_columns(groups.rows.drop("index"))
 
     def members(some: pl.DataFrame) -> pl.DataFrame:
-        return stored.multiread_places(pair_ids.filter(shown_ids.is_in(some["pair_id"].implode())).to_numpy())
+        shown = pair_ids.is_in(some["pair_id"].implode()).arg_true().to_numpy()
+        return stored.multiread_places(pair_ids.gather(groups.beside(shown)["index"]).to_numpy())
 
     return ReviewList(PLACEMENTS, rows, derived_columns(stored, genes), members)
