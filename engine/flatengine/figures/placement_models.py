@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from flatengine.core.numerics import normal_density
 from flatengine.figures.description import SYMBOLS, Axis, Figure, Line, Mark, Plot, Points
 from flatengine.figures.marks import amount_axis, rules
 from flatengine.figures.palette import SERIES_INKS, Ink
@@ -70,7 +69,7 @@ def insert_figure(samples: Sequence[SampleSummary]) -> Figure | None:
     for number, (name, size) in enumerate(sizes.items()):
         pairs = np.array([size.observed.get(length, 0) for length in lengths.tolist()])
         shares = 100 * pairs / max(sum(size.observed.values()), 1)
-        fitted = 100 * normal_density(lengths, size.mean, size.deviation)
+        fitted = 100 * size.density(lengths)
         columns |= {f"{name}, pairs": pairs, f"{name}, observed (%)": shares, f"{name}, fitted (%)": fitted}
         if number < len(SERIES_INKS):
             ink, label = SERIES_INKS[number], f"{name}: {size.mean:.0f} ± {size.deviation:.0f} bp"
@@ -79,7 +78,7 @@ def insert_figure(samples: Sequence[SampleSummary]) -> Figure | None:
     numbers = pl.DataFrame(columns)
     y = amount_axis("Share of pairs", numbers.select(pl.col(r"^.*\(%\)$")).to_numpy(), False, "{}%")
     plots = [Plot(Axis("Insert size (bp)", 0, lengths[-1], Linear(whole=True)), y, marks)]
-    caption = "Points are uniquely placed pairs, less the outliers by quartiles; the curve is the fitted normal."
+    caption = "Points are uniquely placed pairs, less the outliers by quartiles; the curve is their fitted shape."
     if len(sizes) > len(SERIES_INKS):
         caption += f" The first {len(SERIES_INKS)} samples are drawn; the numbers have them all."
     return Figure("insert-sizes", "Insert sizes", caption, plots, numbers, pointer="insert size", aspect=0.5)

@@ -7,6 +7,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
+import numpy as np
+
+from flatengine.core.arrays import FloatArray, IntArray
+from flatengine.core.numerics import normal_density
 from flatengine.counts.molecule_totals import MoleculeTotals
 from flatengine.kits.layout import LayoutUse
 from flatengine.placer.settings import PlaceSettings, Strandedness
@@ -27,13 +31,37 @@ class Fate(StrEnum):
 
 
 @dataclass(frozen=True)
+class Normal:
+    """One component of a mixture."""
+
+    share: float
+    mean: float
+    deviation: float
+
+
+@dataclass(frozen=True)
 class InsertSize:
-    """The normal distribution g of Lou et al. 2011, in bases."""
+    """The distribution g of Lou et al. 2011, in bases. Theirs is one normal, and this a mixture of them."""
 
     mean: float
     deviation: float
     observed: dict[int, int]  # by insert size, the pairs that it was fitted to
     intron_shares: tuple[float, ...]  # of pairs with 0, 1, 2 and 3 introns between the mates
+    components: tuple[Normal, ...] = ()  # none stands for one normal, as in a run of a format before 4
+
+    @property
+    def normals(self) -> tuple[Normal, ...]:
+        return self.components or (Normal(1.0, self.mean, self.deviation),)
+
+    def density(self, lengths: IntArray) -> FloatArray:
+        return np.sum(
+            [each.share * normal_density(lengths, each.mean, each.deviation) for each in self.normals], axis=0
+        )
+
+    @property
+    def mode(self) -> int:
+        """The most probable size."""
+        return int(self.density(np.arange(int(max(each.mean for each in self.normals)) + 2)).argmax())
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,7 @@ def sample_facts(sample: SampleSummary) -> dict[str, str]:
     if insert := sample.insert_size:
         facts["mate missing or far away"] = f"{sample.broken:,}"
         facts["insert size"] = f"{insert.mean:.0f} ± {insert.deviation:.0f} bases"
+        facts["insert size"] += f", most often {insert.mode}" if len(insert.normals) > 1 else ""
     facts["strandedness"] = _strandedness(sample)
     facts |= _lane_facts(sample)
     facts["mismatches"] = f"{sample.mismatch_rate:.2%} of aligned bases"

@@ -1,6 +1,7 @@
 """Each fit recovers the parameters that its data were simulated with."""
 
 import random
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -135,8 +136,28 @@ def test_the_insert_size_and_the_numbers_of_introns_between_the_mates():
     spans = sizes + [short_introns(rng, count).sum() for count in rng.choice(4, 8000, p=shares)]
     insert = fit_insert_size(np.append(sizes, rng.integers(600, 9000, 300)), spans, introns)
     assert (insert.mean, insert.deviation) == pytest.approx((180, 35), abs=1)
+    assert len(insert.components) == 1
     assert insert.intron_shares == pytest.approx(shares, abs=0.015)
     assert fit_insert_size(sizes[:29], spans[:29], introns) == DEFAULT_INSERT_SIZE
+
+
+@pytest.mark.parametrize("shape", [stats.gamma(4, 70, 25), stats.skewnorm(-5, 320, 50)], ids=["right", "left"])
+def test_a_skewed_insert_size_is_recovered_and_reaches_the_search(shape):
+    rng, lengths = np.random.default_rng(7), np.arange(4096)
+    introns = fit_intron_lengths(short_introns(rng, 500))
+    sizes = shape.rvs(10_000, random_state=rng).round().astype(int)
+    insert = fit_insert_size(sizes, sizes, introns)
+    true = shape.pdf(lengths)
+    assert stats.entropy(true, insert.density(lengths) + 1e-9) < 0.006  # nats of divergence
+    assert stats.entropy(true, stats.norm.pdf(lengths, insert.mean, insert.deviation) + 1e-9) > 0.06
+    assert stats.entropy(true, gap_tables(insert, introns)[0, :4096]) < 0.02
+    assert insert.mode == pytest.approx(true.argmax(), abs=10)
+
+
+def test_inserts_of_one_size_get_one_narrow_normal():
+    sizes = np.full(500, 200)
+    insert = fit_insert_size(sizes, sizes, fit_intron_lengths(short_introns(np.random.default_rng(8), 500)))
+    assert [astuple(each) for each in insert.components] == [pytest.approx((1, 200, 5))]
 
 
 def test_the_gap_tables_are_scipys_convolutions():

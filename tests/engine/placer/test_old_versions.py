@@ -14,6 +14,8 @@ from flatengine.core.jobs import finish
 from flatengine.genome.index import open_genome
 from flatengine.genome.locus import Locus
 from flatengine.placer.stored.placement import StoredPlacement
+from flatengine.placer.summary import Normal
+from flatengine.placer.summary_text import sample_facts
 from tests.engine.placer.bam_oracle import assert_as_in_bam, lines_of, reference_positions
 from tests.transcriptomes import verdicts_of
 
@@ -84,6 +86,13 @@ def test_unrounded_counts_round_to_the_stored_matrix(folder):
         counts.with_columns(pl.col("reads").round()).pivot("sample", index="id", values="reads").rows() == stored.rows()
     )
     assert folder == VERSION_1 or (counts["reads"] % 1 > 0).any()
+
+
+def test_an_older_insert_size_is_one_normal_and_no_variants_are_claimed(run):
+    sample = next(each for each in run.summary.samples if each.insert_size)
+    assert sample.insert_size.normals == (Normal(1, sample.insert_size.mean, sample.insert_size.deviation),)
+    assert sample_facts(sample)["insert size"].endswith(" bases")
+    assert "own variants" not in sample_facts(sample)
 
 
 def test_a_damaged_file_reaches_no_kernel(tmp_path, workers):

@@ -111,6 +111,7 @@ def test_the_fitted_models_are_recorded(study):
     tables, summary = run.fitted_tables(), run.summary.samples[0]
     models = tables["sample_models"]
     assert models["sample", "insert_size"].rows() == [("a", summary.insert_size.mean), ("b", None)]
+    assert models["insert_normals"].to_list() == [[vars(each) for each in summary.insert_size.components], None]
     assert models["mismatch_rate"][0] == summary.mismatch_rate
     assert tables["mismatch_rates"].filter(sample="a", quality=37)["mismatch_rate"].item() == pytest.approx(0.003, 0.3)
     assert tables["splice_motifs"].sort("log_odds")["motif"].tail(2).to_list() == ["GC-AG", "GT-AG"]

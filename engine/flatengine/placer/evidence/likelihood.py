@@ -1,7 +1,7 @@
 """The likelihood of a placement, term by term. Lou et al. 2011, Methods: Algorithm.
 
 The paper's likelihood of a candidate is a product over its gaps: δ(l) for each intron of l bases within a read, and
-(g ∗ δ)(l) for the gap between the mates, where δ is the geometric-tail distribution of intron lengths and g the normal
+(g ∗ δ)(l) for the gap between the mates, where δ is the geometric-tail distribution of intron lengths and g the
 distribution of insert sizes. FlatGUI adds a term for the bases and one for the splice sites:
 
     ln L = sequence_loglik + intron_lengths + splice_sites + mate_gap

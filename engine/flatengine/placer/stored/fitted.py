@@ -1,6 +1,7 @@
 """The models that a run fitted, as the tables of `schema.FITTED`. The model of intron lengths is in `run.json`."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from itertools import product
 
 import numpy as np
@@ -22,6 +23,7 @@ def _sample_models(models: Mapping[str, SampleModel]) -> pl.DataFrame:
             "sample": sample,
             "insert_size": model.insert.mean if model.insert.observed else None,
             "insert_deviation": model.insert.deviation if model.insert.observed else None,
+            "insert_normals": list(map(asdict, model.insert.normals)) if model.insert.observed else None,
             "intron_shares": list(model.insert.intron_shares) if model.insert.observed else None,
             "sense_share": model.sense_share,
             "mismatch_rate": model.errors.overall,

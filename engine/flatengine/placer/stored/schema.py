@@ -139,6 +139,10 @@ SAMPLE_MODELS = Table(
         "sample": _SAMPLE,
         "insert_size": Column(pl.Float64, "the mean, in bases; null for single reads"),
         "insert_deviation": Column(pl.Float64, "its standard deviation"),
+        "insert_normals": Column(
+            pl.List(pl.Struct(dict.fromkeys(("share", "mean", "deviation"), pl.Float64))),
+            "its shape, as a mixture of normal distributions",
+        ),
         "intron_shares": Column(pl.List(pl.Float64), "of pairs with 0, 1, 2 and 3 introns between the mates"),
         "sense_share": Column(pl.Float64, "of the pairs that the models were fitted to, those with a sense first mate"),
         "mismatch_rate": Column(pl.Float64, "mismatches per aligned base"),
