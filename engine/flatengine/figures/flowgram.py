@@ -17,6 +17,7 @@ from flatengine.reads.flows import FlowEvidence
 
 _SURE = 0.95  # a call that is less probable is doubtful
 _FLOWS_IN_VIEW = 90
+_LENGTHS_IN_VIEW = 7
 _COLUMNS_ON_PAPER = 85
 
 
@@ -151,8 +152,10 @@ def flow_figure(flowgram: Flowgram, flow: int) -> Figure:
     base, called, matched = flowgram.bases[flow], int(flowgram.called[flow]), int(flowgram.matched[flow])
     shortest = max(min(called, matched if matched >= 0 else called) - 2, 0)
     lengths = np.arange(shortest, max(called + 2, matched + 1, shortest + 4) + 1)
+    if len(lengths) > _LENGTHS_IN_VIEW:  # their names would collide
+        lengths = lengths[(abs(lengths - called) <= 2) | (lengths == matched)]
     probabilities = np.append(flowgram.probabilities[flow], np.zeros(lengths[-1] + 1))[lengths]
-    coordinates = lengths - shortest
+    coordinates = np.arange(len(lengths))
     roles = [" + ".join(["called"] * (n == called) + ["genome"] * (n == matched)) for n in lengths.tolist()]
     marks: list[Mark] = [
         bars(coordinates, 100 * probabilities, Ink.GREY, width=0.6),

@@ -15,6 +15,7 @@ RowNumbers = NDArray[np.uint32]
 Members = Callable[[pl.DataFrame], pl.DataFrame]
 # Identical reads above and below this risk get separate rows, so that one verdict does not cover both. A guess.
 _DOUBTFUL = 0.1
+_MAX_MINOR_STAKE = 0.1  # A guess.
 
 
 def themselves(rows: pl.DataFrame) -> pl.DataFrame:
@@ -47,6 +48,12 @@ def priority(risk: pl.Expr, reads: pl.Expr) -> pl.Expr:
     return risk * (1 + reads.clip(1).log())
 
 
+def minor(risk: pl.Expr) -> pl.Expr:
+    """What the risk of an error that leaves a read at its locus counts for in the order: r / (1 + r / 0.1). A small one
+    counts in full, and none outranks real doubt about a locus."""
+    return risk / (1 + risk / _MAX_MINOR_STAKE)
+
+
 class Gathered(NamedTuple):
     """Identical reads, which share a row."""
 
@@ -61,12 +68,12 @@ class Gathered(NamedTuple):
         return reads.join(own, "likeness", maintain_order="left").drop("likeness")
 
 
-def gathered(reads: pl.DataFrame, alike: Sequence[str | pl.Expr], stake: str = "risk") -> Gathered:
-    """`reads` have a `count` and a `risk`. A row's risk is the mean of its reads', and so is the `stake` by which it is
-    ranked."""
+def gathered(reads: pl.DataFrame, alike: Sequence[str | pl.Expr]) -> Gathered:
+    """`reads` have a `count`, a `risk`, and a `stake`: the risk with minor errors weighted down. A row has the mean of
+    its reads', and is ranked by its stake."""
     risk, count, index = pl.col("risk").fill_null(0), pl.col("count").cast(pl.Int64), pl.col("index")
     likeness = pl.struct(*alike, is_doubtful=risk >= _DOUBTFUL).hash()
-    reads = reads.select(count, risk, stake=pl.col(stake).fill_null(0), likeness=likeness).with_row_index()
+    reads = reads.select(count, risk, pl.col("stake").fill_null(0), likeness=likeness).with_row_index()
     rows = reads.group_by("likeness", maintain_order=True).agg(
         index.get(risk.arg_max()), (pl.col("risk", "stake") * count).sum(), reads=count.sum()
     )

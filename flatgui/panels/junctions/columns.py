@@ -107,7 +107,7 @@ MULTIREAD_COLUMNS = (
     Column(
         "risk",
         "Risk",
-        "The probability of the loci that the pair does not fit equally well.",
+        "The probability of its loci that are not tied with the chosen one.",
         probability_text,
         hidden=True,
     ),

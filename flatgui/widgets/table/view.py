@@ -76,10 +76,11 @@ class RowView(QTableView):
         self.fit_columns()
 
     def fit_columns(self, only_wider: bool = False) -> None:
-        """To the texts of rows from top to bottom. With `only_wider`, a width that the user has set stays."""
+        """To the texts of the top rows and some others. With `only_wider`, a width that the user has set stays."""
         if not (rows := self._rows.rowCount()):
             return
-        sample = self._rows.rows.page(self._rows.verdicts, np.linspace(0, rows - 1, min(rows, PAGE), dtype=int))
+        positions = np.union1d(np.arange(min(rows, PAGE // 2)), np.linspace(0, rows - 1, PAGE // 2, dtype=int))
+        sample = self._rows.rows.page(self._rows.verdicts, positions)
         for number, column in enumerate(self._rows.columns):
             metrics = QFontMetrics(sequence_font() if column.sequence else self.font())
             texts = sorted((column.cell(row)[:60] for row in sample), key=len)[-3:]

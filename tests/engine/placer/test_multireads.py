@@ -38,7 +38,8 @@ def test_risks_agree_with_a_naive_sum(make_genome):
             fits[candidate.locus] += math.exp(candidate.bases)
             posteriors[candidate.locus] += placed.choice.posteriors[number]
         own, other = row["start"] // 200, row["other_start"] // 200
-        is_tied = np.array([TIE_RATIO <= fit / fits[own] <= 1 / TIE_RATIO for fit in fits])
+        ratios = np.array([fits / fits[own], posteriors / posteriors[own]])
+        is_tied = ((ratios >= TIE_RATIO) & (ratios <= 1 / TIE_RATIO)).any(axis=0)
         assert (row["risk"], row["tied_loci"]) == (pytest.approx(posteriors[~is_tied].sum()), is_tied.sum())
         assert other != own and row["other_probability"] == pytest.approx(posteriors[other])
         assert is_tied[other] or posteriors[other] == posteriors[~is_tied].max()

@@ -1,10 +1,11 @@
 """Each multiread beside its likeliest other locus, and beside the place where another aligner had put it."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.core.ragged import row_argmax, row_ids, row_softmax
@@ -56,16 +57,19 @@ class _Rivalry(NamedTuple):
     other_probabilities: FloatArray
 
 
+def _are_level(some: NDArray[Any], others: NDArray[Any]) -> NDArray[np.bool_]:
+    return (np.minimum(some, others) >= TIE_RATIO * np.maximum(some, others)) & (some > 0)
+
+
 def _rivalry(placed: Placed) -> _Rivalry:
-    """A locus is tied with the chosen one if their likelihoods agree to within TIE_RATIO: the read itself cannot tell
-    them apart, and so neither can a person. The risk is the posterior of all the loci that are not tied."""
+    """A locus is tied with the chosen one if their likelihoods or their posteriors agree to within TIE_RATIO, so that
+    a person has nothing to tell them apart by. The risk is the posterior of all the loci that are not tied."""
     candidates, choice = placed.evidence.candidates, placed.choice
     pairs, slots, count = row_ids(candidates.offsets), locus_slots(candidates), len(choice.chosen)
     fits = np.bincount(slots, row_softmax(log_likelihoods(candidates.records), candidates.offsets), len(slots))
     posteriors = np.bincount(slots, choice.posteriors, len(slots))
     own_slots = slots[choice.chosen[pairs]]
-    own_fits = fits[own_slots]
-    is_tied = (np.minimum(fits, own_fits) >= TIE_RATIO * np.maximum(fits, own_fits)) & (fits > 0)  # by slot
+    is_tied = _are_level(fits, fits[own_slots]) | _are_level(posteriors, posteriors[own_slots])  # by slot
     is_tied[own_slots] = True
     ranks = np.where(slots == own_slots, -1, (posteriors / np.where(is_tied, _TIE_HANDICAP, 1))[slots])
     other_slots = np.append(slots, -1)[row_argmax(ranks, candidates.offsets)]

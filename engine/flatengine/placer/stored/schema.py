@@ -234,7 +234,7 @@ MULTIREADS = ChunkTable(
     {
         **PAIRS.columns,
         "risk": Column(pl.Float64, "the probability of its loci that are not tied with the chosen one"),
-        "tied_loci": Column(pl.Int64, "its loci that are as likely under model 1 as the chosen one, which is one"),
+        "tied_loci": Column(pl.Int64, "its loci with the likelihood or probability of the chosen one, that included"),
         "other_contig": Column(pl.String, "of the likeliest other locus; null if it has none, as are the next nine"),
         "other_start": Column(pl.Int64, "the fragment's first base there"),
         "other_end": Column(pl.Int64, "its last base"),

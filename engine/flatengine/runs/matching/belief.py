@@ -11,6 +11,7 @@ from flatengine.matcher.evidence.explanation import Flowgram
 _LARGE_NUMBERS = ((1e9, "billion"), (1e6, "million"))
 _MAX_ODDS = 1e12  # that are spelt out
 _MIN_ODDS = 1.5  # that are worth a mention
+_MIN_MENTIONED = 0.01  # the same for a probability
 
 
 def _roughly(number: float) -> str:
@@ -64,8 +65,13 @@ def belief(hit: Mapping[str, Any], read_hits: pl.DataFrame, flowgram: Flowgram) 
         sentences.append(f"The genome's sequence was also read exactly {counted(hit['exact_reads'], 'time')}.")
     is_same = pl.col("matched") == hit["matched"]
     same, others = (read_hits.filter(each)["probability"] for each in (is_same, ~is_same))
-    if others.sum() >= 0.01:
+    if others.sum() >= _MIN_MENTIONED:
         sentences.append(f"Its hits with another sequence have {others.sum():.0%}.")
-    if (correction := hit["correction_probability"]) is not None:
-        return " ".join(filter(None, [*sentences, f"In all, the correction is {_probability(correction)} probable."]))
-    return " ".join(filter(None, [*sentences, f"In all, this sequence is {_probability(float(same.sum()))} probable."]))
+    own, correction = float(same.sum()), hit["correction_probability"]
+    if correction is None:
+        sentences.append(f"In all, this sequence is {_probability(own)} probable.")
+    elif correction < own - _MIN_MENTIONED:
+        sentences.append(f"The match is {_probability(own)} probable, and the correction {_probability(correction)}.")
+    else:
+        sentences.append(f"In all, the correction is {_probability(correction)} probable.")
+    return " ".join(filter(None, sentences))

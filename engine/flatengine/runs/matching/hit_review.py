@@ -9,11 +9,9 @@ from numpy.typing import NDArray
 
 from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.core.ragged import value_indices
-from flatengine.runs.review_list import Gathered, ReviewList, counted, gathered, percent, reasons
+from flatengine.runs.review_list import Gathered, ReviewList, counted, gathered, minor, percent, reasons
 from flatengine.verdicts import HITS
 
-# A read that is a base off at the right locus matters so much less than one at a wrong locus. A guess.
-_MISREAD_WEIGHT = 0.25
 # When a doubt is worth a mention, and how far from the genome's length a borderline signal may lie. Guesses.
 _MIN_MENTIONED = 0.01
 _BORDERLINE = 0.65
@@ -70,7 +68,7 @@ def _reasons() -> pl.Expr:
         .then(pl.format("{} for another sequence", percent(others)))
         .when(foreign == greatest)
         .then(pl.format("{} for a chance match", percent(foreign)))
-        .otherwise(pl.format("{} for another reading", percent(misread)))
+        .otherwise(pl.format("{} against the correction", percent(misread)))
     )
     copies = pl.when(pl.col("tied_loci") > 1).then(counted(pl.col("tied_loci"), "copy", "copies"))
     return reasons(support, doubt, copies)
@@ -97,8 +95,8 @@ def hit_list(hits: pl.DataFrame) -> ReviewList:
     is_best[offsets[:-1]] = True
     reads = hits.select("read_id", "count", "called", "matched").filter(is_best).hstack(risks)
     elsewhere = 1 - pl.col("sequence_probability")
-    reads = reads.with_columns(stake=elsewhere + _MISREAD_WEIGHT * (pl.col("risk") - elsewhere))
-    groups = gathered(reads, ["called", "matched"], "stake")
+    reads = reads.with_columns(stake=elsewhere + minor(pl.col("risk") - elsewhere))
+    groups = gathered(reads, ["called", "matched"])
 
     shown = groups.rows["index"].to_numpy()
     order, columns = offsets[shown], []

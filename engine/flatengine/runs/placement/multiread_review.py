@@ -7,12 +7,18 @@ import polars as pl
 from flatengine.placer.settings import Prior
 from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.runs.placement.gene_names import GeneNames
-from flatengine.runs.review_list import ReviewList, counted, gathered, reasons, with_commas
+from flatengine.runs.review_list import ReviewList, counted, gathered, minor, reasons, with_commas
 from flatengine.verdicts import PLACEMENTS
 
-_MIN_PRIOR_LEAD = math.log(1.5)  # nats, for a prior to be given as a reason. A guess.
+_MIN_LEAD = math.log(1.5)  # nats, for a term to be given as a reason. A guess.
+_SAME_FIT = 0.05  # nats, which the candidates' table rounds to nothing
 _MAX_RATIO = 1000  # of expression, that is spelt out
 _RANGE = ("contig", "start", "end")
+
+
+def _overlaps(contig: pl.Expr, start: pl.Expr, end: pl.Expr) -> pl.Expr:
+    """Whether a range overlaps the pair's own."""
+    return (contig == pl.col("contig")) & (start <= pl.col("end")) & (end >= pl.col("start"))
 
 
 def _side(lead: pl.Expr) -> pl.Expr:
@@ -24,9 +30,14 @@ def _fit() -> pl.Expr:
     bases, introns, gap, fewer = (pl.col(f"{name}_lead") for name in ("bases", "introns", "mate_gap", "mismatches"))
     greatest = pl.max_horizontal(bases.abs(), introns.abs(), gap.abs())
     is_tie = (pl.col("tied_loci") > 1) & (pl.col("other_probability") > pl.col("risk"))
+    is_tie |= (pl.col("tied_loci") == pl.col("loci")) & (pl.col("loci") > 1)
     return (
-        pl.when(is_tie | (pl.col("tied_loci") == pl.col("loci")) & (pl.col("loci") > 1))
+        pl.when(is_tie, greatest < _MIN_LEAD)
         .then(pl.format("fits {} loci equally", with_commas(pl.col("tied_loci"))))
+        .when(is_tie)
+        .then(pl.format("{} loci tie", with_commas(pl.col("tied_loci"))))
+        .when(greatest < _SAME_FIT)
+        .then(pl.lit("fits there as well"))
         .when(bases.abs() == greatest, bases * fewer > 0)
         .then(pl.format("{} fewer {}", counted(fewer.abs(), "mismatch", "mismatches"), _side(bases)))
         .when(bases.abs() == greatest)
@@ -47,9 +58,9 @@ def _prior(prior: Prior) -> pl.Expr:
     ratio = expression.abs().clip(0, math.log(2 * _MAX_RATIO)).exp()
     times = pl.when(ratio > _MAX_RATIO).then(pl.lit("far more")).otherwise(pl.format("{}× more", with_commas(ratio)))
     return (
-        pl.when(expression.abs() >= pl.max_horizontal(junctions.abs(), _MIN_PRIOR_LEAD))
+        pl.when(expression.abs() >= pl.max_horizontal(junctions.abs(), _MIN_LEAD))
         .then(pl.format("{} expressed {}", times, _side(expression)))
-        .when(junctions.abs() >= _MIN_PRIOR_LEAD)
+        .when(junctions.abs() >= _MIN_LEAD)
         .then(pl.format("commoner splicing {}", _side(junctions)))
     )
 
@@ -61,8 +72,7 @@ def derived_columns(stored: StoredPlacement, genes: GeneNames) -> tuple[pl.Expr,
         pl.col("pair_id").replace_strict(revised["pair_id"], revised[name], default=None).alias(name) for name in _RANGE
     )
     contig, start, end = (now.struct.field(name) for name in _RANGE)
-    is_elsewhere = (contig != pl.col("contig")) | (start > pl.col("end")) | (end < pl.col("start"))
-    since = pl.when(is_elsewhere).then(pl.format("now at {}:{}", contig, with_commas(start)))
+    since = pl.when(~_overlaps(contig, start, end)).then(pl.format("now at {}:{}", contig, with_commas(start)))
     clauses = [since] * bool(len(revised)) + [_fit(), _prior(stored.summary.settings.prior)]
     return genes.at(), genes.at("other_"), genes.at("old_"), reasons(*clauses)
 
@@ -78,7 +88,9 @@ def multiread_list(
         pairs = pl.concat([pairs, stored.pairs().filter(sought).join(pairs, "pair_id", "anti")], how="diagonal")
         alike.append(pl.when(sought).then("pair_id"))
     listed = pairs.collect()
-    groups, pair_ids = gathered(listed.with_columns(count=1), alike), listed["pair_id"]
+    is_near = _overlaps(*(pl.col(f"other_{name}") for name in _RANGE))  # as within a tandem repeat
+    stake = pl.when(is_near).then(minor(pl.col("risk"))).otherwise("risk")
+    groups, pair_ids = gathered(listed.with_columns(count=1, stake=stake), alike), listed["pair_id"]
     rows = listed[groups.rows["index"]].with_columns(groups.rows.drop("index"))
 
     def members(some: pl.DataFrame) -> pl.DataFrame:
