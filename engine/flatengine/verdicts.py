@@ -24,6 +24,11 @@ class VerdictSubject:
     def key(self) -> pl.Expr:
         return pl.concat_str([pl.col(name).cast(pl.String) for name in self.columns], separator="\t").alias("key")
 
+    @property
+    def parts(self) -> list[pl.Expr]:
+        """The reverse of `key`, as text."""
+        return [_key_part(self, name) for name in self.columns]
+
 
 HITS = VerdictSubject("hit", ("library", "read", "reference", "contig", "start", "end", "strand"), "read")
 JUNCTIONS = VerdictSubject("junction", ("contig", "start", "end"), "start")
@@ -47,8 +52,7 @@ class Verdicts:
 
     def keys(self, subject: VerdictSubject, having: str) -> pl.DataFrame:
         """What has a verdict, a note or a choice: the subject's columns, as text, and that column."""
-        parts = [_key_part(subject, name) for name in subject.columns]
-        return self.frames[subject].drop_nulls(having).select(*parts, having)
+        return self.frames[subject].drop_nulls(having).select(*subject.parts, having)
 
     def owned_reads(self, subject: VerdictSubject) -> pl.DataFrame:
         """`owner` and `read` of each verdict of a subject whose key begins with a library or sample, and a read."""

@@ -57,6 +57,18 @@ def test_identical_reads_take_one_verdict_and_one_choice(matched_window):
     assert len(accepted) == row["reads"] and set(accepted["start"]) == {str(panel.evidence.loci.model.row(1)["start"])}
 
 
+def test_undo_and_a_return_to_the_table_find_their_rows(matched_window):
+    panel = open_panel(matched_window, "Hits")
+    press(matched_window, "A", "A")
+    turn_to(matched_window, panel.pages, "By locus")
+    assert turn_to(matched_window, panel.pages, "To review").view.currentIndex().row() == 2
+    panel.table.select(pl.col("reads") > 50)
+    settle(matched_window)
+    row = panel.table.current
+    press(matched_window, "R", "F", "Ctrl+Z")
+    assert panel.table.current == row
+
+
 def test_a_hit_that_its_signal_speaks_against_says_why_it_is_believed(matched_window):
     search(matched_window, example.PAPER_READ)
     belief = matched_window.panels.current.evidence.flowgram.flow_card.belief

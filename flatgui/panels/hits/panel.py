@@ -122,6 +122,7 @@ class HitsPanel(RunPanel):
             (self.hits if self.table is self.review else self.review).say("Working…", "")
         if self.table is self.review and (opened := self.workspace.matching):
             self.review.set_list(partial(to_review, opened.run.stored))
+            self.review.select(pl.col("verdict").is_null())  # where the review left off
         elif rows := self._rows():
             self._set_rows(rows)
 

@@ -196,9 +196,10 @@ class ResultTable(QFrame):
             and step.after[subject].height
             and self.model.rowCount()
         ):
-            parts = zip(subject.columns, step.after[subject]["key"][0].split("\t"), strict=False)
-            schema = self.model.rows.frame.schema
-            self.select(pl.all_horizontal(pl.col(n) == (int(v) if schema[n].is_integer() else v) for n, v in parts))
+            keys, schema = step.after[subject].select(subject.parts), self.model.rows.frame.schema
+            self.select(
+                pl.all_horizontal(pl.col(each.name).is_in(each.cast(schema[each.name]).implode()) for each in keys)
+            )
 
     def export(self, title: str) -> TableExport:
         rows, workspace = self.model.rows, self._workspace
