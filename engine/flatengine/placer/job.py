@@ -95,6 +95,7 @@ def _summary(estimated: Estimated, report: Report, reader: LaneReader) -> PlaceS
         samples=tuple(report.samples),
         junctions=len(called),
         junction_classes=dict(called["class"].drop_nulls().value_counts().sort("class").iter_rows()),
+        false_calls=report.false_calls,
         intron_origin=_intron_origin(settings, _annotated_lengths(annotation), estimated.searched.learnt_lengths),
         notes=(
             *(annotation.notes if annotation else ()),

@@ -112,6 +112,17 @@ class SampleSummary:
 
 
 @dataclass(frozen=True)
+class FalseCalls:
+    """Among the called junctions, before any review. A *decoy* is a new junction with a motif that no intron has."""
+
+    expected: float
+    decoys: int  # whose reads are aligned well enough for a call
+    passing_decoys: int  # that would be called with the motif GT-AG
+    artefacts_by_model: float  # the part of `expected` that the decoys can check
+    artefacts_by_decoys: float
+
+
+@dataclass(frozen=True)
 class PlaceSummary:
     settings: PlaceSettings
     version: str  # of FlatGUI
@@ -120,3 +131,4 @@ class PlaceSummary:
     junction_classes: dict[str, int]  # of the called junctions; empty without an annotation
     intron_origin: str  # such as "the annotation's 1,370 introns"
     notes: tuple[str, ...]  # sentences: how names were reconciled, and what looks wrong
+    false_calls: FalseCalls | None = None  # None in a run of an older version

@@ -114,9 +114,23 @@ def _sample_lines(sample: SampleSummary) -> list[str]:
     ]
 
 
+def junction_facts(summary: PlaceSummary) -> dict[str, str]:
+    if not (false := summary.false_calls) or not summary.junctions:
+        return {}
+    rate = false.expected / summary.junctions
+    artefacts = (
+        f"{false.artefacts_by_decoys:,.1f} artefacts among the calls, and the model {false.artefacts_by_model:,.1f}"
+    )
+    return {
+        "expected to be false": f"{false.expected:,.1f}, a false discovery rate of {rate:.2%}",
+        "decoys": f"{false.decoys:,}, of which {false.passing_decoys:,} pass; they suggest {artefacts}",
+    }
+
+
 def describe_run(summary: PlaceSummary) -> str:
     classes = ", ".join(f"{count:,} {name}" for name, count in summary.junction_classes.items())
     lines = [line for sample in summary.samples for line in _sample_lines(sample)]
     lines.append(f"Junctions: {summary.junctions:,}" + (f" ({classes})" if classes else ""))
+    lines += [f"  {name:<25} {value}" for name, value in junction_facts(summary).items()]
     lines += [f"Intron lengths: from {summary.intron_origin}", f"Prior: {PRIOR_NAMES[summary.settings.prior]}"]
     return "\n".join([*lines, *summary.notes, *warnings(summary)])

@@ -1,147 +1,167 @@
-"""The values of junction probabilities: cases worked by hand, and a twin written from the formula."""
+"""What pairs say of junctions, and the probabilities that follow: cases worked by hand, and a twin with loops."""
 
-import math
 import random
 
 import numpy as np
 import pytest
-from scipy.stats import binom
 
-from flatengine.placer.inference.junction_probability import JunctionEvidence, find_support
-from flatengine.placer.priors.junction_frequency import count_junctions
+from flatengine.core.ragged import row_softmax
+from flatengine.placer.evidence.likelihood import log_likelihoods
+from flatengine.placer.inference.junction_probability import DOUBTS, call_junctions
+from flatengine.placer.inference.junction_support import SupportTally
+from flatengine.placer.inference.pair_support import find_support
+from flatengine.placer.priors.junction_frequency import count_junctions, update_leave_one_out
 from flatengine.simulator.sequences import random_bases
 from tests.placements import Mate, Placement, catalogue_of, evidence_of, random_mate, set_prior_odds
 
-UNLIKE_FLANKS = 1e-4 * 0.3**2  # the odds of a slip in a repeat, where no base around the two ends is alike
-
-
-def probabilities(genome, pairs, posteriors, odds, annotated=(), chunks=1):
-    """By intron, for a dictionary of the introns' prior odds. Also returns the catalogue."""
-    catalogue = catalogue_of(genome, odds, annotated)
-    set_prior_odds(catalogue, [odds[intron] for intron in sorted(odds)])
-    sums = JunctionEvidence(catalogue)
-    for chunk in range(chunks):
-        evidence, weights = evidence_of(pairs[chunk::chunks], catalogue), np.hstack(posteriors[chunk::chunks]) * 1.0
-        count_junctions(catalogue.sites, evidence, weights)
-        sums.add(find_support(evidence, weights))
-    return dict(zip(sorted(odds), sums.probabilities(genome)[catalogue.entries], strict=True)), catalogue
-
 
 @pytest.fixture(scope="module")
-def plain(make_genome):
-    """A around position 1000 and C around 1100; then a stretch of G, around both 2000 and 2100."""
-    return make_genome({"a": "A" * 1050 + "C" * 700 + "G" * 1000})
+def genome(make_genome):
+    """With GT-AG around the introns at 1000 and 3000, and around a copy of a repeat at 2000."""
+    letters = list(random_bases(9000, np.random.default_rng(1)))
+    for start in (1000, 2000, 3000):
+        letters[start : start + 6], letters[start + 88 : start + 100] = "GTAAGT", "TTTCTTTTTCAG"
+    letters[1976:2000], letters[2100:2124] = letters[2076:2100], letters[2000:2024]
+    return make_genome({"a": "".join(letters)})
 
 
-def spliced(genome, overhang, left=40, at=1000):
-    return Placement(Mate(int(genome.starts[0]) + at - left, f"{left}M100N{overhang}M"))
+def spliced(genome, overhang=30, left=40, at=1000, **fields):
+    return Placement(Mate(int(genome.starts[0]) + at - left, f"{left}M100N{overhang}M"), **fields)
 
 
-def unspliced(genome, at=1000, locus=0):
-    return Placement(Mate(int(genome.starts[0]) + at - 30, "60M"), locus=locus)
+def unspliced(genome, at=1000, left=40, **fields):
+    return Placement(Mate(int(genome.starts[0]) + at - left, f"{left + 30}M"), **fields)
 
 
-def probability(genome, pairs, posteriors=None, odds=1e-4, annotated=False):
-    (intron,) = pairs[0][0].introns
-    found, _ = probabilities(genome, pairs, posteriors or [[1]] * len(pairs), {intron: odds}, [intron] * annotated)
-    return found[intron]
+def called(genome, pairs, odds=1e-2, annotated=False, samples=1):
+    """The first pair's first junction, after model 3 has weighed the pairs. Each sample has all of them."""
+    introns = sorted({intron for pair in pairs for each in pair for intron in each.introns})
+    catalogue = catalogue_of(genome, introns, introns * annotated)
+    set_prior_odds(catalogue, odds)
+    evidence = evidence_of(pairs * samples, catalogue)
+    records = evidence.candidates.records
+    records["intron_lengths"] = np.log(odds) * (np.diff(evidence.blocks.offsets) - 1)
+    posteriors = row_softmax(log_likelihoods(records), evidence.candidates.offsets)
+    count_junctions(catalogue.sites, evidence, posteriors)
+    for _ in range(30):
+        update_leave_one_out(catalogue.sites, evidence, log_likelihoods(records), posteriors)
+    tally, own = SupportTally(catalogue, is_reinforced=True), evidence.take(np.arange(len(pairs)))
+    for sample in range(samples):
+        tally.add(sample, find_support(own, posteriors[: len(own.candidates.records)], 1, catalogue))
+    support = tally.finish()
+    calls, junction = call_junctions(genome, catalogue, support), introns.index(min(pairs[0][0].introns))
+    return {
+        "aligned": calls.aligned[junction],
+        "probability": calls.probabilities[junction],
+        "doubt": DOUBTS[calls.doubts[junction]],
+        "fragments": support.witnesses[catalogue.entries[junction]],
+    }
 
 
-def test_doubts_about_the_locus_are_independent(plain):
-    multiread = [spliced(plain, 30), unspliced(plain, 400, locus=1)]
-    assert probability(plain, [multiread] * 3, [[0.5, 0.5]] * 3, annotated=True) == pytest.approx(1 - 0.5**3)
+def test_copies_are_one_fragment_but_another_sample_has_its_own(genome):
+    assert called(genome, [[spliced(genome)]] * 5)["fragments"] == 1
+    assert called(genome, [[spliced(genome)], [spliced(genome, overhang=25)]])["fragments"] == 1  # trimmed shorter
+    assert called(genome, [[spliced(genome, left=left)] for left in range(20, 120)])["fragments"] == 100
+    assert called(genome, [[spliced(genome)]] * 5, samples=3)["fragments"] == 3
 
 
-def test_doubts_within_the_locus_are_shared(plain):
-    read = [spliced(plain, 30), unspliced(plain)]
-    assert probability(plain, [read] * 21, [[0.6, 0.4]] * 20 + [[0.7, 0.3]], annotated=True) == pytest.approx(0.7)
+@pytest.mark.parametrize("rival", ["mismatch", "pseudogene", "paralogue"])
+def test_copies_do_not_raise_a_probability(genome, rival):
+    other = {
+        "mismatch": unspliced(genome, bases=-4.0),
+        "pseudogene": unspliced(genome, at=5000, locus=1, bases=-4.0),
+        "paralogue": spliced(genome, at=3000, locus=1, bases=-0.2),
+    }[rival]
+    once, copied = (called(genome, [[spliced(genome), other]] * copies)["aligned"] for copies in (1, 6))
+    assert 0.1 < once < 0.6 and copied <= once + 0.01
 
 
-def test_a_short_overhang_may_be_a_variant_unless_the_junction_is_annotated(plain):
-    # The variant's odds are 2e-3 / 4², against the intron's 1e-4.
-    assert probability(plain, [[spliced(plain, 4)]]) == pytest.approx(1 / 2.25, rel=1e-4)
-    assert probability(plain, [[spliced(plain, 4)]], annotated=True) == pytest.approx(1)
+def test_distinct_fragments_outweigh_a_pseudogene_but_hardly_a_paralogue(genome):
+    lefts = range(30, 50)
+    pseudogene = [[spliced(genome, left=n), unspliced(genome, 5000, n, locus=1, bases=-4.0)] for n in lefts]
+    assert called(genome, pseudogene)["aligned"] > 0.95
+    paralogue = called(
+        genome, [[spliced(genome, left=n), spliced(genome, left=n, at=3000, locus=1)] for n in lefts[:3]]
+    )
+    assert 0.5 < paralogue["aligned"] < 0.8 and paralogue["doubt"] == "locus"
 
 
-def test_more_fragments_with_only_short_overhangs_speak_for_the_variant(plain):
-    reads = [[spliced(plain, 5, left)] for left in (40, 41, 42)]
-    assert probability(plain, reads) == pytest.approx(1 / (1 + 2e-3 / 4**3 * (15 / 5) ** 2 / 1e-4), rel=1e-4)
+def test_more_fragments_do_not_settle_the_position(genome):
+    pairs = [[spliced(genome, left=n), spliced(genome, 29, n + 1, at=1001, gap=-1.0)] for n in range(30, 50)]
+    found = called(genome, pairs)
+    assert found["aligned"] == pytest.approx(1 / (1 + np.exp(-1)), abs=0.02) and found["doubt"] == "position"
 
 
-def test_distinct_fragments_speak_against_a_chimera_and_copies_do_not(plain):
-    assert probability(plain, [[spliced(plain, 30)]], odds=1e-10) == pytest.approx(1 / 2, rel=1e-4)
-    assert probability(plain, [[spliced(plain, 30)]] * 5, odds=1e-10) == pytest.approx(1 / 2, rel=1e-4)
-    distinct = [[spliced(plain, 30)], [spliced(plain, 31)]]
-    assert probability(plain, distinct, odds=1e-10) == pytest.approx(50 / 51, rel=1e-4)
+def test_a_short_overhang_may_be_a_variant_unless_the_junction_is_annotated(genome):
+    # The variant's odds are 1e-3 / 3 / 4², against the intron's 1e-5.
+    found = called(genome, [[spliced(genome, 4)]], odds=1e-5)
+    assert found["aligned"] == pytest.approx(1 / (1 + 100 / 48), rel=1e-3) and found["doubt"] == "variant"
+    assert called(genome, [[spliced(genome, 4)]], odds=1e-5, annotated=True)["probability"] == 1
 
 
-def test_reads_that_do_not_take_it_speak_against_an_intron(plain):
-    reads = [[spliced(plain, 30)], *[[unspliced(plain)]] * 10]
-    assert probability(plain, reads, odds=1e-8) == pytest.approx(1 / (1 + 1e-10 / (1e-8 * 0.1 / 10.1)), rel=1e-4)
+def test_many_fragments_with_only_short_overhangs_speak_for_the_variant(genome):
+    usual = [[spliced(genome, at=3000)]]
+    few, many = ([[spliced(genome, 4, left)] for left in range(40, 40 + count)] + usual for count in (1, 8))
+    assert called(genome, few, odds=1e-3)["aligned"] > 0.9 > 0.1 > called(genome, many, odds=1e-3)["aligned"]
 
 
-def test_like_sequence_around_both_ends_is_taken_for_a_repeat(plain):
-    assert 1 - probability(plain, [[spliced(plain, 30)]], odds=1) == pytest.approx(UNLIKE_FLANKS, rel=1e-3)
-    in_repeat = probability(plain, [[spliced(plain, 30, at=2000)]], odds=1)
-    assert 1 / in_repeat == pytest.approx(1e-4 * (0.7 * (0.85 / 0.3) ** 24) ** 2)
+def test_an_overhang_runs_on_through_a_micro_exon(genome):
+    read = Placement(Mate(int(genome.starts[0]) + 960, "40M100N3M200N30M"))
+    assert called(genome, [[read]], odds=1e-6)["aligned"] > 0.999
 
 
-def naive_probability(intron, pairs, posteriors, text, odds, others):
-    """`odds` is None for an annotated junction. `others` are the fragments at its busier end that do not take it."""
-    untaken, best, overhang, fragments = 1.0, 0.0, 1, set()
-    for pair, weights in zip(pairs, posteriors, strict=True):
-        taking = [(each, weight) for each, weight in zip(pair, weights, strict=True) if intron in each.introns]
-        if not taking:
-            continue
-        first, p = taking[0][0], sum(weight for _, weight in taking)
-        locus = sum(weight for each, weight in zip(pair, weights, strict=True) if each.locus == first.locus)
-        given_locus = min(p / locus, 1)
-        untaken, best = untaken * (1 - p), max(best, given_locus)
-        if given_locus > 0.3:
-            fragments.add((first.first.start + 7 * first.mates[-1].end) % 61)
-            for mate in (mate for each, _ in taking for mate in each.mates if intron in mate.introns):
-                beside = mate.blocks[mate.introns.index(intron) :][:2]
-                overhang = max(overhang, min(end - start for start, end in beside))
-    taken = min(1 - untaken, best)
-    if odds is None or taken <= 0.01:
-        return taken
-    further = max(len(fragments) - 1, 0)
-    variant = 2e-3 / 4 ** max(overhang - 2, 0) * max(15 / overhang, 1) ** further
-    repeat = 1e-4
-    for side in (range(-24, 0), range(24)):
-        matches = sum(text[intron[0] + step] == text[intron[1] + step] for step in side)
-        repeat *= 0.3 + 0.7 * binom.pmf(matches, 24, 0.85) / binom.pmf(matches, 24, 0.3)
-    return min(taken, 1 / (1 + (variant + 1e-10 / 50**further) / (odds * 0.1 / (others + 0.1)) + repeat))
+def test_like_sequence_around_both_ends_is_taken_for_a_repeat(genome):
+    found = called(genome, [[spliced(genome, at=2000)]])
+    assert found["probability"] < 0.1 and found["doubt"] == "repeat"
+    assert called(genome, [[spliced(genome)]])["probability"] > 0.99
+
+
+def naive_rows(pair, weights):
+    """By intron: the posterior, the odds against it of each kind, and the overhang."""
+    rows = {}
+    for intron in set().union(*(each.introns for each in pair)):
+        taking = [
+            (weight, -n, each)
+            for n, (each, weight) in enumerate(zip(pair, weights, strict=True))
+            if intron in each.introns
+        ]
+        own, posterior = max(taking)[2], sum(weight for weight, *_ in taking)
+        odds = dict.fromkeys(("shifted", "paralogous", "differing", "unspliced"), 0.0)
+        for each, weight in zip(pair, weights, strict=True):
+            here = each.locus == own.locus
+            fewer = sum(len(mate.blocks) for mate in each.mates) < sum(len(mate.blocks) for mate in own.mates)
+            differs = fewer or (here and each.bases < own.bases)
+            kinds = ["unspliced", "differing"][: 1 + here] if differs else ["shifted" if here else "paralogous"]
+            for kind in kinds:
+                odds[kind] += weight / posterior * (intron not in each.introns)
+        overhang = 0
+        for mate in (mate for mate in own.mates if intron in mate.introns):
+            lengths, cut = [end - start for start, end in mate.blocks], mate.introns.index(intron) + 1
+            overhang = max(overhang, min(sum(lengths[:cut]), sum(lengths[cut:])))
+        if posterior > 1e-3:
+            rows[intron] = (posterior, *odds.values(), overhang)
+    return rows
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
-def test_the_probabilities_follow_the_formula(make_genome, seed):
-    rng, letters = random.Random(seed), list(random_bases(9000, np.random.default_rng(seed)))
-    local = [(start, start + length) for start in range(200, 8600, 280) for length in (100, 103)]
-    for start, end in local[::6]:  # copies of a repeat, from faint to perfect
-        identity = rng.uniform(0.3, 1)
-        for step in range(-24, 24):
-            letters[end + step] = letters[start + step] if rng.random() < identity else letters[end + step]
-    genome = make_genome({"a": "".join(letters)})
-    origin = int(genome.starts[0])
-    text, introns = "N" * origin + "".join(letters), [(origin + start, origin + end) for start, end in local]
-    odds = {intron: 10 ** rng.uniform(-11, -3) for intron in introns}
-    annotated, pairs = rng.sample(introns, 8), []
-    for _ in range(90):
-        pairs.append([])
+def test_the_support_of_each_pair_is_as_loops_find_it(genome, seed):
+    rng, origin = random.Random(seed), int(genome.starts[0])
+    introns = sorted(
+        (origin + start, origin + start + length) for start in range(200, 8600, 130) for length in (100, 103)
+    )
+    pairs = [[] for _ in range(90)]
+    for pair in pairs:
         for locus in range(rng.choice([1, 1, 2])):
-            start = rng.choice(introns)[0] - rng.choice([2, 4, 7, 30, 54, 57]) - rng.randrange(2)
-            for _ in range(rng.choice([1, 2])):
+            start = rng.choice(introns)[0] - rng.choice([2, 4, 7, 30, 54, 57])
+            for _ in range(rng.choice([1, 2, 3])):
                 second = random_mate(rng, start + rng.choice([1, 25]), introns) if rng.random() < 0.4 else None
-                pairs[-1].append(Placement(random_mate(rng, start, introns), second, locus))
+                pair.append(Placement(random_mate(rng, start, introns), second, locus, bases=rng.choice([0, 0, -7])))
     posteriors = [np.random.default_rng(number).dirichlet([0.7] * len(pair)) for number, pair in enumerate(pairs)]
+    catalogue = catalogue_of(genome, introns)
 
-    found, catalogue = probabilities(genome, pairs, posteriors, odds, annotated, chunks=3)
-    entries = catalogue.sites.entries
-    for intron, entry in zip(introns, entries[catalogue.entries], strict=True):
-        others = max(entry["depth"], entries["depth"][entry["other_end"]], entry["reads"]) - entry["reads"]
-        expected = naive_probability(
-            intron, pairs, posteriors, text, None if intron in annotated else odds[intron], others
-        )
-        assert math.isclose(found[intron], expected, rel_tol=1e-5, abs_tol=1e-8)
-    assert sum(0.05 < value < 0.95 for value in found.values()) > 10
+    found = find_support(evidence_of(pairs, catalogue), np.hstack(posteriors), 2, None)
+    expected = [row for each in map(naive_rows, pairs, posteriors) for row in sorted(each.items())]
+    assert [introns[entry - len(introns)] for entry in found.entries] == [intron for intron, _ in expected]
+    values = np.column_stack([found.posteriors, *found.against[:4], found.overhangs])
+    np.testing.assert_allclose(values, [row for _, row in expected], atol=1e-9)
+    assert (values[:, 1:5] > 0).sum(axis=0).min() > 5

@@ -41,7 +41,9 @@ def run(tmp_path):
 
 
 def test_the_tables_are_those_that_version_2_gave(run):
-    assert_frame_equal(run.junctions(), pl.read_csv(VERSION_2 / "junctions.tsv", separator="\t"))
+    later = ["fragments", "share", "doubt"]
+    assert_frame_equal(run.junctions().drop(later), pl.read_csv(VERSION_2 / "junctions.tsv", separator="\t"))
+    assert all(column.is_null().all() for column in run.junctions().select(later))
     assert_frame_equal(run.gene_counts(), pl.read_csv(VERSION_2 / "genes.tsv", separator="\t"))
     assert run.pairs().collect()["pair_id"].to_list() == list(range(370))
     assert run.observed_intron_lengths().rows() == [(90, 1), (2500, 1)] and not run.fitted_tables()

@@ -8,9 +8,12 @@ import pysam
 import pytest
 
 from flatengine.core.jobs import finish
+from flatengine.placer.inference.clipping import clipped
 from flatengine.placer.stored.placement import StoredPlacement
+from flatengine.placer.stored.rows import mate_rows
 from flatengine.simulator.pairs import simulate_pairs
 from tests.alignment_tags import assert_tags_as_samtools_gives
+from tests.placements import Mate, Placement, catalogue_of, evidence_of
 from tests.transcriptomes import Builder, introns_of, lane_of, mutated, read_bam, run_placement, verdicts_of
 
 
@@ -89,3 +92,15 @@ def test_a_chosen_place_is_kept_without_its_rejected_junction(study, tmp_path):
     record = records[read["read"], read["mate"] - 1]
     assert record.reference_end < study.copy.exons[0][0] and "S" in record.cigarstring and not introns_in(record)
     assert run.candidates(read["pair_id"])["place", "chosen"].row(0) == (place, True)
+
+
+@pytest.mark.parametrize(
+    ("cigar", "left", "moved"),
+    [("50M1D100N20M", "50M20S", 0), ("50M2I100N20M", "50M22S", 0), ("3S20M100N2D50M4S", "23S50M4S", 122)],
+)
+def test_an_indel_beside_the_junction_is_clipped_with_it(study, cigar, left, moved):
+    mate = Mate(int(study.genome.starts[0]) + 100, cigar)
+    catalogue = catalogue_of(study.genome, mate.introns)
+    after = clipped(evidence_of([[Placement(mate)]], catalogue), np.array([0]), np.array([False, True, False]))
+    row = mate_rows(study.genome, after.candidates, np.array([0])).row(0, named=True)
+    assert (row["cigar"], row["start"], row["end"]) == (left, 101 + moved, 150 + moved)

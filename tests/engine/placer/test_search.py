@@ -53,6 +53,8 @@ def placed(request, make_genome, workers, tmp_path_factory):
     }.items():
         parts = [builder.random(40) + "CATCG", builder.intron(120), "TACA" + builder.random(41)]
         case(name, parts, parts[0][:40] + end + start + parts[2][4:], 0, cigar)
+        if "1D120N" in cigar:  # alone, two such reads could as well show an intron of 121 bases
+            reads["that intron"] = parts[0][5:] + parts[2], reads[name][1] + 5, "40M120N45M"
     parts = [builder.random(67) + "CAG", builder.intron(100), "CTCAC" + builder.random(50)]
     case("mismatch in a short anchor", parts, parts[0] + mutated(parts[2][:15], 4), 0, "70M100N15M")
     folder = tmp_path_factory.mktemp("cases")

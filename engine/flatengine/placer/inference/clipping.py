@@ -1,4 +1,4 @@
-"""Soft-clipping candidates at the introns that a review has ruled out.
+"""Soft-clipping candidates at the introns that are not called, or that a review has ruled out.
 
 Such introns split a mate's alignment into pieces. The piece with the most aligned bases stays, and the rest is clipped.
 """
@@ -32,9 +32,10 @@ def _clip(records: Records, cigars: Ragged, ruled_out: NDArray[np.bool_]) -> tup
     is_split = np.zeros(len(kinds), bool)
     is_split[kinds == SKIP] = ruled_out
     pieces, longest = _longest_pieces(cigars, is_split)
-    kept = (pieces == longest) & ~is_split & (kinds != SOFT_CLIP)
-    before = ~kept & ((pieces < longest) | (pieces == longest) & (is_split | (np.diff(rows, prepend=-1) > 0)))
-    after = ~kept & ~before
+    # An indel beside the intron goes with it, so what stays begins and ends with aligned bases.
+    matches = np.append(0, np.cumsum((pieces == longest) & (kinds == MATCH)))
+    before, after = matches[1:] == matches[cigars.offsets[rows]], matches[:-1] == matches[cigars.offsets[rows + 1]]
+    kept = ~before & ~after
 
     def total(where: NDArray[np.bool_], *operations: int) -> IntArray:
         """The bases in the marked operations of these kinds, by candidate and mate."""

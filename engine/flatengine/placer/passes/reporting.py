@@ -9,29 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from flatengine.annotation.model import Annotation
 from flatengine.bam.records import Records as BamRecords
 from flatengine.bam.writer import SortedBam
-from flatengine.core.arrays import FloatArray
-from flatengine.core.bases import LETTERS
 from flatengine.core.jobs import Job, Workers
-from flatengine.core.ragged import row_softmax
 from flatengine.counts.molecule_totals import MoleculeTotals
-from flatengine.genome.coordinates import ranges_of
 from flatengine.genome.index import Genome
-from flatengine.junctions.classes import classify
 from flatengine.placer.evidence.columns import Reads
 from flatengine.placer.evidence.records import BOUNDED, READ_THROUGH
 from flatengine.placer.evidence.store import Chunk, Store, visit_chunks
-from flatengine.placer.inference.junction_probability import JunctionEvidence, JunctionSupport, find_support
 from flatengine.placer.inference.posterior import FATES, choose, log_weights
-from flatengine.placer.models.splice_sites import site_bases
+from flatengine.placer.passes.junction_calls import CalledJunctions, follow_annotation, gather_support
 from flatengine.placer.passes.lanes import strandedness_of
 from flatengine.placer.passes.molecules import find_molecules, molecule_shares
 from flatengine.placer.passes.searches import Searched
-from flatengine.placer.priors.catalogue import introns_of
 from flatengine.placer.priors.expression import Expression
 from flatengine.placer.settings import PlaceSettings
 from flatengine.placer.stored import schema
@@ -45,7 +37,7 @@ from flatengine.placer.stored.references import differing_bases
 from flatengine.placer.stored.rows import Placed
 from flatengine.placer.stored.schema import Table
 from flatengine.placer.stored.writing import ChunkWriter
-from flatengine.placer.summary import Moves, SampleSummary
+from flatengine.placer.summary import FalseCalls, Moves, SampleSummary
 
 
 @dataclass(frozen=True)
@@ -62,6 +54,7 @@ class Estimated:
 
 class Report(NamedTuple):
     samples: list[SampleSummary]
+    false_calls: FalseCalls
     tables: dict[Table, pl.DataFrame]  # of junctions and genes
 
 
@@ -112,36 +105,28 @@ class Reporter:
 
     def run(self, bams: Mapping[str, Path]) -> Job[Report]:
         """Write a BAM file for each sample that `bams` names. The store is emptied on the way."""
-        sums = JunctionEvidence(self._searched.catalogue)
-        yield from visit_chunks("Calling junctions", self._searched.chunks, self._workers, self._support, sums.add)
-        probabilities = sums.probabilities(self._genome).round(4)
-        # A block without an intron indexes the last entry.
-        uncalled = np.append(probabilities[:-1] < self._settings.min_junction_probability, False)
+        support = yield from gather_support(self._store, self._searched, self._settings.prior, self._workers)
+        junctions = CalledJunctions.of(self._genome, self._estimated.annotation, self._searched.catalogue, support)
         for sample in range(len(self._samples)):
             totals = yield from find_molecules(self._store, self._chunks(sample), self._settings.prior, self._workers)
             self._molecules.append(totals)
         summaries = []
         for sample, name in enumerate(self._samples):
-            counts = yield from self._place_sample(sample, uncalled, bams.get(name))
+            counts = yield from self._place_sample(sample, junctions, bams.get(name))
             summaries.append(self._summary(sample, counts))
         tables = {
-            schema.JUNCTIONS: self._junction_table(probabilities, sums.expected),
+            schema.JUNCTIONS: junctions.table(self._junctions.totals()),
             schema.JUNCTION_COUNTS: self._junctions.by_sample(self._samples, any(self._molecules)),
             schema.JUNCTION_SHARES: self._junction_shares.counts(any(self._molecules)),
         }
         if self._genes:
             tables[schema.GENE_COUNTS] = self._genes.counts(any(self._molecules))
-        return Report(summaries, tables)
+        return Report(summaries, junctions.calls.false_calls(self._settings.min_junction_probability), tables)
 
     def _chunks(self, sample: int) -> list[Chunk]:
         return [chunk for chunk in self._searched.chunks if chunk.sample == sample]
 
-    def _support(self, chunk: Chunk) -> JunctionSupport:
-        evidence = self._store.evidence(chunk)
-        posteriors = row_softmax(log_weights(evidence, self._settings.prior), evidence.candidates.offsets)
-        return find_support(evidence, posteriors)
-
-    def _place_sample(self, sample: int, uncalled: NDArray[np.bool_], bam_path: Path | None) -> Job[Counter[str]]:
+    def _place_sample(self, sample: int, junctions: CalledJunctions, bam_path: Path | None) -> Job[Counter[str]]:
         name, chunks, counts = self._samples[sample], self._chunks(sample), Counter[str]()
         with ExitStack() as stack:
             bam = encoder = None
@@ -150,7 +135,7 @@ class Reporter:
                 bam = stack.enter_context(SortedBam(bam_path, encoder.header, self._workers))
 
             def work(chunk: Chunk) -> _ChunkReport:
-                return self._place_chunk(chunk, uncalled, encoder)
+                return self._place_chunk(chunk, junctions, encoder)
 
             def gather(report: _ChunkReport) -> None:
                 counts.update(report.counts)
@@ -163,13 +148,16 @@ class Reporter:
                 yield from bam.finish()
         return counts
 
-    def _place_chunk(self, chunk: Chunk, uncalled: NDArray[np.bool_], encoder: SampleBam | None) -> _ChunkReport:
+    def _place_chunk(self, chunk: Chunk, junctions: CalledJunctions, encoder: SampleBam | None) -> _ChunkReport:
         store = self._store
         reads, evidence = store.load(chunk, Reads), store.evidence(chunk)
         whole = WholeReads.of(reads, store.uncut(chunk), store.extras(chunk)) if encoder or self._writer else None
         shares = molecule_shares(store, chunk, self._molecules)
         store.clear(chunk)  # the kept tables and the BAM file's sort need the room
 
+        if junctions.annotation:
+            follow_annotation(evidence, junctions.annotated_strands)
+        uncalled = junctions.uncalled(self._settings.min_junction_probability)
         placed = Placed(evidence, choose(evidence, log_weights(evidence, self._settings.prior), uncalled))
         counts = _count_pairs(reads, placed)
         if len(reads.origins):
@@ -181,7 +169,8 @@ class Reporter:
             self._writer.save_reads(chunk, whole, differing_bases(self._genome, reads, evidence.candidates))
             self._writer.save_evidence(chunk, self._samples[chunk.sample], reads, placed, shares)
         introns = placed_across(placed, np.full(chunk.pairs, chunk.sample), shares)
-        return _ChunkReport(counts, introns, encoder.records(chunk, whole, placed) if whole and encoder else None)
+        records = encoder.records(chunk, whole, placed.clipped_at(uncalled)) if whole and encoder else None
+        return _ChunkReport(counts, introns, records)
 
     def _summary(self, sample: int, counts: Counter[str]) -> SampleSummary:
         searched = self._searched
@@ -203,22 +192,3 @@ class Reporter:
             molecules=self._molecules[sample],
             variants=searched.variants[sample],
         )
-
-    def _junction_table(self, probabilities: FloatArray, expected: FloatArray) -> pl.DataFrame:
-        """Every junction that some candidate takes. The arguments are by entry of the catalogue, which is its id."""
-        catalogue = self._searched.catalogue
-        taken = expected[catalogue.entries] > 0
-        entries, forward = catalogue.entries[taken], catalogue.strands[taken] > 0
-        starts, ends = introns_of(catalogue.keys[taken])
-        motifs = np.full((len(entries), 5), ord("-"), np.uint8)
-        motifs[:, :2] = LETTERS[site_bases(self._genome, np.where(forward, starts, -ends), 0, 2)]
-        motifs[:, 3:] = LETTERS[site_bases(self._genome, np.where(forward, ends, -starts), 2, 2)]
-        table = ranges_of(self._genome, starts, ends).with_columns(
-            strand=pl.Series(["-", "+"]).gather(forward.astype(np.int64)),
-            motif=pl.Series(motifs.view("S5").ravel(), dtype=pl.Binary).cast(pl.String),
-            probability=probabilities[entries],
-            expected_reads=expected[entries].round(2),
-            junction_id=entries,
-        )
-        table = table.join(self._junctions.totals(), "junction_id", "left", maintain_order="left").fill_null(0)
-        return classify(table, self._estimated.annotation)

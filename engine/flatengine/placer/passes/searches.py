@@ -20,7 +20,9 @@ from flatengine.introns.lengths import DEFAULT_PRIOR, IntronLengths
 from flatengine.placer.evidence.columns import Candidates, Evidence, Pileup, Reads, Seeds
 from flatengine.placer.evidence.records import MAX_INTRON, Records
 from flatengine.placer.evidence.store import Chunk, Store, visit_chunks
-from flatengine.placer.inference.junction_probability import JunctionEvidence, JunctionSupport, find_support
+from flatengine.placer.inference.junction_probability import call_junctions
+from flatengine.placer.inference.junction_support import SupportTally
+from flatengine.placer.inference.pair_support import PairSupport, find_support
 from flatengine.placer.intake.batches import LaneBatch
 from flatengine.placer.intake.trimming import seeks_usual_adapters
 from flatengine.placer.models.learning import learn_sample, trial_reads, unplaced_in_common
@@ -43,6 +45,8 @@ from flatengine.placer.summary import VariantSummary
 
 # The probability over which a junction of the survey is an example for splice sites and intron lengths. A guess.
 _SURE_PROBABILITY = 0.95
+# A junction with fewer fragments is judged by the model of splice sites, and must not have shaped it. A guess.
+_MIN_EXAMPLE_FRAGMENTS = 3
 _NO_KEYS = np.empty(0, np.int64)
 
 
@@ -70,9 +74,10 @@ class _SurveyedBatch(NamedTuple):
 class _Weighed(NamedTuple):
     """A chunk's candidates from the survey, under model 1."""
 
+    chunk: Chunk
     evidence: Evidence
     posteriors: FloatArray
-    support: JunctionSupport
+    support: PairSupport
 
 
 class SearchPasses:
@@ -172,22 +177,24 @@ class SearchPasses:
         Returns the junctions, ready for the second search, and the intron lengths of the sure ones.
         """
         catalogue = self._catalogue(keys, self._annotated)
-        sums = JunctionEvidence(catalogue)
+        tally = SupportTally(catalogue, is_reinforced=False)
 
         def weigh(chunk: Chunk) -> _Weighed:
             evidence, posteriors = evidence_without_priors(self._scratch.load(chunk, Candidates), catalogue.sites)
-            return _Weighed(evidence, posteriors, find_support(evidence, posteriors))
+            mates = self._store.load(chunk, Reads, mapped=True).mates
+            return _Weighed(chunk, evidence, posteriors, find_support(evidence, posteriors, mates, counted=None))
 
         def count(weighed: _Weighed) -> None:
             count_junctions(catalogue.sites, weighed.evidence, weighed.posteriors)
-            sums.add(weighed.support)
+            tally.add(weighed.chunk.sample, weighed.support)
 
         yield from visit_chunks("Learning splice sites", self._chunks, self._workers, weigh, count)
-        sure = sums.probabilities(self._genome)[catalogue.entries] > _SURE_PROBABILITY
+        support = tally.finish()
+        sure = call_junctions(self._genome, catalogue, support, fits=False).probabilities > _SURE_PROBABILITY
         starts, ends = introns_of(catalogue.keys)
         forward = catalogue.strands > 0
         donors, acceptors = np.where(forward, starts, -ends), np.where(forward, ends, -starts)
-        examples = sure | catalogue.annotated
+        examples = sure & (support.witnesses[catalogue.entries] >= _MIN_EXAMPLE_FRAGMENTS) | catalogue.annotated
         sites = fit_splice_sites(self._genome, donors[examples], acceptors[examples])
         lengths = (ends - starts)[sure]
         self._model = replace(self._model, sites=sites, introns=self._introns or fit_intron_lengths(lengths))

@@ -4,11 +4,12 @@ Each junction has two entries among the `Sites`, one for each end, which hold mo
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.core.arrays import IntArray, distinct
+from flatengine.core.arrays import FloatArray, IntArray, distinct
 from flatengine.core.kernels import kernel
 from flatengine.core.partial_sums import PartialSums
 from flatengine.genome.index import Genome
@@ -16,7 +17,11 @@ from flatengine.placer.evidence.columns import Blocks
 from flatengine.placer.evidence.records import MAX_INTRON, MIN_INTRON, SITE, Records
 from flatengine.placer.priors.junction_frequency import add_annotated
 from flatengine.placer.search.packed_reads import Text
-from flatengine.placer.search.splicing import Sites, indexed, length_slot, site_score
+from flatengine.placer.search.splicing import Sites, consensus_score, indexed, length_slot, motif_of, site_score
+
+# The kinds of motif: GT-AG; GC-AG, AT-AC or another intron's consensus; and any other.
+MAJOR, MINOR, DECOY = range(3)
+_GT_AG, _GC_AG, _AT_AC = 0b1011_0010, 0b1001_0010, 0b0011_0001  # as `motif_of` gives them
 
 _LENGTH_BITS = 21  # the low bits of a key, which hold MAX_INTRON
 _MERGE_AT = 2_000_000  # keys
@@ -69,16 +74,32 @@ def _build_sites(genome: Genome, keys: IntArray) -> Sites:
     return indexed(entries, int(genome.starts[-1]))
 
 
+class _Scores(NamedTuple):
+    """By junction, on the strand that its splice sites favour."""
+
+    strands: NDArray[np.int8]  # 1 or -1
+    motifs: IntArray  # MAJOR, MINOR or DECOY
+    flanks: FloatArray  # the splice sites' log-odds but for the motif's, in nats
+    lengths: FloatArray  # ln δ(length)
+
+
 @kernel
-def _score(text: Text, scorings: Records, entries: Records, strands: NDArray[np.int8]) -> None:
-    """`scorings` holds one record, and `strands` is by junction."""
-    for junction in range(len(strands)):
-        entry = entries[len(strands) + junction]
-        forward = site_score(text, scorings[0], entry.position, entry.partner)
-        backward = site_score(text, scorings[0], -entry.partner, -entry.position)
-        cost = scorings[0].intron[length_slot(entry.partner - entry.position)] - max(forward, backward)
-        entry.prior_odds = entries[entry.other_end].prior_odds = np.exp(-min(cost, _MAX_COST)) / 2
-        strands[junction] = 1 if forward >= backward else -1
+def _score(text: Text, scorings: Records, entries: Records, scores: _Scores) -> None:
+    """`scorings` holds one record."""
+    scoring = scorings[0]
+    for junction in range(len(scores.strands)):
+        entry = entries[len(scores.strands) + junction]
+        forward = site_score(text, scoring, entry.position, entry.partner)
+        backward = site_score(text, scoring, -entry.partner, -entry.position)
+        start, end = (entry.position, entry.partner) if forward >= backward else (-entry.partner, -entry.position)
+        sites, motif = max(forward, backward), motif_of(text, start, end)
+        length = -scoring.intron[length_slot(end - start)]
+        entry.prior_odds = entries[entry.other_end].prior_odds = np.exp(max(length + sites, -_MAX_COST)) / 2
+        is_minor = motif in (_GC_AG, _AT_AC) or consensus_score(text, start, end) > -np.inf
+        scores.strands[junction] = 1 if forward >= backward else -1
+        scores.motifs[junction] = MAJOR if motif == _GT_AG else MINOR if is_minor else DECOY
+        scores.flanks[junction] = sites - scoring.motifs[motif]
+        scores.lengths[junction] = length
 
 
 @dataclass(frozen=True)
@@ -88,16 +109,22 @@ class Catalogue:
     keys: IntArray
     sites: Sites
     annotated: NDArray[np.bool_]
-    strands: NDArray[np.int8]  # 1 or -1, whichever the splice sites favour
+    scores: _Scores
 
     @classmethod
     def of(cls, genome: Genome, scoring: Records, taken: IntArray, annotated: IntArray) -> "Catalogue":
         """From two lists of keys. No reads are counted yet, only the annotation's pseudocounts."""
         keys = np.union1d(taken, annotated)
-        catalogue = cls(keys, _build_sites(genome, keys), np.isin(keys, annotated), np.zeros(len(keys), np.int8))
+        count = len(keys)
+        scores = _Scores(np.zeros(count, np.int8), np.zeros(count, np.int64), np.zeros(count), np.zeros(count))
+        catalogue = cls(keys, _build_sites(genome, keys), np.isin(keys, annotated), scores)
         catalogue.score(genome, scoring)
         add_annotated(catalogue.sites, catalogue.entries[catalogue.annotated])
         return catalogue
+
+    @property
+    def strands(self) -> NDArray[np.int8]:
+        return self.scores.strands
 
     @property
     def entries(self) -> IntArray:
@@ -105,6 +132,6 @@ class Catalogue:
         return np.arange(len(self.keys), 2 * len(self.keys))
 
     def score(self, genome: Genome, scoring: Records) -> None:
-        """Set each junction's strand, and its `prior_odds`: δ(length) × the splice sites' odds on that strand × ½,
+        """Set each junction's `scores`, and its `prior_odds`: δ(length) × the splice sites' odds on that strand × ½,
         the probability of the strand."""
-        _score(genome.index.text, scoring, self.sites.entries, self.strands)
+        _score(genome.index.text, scoring, self.sites.entries, self.scores)

@@ -28,6 +28,20 @@ _SLACK = 1 << 13  # positions this far outside the genome may be looked up
 _BEYOND_ALL = 2**62  # the position of the last entry
 
 
+def _consensus(letters: str) -> tuple[np.uint64, np.uint64]:
+    """A word that begins with these bases, and a mask of the bits that must match. R is A or G, and Y is C or T."""
+    word = sum("ACGTRY".index(letter) % 4 << 62 - 2 * offset for offset, letter in enumerate(letters))
+    mask = sum((1 if letter in "RY" else 3) << 62 - 2 * offset for offset, letter in enumerate(letters))
+    return np.uint64(word), np.uint64(mask)
+
+
+# Two kinds of intron have a consensus of their own, which the model of splice sites would take for a poor one. The
+# log-odds are ln(such introns per base / the consensus's frequency by chance). A guess at their shares: 0.4% and 0.1%.
+_U12_DONOR, _U12_LOG_ODDS = _consensus("RTATCCT"), 0.0  # the minor spliceosome's; they end in AC or AG
+_GROUP_II_DONOR, _GROUP_II_LOG_ODDS = _consensus("GTGYG"), -4.1  # in plastids and mitochondria; they end in AY
+_AC, _AG, _AT = 1, 2, 3
+
+
 class Sites(NamedTuple):
     """The known junctions, or the known variants. Each has two entries, so that it is found from either side: one at
     its start on the forward strand, and one at its end, mirrored onto the reverse strand."""
@@ -108,14 +122,31 @@ def flank_score(text: Text, scoring: Scoring, boundary: int, acceptor: bool) -> 
     return score
 
 
+@inlined
+def consensus_score(text: Text, start: int, end: int) -> float:
+    """The log-odds, in nats, of an intron that has the consensus of a U12 or a group II intron; else -inf."""
+    donor, last = text_word(text, start), dinucleotide(text, end - 2)
+    if donor & _U12_DONOR[1] == _U12_DONOR[0] and last in (_AC, _AG):
+        return _U12_LOG_ODDS
+    if donor & _GROUP_II_DONOR[1] == _GROUP_II_DONOR[0] and last in (_AC, _AT):
+        return _GROUP_II_LOG_ODDS
+    return -np.inf
+
+
+@inlined
+def motif_of(text: Text, start: int, end: int) -> int:
+    """An intron's first two and last two bases, as a number under 256."""
+    return dinucleotide(text, start) << 4 | dinucleotide(text, end - 2)
+
+
 @subkernel
 def site_score(text: Text, scoring: Scoring, start: int, end: int) -> float:
     """One intron's part of the splice-site term: the log-odds, in nats, of its motif, donor and acceptor.
 
     The intron is transcribed from `start` to `end`; mirror the two for the reverse strand.
     """
-    motif = scoring.motifs[dinucleotide(text, start) << 4 | dinucleotide(text, end - 2)]
-    return motif + flank_score(text, scoring, start, False) + flank_score(text, scoring, end, True)
+    flanks = flank_score(text, scoring, start, False) + flank_score(text, scoring, end, True)
+    return max(scoring.motifs[motif_of(text, start, end)] + flanks, consensus_score(text, start, end))
 
 
 @subkernel

@@ -46,6 +46,7 @@ _RANGE = ["contig", "start", "end"]
 _JUNCTION_COLUMNS = (
     *(*_RANGE, "strand", "motif", "probability", "unique_reads", "placed_reads", "max_anchor", "class", "gene"),
     *("gene_name", "expected_reads", "entropy", "left_anchor", "right_anchor", "accepted"),
+    *("fragments", "share", "doubt"),
 )
 
 
@@ -75,7 +76,7 @@ class StoredPlacement:
         table = self._review.junctions.drop("placed_reads").join(counts, "junction_id", "left", maintain_order="left")
         crossed = pl.col("placed_reads") > 0
         listed = crossed if sample else crossed | (pl.col("probability") >= _MIN_LISTED) | pl.col("called")
-        table = table.fill_null(0).filter(listed).rename({"called": "accepted"})
+        table = table.with_columns(READ_COUNTS.fill_null(0)).filter(listed).rename({"called": "accepted"})
         return table.select(*_JUNCTION_COLUMNS, *self._molecule_column)
 
     def counts(self, unit: Literal["gene", "junction"]) -> pl.DataFrame:
@@ -205,7 +206,7 @@ class StoredPlacement:
 
         def encode(chunk: Chunk) -> BamRecords:
             pairs = kept.whole(chunk)
-            return encoder.records(chunk, kept.whole_reads(chunk, pairs), applier.choose(pairs))
+            return encoder.records(chunk, kept.whole_reads(chunk, pairs), applier.written(pairs))
 
         with SortedBam(path, encoder.header, workers) as bam:
             yield from visit_chunks(f"Placing {sample}", chunks, workers, encode, bam.add)
@@ -266,7 +267,7 @@ class StoredPlacement:
         return pl.concat(parts).sort("start", "read_id", "mate")
 
     def _alignments(self, pairs: Pairs, low: int, high: int, genome: Genome | None) -> pl.DataFrame:
-        kept, placed = self._review.kept, self._review.applier.choose(pairs)
+        kept, placed = self._review.kept, self._review.applier.written(pairs)
         mates = placed_mates(kept.reads(pairs), placed)
         aligned = mates.aligned
         rows = np.flatnonzero((aligned.cigars.lengths > 0) & (aligned.starts < high) & (aligned.ends > low))

@@ -67,6 +67,10 @@ class VerdictApplier:
         revised = choice_among(evidence)
         return Placed(evidence, replace(revised, chosen=np.where(is_displaced, revised.chosen, choice.chosen)))
 
+    def written(self, pairs: Pairs) -> Placed:
+        """The alignments that are shown and exported."""
+        return self.choose(pairs).clipped_at(self.uncalled)
+
 
 class Revision(NamedTuple):
     """The pairs that the verdicts move."""
@@ -101,16 +105,19 @@ class Review:
 
     @cached_property
     def applier(self) -> VerdictApplier:
-        def marked(condition: pl.Expr) -> NDArray[np.bool_]:
+        def marked(condition: str) -> NDArray[np.bool_]:
             marks = np.zeros(self._folder.record.junction_ids, bool)
             marks[self.junctions.filter(condition)["junction_id"].to_numpy()] = True
             return marks
 
+        def unmarked(condition: str) -> NDArray[np.bool_]:
+            return np.append(~marked(condition)[:-1], False)  # a block without an intron indexes the last
+
         return VerdictApplier(
             prior=self._settings.prior,
-            improbable=marked(~pl.col("probable")),
-            rejected=marked(pl.col("rejected")),
-            uncalled=np.append(~marked(pl.col("called"))[:-1], False),  # a block without an intron indexes the last
+            improbable=unmarked("probable"),
+            rejected=marked("rejected"),
+            uncalled=unmarked("called"),
             picks=self._picks(),
         )
 

@@ -4,6 +4,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from flatengine.bam.format import OPERATIONS
 from flatengine.core.arrays import IntArray
@@ -11,7 +12,8 @@ from flatengine.core.ragged import Ragged, row_ids, row_softmax
 from flatengine.genome.contigs import Contigs
 from flatengine.genome.coordinates import ranges_of
 from flatengine.placer.evidence.columns import Candidates, Evidence, fragment_ranges
-from flatengine.placer.inference.posterior import FATES, PlacementChoice, log_weights
+from flatengine.placer.inference.clipping import clipped
+from flatengine.placer.inference.posterior import FATES, PlacementChoice, log_weights, uses_junction
 from flatengine.placer.settings import Prior
 
 
@@ -20,6 +22,12 @@ class Placed(NamedTuple):
 
     evidence: Evidence
     choice: PlacementChoice
+
+    def clipped_at(self, uncalled: NDArray[np.bool_]) -> "Placed":
+        """As alignments are written out: with no read across a junction that is `uncalled`, by its id."""
+        chosen = self.choice.chosen[self.choice.chosen >= 0]
+        crossing = chosen[uses_junction(self.evidence, uncalled)[chosen]]
+        return self._replace(evidence=clipped(self.evidence, crossing, uncalled)) if len(crossing) else self
 
 
 def _cigar_texts(cigars: Ragged) -> pl.Series:

@@ -94,14 +94,17 @@ CONTIGS = Table(
 )
 JUNCTIONS = Table(
     "junctions",
-    "a junction that some candidate takes, before any review",
+    "a junction that some pair may take, before any review",
     {
         "junction_id": _JUNCTION_ID,
         **_INTRON,
-        "strand": Column(pl.String, "+ or -, the more probable by its splice sites"),
+        "strand": Column(pl.String, "+ or -: the annotation's, or else the more probable"),
         "motif": Column(pl.String, "the intron's first two and last two bases"),
         "probability": Column(pl.Float64, "that it is a true junction"),
         "expected_reads": Column(pl.Float64, "the sum of the probabilities that each pair takes it"),
+        "fragments": Column(pl.Int64, "distinct fragments across it, in which PCR copies count once"),
+        "share": Column(pl.Float64, "of the pairs that reach its busier splice site and go on, those that take it"),
+        "doubt": Column(pl.String, "the likeliest reason, if it is false; null at a probability of 1"),
         "placed_reads": _READ_COUNTS["placed_reads"],
         "left_anchor": Column(pl.Int64, "the longest overhang to its left, in bases"),
         "right_anchor": Column(pl.Int64, "the longest overhang to its right"),
