@@ -49,8 +49,8 @@ def priority(risk: pl.Expr, reads: pl.Expr) -> pl.Expr:
 
 
 def minor(risk: pl.Expr) -> pl.Expr:
-    """What the risk of an error that leaves a read at its locus counts for in the order: r / (1 + r / 0.1). A small one
-    counts in full, and none outranks real doubt about a locus."""
+    """What the risk of an error that matters little, or that is hard to settle, counts for in the order:
+    r / (1 + r / 0.1). A small one counts in full, and none outranks a row in real doubt."""
     return risk / (1 + risk / _MAX_MINOR_STAKE)
 
 

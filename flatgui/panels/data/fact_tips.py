@@ -20,5 +20,5 @@ FACT_TIPS = {
     "Strandedness": "Told from splice motifs or genes. Near 50% is unstranded; near 0% is reverse, as with dUTP.",
     "Cut from first reads": "Adapters, tails, tags and UMIs that were found in the reads, and not aligned.",
     "Mismatches": "Bases that differ from the genome: sequencing errors and true variants.",
-    "The input's multireads": "Reads that the other aligner gave several loci.",
+    "The input's multireads": "Reads that the other aligner gave several loci. Multireads lists those that were moved.",
 }

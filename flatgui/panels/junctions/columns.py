@@ -30,6 +30,9 @@ JUNCTION_COLUMNS = (
     Column("accepted", "Called", "Whether it counts: it is probable enough, or you accepted it."),
     Column("unique_reads", "Unique", "Reads across it that have no other plausible locus.", hidden=True),
     Column("placed_reads", "Reads", "All reads placed across it, the multireads included."),
+    Column("fragments", "Fragments", "The distinct fragments that may cross it; PCR copies count once.", hidden=True),
+    Column("share", "Share", "Of the pairs at its busier splice site, those that take it.", ".1%", hidden=True),
+    Column("doubt", "Doubt", "The likeliest reason, if it is false.", hidden=True),
     Column("molecules", "Molecules", "The placed reads without their PCR copies, by UMI."),
     Column("expected_reads", "Expected", "The sum of its reads' probabilities.", ",.1f", hidden=True),
     Column(

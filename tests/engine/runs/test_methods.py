@@ -68,7 +68,11 @@ def test_placement_tells_each_lanes_layout_and_strandedness(builder, make_genome
     text = place_methods(summary)
     assert "found to be stranded, with the first read antisense." in text and "limited to 5,000 bases" in text
     assert "trimmed" not in text and "UMI" not in text
+    assert "own SNPs and indels and its insert sizes" in text and "estimated false discovery rate" in text
     (sample,) = summary.samples
+    older = replace(sample, variants=None, insert_size=replace(sample.insert_size, components=()))
+    text = place_methods(replace(summary, samples=(older,), false_calls=None))
+    assert "learnt" not in text and "decoys" not in text and "at least 0.5 were called." in text
     cut = (LayoutUse(Layout(random5=8, random_is_umi=True), 9),)
     lanes = *sample.lanes, replace(sample.lanes[0], strandedness="unstranded", first_mates=cut)
     sample = replace(sample, lanes=lanes, strandedness="mixed", molecules=MoleculeTotals(5, 9, 0, 0))

@@ -17,16 +17,17 @@ from flatengine.simulator.inserts import draw_inserts
 from flatengine.simulator.pairs import simulate_pairs
 from flatengine.simulator.sequences import random_bases, substitute
 from flatengine.verdicts import HITS
+from tests.placements import Mate
 from tests.transcriptomes import Builder, lane_of
 
 RELEASED = Path(__file__).parents[2] / "released"
 
 
-def assert_finds_errors(wrong, risks, at_least):
+def assert_finds_errors(wrong, risks, at_least, within=2):
     wrong, expected = np.array(wrong, float), risks.sum()
     assert wrong.sum() >= at_least
     assert wrong[: len(wrong) // 10].sum() >= 0.8 * wrong.sum()
-    assert wrong.sum() / 2 <= expected <= 2 * wrong.sum()
+    assert wrong.sum() / within <= expected <= within * wrong.sum()
 
 
 def write_genome(folder, contigs):
@@ -56,27 +57,42 @@ def test_hits(tmp_path):
     assert len(ties) > 100 and (ties["index"] < len(wrong) // 10).mean() < 0.7
 
 
-@pytest.fixture(scope="module")
-def placed(tmp_path_factory):
-    """Genes with an identical copy, with a copy that differs by a few bases or by an insertion, and with few reads."""
-    genes, folder = Builder(seed=3), tmp_path_factory.mktemp("families")
-    for number in range(8):
-        exon = genes.random(900)
-        other = exon[:450] + genes.random(40) + exon[450:] if number == 0 else exon
-        for copy in (exon, substitute(other, 0.02 * (number == 1), genes.rng)):
-            genes.add([copy], expression=8)
-    for _ in range(150):
-        genes.add(genes.parts([150, 120, 120, 150], [90, 130, 400]), expression=genes.rng.lognormal(-0.5, 1.2))
-    pairs = simulate_pairs(genes.contigs, genes.transcripts, 12_000, length=50)
+def place(folder, genes):
+    pairs = simulate_pairs(genes.contigs, genes.transcripts, 8_000, length=50)
     lane = lane_of(folder, pairs)
     return flatengine.place(write_genome(folder, genes.contigs), lane.reads, lane.mates, threads=1), pairs
 
 
-def test_multireads(placed):
-    run, pairs = placed
+def test_junctions(tmp_path):
+    """Some genes have a copy that differs by a few bases, and is expressed more or less."""
+    genes = Builder(seed=4)
+    for number in range(200):
+        parts = genes.parts([150, 120, 120, 150], [90, 130, 400])
+        for copy in [parts] + [[substitute(part, 0.003, genes.rng) for part in parts]] * (number < 16):
+            genes.add(copy, expression=genes.rng.lognormal(0, 1.5))
+    run, pairs = place(tmp_path, genes)
+    rows = run.to_review()
+    mates = (Mate(mate.start, mate.cigar) for pair in pairs for mate in pair.mates)
+    crossed = {(start, end - 1) for mate in mates for start, end in mate.introns}
+    wrong = [
+        ((start, end) in crossed) != called for start, end, called in rows.select("start", "end", "accepted").rows()
+    ]
+    assert_finds_errors(wrong, rows["risk"], 5, within=3)  # a gene's junctions err together
+
+
+def test_multireads(tmp_path):
+    """Each gene has one copy: identical, with a few other bases, or with an insertion."""
+    genes = Builder(seed=3)
+    for number in range(8):
+        exon = genes.random(900)
+        other = exon[:450] + genes.random(40) + exon[450:] if number == 0 else exon
+        for copy in (exon, substitute(other, 0.02 * (number == 1), genes.rng)):
+            genes.add([copy])
+    genes.add([genes.random(4_000)])
+    run, pairs = place(tmp_path, genes)
     rows = run.to_review("multireads")
     origins = pl.Series([pairs[pair_id].mates[0].start for pair_id in rows["pair_id"]])
-    wrong = ((origins - rows["start"]).abs() > 700) & (rows["tied_loci"] == 1)  # no gene has more than one copy
+    wrong = ((origins - rows["start"]).abs() > 700) & (rows["tied_loci"] == 1)
     assert_finds_errors(wrong, rows["risk"], 5)
     ties = rows.filter(pl.col("tied_loci") > 1, pl.col("risk") < 0.01)
     assert len(ties) > 500 and ties["reasons"].str.contains(r"fits \d loci equally").all()

@@ -57,6 +57,28 @@ def _molecules(summary: PlaceSummary) -> str:
     return f"The counts of {listed(names)} are of molecules, by UMI. {UMI_METHOD}" if names else ""
 
 
+def _learnt(summary: PlaceSummary) -> str:
+    """What runs of older formats did not learn."""
+    has_variants = any(sample.variants for sample in summary.samples)
+    has_mixture = any(sample.insert_size and sample.insert_size.components for sample in summary.samples)
+    parts = ["SNPs and indels"] * has_variants + ["insert sizes (as a mixture of normal distributions)"] * has_mixture
+    return f"Each sample's own {' and its '.join(parts)} were learnt from its reads." if parts else ""
+
+
+def _junctions(summary: PlaceSummary) -> list[str]:
+    called = f"Junctions with a probability of at least {summary.settings.min_junction_probability:g} were called"
+    if not (false := summary.false_calls):
+        return [f"{called}."]
+    rate = false.expected / max(summary.junctions, 1)
+    return [
+        "Each junction's probability came from a latent class model of introns and artefacts, fitted to the run, in "
+        "which pairs with the same ends counted once and junctions with motifs that no spliceosome takes served as "
+        "decoys.",
+        f"{called}, with an estimated false discovery rate of {100 * rate:.2g}% before any review; reads across other "
+        "junctions were clipped.",
+    ]
+
+
 def place_methods(summary: PlaceSummary) -> str:
     settings = summary.settings
     sentences = [
@@ -66,12 +88,13 @@ def place_methods(summary: PlaceSummary) -> str:
         _strandedness(summary),
         "Each candidate placement was weighed by base agreement, intron lengths, splice sites and, for pairs, the gap "
         f"between the mates, with {_PRIORS[settings.prior]}.",
+        _learnt(summary),
         f"The distribution of intron lengths came from {summary.intron_origin}.",
         f"Introns were limited to {settings.max_intron:,} bases." if settings.max_intron else "",
         f"{settings.annotation.name} served as a prior, and to class junctions and count genes."
         if settings.annotation
         else "",
-        f"Junctions with a probability of at least {settings.min_junction_probability:g} were called.",
+        *_junctions(summary),
         _molecules(summary),
     ]
     return " ".join(filter(None, sentences))

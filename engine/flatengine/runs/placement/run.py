@@ -218,6 +218,8 @@ class PlaceRun(Run):
 
     def outcome(self) -> list[str]:
         called = f"{counted(self.summary.junctions, 'junction')} called before any review."
+        if (false := self.summary.false_calls) and self.summary.junctions:
+            called += f" About {false.expected:,.1f} of them are expected to be false."
         return [f"{called} Intron lengths: {self.summary.intron_origin}.", *self.summary.notes]
 
     def warnings(self) -> list[str]:
