@@ -96,6 +96,7 @@ def test_placing(window, make_window, monkeypatch, tmp_path):
     window = make_window(Project(path))
     rows = pl.read_csv(export(window, monkeypatch, "Junctions", tmp_path / "junctions.csv"))
     assert rows.filter(verdict="rejected").select("contig", "start").rows() == [(rejected["contig"], rejected["start"])]
+    assert "a false discovery rate of" in export(window, monkeypatch, "Report", tmp_path / "report.html").read_text()
     export(window, monkeypatch, "Placed reads", tmp_path / "placed.bam")
     assert (tmp_path / "placed.bam.bai").exists() and not window.problems.isVisible()
 

@@ -218,9 +218,7 @@ class PlaceRun(Run):
 
     def outcome(self) -> list[str]:
         called = f"{counted(self.summary.junctions, 'junction')} called before any review."
-        if (false := self.summary.false_calls) and self.summary.junctions:
-            called += f" About {false.expected:,.1f} of them are expected to be false."
-        return [f"{called} Intron lengths: {self.summary.intron_origin}.", *self.summary.notes]
+        return [called, *self._false_calls(), f"Intron lengths: {self.summary.intron_origin}.", *self.summary.notes]
 
     def warnings(self) -> list[str]:
         return summary_text.warnings(self.summary)
@@ -233,7 +231,10 @@ class PlaceRun(Run):
             for each in self.summary.samples
         ]
         called = f"The run called {self.summary.junctions:,} junctions; {len(self.junctions()):,} stand after review."
-        return headings, rows, [called, *self.summary.notes, *self.warnings()]
+        return headings, rows, [called, *self._false_calls(), *self.summary.notes, *self.warnings()]
+
+    def _false_calls(self) -> list[str]:
+        return [f"{name.capitalize()}: {text}." for name, text in summary_text.junction_facts(self.summary).items()]
 
     def _review_list(self, what: str, sample: str | None) -> ReviewList:
         if what == "multireads":
