@@ -14,12 +14,14 @@ from flatengine.placer.priors.junction_frequency import count_junctions, update_
 from flatengine.simulator.sequences import random_bases
 from tests.placements import Mate, Placement, catalogue_of, evidence_of, random_mate, set_prior_odds
 
+RARE = range(3188, 8000, 100)
+
 
 @pytest.fixture(scope="module")
 def genome(make_genome):
-    """With GT-AG around the introns at 1000 and 3000, and around a copy of a repeat at 2000."""
+    """With GT-AG around the introns at 1000, 3000 and RARE, and between two copies of a repeat at 2000."""
     letters = list(random_bases(9000, np.random.default_rng(1)))
-    for start in (1000, 2000, 3000):
+    for start in (1000, 2000, 3000, *RARE):
         letters[start : start + 6], letters[start + 88 : start + 100] = "GTAAGT", "TTTCTTTTTCAG"
     letters[1976:2000], letters[2100:2124] = letters[2076:2100], letters[2000:2024]
     return make_genome({"a": "".join(letters)})
@@ -40,7 +42,7 @@ def called(genome, pairs, odds=1e-2, annotated=False, samples=1):
     set_prior_odds(catalogue, odds)
     evidence = evidence_of(pairs * samples, catalogue)
     records = evidence.candidates.records
-    records["intron_lengths"] = np.log(odds) * (np.diff(evidence.blocks.offsets) - 1)
+    records["intron_lengths"] = [np.log(odds) * len(each.introns) for pair in pairs * samples for each in pair]
     posteriors = row_softmax(log_likelihoods(records), evidence.candidates.offsets)
     count_junctions(catalogue.sites, evidence, posteriors)
     for _ in range(30):
@@ -92,17 +94,32 @@ def test_more_fragments_do_not_settle_the_position(genome):
     assert found["aligned"] == pytest.approx(1 / (1 + np.exp(-1)), abs=0.02) and found["doubt"] == "position"
 
 
-def test_a_short_overhang_may_be_a_variant_unless_the_junction_is_annotated(genome):
-    # The variant's odds are 1e-3 / 3 / 4², against the intron's 1e-5.
-    found = called(genome, [[spliced(genome, 4)]], odds=1e-5)
-    assert found["aligned"] == pytest.approx(1 / (1 + 100 / 48), rel=1e-3) and found["doubt"] == "variant"
-    assert called(genome, [[spliced(genome, 4)]], odds=1e-5, annotated=True)["probability"] == 1
+def short(genome, left, mismatch=-7.0, overhang=4, mates=1):
+    """A read with a short overhang, which could be unspliced with a mismatch. Each mate pays for that."""
+    over, through = spliced(genome, overhang, left).first, unspliced(genome, left=left).first
+    return [Placement(*[over] * mates), Placement(*[through] * mates, bases=mismatch * mates)]
 
 
-def test_many_fragments_with_only_short_overhangs_speak_for_the_variant(genome):
+def test_overlapping_mates_show_a_variant_only_once(genome):
+    expected = 1 / (1 + np.exp(-7) / 1e-3)
+    for mates in (1, 2):
+        assert called(genome, [short(genome, 40, mates=mates)], odds=1e-3)["aligned"] == pytest.approx(
+            expected, abs=0.01
+        )
+    assert called(genome, [short(genome, 40)], odds=1e-3, annotated=True)["probability"] > 0.99
+
+
+def test_many_fragments_with_only_short_overhangs_speak_for_a_variant(genome):
     usual = [[spliced(genome, at=3000)]]
-    few, many = ([[spliced(genome, 4, left)] for left in range(40, 40 + count)] + usual for count in (1, 8))
-    assert called(genome, few, odds=1e-3)["aligned"] > 0.9 > 0.1 > called(genome, many, odds=1e-3)["aligned"]
+    few, many = (called(genome, [short(genome, 40 + n) for n in range(count)] + usual, odds=0.02) for count in (1, 8))
+    assert few["aligned"] > 0.9 > 0.1 > many["aligned"] and many["doubt"] == "variant"
+
+
+def test_a_rare_intron_is_likelier_in_a_run_that_has_others(genome):
+    deep = [short(genome, 40, mismatch=-12.0), *([unspliced(genome, left=n)] for n in range(10, 60))]
+    usual = [[spliced(genome, left=n, at=at)] for at in range(3000, 8000, 100) for n in range(20, 35)]
+    rare = [[spliced(genome, left=10, at=at)] for at in RARE]
+    assert called(genome, deep + usual)["aligned"] < 0.4 < 0.55 < called(genome, deep + usual + rare)["aligned"]
 
 
 def test_an_overhang_runs_on_through_a_micro_exon(genome):

@@ -42,6 +42,7 @@ ARTEFACTS = (
             "constant": (-5, 3),
             "fragments": (-3, 0.3),
             "rarity": (0.25, 0.15),
+            "misfit": (0.05, 0.03),
             "length": (-0.5, 0.1),
             "shared ends": (-2, 0.5),
         },
@@ -66,7 +67,7 @@ ARTEFACTS = (
     Artefact(
         "position",
         lambda signs: signs["near"] > 0,
-        {"constant": (-1, 2), "fragments": (-1, 0.3), "rarity": (0.3, 0.1)},
+        {"constant": (-1, 2), "fragments": (-1, 0.3), "rarity": (0.3, 0.1), "misfit": (0.1, 0.03)},
         (0.05, 0.05, 0.9),
     ),
 )

@@ -14,7 +14,7 @@ from scipy.special import expit, gammaln
 from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.genome.index import Genome
 from flatengine.placer.inference.artefact_signs import find_signs
-from flatengine.placer.inference.artefacts import ARTEFACTS, PRIOR_MODEL, ArtefactModel, fit_artefacts
+from flatengine.placer.inference.artefacts import ARTEFACTS, PRIOR_MODEL, fit_artefacts
 from flatengine.placer.inference.junction_support import JunctionSupport
 from flatengine.placer.inference.pair_support import other_fragments
 from flatengine.placer.priors.catalogue import DECOY, MAJOR, Catalogue
@@ -24,11 +24,12 @@ from flatengine.placer.summary import FalseCalls
 DOUBTS = ("locus", "position", "variant", "chimera", "repeat")
 _ARTEFACT_DOUBTS = [DOUBTS.index(artefact.doubt) for artefact in ARTEFACTS]
 
-_LOCUS_CONCENTRATION = 1.0  # fragments; see `_locus_probabilities`. A guess.
-_MIN_VARIANT_RATE = 1e-3  # per base, however clean the reads are. From the differences between two people.
-_VARIANT_BASES = 2  # of an overhang, that one variant explains; each further base must match by chance. A guess.
+# c of `_locus_probabilities`, in fragments. Measured on simulated plant and human reads, where 0.3 to 1 fit alike.
+_LOCUS_CONCENTRATION = 0.5
 _USUAL_OVERHANG_QUANTILE = 0.9  # of the junctions' longest overhangs: what the reads' length allows. A guess.
 _NEAR_END_SHARE = 1e-3  # of introns, so near a transcript's end that no overhang is longer than a given one. A guess.
+_DEEP = 10  # fragments; the run's own rate of rare introns counts half at this depth, and fully far above it. A guess.
+_RATE_PSEUDOCOUNTS = 20  # introns, with model 3's rate. A guess.
 _MIN_TESTED = 0.01  # a junction whose reads are aligned with a lower probability is not tested for artefacts
 # The search picks an artefact's ends for their good flanks too, so these count for less than their log-odds. A guess.
 _FLANK_WEIGHT, _MAX_FLANK_SCORE = 0.5, 6.0
@@ -48,15 +49,14 @@ def _locus_probabilities(support: JunctionSupport, entries: IntArray) -> FloatAr
 def _variant_log_odds(catalogue: Catalogue, support: JunctionSupport, entries: IntArray) -> FloatArray:
     """That the f witnesses lack the intron, and differ from the genome instead, where m other pairs pass.
 
-    ε is the likelihood of that for the best witness, but no lower than that of one variant and a chance match. The odds
-    against an intron of prior odds o are ε / o if the difference is in the sample, and so in each witness. If it is an
-    error, which each makes anew, they are (m + α) / α × Π ε (m + i) / i times that, for i from 1 to f - 1. The higher
-    counts. It is divided by the probability that the other witnesses of an intron have no longer overhang.
+    Let ε be the likelihood of that for the best witness. The odds against an intron of prior odds o are ε / o if the
+    difference is in the sample, and so in each witness. If it is an error, which each makes anew, they are
+    (m + α) / α × Π ε (m + i) / i times that, for i from 1 to f - 1. The higher counts. It is divided by the
+    probability that the other witnesses of an intron have no longer overhang.
     """
     witnesses, others = np.maximum(support.witnesses[entries], 1), other_fragments(catalogue, entries)
     overhangs, further = support.overhang[entries], witnesses - 1
-    one_variant = max(support.edit_rate, _MIN_VARIANT_RATE) / 3 * 0.25 ** np.maximum(overhangs - _VARIANT_BASES, 0)
-    rival = np.log(np.maximum(support.rival[entries], one_variant).clip(np.finfo(float).tiny))
+    rival = np.log(support.rival[entries].clip(np.finfo(float).tiny))
     repeated = further * rival + gammaln(others + witnesses) - gammaln(others + 1) - gammaln(witnesses)
     errors = np.log1p(others / PSEUDOCOUNT) + np.minimum(repeated, 0)
 
@@ -66,13 +66,31 @@ def _variant_log_odds(catalogue: Catalogue, support: JunctionSupport, entries: I
     return rival - np.log(catalogue.sites.entries["prior_odds"][entries] * none_longer) + np.maximum(errors, 0)
 
 
+def _rare_intron_rate(catalogue: Catalogue, support: JunctionSupport, aligned: FloatArray) -> float:
+    """The run's own α of model 3: how many introns that just one fragment takes a deep gene has, for each usual one.
+
+    Tissues differ in how sloppily they splice, and a spike-in does not splice at all.
+    """
+    entries = catalogue.entries
+    is_rare = (support.witnesses[entries] == 1) & (other_fragments(catalogue, entries) >= _DEEP)
+    rare = aligned[is_rare & (catalogue.scores.motifs != DECOY)].sum()
+    usual = aligned[support.fragments[entries] >= _DEEP].sum()
+    return float((rare + _RATE_PSEUDOCOUNTS * PSEUDOCOUNT) / (usual + _RATE_PSEUDOCOUNTS))
+
+
 def _aligned(catalogue: Catalogue, support: JunctionSupport) -> FloatArray:
     """By each of the first three `DOUBTS` and by junction, the probability that the doubt is unfounded."""
     entries = catalogue.entries
     probabilities = np.ones((3, len(entries)))
     probabilities[0], probabilities[1] = _locus_probabilities(support, entries), support.surest_position[entries]
     tested = np.flatnonzero(~catalogue.annotated & (probabilities.min(axis=0) > _MIN_TESTED))
-    probabilities[2, tested] = expit(-_variant_log_odds(catalogue, support, entries[tested]))
+    log_odds = _variant_log_odds(catalogue, support, entries[tested])
+    probabilities[2, tested] = expit(-log_odds)
+    others, rate = (
+        other_fragments(catalogue, entries[tested]),
+        _rare_intron_rate(catalogue, support, probabilities.min(axis=0)),
+    )
+    probabilities[2, tested] = expit(others / (others + _DEEP) * np.log(rate / PSEUDOCOUNT) - log_odds)
     return probabilities
 
 
@@ -82,7 +100,6 @@ class JunctionCalls:
 
     probabilities: FloatArray  # to four places, as they are stored
     doubts: IntArray  # the likeliest reason, if it is false, as an index into DOUBTS
-    model: ArtefactModel
     aligned: FloatArray  # the probability but for artefacts
     is_decoy: NDArray[np.bool_]  # it is new, and has no spliceosome's motif
     as_target: FloatArray  # a decoy's probability, if it had the major motif
@@ -126,4 +143,4 @@ def call_junctions(genome: Genome, catalogue: Catalogue, support: JunctionSuppor
     is_decoy[tested] = motifs == DECOY
     as_target[tested] = aligned[tested] * model.posteriors(signs, np.full(len(tested), MAJOR), flanks)[0]
     targets[tested] = aligned[tested] * (model.targets_per_decoy() @ posteriors[1:])
-    return JunctionCalls(probabilities.round(4), doubts.argmax(axis=0), model, aligned, is_decoy, as_target, targets)
+    return JunctionCalls(probabilities.round(4), doubts.argmax(axis=0), aligned, is_decoy, as_target, targets)

@@ -1,7 +1,7 @@
 """What the pairs say of each junction, summed over a run. Copies of one fragment count as one witness."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -35,7 +35,6 @@ class JunctionSupport:
     sequence_cost: FloatArray  # the lowest of a witness
     is_broken: NDArray[np.bool_]  # no witness has its mate facing it
     strand_votes: FloatArray  # `reads`, negative where their transcripts are on the minus strand
-    edit_rate: float = 0.0  # the mean over all witnesses
 
 
 def _merged(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -54,7 +53,6 @@ class SupportTally:
         self._catalogue = catalogue
         self._is_reinforced = is_reinforced
         self._sample = 0
-        self._edit_rates = np.zeros(2)  # their sum, and their number
         self._fragments = PartialSums(_merged, len, _MERGE_AT)
         count = len(catalogue.sites.entries)
         self._sums = JunctionSupport(
@@ -87,7 +85,6 @@ class SupportTally:
         np.maximum.at(sums.overhang, entries, pairs.overhangs[is_witness])
         np.minimum.at(sums.sequence_cost, entries, pairs.sequence_costs[is_witness])
         sums.is_broken[pairs.entries[is_witness & ~pairs.is_broken]] = False
-        self._edit_rates += pairs.edit_rates[is_witness].sum(), len(entries)
 
         rows = {
             "key": pairs.entries << 32 | pairs.fragments,
@@ -102,18 +99,20 @@ class SupportTally:
 
     def finish(self) -> JunctionSupport:
         self._count_fragments()
-        return replace(self._sums, edit_rate=self._edit_rates[0] / max(self._edit_rates[1], 1))
+        return self._sums
 
     def _rivals(self, pairs: PairSupport) -> FloatArray:
-        """Where the search kept no other alignment, the overhang would have had to match by chance."""
+        """Mates that overlap both pay for a difference that their molecule has once, so its likelihood is the root of
+        theirs. Where the search kept no other alignment, the overhang would have had to match by chance."""
         entries = pairs.entries
         if self._is_reinforced:
             others = other_fragments(self._catalogue, entries)
             priors = usage_terms(self._catalogue, entries, pairs.posteriors)[0] / (others + PSEUDOCOUNT)
         else:
             priors = self._catalogue.sites.entries["prior_odds"][entries].astype(np.float64)
-        unlisted = np.minimum(_UNLISTED_ODDS * priors, np.exp(-MATCH_LOG_ODDS * pairs.overhangs))
-        return np.maximum(pairs.against.differing * priors, unlisted)
+        powers = np.where(pairs.in_both_mates, 0.5, 1)
+        unlisted = np.minimum((_UNLISTED_ODDS * priors) ** powers, np.exp(-MATCH_LOG_ODDS * pairs.overhangs))
+        return np.maximum((pairs.against.differing * priors) ** powers, unlisted)
 
     def _count_fragments(self) -> None:
         """Of the sample that has been added; another's fragment is a molecule of its own, whatever its ends."""

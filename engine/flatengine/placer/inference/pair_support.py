@@ -43,7 +43,7 @@ class PairSupport(NamedTuple):
     overhangs: IntArray  # the aligned bases on the shorter side, in the mate that has most
     fragments: IntArray  # a hash of its ends, in 32 bits, which its copies share
     sequence_costs: FloatArray  # of its mismatches, indels and clips
-    edit_rates: FloatArray  # its mismatched, inserted and deleted bases, per aligned base
+    in_both_mates: NDArray[np.bool_]
     is_broken: NDArray[np.bool_]  # its mates do not face each other
     strands: NDArray[np.int8]  # of the transcript
 
@@ -126,12 +126,10 @@ class _Alternatives:
         )
 
 
-def _overhangs(evidence: Evidence, bases: IntArray, spliced: IntArray) -> IntArray:
-    """For each intron, given by the block before it, its mate's aligned bases on the shorter side.
-
-    `bases` is the running sum of the blocks' lengths.
-    """
-    mate_offsets = np.append(0, np.flatnonzero(~evidence.blocks.records["spliced"]) + 1)
+def _overhangs(blocks: Records, spliced: IntArray) -> IntArray:
+    """For each intron, given by the block before it, its mate's aligned bases on the shorter side."""
+    bases = np.append(0, np.cumsum(blocks["end"] - blocks["start"]))
+    mate_offsets = np.append(0, np.flatnonzero(~blocks["spliced"]) + 1)
     mates, cut = mate_offsets.searchsorted(spliced, "right") - 1, bases[spliced + 1]
     return np.minimum(cut - bases[mate_offsets[mates]], bases[mate_offsets[mates + 1]] - cut)
 
@@ -157,9 +155,9 @@ def find_support(evidence: Evidence, posteriors: FloatArray, mates: int, counted
     offsets = np.append(np.flatnonzero(np.diff(keys, prepend=-1)), len(keys))
     rows, weights = row_ids(offsets), posteriors[owners] * ~blocks["repeated"][spliced]
     best, taking = row_argmax(weights, offsets), np.minimum(np.bincount(rows, weights), 1)
-    bases = np.append(0, np.cumsum(blocks["end"] - blocks["start"]))
+    is_best = owners == owners[best][rows]
     overhangs = np.zeros(len(best), np.int64)
-    np.maximum.at(overhangs, rows, _overhangs(evidence, bases, spliced) * (owners == owners[best][rows]))
+    np.maximum.at(overhangs, rows, _overhangs(blocks, spliced) * is_best)
 
     kept = taking > _MIN_POSTERIOR
     best, taking, overhangs = best[kept], taking[kept], overhangs[kept]
@@ -175,7 +173,7 @@ def find_support(evidence: Evidence, posteriors: FloatArray, mates: int, counted
         overhangs=overhangs,
         fragments=_fragment_hashes(records, blocks["mate"][spliced[best]]),
         sequence_costs=-records["sequence_loglik"].astype(np.float64),
-        edit_rates=records["edits"].sum(axis=1) / np.diff(bases[evidence.blocks.offsets])[candidates],
+        in_both_mates=np.bincount(rows, is_best)[kept] > 1,
         is_broken=(records["insert_size"] == 0) & (mates == 2),
         strands=records["strand"],
     )
