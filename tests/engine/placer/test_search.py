@@ -57,6 +57,11 @@ def placed(request, make_genome, workers, tmp_path_factory):
             reads["that intron"] = parts[0][5:] + parts[2], reads[name][1] + 5, "40M120N45M"
     parts = [builder.random(67) + "CAG", builder.intron(100), "CTCAC" + builder.random(50)]
     case("mismatch in a short anchor", parts, parts[0] + mutated(parts[2][:15], 4), 0, "70M100N15M")
+    parts = [builder.random(67) + "CAG", builder.intron(100), "CTCAC" + builder.random(50)]
+    case("mismatch in a shorter anchor", parts, parts[0] + mutated(parts[2][:10], 5), 0, "70M100N10M")
+    for name, tail in {"short tail": "AAAAA", "tail with an error": "AAAACAAA"}.items():
+        parts = [builder.random(67) + "CAG", builder.intron(100), tail + builder.random(50)]
+        case(name, parts, parts[0] + tail, 0, f"70M{len(tail)}S")
     folder = tmp_path_factory.mktemp("cases")
     sequences = [each for read, _, _ in reads.values() for each in (read, reverse_complement(read))]
     _, records = run_placement(

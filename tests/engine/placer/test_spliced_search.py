@@ -184,22 +184,32 @@ class Twin:
             for antisense, share in ((False, forward_share), (True, 1 - forward_share))
         ]
         return (
-            sum(map(self.sequence_term, fragment, alignments)),
+            sum(map(self.sequence_term, fragment, alignments)) - (0 if apart else self.shared(fragment, alignments)),
             sum(log(self.delta[end - start]) for start, end in introns),
             max(strands) if introns else 0.0,
             self.mate_gap(alignments, apart) if len(alignments) == 2 else 0.0,
         )
 
+    def mismatches(self, read, alignment):
+        """Each one's part of the sequence term, by its position and base."""
+        bases = reverse_complement(read.bases) if alignment.reverse else read.bases
+        rates = MISMATCH_RATES[list(read.qualities[:: -1 if alignment.reverse else 1])]
+        return {
+            (position + at - offset, bases[at]): log(1 / 4 if bases[at] == "N" else rates[at] / 3 / (1 - rates[at]))
+            for length, letter, position, offset in alignment.steps()
+            for at in range(offset, offset + length * (letter == "M"))
+            if bases[at] != self.sequence[position + at - offset]
+        }
+
+    def shared(self, fragment, alignments):
+        first, second = [*map(self.mismatches, fragment, alignments), {}][:2]
+        return sum(max(first[each], second[each]) for each in first.keys() & second.keys())
+
     def sequence_term(self, read, alignment):
         bases = reverse_complement(read.bases) if alignment.reverse else read.bases
-        qualities, term = read.qualities[:: -1 if alignment.reverse else 1], 0.0
+        term = sum(self.mismatches(read, alignment).values())
         for length, letter, position, offset in alignment.steps():
-            if letter == "M":
-                for at, base in enumerate(self.sequence[position : position + length], offset):
-                    if bases[at] != base:
-                        rate = MISMATCH_RATES[qualities[at]]
-                        term += log(1 / 4) if bases[at] == "N" else log(rate / 3 / (1 - rate))
-            elif letter == "S":
+            if letter == "S":
                 term += log(CLIP_RATE_5 if (offset == 0) != alignment.reverse else CLIP_RATE_3)
                 term += length * (log(1 / 4) - 0.05)
             elif letter in "ID":
@@ -372,6 +382,33 @@ def test_indels_unknown_bases_and_clips_cost_what_is_defined(twin):
         assert terms_of(record) == pytest.approx(twin.terms(fragment, alignments, 0.5), abs=1e-3), alignments
         letters |= {letter for _, letter in alignments[0].cigar}
     assert letters == set("MIDS")
+
+
+def test_a_mismatch_that_both_mates_show_counts_once(twin):
+    fragment = mutated(twin.transcripts[2][100:184], 30, 50)  # on each side of an intron
+    forward, reverse = fragment[:LENGTH], reverse_complement(fragment)[:LENGTH]
+    other = reverse_complement(mutated(fragment, 30))[:LENGTH]  # with another wrong base at the first
+
+    def cost(quality):
+        return log(3 * (1 - MISMATCH_RATES[quality]) / MISMATCH_RATES[quality])
+
+    for second, expected in (reverse, 2 * cost(35)), (other, 2 * cost(35) + cost(20)):
+        mates = Read(forward, (35,) * LENGTH), Read(second, (20,) * LENGTH)
+        candidates = twin.search([mates, mates[::-1]], usages=dict.fromkeys(twin.all_introns, 0.5))
+        for pair in range(2):
+            best = max(twin.listed(candidates, pair).values(), key=lambda record: sum(terms_of(record)))
+            assert (best["sequence_loglik"], *best["edits"]) == pytest.approx((-expected, 2, 2))
+
+
+def test_mates_that_do_best_apart_keep_their_gap_where_they_face_each_other(make_genome):
+    """The second mate is exact on another contig, and has three mismatches beside the first."""
+    twin = Twin(make_genome, has_copy=False)
+    first, near = twin.transcripts[0][:LENGTH], twin.transcripts[0][80:144]
+    far = mutated(near, 22, 30, 40)
+    twin.genome = make_genome({"chr1": twin.sequence, "chr2": twin.sequence[:200] + far + twin.sequence[200:400]})
+    candidates = twin.search([(Read(first, (20,) * LENGTH), Read(reverse_complement(far), (20,) * LENGTH))])
+    records = sorted(candidates.records, key=lambda record: -sum(terms_of(record)))
+    assert [(record["insert_size"], record["edits"][1]) for record in records] == [(0, 0), (144, 3)]
 
 
 def test_known_junctions_weigh_each_route_through_the_gap(twin):

@@ -12,7 +12,8 @@ Each term is a field of the candidate's record, in nats. A model in `placer/mode
 The sequence term, `sequence_loglik`
     Measured from a perfect match: minus ln(3 (1 - e) / e) for each mismatch, where e is the error rate at the base's
     quality; for each indel and clip, the log of its rate, less a cost for each base (for a clip, over ln 4).
-    One of the sample's own variants costs less, by the share of reads that show it.
+    One of the sample's own variants costs less, by the share of reads that show it. A mismatch that both mates show
+    counts once (`search/overlaps.py`).
     Fitted in `models/errors.py` and `models/variants.py`; computed in `search/extension.py` (mismatches),
     `search/steps.py` and `search/alleles.py`.
 The intron-length term, `intron_lengths`

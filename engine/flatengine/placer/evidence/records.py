@@ -150,6 +150,7 @@ class Scoring:
     sense: NDArray[np.float32] = field("f4", 2)  # log-probability that the first mate is sense, and antisense
     genome: float = field("f4")  # ln of the search space: the positions on both strands
     scan_cost: float = field("f4")  # no intron is scanned for where the read's end can be explained for less
+    seeding_cost: float = field("f4")  # and no end is seeded anew where it can be explained for less than this
     min_overhang: int = field("i4")  # bases; the shortest overhang for which a new junction is sought
 
 

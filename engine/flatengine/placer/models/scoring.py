@@ -27,10 +27,12 @@ class _Scan(NamedTuple):
     max_reach: int  # bases
     min_overhang: int  # bases
     min_cost: float  # nats; a read's end that can be explained for less is not scanned for
+    seeding_cost: float  # and under this it is not seeded anew
 
 
-_SURVEY_SCAN = _Scan(max_reach=4_000, min_overhang=8, min_cost=14.0)  # A guess: only what is quick to find and sure.
-_FULL_SCAN = _Scan(max_reach=200_000, min_overhang=2, min_cost=4.5)  # A guess.
+# A guess: only what is quick to find and sure.
+_SURVEY_SCAN = _Scan(max_reach=4_000, min_overhang=8, min_cost=14.0, seeding_cost=np.inf)
+_FULL_SCAN = _Scan(max_reach=200_000, min_overhang=2, min_cost=4.5, seeding_cost=14.0)  # A guess.
 
 
 @dataclass(frozen=True)
@@ -95,4 +97,5 @@ def scoring_tables(genome: GenomeModel, sample: SampleModel, survey: bool = Fals
     scoring["reach"] = np.minimum(_reach_by_cost(length_probabilities, scan.max_reach), genome.longest_intron)
     scoring["min_overhang"] = scan.min_overhang
     scoring["scan_cost"] = scan.min_cost
+    scoring["seeding_cost"] = scan.seeding_cost
     return tables

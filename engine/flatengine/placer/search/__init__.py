@@ -7,7 +7,8 @@ likelihood that `placer.evidence.likelihood` states. A batch of reads goes throu
 - `extension` grows each seed into a tree of paths (`paths`), through the sample's own variants (`alleles`), and with
   new indels and introns (`steps`) from `branches` and `bridges`;
 - `alignments` joins the paths to a read's two ends, and has `overhangs` seed an end that none explains;
-- `pairing` combines the two mates' alignments, and `gaps` scores the distance between them;
+- `pairing` combines the two mates' alignments, `gaps` scores the distance between them, and `overlaps` what
+  both show;
 - `candidates` drives those steps and writes the records, which `loci` and `blocks` then work on.
 
 The search is a heuristic. It may miss a new junction whose overhang holds no seed, if the overhang is short and has a

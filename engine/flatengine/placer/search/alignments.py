@@ -26,7 +26,6 @@ _TANDEM_WORK_LIMIT = 2_000
 # The promising seeds of a mate from which indels are probed, and from which introns are scanned for. A guess.
 _PROBED_SEEDS, _SCANNED_SEEDS = 32, 6
 _BRIDGED_SEEDS = 12  # a mate with more lies in a repeat, where a looser search would only join the copies. A guess.
-_UNEXPLAINED_COST = 14.0  # nats; if every path to an end of the read costs more, that end is seeded anew. A guess.
 # A diagonal lies in another copy of a repeat if so many bases around the seed fit it with so few mismatches. A guess.
 _COPY_BASES, _COPY_MISMATCHES = 16, 4
 
@@ -225,7 +224,7 @@ def align_seeds(context: SearchContext, contig_starts: IntArray, mate: Mate) -> 
             for attempt in range(2):
                 tree.bound = bound
                 extend(context, mate.read, seeds, tree, diagonal, offset)
-                may_seek = tree.bridges and tree.min_cost > _UNEXPLAINED_COST and 2 * tree.work < work_limit
+                may_seek = tree.bridges and tree.min_cost > context.scoring.seeding_cost and 2 * tree.work < work_limit
                 if attempt or not (may_seek and seed_overhang(context, mate.read, seeds, tree)):
                     break
             work = tree.work

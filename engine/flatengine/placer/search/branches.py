@@ -7,10 +7,10 @@ Each function adds children to the node `number` of a tree, whose path has stopp
 import numpy as np
 
 from flatengine.core.kernels import inlined, int64, subkernel
-from flatengine.placer.evidence.records import MATCH_LOG_ODDS, MAX_INTRON, MIN_INTRON
+from flatengine.placer.evidence.records import MATCH_LOG_ODDS, MAX_INTRON, MIN_INTRON, Seed
 from flatengine.placer.search.bridges import bridge
 from flatengine.placer.search.packed_reads import PackedRead, next_mismatch, quality_at, read_word
-from flatengine.placer.search.paths import SeedList, Tree
+from flatengine.placer.search.paths import Node, SeedList, Tree
 from flatengine.placer.search.scanning import next_match
 from flatengine.placer.search.splicing import MAX_REACH_IN_REPEAT, SearchContext, dinucleotide, flank_score
 from flatengine.placer.search.steps import (
@@ -31,8 +31,9 @@ _MATCHES_AFTER_INDEL = 3  # bases that must match before an indel is followed. A
 _MAX_INDEL_DISCOUNT = 2.0  # nats that a repeat is hoped to take off an indel's cost, for the bound. A guess.
 
 _MANY_SEEDS = 40  # a read with more is taken to lie in a repeat. A guess.
-# Nats; no bridge is sought to a seed that a GT-AG intron leads to, or a rarer one that costs no more. A guess.
+# Nats; an intron to a seed is good if it is GT-AG, or has a rarer canonical motif and costs no more. A guess.
 _GOOD_INTRON_COST = 5.0
+_NO_JOIN, _POOR_JOIN, _GOOD_JOIN = range(3)
 
 # Bases before the first mismatch at which an exon may end, since an intron can begin like the next exon. A guess.
 _SCAN_BACKTRACK, _JOIN_BACKTRACK = 14, 28
@@ -56,15 +57,12 @@ def _probe_indel(context: SearchContext, read: PackedRead, tree: Tree, number: i
 
 
 @subkernel
-def _join_seed(context: SearchContext, read: PackedRead, tree: Tree, number: int, length: int, any_motif: bool) -> bool:
+def _join_seed(context: SearchContext, read: PackedRead, tree: Tree, number: int, length: int, any_motif: bool) -> int:
     """Try an intron of `length` bases, which leads to a seed's diagonal, at each split that has a canonical motif or,
-    with `any_motif`, lets the read match on. Returns whether some split has both.
-
-    Unless that intron is a good one, the bridges to the diagonal are tried too.
-    """
+    with `any_motif`, lets the read match on. Returns how well the best one does both."""
     text = context.text
     node = tree.nodes[number]
-    clean = good = False
+    join = _NO_JOIN
     for split in range(max(node.run_start, node.first_intron, node.reached - _JOIN_BACKTRACK), node.reached + 1):
         start = node.diagonal + split
         tree.work += 1
@@ -74,11 +72,9 @@ def _join_seed(context: SearchContext, read: PackedRead, tree: Tree, number: int
         matches = mismatch >= min(node.reached + _MATCHES_AFTER_JOIN, read.length)
         if canonical or (matches and any_motif):
             cost = try_intron(context, tree, number, split, length)
-            clean |= canonical and matches
-            good |= canonical and matches and (motif % MOTIFS == GT_AG or cost <= _GOOD_INTRON_COST)
-    if tree.bridges and not good:
-        bridge(context, read, tree, number, node.diagonal + length)
-    return clean
+            if canonical and matches:
+                join = max(join, _GOOD_JOIN if motif % MOTIFS == GT_AG or cost <= _GOOD_INTRON_COST else _POOR_JOIN)
+    return join
 
 
 @subkernel
@@ -120,32 +116,41 @@ def _scan_for_exon(context: SearchContext, read: PackedRead, tree: Tree, number:
             tree.min_cost = min(tree.min_cost, node.cost + cost + clip_cost(scoring, tree.orientation, unmatched))
 
 
+@inlined
+def _shift_to(read: PackedRead, tree: Tree, node: Node, seed: Seed) -> int:
+    """From a node's diagonal to that of a seed which lies ahead of it on its contig, or else 0."""
+    diagonal = -seed.diagonal - read.length if tree.orientation else seed.diagonal
+    offset = read.length - seed.middle if tree.orientation else seed.middle
+    return diagonal - node.diagonal if offset > node.reached and diagonal + offset < tree.contig_end else 0
+
+
 @subkernel
 def branch(context: SearchContext, read: PackedRead, seeds: SeedList, tree: Tree, number: int) -> None:
-    """Try the diagonals of the read's later seeds. Unless a clean intron leads to one, try short indels and scan."""
+    """Try the diagonals of the read's later seeds. Unless a good intron leads to one, try bridges; and unless a
+    canonical one does, try short indels and scan."""
     scoring, node = context.scoring, tree.nodes[number]
     if borders_tail(read, tree.orientation, int64(node.reached)):
         return
     reach = MAX_INTRON if seeds.count <= _MANY_SEEDS else MAX_REACH_IN_REPEAT if tree.probes else 0
     tree.work += 8 + seeds.count // 8 * (reach > 0)
-    joined = False
+    join = _NO_JOIN
     for item in range(seeds.count if reach else 0):
         if tree.work > tree.work_limit:
             return
-        seed = seeds.items[item]
-        diagonal = -seed.diagonal - read.length if tree.orientation else seed.diagonal
-        seed_offset = read.length - seed.middle if tree.orientation else seed.middle
-        shift = diagonal - node.diagonal
-        if (
-            seed_offset > node.reached
-            and -_MAX_INSERTION <= shift <= reach
-            and diagonal + seed_offset < tree.contig_end
-        ):
-            if shift >= MIN_INTRON:
-                joined |= _join_seed(context, read, tree, number, shift, seed.votes > 0)
-            elif abs(shift) > _MAX_PROBED_INDEL:
-                _probe_indel(context, read, tree, number, shift)
-    if joined or not tree.probes:
+        shift = _shift_to(read, tree, node, seeds.items[item])
+        if MIN_INTRON <= shift <= reach:
+            join = max(join, _join_seed(context, read, tree, number, shift, seeds.items[item].votes > 0))
+        elif -_MAX_INSERTION <= shift < MIN_INTRON and abs(shift) > _MAX_PROBED_INDEL:
+            _probe_indel(context, read, tree, number, shift)
+    for other in range(number, tree.node_count if join == _GOOD_JOIN else 0):  # those that walk on through mismatches
+        tree.nodes[other].joined |= (
+            tree.nodes[other].parent == node.parent and tree.nodes[other].diagonal == node.diagonal
+        )
+    for item in range(seeds.count if tree.bridges and not node.joined else 0):
+        shift = _shift_to(read, tree, node, seeds.items[item])
+        if MIN_INTRON <= shift <= reach and tree.work <= tree.work_limit:
+            bridge(context, read, tree, number, node.diagonal + shift)
+    if join != _NO_JOIN or not tree.probes:
         return
     if node.cost + scoring.indel - _MAX_INDEL_DISCOUNT <= tree.bound:
         for shift in range(-_MAX_PROBED_INDEL, _MAX_PROBED_INDEL + 1):

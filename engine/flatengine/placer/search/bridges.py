@@ -26,6 +26,7 @@ _BACKTRACK = 14  # bases before the first mismatch at which an exon may end. A g
 # The read resumes on a diagonal if so many bases past the first mismatch fit it, with so few mismatches. A guess.
 _RESUMED_BASES, _RESUMED_MISMATCHES = 10, 1
 _MIN_RESUMED_BASES = 6  # where the read ends sooner. A guess.
+_COPY_BASES, _COPY_MISMATCHES = 20, 4  # so many before the mismatch fit another copy, with so few. A guess.
 _MIN_MICRO_EXON = 3  # bases. A guess: with its splice sites, a shorter one occurs by chance in most introns.
 _MAX_MICRO_EXON = 28  # bases. From the 32 of a pattern, less two for each splice site.
 _MAX_MICRO_EXON_HITS = 8  # for one pair of outer splice sites. A guess.
@@ -40,6 +41,20 @@ def _resumes(text: Text, read: PackedRead, tree: Tree, number: int, diagonal: in
         count_differences(read_word(read, tree.orientation, offset), text_word(text, diagonal + offset), bases)
         <= _RESUMED_MISMATCHES
     )
+
+
+@inlined
+def _is_worth_bridging(text: Text, read: PackedRead, tree: Tree, number: int, target: int) -> bool:
+    """Whether the read resumes on the target soon after the mismatch, and does not fit it before, as a copy would."""
+    reached = tree.nodes[number].reached
+    first = max(reached - _COPY_BASES, 0)
+    before = read_word(read, tree.orientation, first), text_word(text, target + first)
+    if count_differences(before[0], before[1], _COPY_BASES) <= _COPY_MISMATCHES:
+        return False
+    for offset in range(reached + _MAX_MICRO_EXON, reached, -_MIN_RESUMED_BASES):
+        if _resumes(text, read, tree, number, target, min(offset, read.length - _MIN_RESUMED_BASES)):
+            return True
+    return False
 
 
 @inlined
@@ -90,14 +105,17 @@ def bridge(context: SearchContext, read: PackedRead, tree: Tree, number: int, ta
     text, node = context.text, tree.nodes[number]
     earliest = max(node.run_start, node.reached - _BACKTRACK)
     first_donor = max(earliest, node.first_intron)
-    tree.work += 24
+    tree.work += 4
+    if not _is_worth_bridging(text, read, tree, number, target):
+        return
+    tree.work += 40
 
     # An intron comes last, which ends on the target before the read's base `split`.
     for split in range(earliest, min(node.reached + _MAX_MICRO_EXON, read.length) + 1):
-        if not _resumes(text, read, tree, number, target, split):
-            continue
         far = dinucleotide(text, target + split - 2)
-        for shift in range(-_MAX_MICRO_EXON, _MAX_INDEL + 1 if far in FAR else -_MAX_MICRO_EXON):
+        if not (far in FAR and _resumes(text, read, tree, number, target, split)):
+            continue
+        for shift in range(max(earliest - split, -_MAX_MICRO_EXON), _MAX_INDEL + 1):
             motif = motif_of(dinucleotide(text, node.diagonal + split + shift), far)
             if motif >= 0 and 0 < abs(shift) <= _MAX_INDEL:
                 _indel_then_intron(context, read, tree, number, target, split, shift)

@@ -90,7 +90,7 @@ def _write_candidate(pair: Pair, pairing: Pairing, candidate: Candidate, cigars:
     candidate.locus = pairing.locus
     candidate.insert_size, candidate.span = pairing.insert_size, pairing.span
     candidate.mate_gap, candidate.known_gap = pairing.mate_gap, pairing.known_gap
-    candidate.sequence_loglik = 0.0
+    candidate.sequence_loglik = pairing.shared_cost
     for mate in range(2):
         aligned = pairing.alignments[mate] >= 0
         # A mate that is not aligned gets the other's range and the opposite strand, and no operations.

@@ -58,7 +58,7 @@ def _walk(context: SearchContext, read: PackedRead, tree: Tree, number: int) -> 
     if path_score(node) >= node.peak_score - _X_DROP:
         cost: float = np.float64(scoring.mismatch[quality_at(read, tree.orientation, node.reached)])
         if len(context.variants.entries) > 1:
-            cost = min(cost, take_variants(context, read, tree, number))
+            cost = min(cost, take_variants(context.variants, read, tree, number))
         child = add_node(tree, number, cost)
         child.reached += 1
         child.sequence_cost += cost
@@ -84,6 +84,7 @@ def extend(context: SearchContext, read: PackedRead, seeds: SeedList, tree: Tree
     root.edits = root.blocks = 0
     root.parent = root.intron = -1
     root.stage = WALK
+    root.joined = False
     tree.node_count, tree.end_count = 1, 0
     tree.best_cost = tree.min_cost = UNREACHED
     first_open = 0

@@ -34,6 +34,7 @@ class Pairing:
     alignments: NDArray[np.int64] = field("i8", 2)  # each one's number in its mate's list, or -1
     cost: float = field("f8")  # of both alignments and the gap
     leave_one_out: float = field("f8")
+    shared_cost: float = field("f8")  # of the mismatches that both mates show, which `cost` has only once
     mate_gap: float = field("f8")
     known_gap: float = field("f8")
     insert_size: int = field("i8")

@@ -14,10 +14,10 @@ from flatengine.placer.search.scanning import next_match
 from flatengine.placer.search.splicing import SearchContext
 from flatengine.placer.search.steps import borders_tail
 
-_MIN_OVERHANG = 9  # bases; a shorter one cannot pay for both an intron and a mismatch. A guess.
+_MIN_OVERHANG = 8  # bases; a shorter one cannot pay for both an intron and a mismatch. A guess.
 _WINDOWS, _SPREAD = 3, 36  # so many windows are spread over so many of its first bases. A guess.
-_MIN_WINDOW, _MAX_WINDOW = 6, 9  # bases; between these, a window is half of the overhang. A guess.
-_MAX_HITS = 6  # of one window. A guess.
+_MAX_WINDOW = 9  # bases; under it a window is half of the overhang, so that one mismatch spares one of them. A guess.
+_CHANCE_HITS, _MAX_HITS = 4, 16  # a window is sought as far as it has so many by chance, up to so many. A guess.
 _CHECKED_BASES, _BASES_PER_MISMATCH = 16, 7  # a hit must fit so many bases, with one mismatch in so many. A guess.
 
 
@@ -35,11 +35,11 @@ def seed_overhang(context: SearchContext, read: PackedRead, seeds: SeedList, tre
     overhang = read.length - reached
     if overhang < _MIN_OVERHANG or borders_tail(read, tree.orientation, reached):
         return False
-    size, checked = min(max(overhang // 2, _MIN_WINDOW), _MAX_WINDOW), min(overhang, _CHECKED_BASES)
+    size, checked = min(overhang // 2, _MAX_WINDOW), min(overhang, _CHECKED_BASES)
     mask = ~np.uint64(0) << np.uint64(64 - 2 * size)
-    reach = min(context.scoring.reach[len(context.scoring.reach) - 1], 1 << 2 * size)  # about one hit by chance
+    reach = min(context.scoring.reach[len(context.scoring.reach) - 1], _CHANCE_HITS << 2 * size)
     for window in range(_WINDOWS):
-        offset = reached + 1 + (min(overhang, _SPREAD) - 1 - size) * window // (_WINDOWS - 1)
+        offset = reached + (min(overhang, _SPREAD) - size) * window // (_WINDOWS - 1)
         first = min(offset, read.length - checked)
         position = node.diagonal + offset + MIN_INTRON
         end = min(position + reach, tree.contig_end - size)

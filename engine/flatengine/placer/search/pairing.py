@@ -5,12 +5,13 @@ import numpy as np
 from flatengine.core.arrays import IntArray
 from flatengine.core.kernels import inlined, int64, subkernel
 from flatengine.placer.evidence.records import MATCH_LOG_ODDS, MAX_INTRON, MAX_MATE_LENGTH, Scoring, field
-from flatengine.placer.search.alignments import MATE_MARGIN, Mate, align_seeds
+from flatengine.placer.search.alignments import MATE_MARGIN, Alignment, Mate, align_seeds
 from flatengine.placer.search.gaps import Pairing, Routes, score_gap
-from flatengine.placer.search.packed_reads import Text, read_word
+from flatengine.placer.search.overlaps import shared_cost
+from flatengine.placer.search.packed_reads import Text, is_homopolymer, read_word
 from flatengine.placer.search.paths import WITHIN_LOCUS_MARGIN, add_seed
 from flatengine.placer.search.scanning import next_match
-from flatengine.placer.search.splicing import MAX_REACH_IN_REPEAT, SearchContext, Sites
+from flatengine.placer.search.splicing import MAX_REACH_IN_REPEAT, SearchContext
 
 MAX_CANDIDATES = 700  # of a pair. A guess.
 _FULL_CANDIDATES = MAX_CANDIDATES - 50  # a pair with more, even after pruning, is IN_REPEAT. A guess.
@@ -54,7 +55,7 @@ def _offer_pairing(pair: Pair, first: int, second: int) -> None:
     """Complete the next pairing, whose gap terms are set, with two alignments, and keep it if it is near the best."""
     pairing = pair.pairings[pair.pairing_count]
     pairing.alignments[0], pairing.alignments[1] = first, second
-    pairing.cost = -pairing.mate_gap - pairing.known_gap
+    pairing.cost = -pairing.mate_gap - pairing.known_gap - pairing.shared_cost
     pairing.leave_one_out = 0.0
     for mate in range(2):
         if pairing.alignments[mate] >= 0:
@@ -73,12 +74,37 @@ def _offer_pairing(pair: Pair, first: int, second: int) -> None:
 
 
 @inlined
-def _pair_concordantly(scoring: Scoring, sites: Sites, pair: Pair) -> None:
+def _fragment_reach(scoring: Scoring, pair: Pair) -> int:
+    """The most bases of the genome that the pair may span as one fragment."""
+    combinations = pair.mates[0].alignment_count * pair.mates[1].alignment_count
+    reach = MAX_INTRON if combinations <= _MANY_COMBINATIONS else MAX_REACH_IN_REPEAT
+    return min(reach, _MAX_FRAGMENT_INTRONS * scoring.longest_intron + 2 * MAX_MATE_LENGTH)
+
+
+@inlined
+def _are_facing(one: Alignment, other: Alignment, reach: int) -> bool:
+    span = one.end - other.start if one.reverse else other.end - one.start
+    return one.reverse != other.reverse and one.contig == other.contig and 0 < span <= reach
+
+
+@subkernel
+def _score_fragment(context: SearchContext, pair: Pair, first: int, second: int) -> None:
+    """Set the next pairing's gap terms and `shared_cost`, for alignments that face each other."""
+    side = int64(pair.mates[0].alignments[first].reverse)
+    forward, reverse = pair.mates[side], pair.mates[1 - side]
+    left, right = forward.alignments[second if side else first], reverse.alignments[first if side else second]
+    pairing = pair.pairings[pair.pairing_count]
+    score_gap(context.scoring, context.sites, pair.routes, left, right, pairing)
+    may_share = right.start < left.end and left.edits > 0 and right.edits > 0
+    pairing.shared_cost = shared_cost(context, forward.read, left, reverse.read, right) if may_share else 0.0
+
+
+@inlined
+def _pair_concordantly(context: SearchContext, pair: Pair) -> None:
     """Pair the alignments that face each other on one contig."""
     first, second = pair.mates[0], pair.mates[1]
     _clear_pairings(pair)
-    reach = MAX_INTRON if first.alignment_count * second.alignment_count <= _MANY_COMBINATIONS else MAX_REACH_IN_REPEAT
-    reach = min(reach, _MAX_FRAGMENT_INTRONS * scoring.longest_intron + 2 * MAX_MATE_LENGTH)
+    reach = _fragment_reach(context.scoring, pair)
     scored = 0
     for number in range(first.alignment_count):
         pair.full |= scored > _MAX_SCORED_PAIRINGS
@@ -86,14 +112,8 @@ def _pair_concordantly(scoring: Scoring, sites: Sites, pair: Pair) -> None:
             break
         for other_number in range(second.alignment_count):
             one, other = first.alignments[number], second.alignments[other_number]
-            left, right = (other, one) if one.reverse else (one, other)
-            facing = one.reverse != other.reverse and one.contig == other.contig
-            if (
-                facing
-                and 0 < right.end - left.start <= reach
-                and one.cost + other.cost <= pair.best_cost + _PAIR_MARGIN
-            ):
-                score_gap(scoring, sites, pair.routes, left, right, pair.pairings[pair.pairing_count])
+            if _are_facing(one, other, reach) and one.cost + other.cost <= pair.best_cost + _PAIR_MARGIN:
+                _score_fragment(context, pair, number, other_number)
                 _offer_pairing(pair, number, other_number)
                 scored += 1
 
@@ -116,7 +136,8 @@ def _rescue_mate(text: Text, contig_starts: IntArray, scoring: Scoring, placed: 
         start, end = max(start, end - _RESCUE_REACH), min(end + scoring.longest_insert + _RESCUE_REACH, contig_end)
         for window in range(_RESCUE_WINDOWS):
             offset = (length - _RESCUE_WINDOW_BASES) * window // (_RESCUE_WINDOWS - 1)
-            position = next_match(text, read_word(sought.read, 1, offset), mask, start, end)
+            word = read_word(sought.read, 1, offset)
+            position = end if is_homopolymer(word, _RESCUE_WINDOW_BASES) else next_match(text, word, mask, start, end)
             if position < end:
                 add_seed(
                     sought.seeds, offset - position - length, length - offset - _RESCUE_WINDOW_BASES // 2, int64(1)
@@ -135,26 +156,32 @@ def _is_significant(scoring: Scoring, length: int, cost: float) -> bool:
 
 
 @inlined
-def _pair_discordantly(scoring: Scoring, pair: Pair) -> None:
+def _pair_discordantly(context: SearchContext, pair: Pair) -> None:
     """Combine the alignments of each mate that is significant by itself, wherever they lie.
 
     With both, the mate-gap term of `placer.evidence.likelihood` is that of a second mate that could lie anywhere in the
-    genome. With one, it is 0.
+    genome, unless they do better as one fragment. With one, it is 0.
     """
-    first, second = pair.mates[0], pair.mates[1]
+    scoring, first, second = context.scoring, pair.mates[0], pair.mates[1]
     _clear_pairings(pair)
     has_first = _is_significant(scoring, first.read.length, first.best_cost) and first.alignment_count > 0
     has_second = _is_significant(scoring, second.read.length, second.best_cost) and second.alignment_count > 0
     if not (has_first or has_second):
         return
+    has_both, reach = has_first and has_second, _fragment_reach(scoring, pair)
+    apart = -(scoring.genome + _DISCORDANT_COST) * has_both
     for number in range(first.alignment_count if has_first else 1):
         if pair.full:
             break
         for other_number in range(second.alignment_count if has_second else 1):
             pairing = pair.pairings[pair.pairing_count]
-            pairing.mate_gap = -(scoring.genome + _DISCORDANT_COST) * (has_first and has_second)
-            pairing.known_gap = 0.0
-            pairing.insert_size = pairing.span = 0
+            is_fragment = has_both and _are_facing(first.alignments[number], second.alignments[other_number], reach)
+            if is_fragment:
+                _score_fragment(context, pair, number, other_number)
+            if not is_fragment or pairing.mate_gap + pairing.known_gap < apart:
+                pairing.mate_gap = apart
+                pairing.known_gap = pairing.shared_cost = 0.0
+                pairing.insert_size = pairing.span = 0
             _offer_pairing(pair, number if has_first else -1, other_number if has_second else -1)
 
 
@@ -203,7 +230,7 @@ def pair_mates(context: SearchContext, contig_starts: IntArray, pair: Pair) -> i
     for after_rescue in range(2):
         for mate in range(2):
             align_seeds(context, contig_starts, pair.mates[mate])
-        _pair_concordantly(scoring, context.sites, pair)
+        _pair_concordantly(context, pair)
         usual_gap = pair.best_cost <= first.best_cost + second.best_cost + _MAX_USUAL_GAP_COST
         if after_rescue or (usual_gap and max(first.best_cost, second.best_cost) < MATE_MARGIN):
             break
@@ -214,5 +241,5 @@ def pair_mates(context: SearchContext, contig_starts: IntArray, pair: Pair) -> i
             break
     significant = _is_significant(scoring, first.read.length + second.read.length, pair.best_cost)
     if not significant or pair.best_cost > first.best_cost + second.best_cost + scoring.genome + _DISCORDANT_COST:
-        _pair_discordantly(scoring, pair)
+        _pair_discordantly(context, pair)
     return 0 if pair.full else _number_loci(pair)

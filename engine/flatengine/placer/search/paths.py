@@ -34,17 +34,18 @@ class Node:
     sequence_cost: float = field("f4")  # the part of `cost` that is due to mismatches, indels and a clip
     peak_score: float = field("f4")  # the highest `path_score` on the way
     reached: int = field("i4")
-    run_start: int = field("i4")  # where the run of matches before `reached` began
-    block_start: int = field("i4")
+    run_start: int = field("i2")  # where the run of matches before `reached` began
+    block_start: int = field("i2")
     # The first bases before which this block may end in an intron, and in an indel. It is empty only between the two.
     first_intron: int = field("i2")
     first_indel: int = field("i2")
-    split: int = field("i4")  # where the block before ended: less than `block_start` after an insertion
+    split: int = field("i2")  # where the block before ended: less than `block_start` after an insertion
     parent: int = field("i2")  # a node of the block before, or -1
     intron: int = field("i2")  # the node that took the latest intron, or -1; it identifies the path's set of introns
     edits: int = field("i2")
     blocks: int = field("i1")  # after the seed's
     stage: int = field("i1")
+    joined: bool = field("?")  # a good intron has led from its block to a seed
 
 
 class Tree:
@@ -112,6 +113,7 @@ def _add_block(tree: Tree, parent: int, split: int, shift: int, cost: float) -> 
     node.first_intron = node.block_start + 1 - (may_be_empty and shift < MIN_INTRON)
     node.first_indel = node.block_start + 1 - (may_be_empty and shift >= MIN_INTRON)
     node.blocks += 1
+    node.joined = False
     return node
 
 

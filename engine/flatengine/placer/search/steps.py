@@ -4,7 +4,15 @@ import numpy as np
 
 from flatengine.core.kernels import inlined, int64, subkernel
 from flatengine.placer.evidence.records import MATCH_LOG_ODDS, MIN_INTRON, Scoring
-from flatengine.placer.search.packed_reads import PackedRead, Text, is_homopolymer, next_mismatch, read_word, text_word
+from flatengine.placer.search.packed_reads import (
+    PackedRead,
+    Text,
+    count_differences,
+    is_homopolymer,
+    next_mismatch,
+    read_word,
+    text_word,
+)
 from flatengine.placer.search.paths import Node, Tree, add_indel, add_intron
 from flatengine.placer.search.splicing import SearchContext, dinucleotide, find_junction, intron_cost
 
@@ -13,6 +21,7 @@ _CLIP_EXTENSION_COST = 0.05  # for each clipped base, beyond the match that it f
 _INDEL_EXTENSION_COST = 0.5  # for each base of an indel after its first. A guess.
 
 _MAX_SITE_SHIFT = 10  # bases between an intron and an indel that may stand for another splice site. A guess.
+_MIN_TAIL, _MAX_TAIL_ERRORS = 2, 0.25  # its bases, and the share of them that are not A. A guess.
 _MATCHES_PAST_TAIL = 4  # bases past a poly-A tail that may match by chance beside a run in the genome. A guess.
 _NEW_JUNCTION_LEAVE_ONE_OUT = 5.0  # nats that a new junction may cost more once other reads are counted. A guess.
 
@@ -20,16 +29,15 @@ _NEW_JUNCTION_LEAVE_ONE_OUT = 5.0  # nats that a new junction may cost more once
 NEAR = (0b1011, 0b1001, 0b0011, 0b0111, 0b0111, 0b1011)
 FAR = (0b0010, 0b0010, 0b0001, 0b0001, 0b1001, 0b0011)
 MOTIFS = len(NEAR) // 2
+_MOTIF_INDICES = np.full(256, -1, np.int8)
+_MOTIF_INDICES[16 * np.array(NEAR) + FAR] = range(len(NEAR))
 GT_AG, AT_AC = 0, 2  # among the motifs of one strand
 
 
 @inlined
 def motif_of(near: int, far: int) -> int:
     """The index in NEAR and FAR of an intron with these ends, or -1 if they are not canonical."""
-    for motif in range(len(NEAR)):
-        if near == NEAR[motif] and far == FAR[motif]:
-            return motif
-    return -1
+    return int64(_MOTIF_INDICES[near << 4 | far])
 
 
 @inlined
@@ -40,11 +48,18 @@ def clip_cost(scoring: Scoring, orientation: int, length: int) -> float:
 
 @inlined
 def borders_tail(read: PackedRead, orientation: int, offset: int) -> bool:
-    """Whether a homopolymer, such as a poly-A tail, lies on one side of a base. Any run in the genome would fit it."""
+    """Whether a homopolymer, such as a poly-A tail, lies on one side of a base. Any run in the genome would fit it.
+
+    A poly-A tail that lies ahead is told by fewer bases, and with more errors.
+    """
+    rest = min(read.length - offset, 32)
+    others = count_differences(read_word(read, orientation, offset), np.uint64(0), rest)
+    if rest >= _MIN_TAIL and others < _MAX_TAIL_ERRORS * rest:
+        return True
     end = offset - _MATCHES_PAST_TAIL
     start = max(end - 32, 0)
     behind, ahead = read_word(read, orientation, start), read_word(read, orientation, offset)
-    return is_homopolymer(behind, end - start) or is_homopolymer(ahead, min(read.length - offset, 32))
+    return is_homopolymer(behind, end - start) or is_homopolymer(ahead, rest)
 
 
 @inlined
