@@ -57,6 +57,8 @@ CASES = [
     ("null", "uniform", "--null uniform", "Uniform", WRONG_OPTION),
     ("all_loci", True, "--all-loci", "All above the threshold", True),
     ("all_loci", "no", "--all-loci=no", "No", WRONG_OPTION),
+    ("max_loci", 1_000, "--max-loci 1000", "1 000", 1_000),
+    ("max_loci", 10_001, "--max-loci 10001", "10001", WRONG_OPTION),
     ("keep", "exact", "--keep exact", "Only exact hits", "exact"),
     ("species", "fly", "--species fly", "Fly", "fly"),
     ("species", "newt", "--species newt", "Newt", BAD_INPUT),

@@ -32,9 +32,9 @@ def test_expected_errors_fall_with_each_verdict_and_follow_the_filters(matched_w
     risks, run = rows(table)["risk"], matched_window.workspace.matching.run
     assert rows(table)["reads"].sum() == run.hits().unique("read_id")["count"].sum() > len(risks)
     assert rows(table)["read"].to_list() == run.to_review()["read"].to_list()
-    assert expected_errors(table) == risks.sum() and risks[:3].sum() > 1
-    press(matched_window, "A", "R", "U")
-    assert expected_errors(table) == risks[3:].sum()
+    assert expected_errors(table) == risks.sum() and risks[:9].sum() > 1
+    press(matched_window, *"ARU" * 3)
+    assert expected_errors(table) == risks[9:].sum()
     for words, kind in (("Tails", "tail"), ("Miscalls", "miscall")):
         choose_kind(matched_window, words)
         assert set(rows(table)["difference"]) == {kind}

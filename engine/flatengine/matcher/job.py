@@ -8,25 +8,21 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from flatengine.core.files import is_descriptor, open_output, writing
+from flatengine.core.files import is_descriptor, open_output
 from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.core.version import __version__
 from flatengine.genome.fasta import check_fasta
 from flatengine.matcher.batches.batch import MatchedBatch
-from flatengine.matcher.batches.sources import LayoutChangedError, Sources, Task
+from flatengine.matcher.batches.first_pass import FirstPass, scratch_in
+from flatengine.matcher.batches.sources import Sources, Task
 from flatengine.matcher.batches.tally import E_VALUES, Tally
-from flatengine.matcher.calibration.census import Census, CensusTaker, count_calls
 from flatengine.matcher.scoring.inserts import called_qualities
-from flatengine.matcher.scoring.sequences import KeyTable
-from flatengine.matcher.search.abundance import Abundance
-from flatengine.matcher.search.references import References, open_references
+from flatengine.matcher.search.references import open_references
 from flatengine.matcher.settings import MatchSettings
 from flatengine.matcher.stored.files import Extras, RunWriter, writing_run
 from flatengine.matcher.summary import MatchSummary
 from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.tables.writing import hit_lines
-
-_SCRATCH_IN_MEMORY = 16 << 20  # bytes; more goes to a file
 
 
 @dataclass(frozen=True)
@@ -45,22 +41,7 @@ class _Outputs:
         return self.folder or Path(tempfile.gettempdir())
 
 
-def _take_census(settings: MatchSettings, sources: Sources, workers: Workers, outputs: _Outputs) -> Job[Census]:
-    def work(task: Task) -> tuple[NDArray[Any], float]:
-        called = task.matcher.calibration.inserts(task.reads).called
-        return count_calls(called, task.reads.counts, settings.min_length), task.fraction
-
-    folder = outputs.scratch_folder
-    with writing(folder), tempfile.SpooledTemporaryFile(_SCRATCH_IN_MEMORY, dir=str(folder)) as scratch:
-        taker = CensusTaker(scratch)
-        with closing(workers.map(work, sources.tasks())) as results:
-            for rows, fraction in results:
-                taker.add(rows)
-                yield Progress("Counting the sequences", fraction)
-        return taker.finish()
-
-
-def _summarise(settings: MatchSettings, sources: Sources, references: References, tally: Tally) -> MatchSummary:
+def _summarise(settings: MatchSettings, sources: Sources, tally: Tally) -> MatchSummary:
     return MatchSummary(
         settings=settings,
         version=__version__,
@@ -71,8 +52,10 @@ def _summarise(settings: MatchSettings, sources: Sources, references: References
         false_discovery_rate=tally.false_discovery_rate,
         e_values=tuple(E_VALUES.tolist()),
         chance_reads=tuple(tally.false_matches.cumsum().tolist()),
-        notes=tuple(references.notes),
+        notes=tuple(sources.references.notes),
         search_space=next(iter(sources.matchers.values())).search.search_space,
+        abundant_sequences=sources.learnt.abundant_sequences,
+        known_rnas=sources.learnt.known_rnas,
     )
 
 
@@ -84,24 +67,26 @@ def _keep(writer: RunWriter, task: Task, batch: MatchedBatch, for_bam: bool) -> 
 
 
 def _match_all(
-    settings: MatchSettings, sources: Sources, references: References, workers: Workers, outputs: _Outputs
+    settings: MatchSettings, sources: Sources, first_pass: FirstPass, workers: Workers, outputs: _Outputs
 ) -> Job[MatchSummary]:
-    def work(task: Task) -> tuple[Tally, memoryview | bytes, float]:
-        batch = task.matcher.match(task.reads, task.first_read)
+    def work(trimmed: tuple[Task, NDArray[Any]]) -> tuple[Tally, memoryview | bytes, float]:
+        task, bounds = trimmed
+        batch = task.matcher.match(task.reads, bounds, task.first_read)
         if writer:
             _keep(writer, task, batch, outputs.for_bam)
         return batch.tally, hit_lines(batch.hits, task.first_read == 0) if outputs.table else b"", task.fraction
 
-    tally = Tally()
+    tally, references = Tally(), sources.references
     with writing_run(outputs.folder, outputs.indexed) if outputs.folder else nullcontext() as writer:
         with ExitStack() as stack:
             output = outputs.table and stack.enter_context(open_output(outputs.table))
-            for batch_tally, lines, fraction in stack.enter_context(closing(workers.map(work, sources.tasks()))):
+            results = stack.enter_context(closing(workers.map(work, first_pass.trimmed_tasks())))
+            for batch_tally, lines, fraction in results:
                 tally.add(batch_tally)
                 if output:
                     output.write(lines)
                 yield Progress("Matching", fraction)
-        summary = _summarise(settings, sources, references, tally)
+        summary = _summarise(settings, sources, tally)
         if writer:
             models = [matcher.calibration.model for matcher in sources.matchers.values()]
             yield from writer.finish(summary, models, references.contigs.with_columns(offset=references.offsets))
@@ -129,10 +114,9 @@ def match(
     outputs = _Outputs(folder, table, for_bam, indexed)
 
     yield Progress("Learning adapters and noise from the reads")
-    try:
-        census = yield from _take_census(settings, sources, workers, outputs)
-    except LayoutChangedError:
-        yield from sources.survey()
-        census = yield from _take_census(settings, sources, workers, outputs)
-    sources.use(Abundance(KeyTable.of(census.repeated["key"], census.repeated["reads"])))
-    return (yield from _match_all(settings, sources, references, workers, outputs))
+    with scratch_in(outputs.scratch_folder) as scratch:
+        first_pass = FirstPass(settings, sources, outputs.scratch_folder, scratch)
+        census = yield from first_pass.run(workers)
+        yield Progress("Finding the abundant RNAs")
+        sources.learn_abundance(census)
+        return (yield from _match_all(settings, sources, first_pass, workers, outputs))

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
+from flatengine.core.limits import MAX_LOCI
 from flatengine.core.settings import (
     Choice,
     File,
@@ -24,6 +25,7 @@ from flatengine.reads.typed_order import typed_order
 from flatengine.samples.table import Sample
 
 _FOUND = "found from the reads"
+_MOST_LOCI = 10_000  # A guess: the work on one flowgram grows with the square of its loci.
 
 
 def _adapter(end: str) -> Setting:
@@ -136,6 +138,15 @@ class MatchSettings:
             "hits",
         ),
     ] = False
+    max_loci: Annotated[
+        int,
+        Setting(
+            "Most loci of a read",
+            "A read with more loci is set aside as repetitive: it is counted, but has no hits.",
+            WholeNumber(1, _MOST_LOCI),
+            "hits",
+        ),
+    ] = MAX_LOCI
     keep: Annotated[
         Literal["all", "exact", "non-exact"],
         Setting(

@@ -65,3 +65,7 @@ class MatchSummary:
     chance_reads: tuple[float, ...]
     notes: tuple[str, ...]  # on the annotation
     search_space: int | None = None  # positions searched, on both strands of all references; not in version 1
+    # What the prior by abundance rests on: sequences of the references that were read exactly, and known
+    # small RNAs. Before version 4 there was no such prior.
+    abundant_sequences: int | None = None
+    known_rnas: int | None = None

@@ -10,6 +10,7 @@ from flatengine.matcher.naming import sample_barcodes
 from flatengine.matcher.summary import Fate, Library, MatchSummary, Source
 
 _SHOWN_FLOWS = 32
+_MANY_REPETITIVE = 0.01  # of a library's reads. A guess.
 _DIMER_BASES = 3  # ligation and miscalls leave a base or so between two adapters
 
 
@@ -56,6 +57,17 @@ def _dimers(library: Library) -> str:
     return f"{dimers / short:.0%} are adapter dimers" if short >= MIN_LOST_SHARE * sum(library.fates.values()) else ""
 
 
+def _repetitive_notes(summary: MatchSummary) -> list[str]:
+    """Where they are a part of some library that its count tables would miss."""
+    reads = [(each.fates[Fate.REPETITIVE], sum(each.fates.values())) for each in summary.libraries]
+    if all(repetitive < _MANY_REPETITIVE * total for repetitive, total in reads):
+        return []
+    return [
+        f"With over {summary.settings.max_loci:,} loci, {counted(sum(each for each, _ in reads), 'repetitive read')} "
+        "got no hits, so the count tables lack them: raise the most loci of a read (--max-loci) to count them."
+    ]
+
+
 def run_notes(summary: MatchSummary) -> list[str]:
     bounded = f"The search was cut short for {counted(summary.bounded_reads, 'read')} with very many calls or loci."
     mixed = [
@@ -70,7 +82,14 @@ def run_notes(summary: MatchSummary) -> list[str]:
     short = loss_notes(
         "too short reads", ((each.name, each.fates[Fate.TOO_SHORT], _dimers(each)) for each in libraries)
     )
-    return [*summary.notes, *mixed, *unmatched, *short, *[bounded] * bool(summary.bounded_reads)]
+    return [
+        *summary.notes,
+        *mixed,
+        *unmatched,
+        *short,
+        *_repetitive_notes(summary),
+        *[bounded] * bool(summary.bounded_reads),
+    ]
 
 
 def _lacks_key(library: Library) -> bool:
@@ -116,6 +135,9 @@ def warnings(summary: MatchSummary) -> list[str]:
 def describe_run(summary: MatchSummary) -> str:
     lines = [line for source in summary.sources for line in _source_lines(source)]
     lines += [line for library in summary.libraries for line in _library_lines(library)]
+    if summary.abundant_sequences or summary.known_rnas:
+        abundant, known = summary.abundant_sequences or 0, summary.known_rnas or 0
+        lines.append(f"Prior by abundance: {counted(abundant, 'sequence')}, {counted(known, 'known RNA')}")
     lines.append(f"Hits: {summary.hits:,}")
     lines.append(f"False discovery rate: {100 * summary.false_discovery_rate:.3g}% of matched reads, from decoys")
     return "\n".join([*lines, *run_notes(summary), *warnings(summary)])

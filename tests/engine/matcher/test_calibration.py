@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 
 from flatengine.core.ragged import Ragged
@@ -13,7 +14,7 @@ from flatengine.signals.model import DEFAULT_MODEL, SignalModel
 from flatengine.simulator.flowgrams import SMALL_RNA_LAYOUT, draw_signals, simulate_flows
 from flatengine.simulator.inserts import Insert, draw_inserts
 from flatengine.simulator.sequences import random_bases
-from tests.flowgrams import run_match, with_truth
+from tests.flowgrams import run_match
 
 RNG = np.random.default_rng(1_001)
 UNIQUE, REPEAT = {"unique": random_bases(100_000, RNG)}, random_bases(22, RNG)
@@ -75,6 +76,8 @@ def test_the_default_threshold_eases_for_slips_and_is_the_one_applied(genome, wo
     run = run_match(tmp_path, workers, genome, with_slips(inserts, 0.6 if slips else 1.0, slips), min_length=14)
     min_odds = run.summary.sources[0].min_odds
     assert min_odds == pytest.approx(odds, rel=0.25)
-    best = with_truth(run, inserts).unique("read_id", keep="first").filter(exact=False)
+    best = run.hits().group_by("read_id").agg(pl.max("score"), pl.any("exact")).filter(exact=False).collect()
     search_space = 2 * genome.known_bases
-    assert 0.95 * min_odds < np.exp(best["score"].min()) / search_space < 1.5 * min_odds
+    # The prior on lengths may put a locus below the threshold far ahead of the one that reached it.
+    lowest = np.exp(best["score"].sort().head(3).to_numpy()) / search_space
+    assert lowest[0] < 1.5 * min_odds and lowest[-1] > 0.95 * min_odds

@@ -8,7 +8,8 @@ from flatengine.core.bases import encode
 from flatengine.core.ragged import Ragged
 from flatengine.matcher.calibration import census
 from flatengine.matcher.calibration.census import CensusTaker, count_calls
-from flatengine.matcher.scoring.sequences import KeyTable, packed
+from flatengine.matcher.scoring.sequences import KeyTable, packed, unpacked
+from flatengine.matcher.stored.descriptions import sequence_text
 from flatengine.simulator.sequences import random_bases
 
 
@@ -34,17 +35,27 @@ def reads(monkeypatch):
     return [(pool[number], 1 + 5 * (rng.random() < 0.1)) for number in rng.integers(len(pool), size=2_000)]
 
 
-def test_the_counts_are_those_of_a_counter(reads):
+@pytest.mark.parametrize(("max_singles", "min_reads"), [(10_000, 1), (500, 2)])
+def test_the_counts_are_those_of_a_counter(reads, monkeypatch, max_singles, min_reads):
     expected = Counter(each for each, count in reads for _ in range(count) if 18 <= len(each) <= 64 and "N" not in each)
-    repeated, distinct = counted(reads, 70)
+    monkeypatch.setattr(census, "MAX_SINGLES", max_singles)
+    repeated, *totals = counted(reads, 70)
     sequences = [sequence for sequence, _ in reads]
     found = KeyTable.of(repeated["key"], repeated["reads"]).get(packed(codes(sequences))[1])
-    assert found.tolist() == [expected[each] * (expected[each] > 1) for each in sequences]
-    assert distinct == len(expected) > len(repeated) > 300
+    assert found.tolist() == [expected[each] * (expected[each] >= min_reads) for each in sequences]
+    assert totals == [len(expected), *(Counter(expected.values())[count] for count in (1, 2))]
+    assert len(expected) > 500
+
+
+def test_a_packed_sequence_unpacks(reads):
+    sequences = [each for each, _ in reads if len(each) <= 64 and "N" not in each]
+    assert sequence_text(unpacked(packed(codes(sequences))[0])).to_list() == sequences
 
 
 def test_the_commonest_are_kept_whatever_the_order_and_the_batches(reads, monkeypatch):
-    whole = counted(reads, 2_000).repeated
-    monkeypatch.setattr(census, "_MAX_REPEATED", 200)
-    assert counted(reads, 70).repeated.tolist() == counted(sorted(reads), 333).repeated.tolist() == whole[:200].tolist()
+    whole = counted(reads, 2_000).commonest
+    monkeypatch.setattr(census, "_MAX_KEPT", 200)
+    assert (
+        counted(reads, 70).commonest.tolist() == counted(sorted(reads), 333).commonest.tolist() == whole[:200].tolist()
+    )
     assert whole["reads"][0] > whole["reads"][199] == whole["reads"][200]

@@ -81,5 +81,6 @@ def test_probabilities_share_a_read_between_paralogues(make_genome, workers, tmp
 def test_probabilities_allow_for_an_origin_outside_the_genome(genome, workers, tmp_path, seed, foreign):
     inserts = draw_inserts(UNIQUE, 16_000, seed, lengths=(12, 13), decoys=foreign)
     _, hits = matched(tmp_path, workers, genome, inserts, seed, e_value=0.3)
-    # The posterior has no prior on an insert's length, so it overrates hits of a length that the library lacks.
-    assert_calibrated(hits.filter(pl.col("matched").str.len_bytes().is_between(12, 13), n_hits=1), [0.1, 0.8])
+    assert_calibrated(hits.filter(n_hits=1), [0.1, 0.8])
+    absent = hits.filter(~pl.col("matched").str.len_bytes().is_between(12, 13))
+    assert len(absent) > 500 and absent["probability"].mean() == pytest.approx(absent["right"].mean(), abs=0.03)

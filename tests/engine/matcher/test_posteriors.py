@@ -27,9 +27,15 @@ def test_a_read_is_shared_between_its_loci_and_a_foreign_origin():
     assert posteriors(hits, 4_000, 0.8) == pytest.approx([0.6, 0.3, 0.5, 0.25], rel=1e-5)
 
 
-def test_unreported_loci_weigh_as_those_in_the_last_nat_that_is_reported():
+def test_reads_that_share_a_foreign_sequence_say_nothing_for_its_locus():
+    hits = hits_of((1e9, 0))
+    hits["foreign_odds"] = 3
+    assert posteriors(hits, 4_000, 0.8) == pytest.approx([0.25], rel=1e-4)
+
+
+def test_unreported_loci_are_extrapolated_from_the_last_nat_that_is_reported():
     hits = hits_of((1_000, 30, 25, 11, 0), (1_000, 0), (1_000, 250))
-    assert unreported_posteriors(hits) == pytest.approx([36 / 1_066, 0, 0.2], rel=1e-5)
+    assert unreported_posteriors(hits) == pytest.approx([1.5 * 36 / 1_066, 0, 0.2], rel=1e-5)
 
 
 def test_the_markov_null_has_the_transitions_of_both_strands(make_genome):

@@ -21,6 +21,16 @@ _MIRNA_LENGTHS = 20, 23
 _feature = pl.col("feature")
 _is_isomir = pl.col("mature") & pl.col("sense") & (pl.col("misfit") <= _MAX_ISOMIR_MISFIT)
 _COLUMNS = (*LABELS, "is_mirna")
+SMALL_RNAS = pl.Schema(
+    [
+        ("number", pl.UInt32),
+        ("start", pl.Int64),
+        ("end", pl.Int64),
+        ("strand", pl.String),
+        ("feature", FEATURES),
+        ("mature", pl.Boolean),
+    ]
+)
 
 
 def _by_distinct(column: pl.Series, rule: pl.Expr) -> pl.Series:
@@ -37,15 +47,24 @@ def _transcript_labels(transcripts: pl.DataFrame) -> pl.DataFrame:
     return transcripts.with_columns(features).select("feature", "gene", gene_name=names, mature=mature)
 
 
-def _annotated_features(annotation: Annotation, labels: pl.DataFrame) -> Features:
+def _annotated_features(annotation: Annotation, exons: pl.DataFrame) -> Features:
     """A hairpin is `bare` if no mature miRNA is annotated in it."""
-    exons = annotation.exons.select("contig", "start", "end", "strand").hstack(labels[annotation.exons["row"]])
     introns = annotation.introns.with_columns(feature=pl.lit("intron", FEATURES), mature=False).select(exons.columns)
     features = pl.concat([exons.unique(maintain_order=True), introns]).with_row_index("row")
     mirnas = features.filter(_feature == "miRNA")
     with_mature = Features(mirnas.filter(~pl.col("mature"))).best(mirnas.filter("mature"))["row"]
     bare = (_feature == "miRNA") & ~pl.col("mature") & ~pl.col("row").is_in(with_mature.drop_nulls().implode())
     return Features(features.with_columns(bare=bare).drop("row"))
+
+
+def _small_rnas(exons: pl.DataFrame, genome_contigs: pl.Series, sequences: pl.DataFrame) -> pl.DataFrame:
+    """The annotated ones, and the sequences that are one as a whole. `sequences` have their `length`."""
+    numbers = genome_contigs.to_frame().with_row_index("number")
+    annotated = exons.filter(IS_SMALL_RNA).cast({"contig": pl.String}).join(numbers, "contig", maintain_order="left")
+    whole = (
+        sequences.with_row_index("number").filter(IS_SMALL_RNA).with_columns(start=1, end="length", strand=pl.lit("+"))
+    )
+    return pl.concat(part.select(SMALL_RNAS.names()).cast(SMALL_RNAS) for part in (annotated, whole))
 
 
 def _replaced(labels: pl.DataFrame, others: pl.DataFrame, where: pl.Series) -> pl.DataFrame:
@@ -62,7 +81,10 @@ class Labeller:
         by_name = labels[names["row"]].drop("mature").with_columns(names["name"])
         self.sequences = describe_sequences(contigs, by_name, copies)
         self._genome_contigs = (contigs["reference"] == contigs["reference"][0]).sum()
-        self._annotated = _annotated_features(annotation, labels)
+        exons = annotation.exons.select("contig", "start", "end", "strand").hstack(labels[annotation.exons["row"]])
+        genome_contigs = contigs["contig"].head(self._genome_contigs)
+        self.small_rnas = _small_rnas(exons, genome_contigs, self.sequences.with_columns(contigs["length"]))
+        self._annotated = _annotated_features(annotation, exons)
         located = located_rnas(contigs, self.sequences, copies)
         self._located = Features(located) if len(located) else None
 

@@ -68,12 +68,11 @@ class SourceMatcher:
     def _decoy_costs(self) -> Costs:
         return self.calibration.costs.complemented()
 
-    def match(self, reads: FlowReads, first_id: int) -> MatchedBatch:
+    def match(self, reads: FlowReads, bounds: NDArray[Any], first_id: int) -> MatchedBatch:
+        """`bounds` has an INSERT for each read."""
         settings = self.search.settings
-        inserts = self.calibration.inserts(reads)
-        # A doubtful flow may bring a call that is one base short up to the minimum length.
-        searched = np.flatnonzero(inserts.called.lengths >= max(settings.min_length - 1, 1))
-        found = self.search.find(inserts, self.calibration.costs, searched)
+        inserts = self.calibration.inserts(reads, bounds)
+        found = self.search.find(inserts, self.calibration.costs, np.arange(len(reads)))
         resolved, labels = self.references.resolve(found.hits)
         found = found._replace(hits=resolved)
         fates = _fates(inserts, found, settings.min_length)

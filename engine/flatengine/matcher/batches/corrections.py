@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flatengine.core.arrays import FloatArray
+from flatengine.core.bases import UNKNOWN
 from flatengine.core.kernels import inlined, int64, kernel
 from flatengine.core.ragged import Ragged
 from flatengine.matcher.calibration.calibration import Calibration
@@ -22,10 +23,14 @@ from flatengine.matcher.stored.correction import SUBSTITUTION_FLOWS
 from flatengine.matcher.stored.edits import ABSENT, INSERTION
 from flatengine.signals.costs import NAT, Costs, cost_of
 
-# The prior odds that a molecule has one given indel, and one given substitution. A guess: a few times those at which
-# people differ from their reference, since RNAs are also edited, and misread by reverse transcriptase.
-_INDEL_ODDS, _SUBSTITUTION_ODDS = 2e-5, 3e-4
+# The prior odds that a molecule has one given indel, and one given substitution. A guess: the first is about that at
+# which people differ from their reference; RNAs are also edited, and misread by reverse transcriptase.
+_INDEL_ODDS, _SUBSTITUTION_ODDS = 1e-5, 3e-4
+_LONGER_RATIO = 0.25  # of indels and tails that are one base longer, to those of each length. A guess.
 _TAIL_SHARES = np.array([0.25, 0.05, 0.05, 0.35])  # of tails, those that are one A, C, G or U. A guess.
+_MAX_FLOW_NATS = 14.0  # no signal is surer than this, whatever the model says. A guess: one flow in a million is wild.
+# The rate of one miscall is taken to be at most this times the model's, and that more: a fit sees few slips. A guess.
+_RATE_FACTOR, _RATE_FLOOR = 1.5, 0.01
 _MISCALL_DEVIATIONS = 3.0  # by which the reads of one miscall may outnumber their Poisson mean. A guess.
 
 
@@ -45,7 +50,8 @@ class _Evidence(NamedTuple):
 @inlined
 def _log_event(nats: float, gained: int, tail_odds: float) -> float:
     """log(1 + v exp(Δ)) of an event that gives the molecule so many bases more than the locus."""
-    return np.logaddexp(0.0, nats + np.log(tail_odds + (_INDEL_ODDS if gained else _SUBSTITUTION_ODDS)))
+    odds = (tail_odds + _INDEL_ODDS) * _LONGER_RATIO ** (abs(gained) - 1) if gained else _SUBSTITUTION_ODDS
+    return np.logaddexp(0.0, nats + np.log(odds))
 
 
 @kernel
@@ -66,8 +72,9 @@ def _weigh(
                 evidence.log_product[row] += _log_event(nats, gained, 0.0)
                 nats, gained = 0.0, 0
             value, base = values[flow - 1], inserts.order[flow - 1]
-            if flow != previous_flow:
+            if flow != previous_flow and edit.called_base != UNKNOWN:  # no molecule gives the flows of an N
                 step = (cost_of(costs, value, base, matched) - cost_of(costs, value, base, called)) / NAT
+                step = min(step, _MAX_FLOW_NATS)
                 nats, gained = nats + step, gained + called - matched
                 evidence.nats[row] += step
                 evidence.rates[row] *= priors.miscall_rates[base, min(matched, priors.miscall_rates.shape[1] - 1)]
@@ -85,7 +92,8 @@ def miscall_posteriors(
     `edits` has a row of HIT_EDIT_RECORD for each, and `counts` the run's reads of its `called` and of its `matched`.
     """
     evidence = _Evidence(np.zeros(len(reads)), np.zeros(len(reads)), np.ones(len(reads)))
-    priors = _Priors(calibration.tail_fraction * _TAIL_SHARES, calibration.miscall_rates)
+    rates = np.minimum(_RATE_FACTOR * calibration.miscall_rates + _RATE_FLOOR, 1)
+    priors = _Priors(calibration.tail_fraction * _TAIL_SHARES, rates)
     _weigh(inserts, calibration.costs, priors, reads, edits, evidence)
     called, matched = counts
     miscalled = (called + matched) * evidence.rates

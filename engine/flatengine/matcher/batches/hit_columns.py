@@ -90,16 +90,12 @@ class HitDescriber:
     def _support(self, probabilities: FloatArray) -> list[pl.Series]:
         """The columns that say how far a hit's sequence is to be believed."""
         others, is_other, counts = self._others, ~self._exact, self._search.abundance.reads
-        keys = packed(self._inserts.called)[1][self._hits["read"]]
-        called_reads = counts.get(keys[is_other])
-        keys[is_other] = packed(self._matched)[1]
+        keys = self._hits["key"]
         exact_reads = np.maximum(counts.get(keys), self._exact)
-        reads, both = others["read"].astype(np.int64), (called_reads, exact_reads[is_other])
+        reads, both = others["read"].astype(np.int64), (counts.get(packed(self._called)[1]), exact_reads[is_other])
         corrections = np.full(len(keys), np.nan, np.float32)
-        # A long read's loci have no keys, and are told apart by their scores.
-        sequences = np.where(keys[is_other] == NO_KEY, others["score"].copy().view(np.uint32), keys[is_other])
         corrections[is_other] = _three_digits(
-            sequence_posteriors(others, sequences, probabilities[is_other])
+            sequence_posteriors(others, probabilities[is_other])
             * miscall_posteriors(self._calibration, self._inserts, reads, self._edits, both)
         )
         return [

@@ -3,22 +3,25 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 
 from flatengine.core.errors import FileError
-from flatengine.core.files import unchanged
+from flatengine.core.files import stamp, unchanged
 from flatengine.core.jobs import Job, Progress
 from flatengine.kits.layout import LayoutUse
 from flatengine.libprep.learning import LayoutLearner
 from flatengine.matcher.batches.batch import SourceMatcher
 from flatengine.matcher.batches.tally import Tally
+from flatengine.matcher.calibration.abundant_rnas import LearntAbundance, learn_abundance
 from flatengine.matcher.calibration.calibration import BATCH_FLOWS, calibrate
+from flatengine.matcher.calibration.census import Census
 from flatengine.matcher.naming import libraries_of
-from flatengine.matcher.search.abundance import Abundance
+from flatengine.matcher.search.abundance import NO_ABUNDANCE
 from flatengine.matcher.search.references import References
 from flatengine.matcher.search.searcher import FlowgramSearch
 from flatengine.matcher.settings import MatchSettings
 from flatengine.matcher.summary import Source
-from flatengine.reads.flows import FlowFile, FlowReads, FlowRun
+from flatengine.reads.flows import FlowEvidence, FlowFile, FlowReads, FlowRun
 from flatengine.signals.model import SignalModel
 
 _TASK_HITS = 250_000  # a library of repeats gets fewer reads to a task, since memory goes by the hits
@@ -42,12 +45,14 @@ class Sources:
     def __init__(self, settings: MatchSettings, files: Sequence[FlowFile], references: References) -> None:
         self._settings = settings
         self._files = files
-        self._references = references
+        self._stamps = {file.path: stamp(file.path) for file in files}
+        self.references = references
         self._model = SignalModel.load(settings.model) if settings.model else None
         self._learners: dict[tuple[Path, FlowRun], LayoutLearner] = {}
         self._is_surveyed = False
         self._current_file = 0
         self.matchers: dict[tuple[Path, FlowRun], SourceMatcher] = {}
+        self.learnt = LearntAbundance(NO_ABUNDANCE, (), 0, 0)
 
     def _batches(self, first_file: int = 0) -> Iterator[tuple[Path, FlowReads, float]]:
         for number, file in enumerate(self._files[first_file:], first_file):
@@ -56,6 +61,8 @@ class Sources:
             with unchanged(file.path):
                 for batch in filter(len, file.batches(BATCH_FLOWS)):
                     is_empty = False
+                    if stamp(file.path) != self._stamps[file.path]:  # what one pass found must fit the next one's reads
+                        raise FileError(file.path, "was changed or removed while it was being read")
                     yield file.path, batch, (number + batch.fraction) / len(self._files)
             if is_empty:
                 raise FileError(file.path, "the file holds no reads")
@@ -72,11 +79,14 @@ class Sources:
             number, search = matcher.number, matcher.search
         else:
             number = len(self.matchers)
-            search = FlowgramSearch(self._settings.of_file(path), self._references.genomes, reads.run.order)
+            search = FlowgramSearch(self._settings.of_file(path), self.references.genomes, reads.run.order)
             calibration, self._learners[source] = calibrate(reads, search, self._model)
-            search = replace(search, min_odds=calibration.min_odds, length_counts=calibration.length_counts)
+            has_flows = reads.run.evidence is not FlowEvidence.CALLS
+            search = replace(
+                search, min_odds=calibration.min_odds, length_counts=calibration.length_counts, has_flows=has_flows
+            )
         libraries = libraries_of(self._settings, path, reads.run.group, calibration.mixture.main)
-        self.matchers[source] = SourceMatcher(number, libraries, calibration, search, self._references)
+        self.matchers[source] = SourceMatcher(number, libraries, calibration, search, self.references)
         return is_known
 
     def tasks(self) -> Iterator[Task]:
@@ -98,10 +108,15 @@ class Sources:
             yield Progress("Learning where the adapters change", fraction)
         self._is_surveyed = True
 
-    def use(self, abundance: Abundance) -> None:
-        """Give every source's search what was learnt from all of them."""
+    def learn_abundance(self, census: Census) -> None:
+        """From all sources together, so that a sequence has one prior in every library."""
+        matchers = list(self.matchers.values())
+        on_target = fmean(matcher.calibration.on_target_fraction for matcher in matchers)
+        search_space = matchers[0].search.search_space
+        self.learnt = learn_abundance(census, self.references, search_space, on_target, self._settings.max_loci)
         for source, matcher in self.matchers.items():
-            self.matchers[source] = replace(matcher, search=replace(matcher.search, abundance=abundance))
+            search = replace(matcher.search, abundance=self.learnt.abundance, rna_indexes=self.learnt.indexes)
+            self.matchers[source] = replace(matcher, search=search)
 
     def described(self, tally: Tally) -> tuple[Source, ...]:
         files = {file.path: file for file in self._files}

@@ -78,8 +78,10 @@ class Calibration:
         fractions = _FEW_CONFIDENT_MISCALLS, _MANY_CONFIDENT_MISCALLS
         return float(np.exp(np.interp(confident, fractions, np.log([STRICT_ODDS, lenient]))))
 
-    def inserts(self, reads: FlowReads) -> Inserts:
-        return call_inserts(reads.values, encode(reads.run.order), self.mixture.inserts(reads, self.costs), self.costs)
+    def inserts(self, reads: FlowReads, bounds: NDArray[Any] | None = None) -> Inserts:
+        """`bounds` are those that an earlier call found for these reads."""
+        bounds = self.mixture.inserts(reads, self.costs) if bounds is None else bounds
+        return call_inserts(reads.values, encode(reads.run.order), bounds, self.costs)
 
 
 def _count(

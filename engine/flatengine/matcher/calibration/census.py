@@ -17,17 +17,17 @@ from flatengine.matcher.scoring.sequences import NO_KEY, packed
 from flatengine.matcher.search.hits import select
 
 COUNTED = np.dtype([("key", "u8"), ("reads", "i8"), ("sequence", CANDIDATE)], align=True)
-_MAX_REPEATED = 1 << 20  # sequences that are kept, the commonest. A guess: the others have a few reads each.
+_MAX_KEPT = 1 << 20  # sequences, the commonest. A guess: the others have a few reads each.
+MAX_SINGLES = 1 << 16  # in a run of more distinct sequences, those of one read are not kept: one says little. A guess.
 _RANGE_BITS = 8  # the highest bits of a key, which say in which range it is
 _HELD_ROWS = 500_000  # that are added up at once, unless one range has more
 
 
 class Census(NamedTuple):
-    repeated: NDArray[Any]  # of COUNTED: the calls that occur at least twice, the commonest first
-    distinct: int  # calls, those that occur once included
-
-
-NO_CENSUS = Census(np.empty(0, COUNTED), 0)
+    commonest: NDArray[Any]  # of COUNTED, by descending `reads`
+    distinct: int  # calls, kept or not
+    singles: int  # of those, the ones that occur once
+    doubles: int  # and twice
 
 
 def _added_up(rows: NDArray[Any]) -> NDArray[Any]:
@@ -45,7 +45,7 @@ def count_calls(called: Ragged, counts: NDArray[np.int32], min_length: int) -> N
     rows = np.empty(called.rows, COUNTED)
     rows["sequence"], rows["key"] = packed(called)
     rows["reads"] = counts
-    return _added_up(select(rows, rows["sequence"]["length"] >= max(min_length, 1)))
+    return _added_up(select(rows, rows["sequence"]["length"] >= min_length))
 
 
 class CensusTaker:
@@ -72,10 +72,14 @@ class CensusTaker:
             yield _added_up(np.frombuffer(b"".join(parts), COUNTED))
 
     def finish(self) -> Census:
-        repeated, distinct = NO_CENSUS
+        kept = np.empty(0, COUNTED)
+        distinct = singles = doubles = 0
         for totals in self._totals():
             distinct += len(totals)
-            repeated = np.concatenate([repeated, select(totals, totals["reads"] > 1)])
+            singles += int(np.count_nonzero(totals["reads"] == 1))
+            doubles += int(np.count_nonzero(totals["reads"] == 2))
+            min_reads = 1 if distinct <= MAX_SINGLES else 2
+            kept = np.concatenate([select(rows, rows["reads"] >= min_reads) for rows in (kept, totals)])
             # The sort is stable and the ranges come in order, so the keys settle which of equals are kept.
-            repeated = select(repeated, np.argsort(-repeated["reads"], kind="stable")[:_MAX_REPEATED])
-        return Census(repeated, distinct)
+            kept = select(kept, np.argsort(-kept["reads"], kind="stable")[:_MAX_KEPT])
+        return Census(kept, distinct, singles, doubles)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from flatengine.core.arrays import IntArray, expand_ranges
 from flatengine.core.bases import UNKNOWN
 from flatengine.core.kernels import inlined, int64, kernel
 from flatengine.core.ragged import Ragged
@@ -16,8 +17,8 @@ NO_KEY = 0  # of a sequence that is empty, has an N, or is longer than MAX_SHORT
 
 
 @inlined
-def mixed(word: np.uint64) -> np.uint64:
-    """A one-to-one hash: the finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
+def mixed(word: Any) -> Any:
+    """A one-to-one hash of a uint64 or an array of them: SplitMix64's finaliser (Steele, Lea and Flood 2014)."""
     word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return word ^ word >> np.uint64(31)
@@ -53,6 +54,25 @@ def packed(codes: Ragged) -> tuple[NDArray[Any], Keys]:
     sequences, keys = np.zeros(codes.rows, CANDIDATE), np.full(codes.rows, NO_KEY, np.uint64)
     _pack(codes, sequences, keys)
     return sequences, keys
+
+
+def unpacked(sequences: NDArray[Any]) -> Ragged:
+    """The inverse of `packed`."""
+    lengths = sequences["length"].astype(np.int64)
+    at = expand_ranges(0, lengths)
+    words = np.where(at < 32, sequences["head"].repeat(lengths), sequences["tail"].repeat(lengths))
+    shifts = 2 * np.where(at < 32, 31 - at, lengths.repeat(lengths) - 1 - at)
+    return Ragged.from_lengths((words >> shifts.astype(np.uint64)).astype(np.uint8) & 3, lengths)
+
+
+def words_of(codes: Ragged, length: int) -> tuple[IntArray, NDArray[np.uint64]]:
+    """Every k-mer that lies within a row: its index in the values, and its bases as a number."""
+    starts = expand_ranges(codes.offsets[:-1], np.maximum(codes.lengths - length + 1, 0))
+    words = np.zeros(len(codes.values) + length, np.uint64)
+    for at in range(length):
+        words <<= np.uint64(2)
+        words[: len(codes.values[at:])] |= codes.values[at:]
+    return starts, words[starts]
 
 
 class KeyTable(NamedTuple):

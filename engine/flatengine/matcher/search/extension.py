@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from flatengine.core.bases import UNKNOWN
 from flatengine.core.kernels import inlined, int64, subkernel
+from flatengine.core.ragged import Ragged
 from flatengine.genome.lookup import base_at
 from flatengine.matcher.scoring.inserts import Inserts
 from flatengine.matcher.scoring.profile import MAX_SHORT_BASES
@@ -23,6 +24,10 @@ MAX_TAIL = 10  # the most untemplated bases at the 3' end of a short read. A gue
 TAIL_COST = round(3.5 * NAT)  # of a tail of one U or A, as if one small RNA in thirty had it. A guess.
 # Of each U or A in a tail, and of each C or G. A guess, set with the sets of docs/benchmarks.md in view.
 _TAIL_UA_COST, _TAIL_CG_COST = round(0.7 * NAT), round(2.5 * NAT)
+# Of the CCA that ends every mature tRNA, and that few genomes encode. A guess: as if one small RNA in 300 had it, less
+# the 4.6 nats that the null model pays for those bases.
+_CCA_COST = NAT
+CCA = (1, 1, 0)
 _CLIP_COST = round(4.6 * NAT)  # of a soft clip, as if 1% of ends had one; log(read length) is added. A guess.
 GAP_OPEN_COST, _GAP_EXTEND_COST = 9 * NAT, round(1.4 * NAT)  # of a gap's first base, and of each further one. A guess.
 _N_COST = 3 * NAT  # of deleting a called N, and at most of aligning it to a base. A guess.
@@ -51,7 +56,14 @@ _CALLED_BASE = np.dtype(
 )
 
 
+class ShortReadRules(NamedTuple):
+    x_drop: int = _SHORT_X_DROP
+    run_extend_cost: int = _GAP_EXTEND_COST  # of a gap's further base, where it was called in the same flow
+    may_clip: bool = True  # or it is aligned from end to end, without a tail
+
+
 class ExtensionScratch(NamedTuple):
+    rules: ShortReadRules
     called: NDArray[Any]  # of _CALLED_BASE, with one more for the read's end
     target: NDArray[np.uint8]  # [column]: the genome's bases in the order of the extension, from column 1 on
     scores: NDArray[np.int32]  # [row % 2, column]
@@ -83,10 +95,20 @@ def tail_lengths(hits: NDArray[Any], called_lengths: NDArray[np.int64]) -> NDArr
     return hits["clip3"] * ((hits["clip3"] <= MAX_TAIL) & (called_lengths[hits["read"]] <= MAX_SHORT_BASES))
 
 
-def extension_scratch(longest_read: int) -> ExtensionScratch:
+def rna_lengths(hits: NDArray[Any], called: Ragged) -> NDArray[np.int32]:
+    """Each hit's bases, with a tail of CCA, which is a part of the mature RNA."""
+    lengths = hits["length"].copy()
+    tailed = np.flatnonzero(tail_lengths(hits, called.lengths) == len(CCA))
+    tails = called.values[called.offsets[hits["read"][tailed] + 1, None] + np.arange(-len(CCA), 0)]
+    lengths[tailed[(tails == CCA).all(1)]] += len(CCA)
+    return lengths
+
+
+def extension_scratch(longest_read: int, rules: ShortReadRules) -> ExtensionScratch:
     rows = min(longest_read, MAX_ALIGNED) + 1
     columns = 2 * rows + 2 * _BAND
     return ExtensionScratch(
+        rules=rules,
         called=np.zeros(rows, _CALLED_BASE),
         target=np.zeros(columns, np.uint8),
         scores=np.zeros((2, columns), np.int32),
@@ -145,6 +167,8 @@ def score_called_bases(
 
 @inlined
 def _tail_cost(tail: NDArray[Any]) -> int:
+    if len(tail) == len(CCA) and (int64(tail[0].base), int64(tail[1].base), int64(tail[2].base)) == CCA:
+        return _CCA_COST
     cost = TAIL_COST - _TAIL_UA_COST
     for called in tail:
         cost += _TAIL_UA_COST if called.base == 0 or called.base == 3 else _TAIL_CG_COST
@@ -165,7 +189,7 @@ def _fill(text: NDArray[np.uint64], origin: Origin, direction: int, scratch: Ext
     columns = min(columns, len(target) - 2)
     is_short = size <= MAX_SHORT_BASES
     substitution_cost = _SHORT_SUBSTITUTION_COST if is_short else _LONG_SUBSTITUTION_COST
-    x_drop = _SHORT_X_DROP if is_short else _LONG_X_DROP
+    x_drop = scratch.rules.x_drop if is_short else _LONG_X_DROP
     clip_cost = _CLIP_COST + int(NAT * np.log(size))
     peak = 0  # the best score of any cell
     best = Extension(_UNREACHABLE, 0, 0)  # with the cost of ending there
@@ -179,6 +203,8 @@ def _fill(text: NDArray[np.uint64], origin: Origin, direction: int, scratch: Ext
         own_base, own_score = int64(own.base), int64(own.score)
         deletion_score = own_score - own.deletion_cost
         deletion = _DELETED_IN_GAP if own.deletion_cost >= GAP_OPEN_COST - 1 else _DELETED
+        continues_run = row > 1 and own.flow == called[boundary - (direction > 0) - direction].flow
+        extend_cost = scratch.rules.run_extend_cost if continues_run else _GAP_EXTEND_COST
         insertion_costs = called[boundary].insertion_costs
         above_first = scratch.first_columns[max(row - 1, 0)]
         scratch.first_columns[row] = low
@@ -200,7 +226,7 @@ def _fill(text: NDArray[np.uint64], origin: Origin, direction: int, scratch: Ext
                 score = above[np.uint64(column - 1)] + own_score - mismatch_cost
             if row and column <= high:
                 in_gap = moves[np.uint64(row - 1), np.uint64(column - above_first)] == _DELETED_IN_GAP
-                deleted = above[np.uint64(column)] + max(deletion_score, -_GAP_EXTEND_COST if in_gap else _UNREACHABLE)
+                deleted = above[np.uint64(column)] + max(deletion_score, -extend_cost if in_gap else _UNREACHABLE)
                 if deleted > score:
                     score, move = deleted, deletion
             if left_move == _INSERTED_IN_GAP:
@@ -226,9 +252,20 @@ def _fill(text: NDArray[np.uint64], origin: Origin, direction: int, scratch: Ext
         ending = row_best - (clip_cost if row < rows else 0)
         if is_short and direction > 0 and 0 < rows - row <= MAX_TAIL:
             ending = max(ending, row_best - _tail_cost(called[boundary:size]))
-        if ending >= best.score:
+        if ending >= best.score and (row == rows or scratch.rules.may_clip):
             best = Extension(ending, row, row_column)
     return best
+
+
+@inlined
+def _lengthens_one_run(scratch: ExtensionScratch, row: int, column: int) -> bool:
+    """Whether the base inserted at this cell, and those inserted just before it, are all one base."""
+    before = column - 1
+    while scratch.moves[row, before - scratch.first_columns[row]] >= _INSERTED:
+        if scratch.target[before] != scratch.target[column]:
+            return False
+        before -= 1
+    return True
 
 
 @subkernel
@@ -253,8 +290,7 @@ def extend(
         at = boundary - (direction > 0)
         base = scratch.target[column]
         if move >= _INSERTED:
-            follows_insertion = moves[row, column - 1 - scratch.first_columns[row]] >= _INSERTED
-            flow = -1 if follows_insertion else called[boundary].insertion_flows[base]
+            flow = called[boundary].insertion_flows[base] if _lengthens_one_run(scratch, row, column) else -1
             edit_count = add_edit(edits, edit_count, MISSING, boundary, base, flow)
             column -= 1
         elif move >= _DELETED:

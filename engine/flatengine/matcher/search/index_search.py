@@ -5,7 +5,7 @@ sequences (`scoring.lookahead`), and each is an exact search of both strands (`g
 every flow order. A Bloom filter first rules out most candidates, which occur nowhere.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,13 +29,20 @@ from flatengine.genome.lookup import (
 )
 from flatengine.matcher.scoring.lookahead import MAX_CANDIDATES, CandidateScratch, candidate_base
 from flatengine.matcher.search.hits import EXTRA, MISSING, SUBSTITUTED, add_edit
-from flatengine.signals.costs import NAT
 
 EDITS_PENDING = -1  # as a hit's `first_edit`: its edits have yet to be listed
-_MAX_COMPARED = 20 * MAX_LOCI  # a candidate whose first 32 bases occur more often has too many loci. A guess.
+# A candidate has too many loci if its first 32 bases occur so many times more often than the cap allows. A guess.
+_COMPARED_PER_LOCUS = 20
 _MAX_END_SHIFT = 2  # bases: two matches that share an end, or differ by no more at both, are one locus. A guess.
 _FEW_SUFFIXES = 32  # so few are quicker to compare with the text than to narrow down by binary search
 _PREFETCHED_CANDIDATES = 16
+
+
+class Weight(NamedTuple):
+    """Of a candidate at each of its loci."""
+
+    log_mass: float  # nats: its likelihood times its prior, not yet relative to the null model
+    ranking_cost: int  # as in HIT
 
 
 @inlined
@@ -69,12 +76,11 @@ def _same_locus(hits: NDArray[Any], position: int, length: int, reverse: int) ->
 
 
 @subkernel
-def locate(index: Index, candidate: Any, ranking_cost: int, hits: NDArray[Any], count: int) -> int:
-    """Add a candidate's loci to a read's first `count` hits. Returns the new count, which stops at MAX_LOCI + 1.
+def locate(index: Index, candidate: Any, weight: Weight, hits: NDArray[Any], count: int, max_loci: int) -> int:
+    """Add a candidate's loci to a read's first `count` hits. Returns the new count, which stops at `max_loci` + 1.
 
-    At a locus that is a hit already, the candidate's likelihood is added to the hit's `marginal_score`, which is not
-    yet relative to the null model. The hit then describes whichever has the lower `ranking_cost`. Hits that describe
-    this candidate are marked EDITS_PENDING.
+    At a locus that is a hit already, the candidate's mass is added to the hit's `marginal_score`. The hit then
+    describes whichever has the lower `ranking_cost`. Hits that describe this candidate are marked EDITS_PENDING.
     """
     length = int64(candidate.length)
     compared = min(length, 32)
@@ -85,8 +91,8 @@ def locate(index: Index, candidate: Any, ranking_cost: int, hits: NDArray[Any], 
             low, high = find_roughly(index, head << np.uint64(2 * offset), compared - offset)
             if high - low > _FEW_SUFFIXES:
                 low, high = find(index, head << np.uint64(2 * offset), compared - offset)
-            if high - low > _MAX_COMPARED:
-                return MAX_LOCI + 1
+            if high - low > _COMPARED_PER_LOCUS * max(max_loci, MAX_LOCI):
+                return max_loci + 1
             for rank in range(low, high):
                 position = position_of(index, rank) - offset
                 if not _occurs_at(index, position, head, tail, length):
@@ -94,15 +100,14 @@ def locate(index: Index, candidate: Any, ranking_cost: int, hits: NDArray[Any], 
                 same = _same_locus(earlier_hits, position, length, reverse)
                 is_new = same < 0
                 hit = hits[count if is_new else same]
-                log_likelihood = -candidate.cost / NAT
-                hit.marginal_score = log_likelihood if is_new else np.logaddexp(hit.marginal_score, log_likelihood)
-                if is_new or ranking_cost < hit.ranking_cost:
+                hit.marginal_score = weight.log_mass if is_new else np.logaddexp(hit.marginal_score, weight.log_mass)
+                if is_new or weight.ranking_cost < hit.ranking_cost:
                     hit.position, hit.length, hit.reverse = position, length, reverse
                     hit.clip5 = hit.clip3 = 0
-                    hit.cost, hit.ranking_cost = candidate.cost, ranking_cost
+                    hit.cost, hit.ranking_cost, hit.own_score = candidate.cost, weight.ranking_cost, weight.log_mass
                     hit.first_edit = EDITS_PENDING
                 count += is_new
-                if count > MAX_LOCI:
+                if count > max_loci:
                     return count
     return count
 

@@ -8,8 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from flatengine.annotation.labels.copies import find_copies
-from flatengine.annotation.labels.features import LABELS, MIRNA_ODDS
-from flatengine.annotation.labels.labeller import Labeller
+from flatengine.annotation.labels.features import LABELS, LENGTH, MIRNA_ODDS
+from flatengine.annotation.labels.labeller import SMALL_RNAS, Labeller
 from flatengine.annotation.labels.transcripts import TranscriptLiftover
 from flatengine.annotation.model import Annotation
 from flatengine.annotation.reading import open_annotation
@@ -38,6 +38,21 @@ class References:
         self.offsets = np.concatenate([genome.starts[:-1] + self._origins[n] for n, genome in enumerate(genomes)])
         self._transcripts = TranscriptLiftover(annotation, names[0]) if annotation and names[1:] else None
         self._labeller = Labeller(annotation, self.contigs, find_copies(genomes)) if annotation or names[1:] else None
+
+    def known_rnas(self) -> pl.DataFrame:
+        """The miRNAs, tRNAs and rRNAs of the annotation and the references, with each one's `feature` and whether it is
+        `mature`. They lie as hits do: `reference`, `position`, `length` and `reverse`."""
+        rnas = self._labeller.small_rnas if self._labeller else pl.DataFrame(schema=SMALL_RNAS)
+        starts = self.offsets[rnas["number"].to_numpy()] + rnas["start"].to_numpy() - 1
+        references = self._origins.searchsorted(self.offsets[rnas["number"].to_numpy()], "right") - 1
+        return rnas.select(
+            "feature",
+            "mature",
+            reference=pl.Series(references),
+            position=pl.Series(starts - self._origins[references]),
+            length=LENGTH,
+            reverse=(pl.col("strand") == "-").cast(pl.Int64),
+        )
 
     def axis_starts(self, hits: NDArray[Any]) -> IntArray:
         """Where hits begin, on the axis on which the contigs begin at `offsets`."""

@@ -2,29 +2,34 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from flatengine.core.ragged import Ragged
 from flatengine.genome.index import Genome
 from flatengine.matcher.scoring.inserts import Inserts
 from flatengine.matcher.scoring.profile import MAX_SHORT_BASES, NullModel, markov_null, paper_null
-from flatengine.matcher.search.abundance import NO_ABUNDANCE, Abundance
-from flatengine.matcher.search.extension import MAX_TAIL, TAIL_COST
+from flatengine.matcher.search.abundance import NO_ABUNDANCE, Abundance, lift_hits
+from flatengine.matcher.search.abundant_search import RnaSearch, with_rna_hits
+from flatengine.matcher.search.extension import MAX_TAIL, TAIL_COST, rna_lengths
 from flatengine.matcher.search.hits import (
+    NO_WINDOW,
     TOO_MANY_LOCI,
     TOO_SHORT,
     Found,
     Thresholds,
     best_first,
+    best_scores,
     first_of_read,
     is_exact,
     join,
+    max_by_read,
     select,
 )
 from flatengine.matcher.search.posteriors import PLAUSIBLE_ODDS
-from flatengine.matcher.search.seeded_search import search_seeded
+from flatengine.matcher.search.rna_index import RnaIndex
+from flatengine.matcher.search.seeded_search import SEEDED_MARGIN, search_seeded
 from flatengine.matcher.search.short_search import ShortSearch, search_short
 from flatengine.matcher.settings import MatchSettings
 from flatengine.signals.costs import NAT, Costs
@@ -37,21 +42,9 @@ SEEDED_ODDS = 60.0  # the threshold of seeded hits; higher, since their costs ar
 # The short search goes log(this / min_odds) deep: 9.8 nats at STRICT_ODDS and 11.7 at LENIENT_ODDS. A guess.
 _DEPTH_ODDS = 300_000
 _SEEDING_COST = TAIL_COST + 2 * NAT  # a short read whose cheapest hit costs more is searched by seeds too. A guess.
-_SEEDED_MARGIN = 1.0  # nats by which its seeded hits must then be better, since their scores are rougher. A guess.
 _LENGTH_PSEUDOCOUNTS = 10.0  # reads added to each insert length, for the prior on lengths. A guess.
+_LENGTH_SLACK = 1.0  # nats by which that prior may take a read below the threshold, since its counts are few. A guess.
 _MAX_LENGTH_COST = 4.0  # nats: the most that this prior holds against a length. A guess.
-_NO_WINDOW = 1e6  # nats: more than any two scores differ by
-
-
-def _max_by_read(hits: NDArray[Any], values: NDArray[Any], batch_size: int) -> NDArray[np.float32]:
-    """For each read of the batch, the greatest value of its hits; minus infinity if it has none."""
-    best = np.full(batch_size, -np.inf, np.float32)
-    np.maximum.at(best, hits["read"].astype(np.intp), values.astype(np.float32))
-    return best
-
-
-def _best_scores(found: Found) -> NDArray[np.float32]:
-    return _max_by_read(found.hits, found.hits["marginal_score"], len(found.flags))
 
 
 @dataclass(frozen=True)
@@ -62,6 +55,8 @@ class FlowgramSearch:
     min_odds: float = STRICT_ODDS
     length_counts: tuple[int, ...] = ()  # the library's matched inserts by length
     abundance: Abundance = NO_ABUNDANCE
+    rna_indexes: tuple[RnaIndex, ...] = ()  # of the abundant and known RNAs
+    has_flows: bool = True  # or the reads are base calls
 
     @cached_property
     def search_space(self) -> int:
@@ -73,10 +68,15 @@ class FlowgramSearch:
         return Thresholds(
             min_score=float(np.log(self.min_odds * self.search_space)),
             max_p_value=(self.settings.e_value or 0.0) / self.search_space,
-            window=_NO_WINDOW if self.settings.all_loci else float(np.log(PLAUSIBLE_ODDS)),
+            window=NO_WINDOW if self.settings.all_loci else float(np.log(PLAUSIBLE_ODDS)),
             min_length=self.settings.min_length,
             max_cost=round(NAT * np.log(_DEPTH_ODDS / self.min_odds)),
+            max_loci=self.settings.max_loci,
         )
+
+    @cached_property
+    def _seeded_thresholds(self) -> Thresholds:
+        return self._thresholds._replace(min_score=float(np.log(SEEDED_ODDS * self.search_space)))
 
     @cached_property
     def _markov_null(self) -> NullModel:
@@ -90,7 +90,7 @@ class FlowgramSearch:
     def _length_costs(self) -> NDArray[np.int64]:
         """The prior on insert lengths, log(commonest length's count / this one's), in 1/NAT of a nat.
 
-        It decides where a hit ends if an end flow is uncertain, and has no part in scores or posteriors.
+        It weighs the candidate calls of the short search, and has no part in the scores that are reported.
         """
         counts = np.full(MAX_SHORT_BASES + 1, _LENGTH_PSEUDOCOUNTS)
         counts[: len(self.length_counts)] += self.length_counts
@@ -114,17 +114,19 @@ class FlowgramSearch:
             reported_null=self._reported_null,
             thresholds=self._thresholds,
             length_costs=self._length_costs,
+            abundance=self.abundance,
         )
         short = search_short(short_search, reads[lengths[reads] <= MAX_SHORT_BASES])
-        short_scores = _best_scores(short)
+        short_scores = best_scores(short)
 
-        min_costs = -_max_by_read(short.hits, np.where(is_exact(short.hits), 0, -short.hits["cost"]), len(lengths))
+        min_costs = -max_by_read(short.hits, np.where(is_exact(short.hits), 0, -short.hits["cost"]), len(lengths))
         needs_seeds = (min_costs > _SEEDING_COST) & (short.flags & TOO_MANY_LOCI == 0)
         needs_seeds &= lengths >= self.settings.min_length
-        thresholds = self._thresholds._replace(min_score=float(np.log(SEEDED_ODDS * self.search_space)))
-        seeded = search_seeded(genome.index, inserts, costs, self._markov_null, thresholds, reads[needs_seeds[reads]])
+        others = reads[needs_seeds[reads]]
+        seeded = search_seeded(genome.index, inserts, costs, self._markov_null, self._seeded_thresholds, others)
+        lift_hits(genome.index, self.abundance, seeded.hits)
 
-        is_seeded = _best_scores(seeded) > short_scores + _SEEDED_MARGIN
+        is_seeded = best_scores(seeded) > short_scores + SEEDED_MARGIN
         parts = [
             short._replace(hits=select(short.hits, ~is_seeded[short.hits["read"]])),
             seeded._replace(hits=select(seeded.hits, is_seeded[seeded.hits["read"]])),
@@ -133,27 +135,48 @@ class FlowgramSearch:
         found.hits["reference"] = number
         return found
 
+    def _with_rnas(self, found: Found, inserts: Inserts, costs: Costs, reads: NDArray[np.int64]) -> Found:
+        search = RnaSearch(
+            indexes=self.rna_indexes,
+            abundance=self.abundance,
+            genomes=self.references,
+            inserts=inserts,
+            costs=costs,
+            null=self._markov_null,
+            thresholds=self._seeded_thresholds,
+            has_flows=self.has_flows,
+        )
+        return with_rna_hits(search, found, reads)
+
     def find(self, inserts: Inserts, costs: Costs, reads: NDArray[np.int64]) -> Found:
         """The hits of the inserts with the indices `reads`: by read, the best first."""
-        parts = [self._in_reference(number, inserts, costs, reads) for number in range(len(self.references))]
+        # A doubtful flow may bring a call that is one base short up to the minimum length.
+        long_enough = reads[inserts.called.lengths[reads] >= max(self.settings.min_length - 1, 1)]
+        parts = [self._in_reference(number, inserts, costs, long_enough) for number in range(len(self.references))]
         found = join(parts, np.bitwise_or.reduce([part.flags for part in parts])) if parts[1:] else parts[0]
-        hits = found.hits
-        read = hits["read"].astype(np.int64)
-        behind = _best_scores(found)[read] - hits["marginal_score"]
-        is_plausible = (behind <= self._thresholds.window) | is_exact(hits)
+        is_default = not self.settings.e_value
+        if self.rna_indexes and is_default:
+            found = self._with_rnas(found, inserts, costs, reads)
+        hits, best = found.hits, best_scores(found)
+        read, exact = hits["read"].astype(np.int64), is_exact(hits)
+        behind = best[read] - hits["marginal_score"]
+        # The searches applied the threshold before the prior on lengths, which may since have taken a read below it.
+        is_matched = best >= (self._thresholds.min_score - _LENGTH_SLACK if is_default else -np.inf)
+        is_matched[read[exact]] = True
+        is_plausible = (behind <= self._thresholds.window) & is_matched[read] | exact
         kept = np.flatnonzero(is_plausible & (found.flags[read] & TOO_MANY_LOCI == 0))
         ranking = best_first(read[kept], behind[kept])
-        return self._within_limits(found._replace(hits=select(hits, kept[ranking])), inserts.called.lengths)
+        return self._within_limits(found._replace(hits=select(hits, kept[ranking])), inserts.called)
 
-    def _within_limits(self, found: Found, called_lengths: NDArray[np.int64]) -> Found:
+    def _within_limits(self, found: Found, called: Ragged) -> Found:
         """Apply the minimum length and the maximum E-value.
 
         They come after the search, so that they only take hits away: a read whose best locus is too short must not be
         explained by a worse one that is long enough.
         """
         hits, flags = found.hits, found.flags
-        flags[called_lengths < self.settings.min_length] &= ~np.uint8(TOO_MANY_LOCI)
-        is_short = hits["length"] < self.settings.min_length
+        flags[called.lengths < self.settings.min_length] &= ~np.uint8(TOO_MANY_LOCI)
+        is_short = rna_lengths(hits, called) < self.settings.min_length
         failed = is_short | (hits["p_value"] > (self._thresholds.max_p_value or np.inf))
         if not failed.any():
             return found

@@ -23,14 +23,27 @@ from flatengine.matcher.search.extension import (
     TAIL_COST,
     ExtensionScratch,
     Origin,
+    ShortReadRules,
     extend,
     extension_scratch,
     score_called_bases,
 )
-from flatengine.matcher.search.hits import BOUNDED, EXTRA, MISSING, TOO_MANY_LOCI, Found, Thresholds, run_search
+from flatengine.matcher.search.hits import (
+    BOUNDED,
+    COMMON_SEEDS,
+    EXTRA,
+    MISSING,
+    TOO_MANY_LOCI,
+    Found,
+    Thresholds,
+    run_search,
+)
 from flatengine.matcher.search.index_search import prefetch_lookups
 from flatengine.signals.costs import NAT, Costs
 
+SEEDED_MARGIN = (
+    1.0  # nats by which a seeded hit must beat one of the short search, since its score is rougher. A guess.
+)
 _TWO_SEED_BASES = 32  # a read up to this long gets one seed at each end, and one attempt. A guess.
 _MIN_UNIQUE_LENGTH = 9  # bases: the floor of `unique_length`, for tiny references. A guess.
 # Bases added to `unique_length` for the seeds of a two-seed read that can afford no edit, and of a longer read at the
@@ -39,11 +52,17 @@ _NO_EDIT_EXTRA, _FIRST_EXTRA, _SECOND_EXTRA, _MIDDLING_CUTBACK = 3, 4, 2, 2
 # Bases from one seed to the next: at most, at the first attempt, which has at least four seeds; at the second. A guess.
 _FIRST_STRIDE, _SECOND_STRIDE = 16, 4
 _MAX_SEED_MATCHES = 16_384  # of one read at one attempt; further seeds count as too common. A guess.
-_MAX_EXTENDED_BASES = 60_000  # for one read, over all its loci. A guess.
+_EXTENDED_BASES_PER_LOCUS = 200  # for one read, times the cap on loci: it bounds the work on a long repeat. A guess.
 _CONVINCING = 0.7  # as a fraction of a perfect match's score; below it more diagonals and seeds are tried. A guess.
-_MAX_READ_EDITS = 3 * (_MAX_EXTENDED_BASES + MAX_ALIGNED)
 # A seed match is packed into one sortable number: its strand, its diagonal, then the seed's position in the read.
 _SEED_POSITION_BITS, _DIAGONAL_BITS = 15, 35
+
+
+class DenseSeeding(NamedTuple):
+    """For a small index: a seed of its prefix length at every base, and on the forward strand alone."""
+
+    min_votes: int  # the seeds that must match on a diagonal for it to be extended
+    rules: ShortReadRules
 
 
 class _SeededSearch(NamedTuple):
@@ -54,6 +73,12 @@ class _SeededSearch(NamedTuple):
     unique_length: int  # of a k-mer that occurs about once by chance: log4 of the bases on both strands
     min_score: float  # nats
     window: float  # as in Thresholds
+    max_loci: int
+    max_seed_loci: int  # a seed with more is too common to use
+    max_extended_bases: int  # of one read
+    max_edits: int  # that those bases can have
+    is_dense: bool  # this and the next are as in DenseSeeding
+    min_votes: int
 
 
 class _Scratch(NamedTuple):
@@ -88,12 +113,13 @@ def _seeding(index: Index, size: int, unique_length: int, affords_edit: bool, at
 
 @subkernel
 def _match_seeds(
-    index: Index, called: NDArray[np.uint8], length: int, stride: int, scratch: _Scratch
+    search: _SeededSearch, called: NDArray[np.uint8], length: int, stride: int, scratch: _Scratch
 ) -> tuple[int, bool]:
     """Fill and sort `scratch.seed_matches`. Returns their count, and whether most seeds were too common to use.
 
     The index keeps one suffix in `index.step`, so that many adjacent seeds are taken at each stride and at the end.
     """
+    index = search.genome
     word = np.uint64(0)
     bases_since_n = seeds = next_position = 0
     last_position = len(called) - length
@@ -110,11 +136,11 @@ def _match_seeds(
             seeds += 1
     prefetch_lookups(index, scratch.words[: 2 * seeds])
     count = too_common = 0
-    for number in range(2 * seeds):
+    for number in range(0, 2 * seeds, 2 if search.is_dense else 1):
         seed_position = scratch.seed_positions[number >> 1]
         reverse = number & 1
         low, high = find(index, scratch.words[number], length)
-        if high - low > MAX_LOCI or count + high - low > len(scratch.seed_matches):
+        if high - low > search.max_seed_loci or count + high - low > len(scratch.seed_matches):
             too_common += 1
             continue
         for rank in range(low, high):
@@ -221,7 +247,7 @@ def _keep(hits: NDArray[Any], count: int) -> int:
 def _find_loci(search: _SeededSearch, read: int, found: Found, edit_count: int, scratch: _Scratch) -> tuple[int, int]:
     """Write a read's flags, and its hits at the start of `found.hits`. Returns the counts of hits and edits."""
     index = search.genome
-    hits = found.hits
+    hits, scored = found.hits, scratch.extension.called
     calls = search.inserts.called
     whole = calls.values[calls.offsets[read] : calls.offsets[read + 1]]
     called = whole[:MAX_ALIGNED]
@@ -237,26 +263,29 @@ def _find_loci(search: _SeededSearch, read: int, found: Found, edit_count: int, 
     best_score = search.min_score
     hit_count = extended_bases = 0
     seeds_are_common = False
-    for attempt in range(1 if size <= _TWO_SEED_BASES else 2):
+    for attempt in range(1 if size <= _TWO_SEED_BASES or search.is_dense else 2):
         length, stride = _seeding(index, size, search.unique_length, affords_edit, attempt)
-        match_count, seeds_are_common = _match_seeds(index, called, length, stride, scratch)
-        if match_count and not extended_bases:
-            score_called_bases(search.inserts, read, size, search.costs, search.base_scores, scratch.extension.called)
+        if search.is_dense:
+            length, stride = index.prefix_length, 1
+        match_count, seeds_are_common = _match_seeds(search, called, length, stride, scratch)
         max_votes = 0
         for key in scratch.diagonals[: _rank_diagonals(scratch.seed_matches[:match_count], scratch.diagonals)]:
             votes = -(key // _MAX_SEED_MATCHES)
             seed_match = scratch.seed_matches[key % _MAX_SEED_MATCHES]
             max_votes = max(max_votes, votes)
             # After a convincing hit, a diagonal needs about half the matches of the first.
-            if hit_count > MAX_LOCI or (2 * votes + 1 < max_votes and best_score > _CONVINCING * perfect_score):
+            is_outvoted = 2 * votes + 1 < max_votes and best_score > _CONVINCING * perfect_score
+            if hit_count > search.max_loci or votes < search.min_votes or (is_outvoted and not search.is_dense):
                 break
             if _is_aligned(_point_in(seed_match, length // 2), hits[:hit_count], found.edits):
                 continue
-            if extended_bases > _MAX_EXTENDED_BASES:
+            if extended_bases > search.max_extended_bases:
                 found.flags[read] |= BOUNDED
                 break
+            if not extended_bases:
+                score_called_bases(search.inserts, read, size, search.costs, search.base_scores, scored)
             extended_bases += size
-            origin = _origin_in(index, seed_match, length, size, scratch.extension.called)
+            origin = _origin_in(index, seed_match, length, size, scored)
             if not MARGIN <= origin.position < origin.stretch_end:  # the seed matched the filler of an N or a margin
                 continue
             hit = hits[hit_count]
@@ -274,8 +303,8 @@ def _find_loci(search: _SeededSearch, read: int, found: Found, edit_count: int, 
         if hit.score >= best_score - search.window:
             hits[kept] = hit
             kept += 1
-    if kept > MAX_LOCI or (seeds_are_common and not kept):
-        found.flags[read] |= TOO_MANY_LOCI
+    if kept > search.max_loci or (seeds_are_common and not kept):
+        found.flags[read] |= TOO_MANY_LOCI if kept else TOO_MANY_LOCI | COMMON_SEEDS
         return 0, edit_count
     return kept, edit_count
 
@@ -284,7 +313,7 @@ def _find_loci(search: _SeededSearch, read: int, found: Found, edit_count: int, 
 def _search(search: _SeededSearch, reads: NDArray[np.int64], found: Found, scratch: _Scratch) -> tuple[int, int, int]:
     written = edit_count = 0
     for done in range(len(reads)):
-        if written + MAX_LOCI + 2 >= len(found.hits) or edit_count + _MAX_READ_EDITS >= len(found.edits):
+        if written + search.max_loci + 2 >= len(found.hits) or edit_count + search.max_edits >= len(found.edits):
             return done, written, edit_count
         rest = Found(found.hits[written:], found.edits, found.flags)
         hit_count, edit_count = _find_loci(search, reads[done], rest, edit_count, scratch)
@@ -293,20 +322,43 @@ def _search(search: _SeededSearch, reads: NDArray[np.int64], found: Found, scrat
 
 
 def search_seeded(
-    index: Index, inserts: Inserts, costs: Costs, null: NullModel, thresholds: Thresholds, reads: NDArray[np.int64]
+    index: Index,
+    inserts: Inserts,
+    costs: Costs,
+    null: NullModel,
+    thresholds: Thresholds,
+    reads: NDArray[np.int64],
+    dense: DenseSeeding | None = None,
 ) -> Found:
     """`null` is the Markov null model, and `reads` are indices of the inserts."""
     base_scores = np.zeros((5, 5), np.int32)
     base_scores[:, :4] = np.rint(-NAT * np.log(null.probabilities[:, :, 1]))
     unique_length = max(int(np.log(2 * len(index.suffixes) * index.step) / np.log(4) + 0.5), _MIN_UNIQUE_LENGTH)
     min_score = -math.log(thresholds.max_p_value) if thresholds.max_p_value else thresholds.min_score
-    search = _SeededSearch(index, inserts, costs, base_scores, unique_length, min_score, thresholds.window)
+    max_seed_loci = max(thresholds.max_loci, MAX_LOCI)
+    max_extended_bases = _EXTENDED_BASES_PER_LOCUS * max_seed_loci
+    search = _SeededSearch(
+        genome=index,
+        inserts=inserts,
+        costs=costs,
+        base_scores=base_scores,
+        unique_length=unique_length,
+        min_score=min_score,
+        window=thresholds.window,
+        max_loci=thresholds.max_loci,
+        max_seed_loci=max_seed_loci,
+        max_extended_bases=max_extended_bases,
+        max_edits=3 * (max_extended_bases + MAX_ALIGNED),
+        is_dense=dense is not None,
+        min_votes=dense.min_votes if dense else 1,
+    )
     longest = int(inserts.called.lengths.max(initial=0))
     scratch = _Scratch(
-        extension=extension_scratch(longest),
+        extension=extension_scratch(longest, dense.rules if dense else ShortReadRules()),
         words=np.zeros(2 * longest, np.uint64),
         seed_positions=np.zeros(longest, np.int64),
         seed_matches=np.empty(_MAX_SEED_MATCHES, np.int64),
         diagonals=np.empty(_MAX_SEED_MATCHES, np.int64),
     )
-    return run_search(lambda rest, found: _search(search, rest, found, scratch), reads, len(inserts.bounds))
+    limits = len(inserts.bounds), search.max_loci, search.max_edits
+    return run_search(lambda rest, found: _search(search, rest, found, scratch), reads, *limits)

@@ -38,9 +38,11 @@ from flatengine.matcher.scoring.significance import (
     null_distribution,
     p_value,
 )
+from flatengine.matcher.search.abundance import NO_ABUNDANCE, Abundance, prior_of
 from flatengine.matcher.search.hits import BOUNDED, TOO_MANY_LOCI, Found, Thresholds, run_search
 from flatengine.matcher.search.index_search import (
     EDITS_PENDING,
+    Weight,
     list_edits,
     locate,
     prefetch_base_calls,
@@ -52,6 +54,7 @@ from flatengine.signals.costs import NAT, Costs
 _TOO_SHORT_BUDGET = 5 * NAT // 2
 _BUDGET_STEP = 3 * NAT  # by which the budget grows from one walk to the next. A guess.
 _BASE_CALL_BONUS = NAT  # by which another candidate must beat the base call to describe their locus. A guess.
+_OVERRIDING_BONUS = 1_000 * NAT  # more than any cost or prior
 _PREFETCHED_READS = 16
 _MAX_CANDIDATE_EDITS = 3 * MAX_SHORT_BASES
 _MAX_READ_EDITS = MAX_LOCI * _MAX_CANDIDATE_EDITS
@@ -68,6 +71,7 @@ class ShortSearch(NamedTuple):
     reported_null: NullModel  # for scores and p-values
     thresholds: Thresholds
     length_costs: NDArray[np.int64]  # [insert length up to MAX_SHORT_BASES]: minus its log prior, in 1/NAT of a nat
+    abundance: Abundance = NO_ABUNDANCE
 
 
 class _Scratch(NamedTuple):
@@ -87,19 +91,22 @@ def _add_hits(
 ) -> tuple[int, int, bool]:
     """Add a candidate's loci to the read's hits. Returns the new counts, and whether any hit now describes it."""
     hits, edits = read.found.hits, read.found.edits
-    bonus = MAX_COST if search.thresholds.max_p_value else _BASE_CALL_BONUS
-    ranking_cost = candidate.cost + search.length_costs[candidate.length] - is_base_call * bonus
-    new_count = locate(search.genome, candidate, ranking_cost, hits, hit_count)
+    bonus = _OVERRIDING_BONUS if search.thresholds.max_p_value else _BASE_CALL_BONUS
+    max_loci = search.thresholds.max_loci
+    prior = prior_of(search.abundance, candidate, is_base_call)
+    cost = candidate.cost + search.length_costs[candidate.length]
+    weight = Weight(prior.log_lift - cost / NAT, cost - int(NAT * prior.log_lift) - is_base_call * bonus)
+    new_count = locate(search.genome, candidate, weight, hits, hit_count, max_loci)
     first_edit = edit_count
     has_hit = False
-    for hit in hits[: hit_count if new_count > MAX_LOCI else new_count]:
+    for hit in hits[: hit_count if new_count > max_loci else new_count]:
         if hit.first_edit == EDITS_PENDING:
             if not (has_hit or is_base_call):  # all of a candidate's hits share its edits
                 first_flow = search.inserts.bounds[read.number].first
                 calls = search.inserts.called
                 called = calls.values[calls.offsets[read.number] : calls.offsets[read.number + 1]]
                 edit_count = list_edits(read.profile.flows, first_flow, called, candidate, edits, edit_count)
-            hit.read = read.number
+            hit.read, hit.key, hit.foreign_odds = read.number, prior.key, prior.foreign_odds
             hit.first_edit, hit.last_edit = first_edit, edit_count
             has_hit = True
     return new_count, edit_count, has_hit
@@ -143,9 +150,11 @@ def _find_loci(
             if has_base_call and not is_base_call and (candidate.head, candidate.length, candidate.tail) == base_call:
                 continue
             new_count, edit_count, has_hit = _add_hits(search, read, candidate, is_base_call, hit_count, edit_count)
-            if new_count > MAX_LOCI:
+            if new_count > thresholds.max_loci:
                 flags |= TOO_MANY_LOCI
-                unlisted_score = np.log(MAX_LOCI) - candidate.cost / NAT
+                unlisted_score = (
+                    np.log(thresholds.max_loci) - (candidate.cost + search.length_costs[candidate.length]) / NAT
+                )
                 break
             if has_hit and window < MAX_COST:
                 # The threshold decides whether a read is matched. Once it is, its other loci matter even below it.
@@ -163,6 +172,24 @@ def _find_loci(
     return hit_count, edit_count
 
 
+@inlined
+def _log_length_prior(search: ShortSearch, read: int, profile: Profile) -> float:
+    """The prior of a foreign insert's length, averaged over the lengths that the signals leave open.
+
+    It takes one change at a time, and each base for one of four.
+    """
+    size = search.inserts.called.offsets[read + 1] - search.inserts.called.offsets[read]
+    for flow in profile.flows:
+        size += int64(flow.likeliest) - int64(flow.called)
+    total, prior = 1.0, np.exp(-search.length_costs[min(size, MAX_SHORT_BASES)] / NAT)
+    for change in profile.changes:
+        gained = change.length - int64(profile.flows[change.flow].likeliest)
+        odds = np.exp(-change.cost / NAT - gained * np.log(4))
+        total += odds
+        prior += odds * np.exp(-search.length_costs[min(size + gained, MAX_SHORT_BASES)] / NAT)
+    return np.log(prior / total)
+
+
 @kernel
 def _search(search: ShortSearch, reads: NDArray[np.int64], found: Found, scratch: _Scratch) -> tuple[int, int, int]:
     costs = search.costs
@@ -171,7 +198,7 @@ def _search(search: ShortSearch, reads: NDArray[np.int64], found: Found, scratch
     reports_markov = search.reported_null.real_sequences_only
     written = edit_count = 0
     for done in range(len(reads)):
-        if written + MAX_LOCI >= len(found.hits) or edit_count + _MAX_READ_EDITS >= len(found.edits):
+        if written + thresholds.max_loci >= len(found.hits) or edit_count + _MAX_READ_EDITS >= len(found.edits):
             return done, written, edit_count
         if done % _PREFETCHED_READS == 0:
             next_reads = reads[done : done + _PREFETCHED_READS]
@@ -190,6 +217,7 @@ def _search(search: ShortSearch, reads: NDArray[np.int64], found: Found, scratch
             max_best_cost = int(np.floor((-markov_log_likelihood - thresholds.min_score) * NAT))
         if called.offsets[number + 1] - called.offsets[number] < thresholds.min_length:
             max_best_cost = min(max_best_cost, _TOO_SHORT_BUDGET)
+        log_foreign_mass = markov_log_likelihood + _log_length_prior(search, number, distribution.profile)
         read = _Read(number, distribution.profile, Found(found.hits[written:], found.edits, found.flags))
         hit_count, edit_count = _find_loci(search, read, distribution.min_cost, max_best_cost, edit_count, scratch)
 
@@ -205,9 +233,9 @@ def _search(search: ShortSearch, reads: NDArray[np.int64], found: Found, scratch
         for hit in hits:
             hit.score = log_odds_score(hit.cost, reported_log_likelihood)
             hit.p_value = p_value(distribution, hit.cost)
-            hit.own_score = log_odds_score(hit.cost, markov_log_likelihood)
-            hit.marginal_score -= markov_log_likelihood
-            hit.unlisted_score -= markov_log_likelihood
+            hit.own_score -= log_foreign_mass
+            hit.marginal_score -= log_foreign_mass
+            hit.unlisted_score -= log_foreign_mass
         written += hit_count
     return len(reads), written, edit_count
 
@@ -215,4 +243,5 @@ def _search(search: ShortSearch, reads: NDArray[np.int64], found: Found, scratch
 def search_short(search: ShortSearch, reads: NDArray[np.int64]) -> Found:
     """`reads` are indices of the inserts, none of which is called longer than MAX_SHORT_BASES."""
     scratch = _Scratch(distribution_scratch(profile_scratch()), candidate_scratch())
-    return run_search(lambda rest, found: _search(search, rest, found, scratch), reads, len(search.inserts.bounds))
+    limits = len(search.inserts.bounds), search.thresholds.max_loci, _MAX_READ_EDITS
+    return run_search(lambda rest, found: _search(search, rest, found, scratch), reads, *limits)

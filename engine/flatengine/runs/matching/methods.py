@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from flatengine.core.limits import MAX_LOCI
 from flatengine.kits.layout import LayoutUse
 from flatengine.matcher.search.searcher import LENIENT_ODDS, PLAUSIBLE_ODDS, SEEDED_ODDS, STRICT_ODDS
 from flatengine.matcher.summary import MatchSummary, Source
@@ -68,6 +67,9 @@ def _default_threshold(summary: MatchSummary) -> list[str]:
         if eased
         else "",
         f"{_SEEDED} needed a ratio of {SEEDED_ODDS:g}.",
+        "At the run's abundant sequences and at known small RNAs, that ratio included a prior by abundance."
+        if summary.abundant_sequences or summary.known_rnas
+        else "",
     ]
 
 
@@ -79,7 +81,7 @@ def _threshold(summary: MatchSummary) -> list[str]:
     rivals = "All of a read's loci above the threshold were listed"
     if not settings.all_loci:
         rivals = f"A matched read's other loci were listed down to 1/{PLAUSIBLE_ODDS} of the best one's likelihood"
-    return [*sentences, f"{rivals}; a read with more than {MAX_LOCI} was set aside as repetitive."]
+    return [*sentences, f"{rivals}; a read with more than {settings.max_loci} was set aside as repetitive."]
 
 
 def _null_model(summary: MatchSummary) -> str:
