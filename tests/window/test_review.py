@@ -73,7 +73,7 @@ def test_a_hit_that_its_signal_speaks_against_says_why_it_is_believed(matched_wi
     search(matched_window, example.PAPER_READ)
     belief = matched_window.panels.current.evidence.flowgram.flow_card.belief
     assert belief.isVisible() and belief.text().startswith("Alone, this signal favours the call")
-    assert "no hit as called" in belief.text() and "In all, the correction is" in belief.text()
+    assert "no exact hit" in belief.text() and "In all, the correction is" in belief.text()
     listed = matched_window.workspace.matching.run.to_review().filter(pl.col("exact_reads") > 100, exact=False)
     assert listed["reasons"][0].startswith(f"also read exactly {listed['exact_reads'][0]:,} times")
 

@@ -7,11 +7,11 @@ import polars as pl
 
 from flatengine.core.words import counted
 from flatengine.matcher.evidence.explanation import Flowgram
+from flatengine.runs.matching.hit_review import KNOWN_RNAS, MIN_MENTIONED
 
 _LARGE_NUMBERS = ((1e9, "billion"), (1e6, "million"))
 _MAX_ODDS = 1e12  # that are spelt out
 _MIN_ODDS = 1.5  # that are worth a mention
-_MIN_MENTIONED = 0.01  # the same for a probability
 
 
 def _roughly(number: float) -> str:
@@ -59,18 +59,20 @@ def belief(hit: Mapping[str, Any], read_hits: pl.DataFrame, flowgram: Flowgram) 
     elif read_hits["exact"].any():
         fit = f"The read also has an exact hit, though {chance}."
     else:
-        fit = f"The read has no hit as called, and {chance}."
+        fit = f"The read has no exact hit, and {chance}."
     sentences = [_signals(flowgram), fit]
     if not hit["exact"] and (hit["exact_reads"] or 0) > 1:
         sentences.append(f"The genome's sequence was also read exactly {counted(hit['exact_reads'], 'time')}.")
+    elif not hit["exact"] and hit.get("feature") in KNOWN_RNAS:
+        sentences.append(f"It lies in a known {hit['feature']}.")
     is_same = pl.col("matched") == hit["matched"]
     same, others = (read_hits.filter(each)["probability"] for each in (is_same, ~is_same))
-    if others.sum() >= _MIN_MENTIONED:
+    if others.sum() >= MIN_MENTIONED:
         sentences.append(f"Its hits with another sequence have {others.sum():.0%}.")
     own, correction = float(same.sum()), hit["correction_probability"]
     if correction is None:
         sentences.append(f"In all, this sequence is {_probability(own)} probable.")
-    elif correction < own - _MIN_MENTIONED:
+    elif correction < own - MIN_MENTIONED:
         sentences.append(f"The match is {_probability(own)} probable, and the correction {_probability(correction)}.")
     else:
         sentences.append(f"In all, the correction is {_probability(correction)} probable.")

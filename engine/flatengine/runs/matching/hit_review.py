@@ -12,8 +12,9 @@ from flatengine.core.ragged import value_indices
 from flatengine.runs.review_list import Gathered, ReviewList, counted, gathered, minor, percent, reasons
 from flatengine.verdicts import HITS
 
+KNOWN_RNAS = ("miRNA", "tRNA", "rRNA")  # the features that make a match likelier beforehand
 # When a doubt is worth a mention, and how far from the genome's length a borderline signal may lie. Guesses.
-_MIN_MENTIONED = 0.01
+MIN_MENTIONED = 0.01
 _BORDERLINE = 0.65
 
 
@@ -46,7 +47,7 @@ def read_risks(hits: pl.DataFrame) -> pl.DataFrame:
     return reads.with_columns(risk=risk).cast({pl.Float64: pl.Float32})
 
 
-def _reasons() -> pl.Expr:
+def _reasons(feature: pl.Expr) -> pl.Expr:
     """A run of an older format has no `exact_reads`."""
     exact_reads, own, others = pl.col("exact_reads"), pl.col("sequence_probability"), pl.col("other_probability")
     edit = pl.element().struct
@@ -54,6 +55,8 @@ def _reasons() -> pl.Expr:
     support = (
         pl.when(~pl.col("exact"), exact_reads > 1)
         .then(pl.format("also read exactly {}", counted(exact_reads, "time")))
+        .when(~pl.col("exact"), feature.is_in(KNOWN_RNAS))
+        .then(pl.format("in a known {}", feature))
         .when(miss <= _BORDERLINE)
         .then(pl.lit("borderline signal"))
         .when(miss > _BORDERLINE)
@@ -62,7 +65,7 @@ def _reasons() -> pl.Expr:
     foreign, misread = 1 - own - others, own - pl.col("correction_probability")
     greatest = pl.max_horizontal(others, foreign, misread)
     doubt = (
-        pl.when(greatest < _MIN_MENTIONED)
+        pl.when(greatest < MIN_MENTIONED)
         .then(pl.lit("nothing else fits"))
         .when(others == greatest)
         .then(pl.format("{} for another sequence", percent(others)))
@@ -109,4 +112,5 @@ def hit_list(hits: pl.DataFrame) -> ReviewList:
     members = partial(
         _members, hits.select("read_id", *HITS.columns, "matched"), offsets, reads["read_id"].to_numpy(), groups
     )
-    return ReviewList(HITS, rows, (_reasons(),), members, order.astype(np.uint32))
+    feature = pl.col("feature").cast(pl.String) if "feature" in rows.columns else pl.lit(None, pl.String)
+    return ReviewList(HITS, rows, (_reasons(feature),), members, order.astype(np.uint32))
