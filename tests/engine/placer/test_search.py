@@ -37,15 +37,6 @@ def placed(request, make_genome, workers, tmp_path_factory):
     for motif in ("GC", "AG"), ("AT", "AC"), ("GA", "AG"):
         parts = [builder.random(42) + "AAT", builder.intron(120, motif), "C" + builder.random(44)]
         case("-".join(motif), parts, parts[0] + parts[2], 0, "45M120N45M")
-    for size in (4, 6):
-        parts = [
-            builder.random(42) + "CAG",
-            builder.intron(150),
-            "CTCAAG"[:size],
-            builder.intron(110),
-            builder.random(45),
-        ]
-        case(f"micro-exon of {size}", parts, "".join(parts[::2]), 0, f"45M150N{size}M110N45M")
     for name, (end, start, cigar) in {
         "deletion before an intron": ("CATC", "TACA", "44M1D120N45M"),
         "deletion near an intron": ("CACG", "TACA", "42M1D2M120N45M"),

@@ -411,6 +411,21 @@ def test_mates_that_do_best_apart_keep_their_gap_where_they_face_each_other(make
     assert [(record["insert_size"], record["edits"][1]) for record in records] == [(0, 0), (144, 3)]
 
 
+@pytest.mark.parametrize("strand", "+-")
+def test_a_micro_exon_is_found_in_a_long_intron_and_an_insertion_is_not_taken_for_one(make_genome, strand):
+    twin, builder, expected = Twin(make_genome, has_copy=False), Builder(8), {}
+    for size in (3, 6, 9):
+        exons = builder.random(28) + "CAG", ("CTA" + builder.random(size))[: size - 1] + "C", "TC" + builder.random(29)
+        builder.add([exons[0], builder.intron(900), exons[1], builder.intron(700), exons[2]], strand=strand)
+        expected["".join(exons)] = [700, 900]
+        expected[exons[0] + mutated(exons[1], *range(size)) + exons[2]] = [1600 + size]
+    twin.genome = make_genome(builder.contigs)
+    candidates = twin.search([(Read(bases, (35,) * len(bases)),) for bases in expected])
+    for pair, lengths in enumerate(expected.values()):
+        (best,), _ = max(twin.listed(candidates, pair).items(), key=lambda item: sum(terms_of(item[1])))
+        assert sorted(end - start for start, end in best.introns) == lengths
+
+
 def test_known_junctions_weigh_each_route_through_the_gap(twin):
     usages = dict(zip(twin.gene_introns, (0.99, 0.8, 0.6, 0.9, 0.3), strict=True))
     fragments = twin.fragments(200, 2, seed=3)
