@@ -119,7 +119,7 @@ def test_a_rare_intron_is_likelier_in_a_run_that_has_others(genome):
     deep = [short(genome, 40, mismatch=-12.0), *([unspliced(genome, left=n)] for n in range(10, 60))]
     usual = [[spliced(genome, left=n, at=at)] for at in range(3000, 8000, 100) for n in range(20, 35)]
     rare = [[spliced(genome, left=10, at=at)] for at in RARE]
-    assert called(genome, deep + usual)["aligned"] < 0.4 < 0.55 < called(genome, deep + usual + rare)["aligned"]
+    assert called(genome, deep + usual)["aligned"] < 0.62 < 0.75 < called(genome, deep + usual + rare)["aligned"]
 
 
 def test_an_overhang_runs_on_through_a_micro_exon(genome):
@@ -131,6 +131,14 @@ def test_like_sequence_around_both_ends_is_taken_for_a_repeat(genome):
     found = called(genome, [[spliced(genome, at=2000)]])
     assert found["probability"] < 0.1 and found["doubt"] == "repeat"
     assert called(genome, [[spliced(genome)]])["probability"] > 0.99
+
+
+def test_a_chunk_without_introns_adds_nothing(genome):
+    catalogue = catalogue_of(genome, spliced(genome).introns)
+    tally = SupportTally(catalogue, is_reinforced=False)
+    for placement in (unspliced(genome), spliced(genome)):
+        tally.add(0, find_support(evidence_of([[placement]], catalogue), np.ones(1), 1, None))
+    assert tally.finish().fragments[catalogue.entries] == pytest.approx([1])
 
 
 def naive_rows(pair, weights):

@@ -154,7 +154,7 @@ def find_support(evidence: Evidence, posteriors: FloatArray, mates: int, counted
     spliced, owners, keys = spliced[order], owners[order], keys[order]
     offsets = np.append(np.flatnonzero(np.diff(keys, prepend=-1)), len(keys))
     rows, weights = row_ids(offsets), posteriors[owners] * ~blocks["repeated"][spliced]
-    best, taking = row_argmax(weights, offsets), np.minimum(np.bincount(rows, weights), 1)
+    best, taking = row_argmax(weights, offsets), np.minimum(np.bincount(rows, weights), 1.0)
     is_best = owners == owners[best][rows]
     overhangs = np.zeros(len(best), np.int64)
     np.maximum.at(overhangs, rows, _overhangs(blocks, spliced) * is_best)
