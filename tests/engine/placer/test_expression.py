@@ -6,20 +6,11 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from scipy.stats import gmean
 
 from flatengine.placer.evidence.store import Chunk
-from flatengine.placer.priors import expression
-from flatengine.placer.priors.expression import (
-    Coverage,
-    Expression,
-    GroupedPairs,
-    MultireadClasses,
-    TranscriptionUnits,
-    coverage_weights,
-)
+from flatengine.placer.priors.expression import Coverage, Expression, TranscriptionUnits
+from flatengine.placer.priors.fits import coverage_weights
 from flatengine.simulator.sequences import random_bases
-from tests.naive_em import naive_em, random_reads
 from tests.placements import Mate, Placement, candidates_of, catalogue_of, evidence_of
 
 BIN = 16
@@ -35,15 +26,9 @@ def no_junctions(genome):
     return catalogue_of(genome, [])
 
 
-def units_of(depths, regions=None):
-    """Each bin is one base, and by default a region."""
-    regions = np.arange(len(depths)) if regions is None else np.array(regions)
-    count = regions[-1] + 1
-    return TranscriptionUnits(0, regions, 64 * np.array(depths), np.arange(count), np.zeros(count), np.zeros(count))
-
-
-def add_unique_pairs(units, positions):
-    units.add([units.measure(positions, np.ones(len(positions)), np.arange(len(positions) + 1))])
+def units_of(regions):
+    """Each bin is one base, and each region a unit."""
+    return TranscriptionUnits(0, np.array(regions), np.arange(regions[-1] + 1))
 
 
 def test_copies_are_covered_in_full_despite_mismatches_but_not_despite_an_unlikely_gap(no_junctions):
@@ -116,37 +101,13 @@ def test_regions_are_those_of_looking_back_from_every_bin(no_junctions):
     assert regions_of(depths, no_junctions) == naive_regions(depths)
 
 
-def test_a_fragment_covers_a_short_intron_and_only_spans_a_long_one(no_junctions):
+def test_a_fragment_covers_a_short_intron_but_not_a_long_one(no_junctions):
     short = Placement(Mate(160, "32M800N32M"), Mate(1200, "48M"))
     long = Placement(Mate(3200, "32M3200N32M"))
     coverage = Coverage(9000)
     coverage.add(evidence_of([[short], [long]], no_junctions), np.array([1, 0.5]))
     units = coverage.covered_regions()
     assert units.at(np.array([159, 160, 600, 1247, 1248, 3200, 5000, 6440])).tolist() == [0, 1, 1, 1, 2, 3, 4, 5]
-    assert (units.depths[np.array([600, 2000, 5000]) // BIN] / 64).tolist() == [1, 0, 0.5]
-
-
-def test_an_effective_length_is_fragments_over_the_geometric_mean_of_their_depths():
-    depths, positions = np.array([10, 40, 3, 200, 0]), np.repeat([0, 1, 2, 3], [20, 50, 4, 900])
-    units = units_of(depths, regions=[0, 0, 0, 1, 2])
-    add_unique_pairs(units, positions)
-    fragments = np.array([74, 900, 0])
-    lengths = fragments / [gmean(depths[positions[:74]]), 200, 1] + 6 / (1 + fragments / 3)
-    assert units.sizes().effective_lengths == pytest.approx(lengths)
-    assert units.sizes().pseudocounts == pytest.approx(0.01 * fragments / lengths)
-
-
-def test_a_multiread_has_one_depth_at_all_its_loci():
-    measured = units_of([10, 40]).measure(np.array([0, 1]), np.array([1, 0.5]), np.array([0, 2]))
-    assert measured.log_depths == pytest.approx(np.log(20) * np.array([1, 0.5]))
-
-
-def test_a_thin_shoulder_adds_little_to_a_unit():
-    """Two copies of 400 fragments at depth 100; the second has as long a stretch again at depth 5."""
-    units = units_of([100, 100, 5], regions=[0, 1, 1])
-    add_unique_pairs(units, np.repeat([0, 1, 2], [400, 400, 20]))
-    plain, shouldered = units.sizes().effective_lengths
-    assert 4 < plain < shouldered < 1.25 * plain
 
 
 def test_regions_are_joined_by_the_junctions_that_most_fragments_take_at_both_ends(genome):
@@ -163,34 +124,13 @@ def test_regions_are_joined_by_the_junctions_that_most_fragments_take_at_both_en
     for entry, (reads, start_depth, end_depth) in zip(catalogue.entries, counts.values(), strict=True):
         entries["reads"][entry] = reads
         entries["depth"][[entry, entries["other_end"][entry]]] = start_depth, end_depth
-    units = units_of(np.ones(1300), regions=np.arange(1300) // 100).linked(entries)
+    units = units_of(np.arange(1300) // 100).linked(entries)
     assert units.units.tolist() == [0, 1, 0, 3, 0, 5, 6, 7, 8, 9, 10, 11, 10]
 
 
 def test_only_a_stranded_sample_has_an_abundance_for_each_strand():
-    levels = Expression(units_of([1, 1]), [True, False], [np.array([1.0, 2, 3, 4]), np.array([5.0, 6, 7, 8])])
+    levels = Expression(units_of([0, 1]), [True, False], [np.array([1.0, 2, 3, 4]), np.array([5.0, 6, 7, 8])])
     records = candidates_of([[Placement(Mate(1, "9M")), Placement(Mate(1, "9M"), reverse=True)]]).records
     for sample, strand, expected in [(0, 1, [3, 4]), (0, -1, [4, 3]), (1, -1, [7, 7])]:
         chunk = Chunk(sample=sample, first_pair=0, pairs=1, strand=strand)
         assert np.exp(levels.log_priors(chunk, records)) == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("merge_at", [10, 10**6])
-def test_em_over_classes_is_em_over_their_reads(monkeypatch, merge_at):
-    monkeypatch.setattr(expression, "_MERGE_AT", merge_at)
-    # These likelihoods are whole levels, and no read has a group twice, so nothing is lost by rounding.
-    reads = [list(dict(read).items()) for read in random_reads(3, likelihoods=np.exp([0, -0.05, -3]).tolist())]
-    lengths, pseudocounts = np.arange(1.0, 7), np.array([0, 2, 0, 0.5, 0, 0])
-    classes = MultireadClasses(pseudocounts)
-    for chunk in range(5):
-        groups, likelihoods = map(np.array, zip(*(each for read in reads[chunk::5] for each in read), strict=True))
-        offsets = np.cumsum([0, *map(len, reads[chunk::5])])
-        classes.add(GroupedPairs(np.array([4, 4]), offsets, groups, np.log(likelihoods) - 40))
-    expected = naive_em(reads + [[(4, 1)]] * 10, lengths, pseudocounts)
-    assert classes.expected_counts(lengths) == pytest.approx(expected, rel=1e-3)
-
-
-def test_a_pairs_candidates_in_one_group_add_up():
-    classes = MultireadClasses(np.zeros(2))
-    classes.add(GroupedPairs(np.empty(0, int), np.array([0, 3]), np.array([0, 1, 0]), np.log([0.25, 0.5, 0.25])))
-    assert classes.expected_counts(np.ones(2)) == pytest.approx([0.5, 0.5])

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from types import SimpleNamespace
 
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -46,18 +47,21 @@ def reads_of(run, sample, unit="reads"):
 @pytest.mark.parametrize(("sample", "share", "copies"), [("plain", 0.7, 1), ("tagged", 0.25, 2)])
 def test_each_sample_shares_them_by_its_own_abundances(study, sample, share, copies):
     first, second = reads_of(study.run, sample)
-    assert first / (first + second) == pytest.approx(share, abs=0.1)
+    assert first / (first + second) == pytest.approx(share, abs=0.07)
     assert first + second == pytest.approx(study.run.junctions(sample)["placed_reads"].sum(), rel=0.02)
     assert reads_of(study.run, sample, "molecules") == pytest.approx([first / copies, second / copies], abs=1)
     assert study.run.junction_matrix()[sample].to_list() == pytest.approx([first / copies, second / copies], abs=1.5)
 
 
-def test_they_are_the_sums_of_the_candidates_probabilities(study):
-    sums = Counter()
-    for pair_id in study.run.junction_reads(*study.introns[0]).filter(sample="plain")["pair_id"]:
-        for each in study.run.candidates(pair_id).iter_rows(named=True):
-            sums[each["start"] > study.introns[0][2] + 1000] += each["probability"] * ("150N" in each["place"])
-    assert reads_of(study.run, "plain") == pytest.approx([sums[False], sums[True]], rel=0.02)
+def test_they_are_the_sums_of_the_candidates_posteriors(study):
+    candidates, blocks = (pl.read_ipc(min(study.folder.glob(f"{name}/*.arrow"))) for name in ("candidates", "blocks"))
+    terms = "bases", "intron_lengths", "splice_sites", "mate_gap", "expression", "junction_frequency"
+    weights = pl.sum_horizontal(terms).cast(float).exp()
+    rows = candidates.select("first_block", "blocks", weights / weights.sum().over("pair_id"))
+    sums, junctions = Counter(), blocks["junction_id"].to_list()
+    for first, count, posterior in rows.rows():
+        sums.update(dict.fromkeys(set(junctions[first : first + count]) - {-1}, posterior))
+    assert reads_of(study.run, "plain") == pytest.approx([total for _, total in sums.most_common(2)], abs=0.01)
 
 
 def test_a_rejected_junction_leaves_its_share_to_the_other_copy(study):

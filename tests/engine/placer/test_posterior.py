@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from flatengine.placer.inference.posterior import FATES, choose, log_weights
+from flatengine.placer.inference.posterior import FATES, choose, log_weights, mate_probabilities
 from flatengine.placer.summary import Fate
 from flatengine.simulator.sequences import random_bases
 from tests.placements import Mate, Placement, catalogue_of, evidence_of
@@ -54,6 +54,18 @@ def test_the_locus_is_chosen_by_its_sum_and_gives_the_fate(catalogue):
 def test_ties_are_shared_evenly_among_the_tied_loci_alone(catalogue):
     chosen = choice_among(catalogue, [[(0, 10), (1, 8), (2, 9.5)]] * 1000).chosen % 3
     assert np.bincount(chosen) / 1000 == pytest.approx([0.5, 0, 0.5], abs=0.04)
+
+
+def test_a_tie_has_one_probability_wherever_its_lot_falls(catalogue):
+    """The first mate is at one place in the first and third locus, and the second mate in all three."""
+    pair = [Placement(PLAIN, PLAIN, locus, math.log(weight)) for locus, weight in [(0, 30), (0, 18), (1, 46), (2, 6)]]
+    evidence = evidence_of([pair] * 20 + [pair[1:], []], catalogue)
+    evidence.candidates.records["loci"] = np.outer(evidence.candidates.records["locus"] == 1, [1, 0])
+    choice = choose(evidence, log_weights(evidence, "none"), np.zeros(3, bool))
+    assert set(choice.chosen[:20] % 4) == {0, 2}
+    assert choice.probabilities == pytest.approx([0.47] * 20 + [46 / 70, 0])
+    expected = np.array([[0.5, 1]] * 20 + [[46 / 70, 1], [0, 0]])
+    assert mate_probabilities(evidence.candidates, choice, 2) == pytest.approx(expected)
 
 
 def test_an_uncalled_junction_is_taken_only_where_its_locus_has_no_other_candidate(catalogue):

@@ -24,8 +24,22 @@ from flatengine.placer.evidence.records import BLOCK, CANDIDATE, SEED
 class UniquePairs(NamedTuple):
     """For EM: where each pair that has just one candidate lies."""
 
+    candidates: NDArray[np.integer]  # its index among the chunk's
     locus_keys: NDArray[np.int64]
     reverse: NDArray[np.bool_]
+    fragment_keys: NDArray[np.uint32]
+
+
+class Fits(NamedTuple):
+    """For model 2: how well each of the other pairs fits each of its candidates."""
+
+    offsets: NDArray[np.int64]  # each pair's first candidate
+    locus_keys: NDArray[np.int64]  # this and the next three by candidate
+    reverse: NDArray[np.bool_]
+    fits: NDArray[np.float64]  # but for its bases, from 0 to 1
+    likelihoods: NDArray[np.float64]  # which add up to 1 in a pair
+    is_plain: NDArray[np.bool_]  # by pair: its likeliest candidate has no indel and no clip
+    fragment_keys: NDArray[np.uint32]  # by pair
 
 
 class Posteriors(NamedTuple):
@@ -50,13 +64,14 @@ _TYPES: dict[type, tuple[Any, ...]] = {
     Pileup: ("i8", "i8", "i8"),
     Blocks: (BLOCK, "i8"),
     Priors: ("f4", "f4"),
-    UniquePairs: ("i8", "?"),
+    UniquePairs: ("i4", "i8", "?", "u4"),
+    Fits: ("i8", "i8", "?", "f8", "f8", "?", "u4"),
     Posteriors: ("f8",),
     Shares: ("f8",),
 }
 
 Columns = TypeVar(
-    "Columns", Reads, Extras, Uncut, Seeds, Candidates, Pileup, Blocks, Priors, UniquePairs, Posteriors, Shares
+    "Columns", Reads, Extras, Uncut, Seeds, Candidates, Pileup, Blocks, Priors, UniquePairs, Fits, Posteriors, Shares
 )
 
 

@@ -29,11 +29,12 @@ _UNCALLED_FACTOR = 1e-9  # ranks a candidate with an uncalled junction behind th
 
 @dataclass(frozen=True)
 class PlacementChoice:
-    """All but `posteriors` are by pair."""
+    """All but the first two are by pair."""
 
     posteriors: FloatArray  # by candidate
+    tie_shares: FloatArray  # by candidate: its posterior within its locus over the number of tied loci; 0 unless tied
     chosen: IntArray  # the index of its candidate; -1 for a pair that has none
-    probabilities: FloatArray  # the posterior of the chosen locus
+    probabilities: FloatArray  # the posterior of the chosen locus, or the mean of the loci that tie
     loci: IntArray  # how many it has
     fates: NDArray[np.uint8]  # indices into FATES
 
@@ -67,13 +68,12 @@ def uses_junction(evidence: Evidence, marked: NDArray[np.bool_]) -> NDArray[np.b
     return found
 
 
-def _best_loci(candidates: Candidates, locus_posteriors: FloatArray) -> tuple[IntArray, IntArray]:
-    """For each pair, the slot of its chosen locus (-1 for none), and how many loci tie for that.
+def _best_loci(candidates: Candidates, is_tied: NDArray[np.bool_]) -> tuple[IntArray, IntArray]:
+    """For each pair, the slot of its chosen locus (-1 for none), and how many loci tie for that. `is_tied` is by slot.
 
     The hash of the pair's name breaks a tie, so that tied loci get even shares and a rerun gives the same result.
     """
     offsets = candidates.offsets
-    is_tied = (locus_posteriors >= TIE_RATIO * row_maxima(locus_posteriors, offsets)) & (locus_posteriors > 0)
     ties = np.bincount(row_ids(offsets), is_tied, len(candidates.flags)).astype(np.int64)
     picks = ties.cumsum() - ties + (candidates.hashes >> 33).astype(np.int64) % np.maximum(ties, 1)
     slots = np.full(len(ties), -1)
@@ -85,16 +85,22 @@ def choose(evidence: Evidence, weights: FloatArray, uncalled: NDArray[np.bool_])
     """Each pair's most probable locus, and in it the most probable candidate with no `uncalled` junction, if any.
 
     `weights` is as from `log_weights`, and `uncalled` is by entry of the catalogue. A locus's posterior is the sum over
-    its candidates.
+    its candidates. A lot decides a tie, so the probability of being right is the same wherever it falls: the mean.
     """
     candidates = evidence.candidates
     pairs, slots = row_ids(candidates.offsets), locus_slots(candidates)
     posteriors = row_softmax(weights, candidates.offsets)
     locus_posteriors = np.bincount(slots, posteriors, len(slots)).astype(np.float64)
-    best_slots, ties = _best_loci(candidates, locus_posteriors)
+    is_tied = (locus_posteriors >= TIE_RATIO * row_maxima(locus_posteriors, candidates.offsets)) & (
+        locus_posteriors > 0
+    )
+    best_slots, ties = _best_loci(candidates, is_tied)
     ranks = posteriors * np.where(uses_junction(evidence, uncalled), _UNCALLED_FACTOR, 1)
     chosen = row_argmax(np.where(slots == best_slots[pairs], ranks, -1), candidates.offsets)
-    probabilities = np.minimum(np.append(locus_posteriors, 0.0)[best_slots], 1)
+    probabilities = np.minimum(np.bincount(pairs, locus_posteriors * is_tied, len(ties)) / np.maximum(ties, 1), 1)
+    tied = np.flatnonzero(is_tied[slots] & (ties[pairs] > 1))
+    tie_shares = np.zeros(len(slots))
+    tie_shares[tied] = posteriors[tied] / locus_posteriors[slots[tied]] / ties[pairs[tied]]
     loci = np.zeros(len(candidates.flags), np.int64)
     np.maximum.at(loci, pairs, candidates.records["locus"].astype(np.int64) + 1)
     conditions = {  # the first that holds decides
@@ -108,8 +114,25 @@ def choose(evidence: Evidence, weights: FloatArray, uncalled: NDArray[np.bool_])
     fates = np.select(list(conditions.values()), list(map(FATES.index, conditions)), FATES.index(Fate.DOUBTFUL))
     return PlacementChoice(
         posteriors=posteriors,
+        tie_shares=tie_shares,
         chosen=np.where(ties > 0, chosen, -1),
         probabilities=probabilities,
         loci=loci,
         fates=fates.astype(np.uint8),
     )
+
+
+def mate_probabilities(candidates: Candidates, choice: PlacementChoice, mates: int) -> FloatArray:
+    """By pair and mate, the sum of the posteriors of the candidates that put the mate at its chosen locus; in a tie,
+    the mean of that over the tied loci. One mate may be sure of its locus though the other is not."""
+    pairs, count = row_ids(candidates.offsets), len(choice.chosen)
+    is_tied = np.append(choice.tie_shares, 0)[choice.chosen] > 0
+    tied = np.flatnonzero(is_tied[pairs])
+    result = np.zeros((count, mates))
+    for mate in range(mates):
+        loci = candidates.records["loci"][:, mate]
+        result[:, mate] = np.bincount(pairs, choice.posteriors * (loci == loci[choice.chosen[pairs]]), count)
+        _, places = np.unique(pairs[tied] << 16 | loci[tied] + 1, return_inverse=True)
+        sums = np.bincount(places, choice.posteriors[tied])[places]
+        result[is_tied, mate] = np.bincount(pairs[tied], choice.tie_shares[tied] * sums, count)[is_tied]
+    return np.minimum(result, 1)

@@ -3,9 +3,9 @@
 Lou et al. 2011 take one prior at a time, from plain counts. Here the passes are:
 
 1. Count the junctions, with the posteriors that the likelihood alone gives.
-2. Update the junction counts, and make the covered regions.
-3. Estimate the regions' expression, and update the junction counts with it.
-4. Join the regions into transcription units, and do step 3 again for those.
+2. Update the junction counts, and make the transcription units.
+3. Estimate each sample's expression, in passes of its own (`sample_expression.py`).
+4. Update the junction counts with that, twice.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -17,20 +17,13 @@ import numpy as np
 from flatengine.core.arrays import FloatArray
 from flatengine.core.jobs import Item, Job, Progress, Result, Workers
 from flatengine.core.ragged import row_softmax, value_indices
-from flatengine.counts.em import abundances_of
 from flatengine.placer.evidence.columns import Candidates, Evidence, Priors
 from flatengine.placer.evidence.likelihood import log_likelihoods
-from flatengine.placer.evidence.store import Chunk, Posteriors, Store, UniquePairs, visit_chunks
-from flatengine.placer.priors.expression import (
-    CandidateCoverage,
-    Coverage,
-    Expression,
-    GroupedPairs,
-    MultireadClasses,
-    TranscriptionUnits,
-    coverage_weights,
-)
+from flatengine.placer.evidence.store import Chunk, Posteriors, Store, visit_chunks
+from flatengine.placer.priors.expression import Coverage, Expression
+from flatengine.placer.priors.fits import coverage_weights, fits_of, unique_pairs
 from flatengine.placer.priors.junction_frequency import count_junctions, update_leave_one_out
+from flatengine.placer.priors.sample_expression import SampleExpression
 from flatengine.placer.search.blocks import cut_into_blocks
 from flatengine.placer.search.splicing import Sites
 
@@ -73,14 +66,16 @@ class Estimation:
             coverage.add(evidence, unique_weights)
 
         yield from visit_chunks("Counting junctions", self._chunks, self._workers, self._set_ambiguous_aside, count)
-        yield from self._update_junctions(
-            None, lambda _, evidence: (evidence, coverage_weights(evidence)), lambda result: coverage.add(*result)
-        )
-        regions = coverage.covered_regions()
-        yield from self._measure(regions)
-        expression = yield from self._estimate_expression(regions)
+        yield from self._update_junctions(None, self._save_fits, lambda result: coverage.add(*result))
+        unstranded = {chunk.sample for chunk in self._chunks if not chunk.strand}
+        samples = range(self._chunks[-1].sample + 1)
+        units = coverage.covered_regions().linked(self._sites.entries)
+        expression = Expression(units, [sample not in unstranded for sample in samples], [])
+        for sample in samples:
+            chunks = [chunk for chunk in self._chunks if chunk.sample == sample]
+            passes = SampleExpression(self._store, self._scratch, expression, chunks, self._visit)
+            expression.abundances.append((yield from passes.abundances()))
         yield from self._update_junctions(expression)
-        expression = yield from self._estimate_expression(regions.linked(self._sites.entries))
         yield from self._update_junctions(expression, self._save_priors)
         return expression
 
@@ -104,7 +99,7 @@ class Estimation:
         self._scratch.save(chunk, ambiguous.priors)
         records = evidence.candidates.records
         is_unique = np.repeat(counts == 1, counts)
-        self._scratch.save(chunk, UniquePairs(records["locus_key"][is_unique], records["reverse"][is_unique, 0]))
+        self._scratch.save(chunk, unique_pairs(records, np.flatnonzero(is_unique)))
         self._scratch.save(chunk, Posteriors(posteriors[~is_unique]))
         return evidence, posteriors, is_unique.astype(np.float64)
 
@@ -139,47 +134,11 @@ class Estimation:
         with closing(self._workers.map(load, self._chunks)) as loaded:
             yield from self._visit(save, map(update, loaded), gather)
 
-    def _measure(self, units: TranscriptionUnits) -> Job[None]:
-        """Sum the fragments and depths of each region, over all samples."""
-
-        def work(chunk: Chunk) -> list[CandidateCoverage]:
-            unique = self._scratch.load(chunk, UniquePairs).locus_keys
-            evidence = self._scratch.evidence(chunk)
-            ambiguous = evidence.candidates
-            return [
-                units.measure(unique, np.ones(len(unique)), np.arange(len(unique) + 1)),
-                units.measure(ambiguous.records["locus_key"], coverage_weights(evidence), ambiguous.offsets),
-            ]
-
-        yield from self._visit(work, self._chunks, units.add)
-
-    def _estimate_expression(self, units: TranscriptionUnits) -> Job[Expression]:
-        unstranded = {chunk.sample for chunk in self._chunks if not chunk.strand}
-        samples = range(self._chunks[-1].sample + 1)
-        expression = Expression(units, [sample not in unstranded for sample in samples], [])
-        for sample in samples:
-            expression.abundances.append((yield from self._abundances(expression, sample)))
-        return expression
-
-    def _abundances(self, expression: Expression, sample: int) -> Job[FloatArray]:
-        """By group. A sample has its share of the units' pseudocounts, by its number of pairs."""
-        chunks = [chunk for chunk in self._chunks if chunk.sample == sample]
-        sizes = expression.units.sizes()
-        lengths, pseudocounts = np.repeat(sizes.effective_lengths, 2), np.repeat(sizes.pseudocounts, 2)
-        own_pairs, all_pairs = (sum(chunk.pairs for chunk in each) for each in (chunks, self._chunks))
-        classes = MultireadClasses(pseudocounts * own_pairs / all_pairs)
-
-        def work(chunk: Chunk) -> GroupedPairs:
-            unique, ambiguous = self._scratch.load(chunk, UniquePairs), self._scratch.load(chunk, Candidates)
-            return GroupedPairs(
-                unique_groups=expression.groups(chunk, unique.locus_keys, unique.reverse),
-                offsets=ambiguous.offsets,
-                groups=expression.groups_of(chunk, ambiguous.records),
-                log_weights=log_likelihoods(ambiguous.records) + self._scratch.load(chunk, Priors).junctions,
-            )
-
-        yield from self._visit(work, chunks, classes.add)
-        return abundances_of(classes.expected_counts(lengths), lengths)
+    def _save_fits(self, chunk: Chunk, ambiguous: Evidence) -> tuple[Evidence, FloatArray]:
+        """Before expression bears on the junction counts, which thus still treat identical copies alike."""
+        weights = coverage_weights(ambiguous)
+        self._scratch.save(chunk, fits_of(ambiguous, weights))
+        return ambiguous, weights
 
     def _save_priors(self, chunk: Chunk, ambiguous: Evidence) -> None:
         offsets = self._store.load(chunk, Candidates, mapped=True).offsets

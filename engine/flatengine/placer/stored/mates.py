@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from flatengine.bam.format import DELETION, SKIP, SOFT_CLIP
 from flatengine.core.arrays import ByteArray, FloatArray, IntArray
-from flatengine.core.ragged import Ragged, row_ids
-from flatengine.placer.evidence.columns import Candidates, Extras, Reads, Uncut
-from flatengine.placer.inference.posterior import PlacementChoice
+from flatengine.core.ragged import Ragged
+from flatengine.placer.evidence.columns import Extras, Reads, Uncut
+from flatengine.placer.inference.posterior import mate_probabilities
 from flatengine.placer.stored.references import AlignedMates
 from flatengine.placer.stored.rows import Placed
 
@@ -59,15 +59,6 @@ def _with_adapters(cigars: Ragged, read_lengths: IntArray, reverse: NDArray[np.b
     return _with_clips(cigars, read_lengths - np.diff(covered[cigars.offsets]), reverse)
 
 
-def _mate_probabilities(candidates: Candidates, choice: PlacementChoice, mates: int) -> FloatArray:
-    """The sum of the posteriors of the candidates that put a mate at its chosen locus. One mate may be sure of its
-    locus though the other is not."""
-    pairs, loci = row_ids(candidates.offsets), candidates.records["loci"]
-    agree = loci == loci[choice.chosen[pairs]]
-    sums = [np.bincount(pairs, choice.posteriors * agree[:, mate], len(choice.chosen)) for mate in range(mates)]
-    return np.minimum(np.stack(sums, axis=1), 1).ravel()
-
-
 def placed_mates(whole: WholeReads, placed: Placed) -> PlacedMates:
     reads, candidates = whole.reads, placed.evidence.candidates
     aligned = AlignedMates.of(candidates, placed.choice.chosen, reads.mates)
@@ -76,5 +67,5 @@ def placed_mates(whole: WholeReads, placed: Placed) -> PlacedMates:
         aligned=aligned._replace(cigars=_with_adapters(cigars, reads.bases.lengths, aligned.reverse)),
         bases=reads.bases,
         qualities=reads.qualities,
-        probabilities=_mate_probabilities(candidates, placed.choice, reads.mates),
+        probabilities=mate_probabilities(candidates, placed.choice, reads.mates).ravel(),
     )
