@@ -94,18 +94,14 @@ def test_more_fragments_do_not_settle_the_position(genome):
     assert found["aligned"] == pytest.approx(1 / (1 + np.exp(-1)), abs=0.02) and found["doubt"] == "position"
 
 
-def short(genome, left, mismatch=-7.0, overhang=4, mates=1):
-    """A read with a short overhang, which could be unspliced with a mismatch. Each mate pays for that."""
-    over, through = spliced(genome, overhang, left).first, unspliced(genome, left=left).first
-    return [Placement(*[over] * mates), Placement(*[through] * mates, bases=mismatch * mates)]
+def short(genome, left, mismatch=-7.0):
+    """A read with a short overhang, which could be unspliced with a mismatch."""
+    return [spliced(genome, 4, left), unspliced(genome, left=left, bases=mismatch)]
 
 
-def test_overlapping_mates_show_a_variant_only_once(genome):
-    expected = 1 / (1 + np.exp(-7) / 1e-3)
-    for mates in (1, 2):
-        assert called(genome, [short(genome, 40, mates=mates)], odds=1e-3)["aligned"] == pytest.approx(
-            expected, abs=0.01
-        )
+def test_a_short_overhang_may_be_a_variant_unless_the_junction_is_annotated(genome):
+    found = called(genome, [short(genome, 40)], odds=1e-3)
+    assert found["aligned"] == pytest.approx(1 / (1 + np.exp(-7) / 1e-3), abs=0.01)
     assert called(genome, [short(genome, 40)], odds=1e-3, annotated=True)["probability"] > 0.99
 
 

@@ -102,17 +102,15 @@ class SupportTally:
         return self._sums
 
     def _rivals(self, pairs: PairSupport) -> FloatArray:
-        """Mates that overlap both pay for a difference that their molecule has once, so its likelihood is the root of
-        theirs. Where the search kept no other alignment, the overhang would have had to match by chance."""
+        """Where the search kept no other alignment, the overhang would have had to match by chance."""
         entries = pairs.entries
         if self._is_reinforced:
             others = other_fragments(self._catalogue, entries)
             priors = usage_terms(self._catalogue, entries, pairs.posteriors)[0] / (others + PSEUDOCOUNT)
         else:
             priors = self._catalogue.sites.entries["prior_odds"][entries].astype(np.float64)
-        powers = np.where(pairs.in_both_mates, 0.5, 1)
-        unlisted = np.minimum((_UNLISTED_ODDS * priors) ** powers, np.exp(-MATCH_LOG_ODDS * pairs.overhangs))
-        return np.maximum((pairs.against.differing * priors) ** powers, unlisted)
+        unlisted = np.minimum(_UNLISTED_ODDS * priors, np.exp(-MATCH_LOG_ODDS * pairs.overhangs))
+        return np.maximum(pairs.against.differing * priors, unlisted)
 
     def _count_fragments(self) -> None:
         """Of the sample that has been added; another's fragment is a molecule of its own, whatever its ends."""

@@ -43,7 +43,6 @@ class PairSupport(NamedTuple):
     overhangs: IntArray  # the aligned bases on the shorter side, in the mate that has most
     fragments: IntArray  # a hash of its ends, in 32 bits, which its copies share
     sequence_costs: FloatArray  # of its mismatches, indels and clips
-    in_both_mates: NDArray[np.bool_]
     is_broken: NDArray[np.bool_]  # its mates do not face each other
     strands: NDArray[np.int8]  # of the transcript
 
@@ -155,9 +154,8 @@ def find_support(evidence: Evidence, posteriors: FloatArray, mates: int, counted
     offsets = np.append(np.flatnonzero(np.diff(keys, prepend=-1)), len(keys))
     rows, weights = row_ids(offsets), posteriors[owners] * ~blocks["repeated"][spliced]
     best, taking = row_argmax(weights, offsets), np.minimum(np.bincount(rows, weights), 1.0)
-    is_best = owners == owners[best][rows]
     overhangs = np.zeros(len(best), np.int64)
-    np.maximum.at(overhangs, rows, _overhangs(blocks, spliced) * is_best)
+    np.maximum.at(overhangs, rows, _overhangs(blocks, spliced) * (owners == owners[best][rows]))
 
     kept = taking > _MIN_POSTERIOR
     best, taking, overhangs = best[kept], taking[kept], overhangs[kept]
@@ -173,7 +171,6 @@ def find_support(evidence: Evidence, posteriors: FloatArray, mates: int, counted
         overhangs=overhangs,
         fragments=_fragment_hashes(records, blocks["mate"][spliced[best]]),
         sequence_costs=-records["sequence_loglik"].astype(np.float64),
-        in_both_mates=np.bincount(rows, is_best)[kept] > 1,
         is_broken=(records["insert_size"] == 0) & (mates == 2),
         strands=records["strand"],
     )
