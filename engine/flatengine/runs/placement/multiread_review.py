@@ -12,6 +12,9 @@ from flatengine.verdicts import PLACEMENTS
 
 _MIN_LEAD = math.log(1.5)  # nats, for a term to be given as a reason. A guess.
 _SAME_FIT = 0.05  # nats, which the candidates' table rounds to nothing
+# Bases that fit better by so many nats, without fewer mismatches, owe it to a variant that was learnt. That may be the
+# other copy's, so such a pair ranks as if it had at least this risk. Measured on simulated strains: 0.005 to 0.12.
+_VARIANT_LEAD, _VARIANT_STAKE = 2, 0.01
 _MAX_RATIO = 1000  # of expression, that is spelt out
 _RANGE = ("contig", "start", "end")
 
@@ -90,6 +93,8 @@ def multiread_list(
     listed = pairs.collect()
     is_near = _overlaps(*(pl.col(f"other_{name}") for name in _RANGE))  # as within a tandem repeat
     stake = pl.when(is_near).then(minor(pl.col("risk"))).otherwise("risk")
+    by_variants = (pl.col("bases_lead") > _VARIANT_LEAD) & (pl.col("mismatches_lead") <= 0)
+    stake = pl.max_horizontal(stake, _VARIANT_STAKE * by_variants.fill_null(False))
     groups, pair_ids = gathered(listed.with_columns(count=1, stake=stake), alike), listed["pair_id"]
     rows = listed[groups.rows["index"]].with_columns(groups.rows.drop("index"))
 
