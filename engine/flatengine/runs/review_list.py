@@ -48,10 +48,10 @@ def priority(risk: pl.Expr, reads: pl.Expr) -> pl.Expr:
     return risk * (1 + reads.clip(1).log())
 
 
-def minor(risk: pl.Expr) -> pl.Expr:
-    """What the risk of an error that matters little, or that is hard to settle, counts for in the order:
-    r / (1 + r / 0.1). A small one counts in full, and none outranks a row in real doubt."""
-    return risk / (1 + risk / _MAX_MINOR_STAKE)
+def minor(risk: pl.Expr, cap: float = _MAX_MINOR_STAKE) -> pl.Expr:
+    """What the risk r of an error that matters little, or that is hard to settle, counts for in the order:
+    r / (1 + r / cap). A small one counts in full, and none outranks a row in real doubt."""
+    return risk / (1 + risk / cap)
 
 
 class Gathered(NamedTuple):

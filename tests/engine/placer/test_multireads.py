@@ -34,8 +34,8 @@ def test_risks_agree_with_a_naive_sum(make_genome):
     for row in rows.iter_rows(named=True):
         pair, first = pairs[row["pair_id"]], evidence.candidates.offsets[row["pair_id"]]
         fits, posteriors = np.zeros((2, pair[-1].locus + 1))
-        for number, candidate in enumerate(pair, first):
-            fits[candidate.locus] += math.exp(candidate.bases)
+        for number, candidate in sorted(enumerate(pair, first), key=lambda each: placed.choice.posteriors[each[0]]):
+            fits[candidate.locus] = math.exp(candidate.bases)
             posteriors[candidate.locus] += placed.choice.posteriors[number]
         own, other = row["start"] // 200, row["other_start"] // 200
         ratios = np.array([fits / fits[own], posteriors / posteriors[own]])

@@ -62,11 +62,13 @@ def _are_level(some: NDArray[Any], others: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def _rivalry(placed: Placed) -> _Rivalry:
-    """A locus is tied with the chosen one if their likelihoods or their posteriors agree to within TIE_RATIO, so that
-    a person has nothing to tell them apart by. The risk is the posterior of all the loci that are not tied."""
+    """A locus is tied with the chosen one if their posteriors, or the likelihoods of their most probable candidates,
+    agree to within TIE_RATIO, so that a person has nothing to tell them apart by. The risk is the posterior of all the
+    loci that are not tied."""
     candidates, choice = placed.evidence.candidates, placed.choice
     pairs, slots, count = row_ids(candidates.offsets), locus_slots(candidates), len(choice.chosen)
-    fits = np.bincount(slots, row_softmax(log_likelihoods(candidates.records), candidates.offsets), len(slots))
+    fits, rising = np.zeros(len(slots)), np.argsort(choice.posteriors, kind="stable")
+    fits[slots[rising]] = row_softmax(log_likelihoods(candidates.records), candidates.offsets)[rising]
     posteriors = np.bincount(slots, choice.posteriors, len(slots))
     own_slots = slots[choice.chosen[pairs]]
     is_tied = _are_level(fits, fits[own_slots]) | _are_level(posteriors, posteriors[own_slots])  # by slot

@@ -13,6 +13,7 @@ from flatengine.runs.review_list import Gathered, ReviewList, counted, gathered,
 from flatengine.verdicts import HITS
 
 KNOWN_RNAS = ("miRNA", "tRNA", "rRNA")  # the features that make a match likelier beforehand
+_MAX_MISREAD_STAKE = 0.5  # for a wrong correction at the right locus. A guess.
 # When a doubt is worth a mention, and how far from the genome's length a borderline signal may lie. Guesses.
 MIN_MENTIONED = 0.01
 _BORDERLINE = 0.65
@@ -98,7 +99,7 @@ def hit_list(hits: pl.DataFrame) -> ReviewList:
     is_best[offsets[:-1]] = True
     reads = hits.select("read_id", "count", "called", "matched").filter(is_best).hstack(risks)
     elsewhere = 1 - pl.col("sequence_probability")
-    reads = reads.with_columns(stake=elsewhere + minor(pl.col("risk") - elsewhere))
+    reads = reads.with_columns(stake=elsewhere + minor(pl.col("risk") - elsewhere, _MAX_MISREAD_STAKE))
     groups = gathered(reads, ["called", "matched"])
 
     shown = groups.rows["index"].to_numpy()

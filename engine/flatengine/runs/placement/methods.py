@@ -10,9 +10,9 @@ PAPER = (
 )
 _PRIORS = {
     "none": "no prior",
-    "expression": "each locus's expression as a prior, estimated by expectation maximisation",
-    "junctions": "each junction's frequency as a prior, estimated by expectation maximisation",
-    "both": "expression and junction frequency as priors, estimated by expectation maximisation",
+    "expression": "each locus's expression as a prior, estimated from the run's reads",
+    "junctions": "each junction's frequency as a prior, estimated from the run's reads",
+    "both": "expression and junction frequency as priors, estimated from the run's reads",
 }
 _STRANDEDNESS = {
     "unstranded": "unstranded",
@@ -95,6 +95,8 @@ def place_methods(summary: PlaceSummary) -> str:
         if settings.annotation
         else "",
         *_junctions(summary),
+        "In the counts of genes and junctions, multireads were shared by their probabilities."
+        * bool(summary.false_calls),
         _molecules(summary),
     ]
     return " ".join(filter(None, sentences))

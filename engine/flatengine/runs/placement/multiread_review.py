@@ -11,7 +11,6 @@ from flatengine.runs.review_list import ReviewList, counted, gathered, minor, re
 from flatengine.verdicts import PLACEMENTS
 
 _MIN_LEAD = math.log(1.5)  # nats, for a term to be given as a reason. A guess.
-_SAME_FIT = 0.05  # nats, which the candidates' table rounds to nothing
 # Bases that fit better by so many nats, without fewer mismatches, owe it to a variant that was learnt. That may be the
 # other copy's, so such a pair ranks as if it had at least this risk. Measured on simulated strains: 0.005 to 0.12.
 _VARIANT_LEAD, _VARIANT_STAKE = 2, 0.01
@@ -39,8 +38,6 @@ def _fit() -> pl.Expr:
         .then(pl.format("fits {} loci equally", with_commas(pl.col("tied_loci"))))
         .when(is_tie)
         .then(pl.format("{} loci tie", with_commas(pl.col("tied_loci"))))
-        .when(greatest < _SAME_FIT)
-        .then(pl.lit("fits there as well"))
         .when(bases.abs() == greatest, bases * fewer > 0)
         .then(pl.format("{} fewer {}", counted(fewer.abs(), "mismatch", "mismatches"), _side(bases)))
         .when(bases.abs() == greatest)
