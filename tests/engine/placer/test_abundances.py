@@ -43,7 +43,7 @@ def test_depths_are_those_of_counting_base_by_base(catalogue, bits):
     depths, footprints = Depths.empty(bits, 2048 >> bits, True), footprints_of(mates, catalogue, strands, reverse)
     depths.add(footprints, *weights)
     expected = [by_base[layer][:, own].mean(axis=1) for own, layer in zip(bases, layers, strict=True)]
-    assert pytest.approx(np.array(expected), rel=1e-4) == depths.under(footprints).T
+    assert pytest.approx(np.array(expected), abs=0.005) == depths.under(footprints).T
 
 
 @pytest.mark.parametrize(("variation", "expected"), [(0, 0.05), (0.3, 0.3), (0.8, 0.8)])

@@ -28,8 +28,7 @@ from flatengine.core.partial_sums import PartialSums
 from flatengine.core.ragged import Ragged, row_maxima, value_indices
 from flatengine.placer.priors.weighing import WeighedPairs
 
-# α, in fragments. Measured on simulated pairs, where 0.3 to 0.5 do about as well. It gives ln θ a standard deviation
-# of 2.7, or two orders of magnitude between a weak gene and a strong one.
+# α, in fragments. Measured on simulated pairs, where 0.3 to 0.5 do about as well.
 _SHAPE = 0.4
 # A group with few fragments is likely a piece of a longer one. The prior's rate is this length for one with none, in
 # fragments per unit of depth, and falls to half at so many fragments. Both are guesses.
@@ -108,7 +107,7 @@ def _add_gradient(terms: _Terms, abundances: FloatArray, gains: FloatArray, loss
 
 
 class AbundanceFit:
-    """Gathers a sample's pairs, in their order, in memory that grows only with their classes."""
+    """Gathers a sample's pairs, in memory that grows only with their classes."""
 
     def __init__(self, fragments: FloatArray) -> None:
         """`fragments` is Σ w, by group."""

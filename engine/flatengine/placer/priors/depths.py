@@ -9,6 +9,9 @@ from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.core.kernels import inlined, kernel
 from flatengine.placer.evidence.columns import Blocks
 
+_ONE_READ = 1024  # depths are whole parts of a read, so that the order of the sums changes nothing. A guess.
+_MAX_SUM = 2**32 - 1
+
 
 class Footprints(NamedTuple):
     """Where some of a chunk's candidates lie."""
@@ -23,16 +26,15 @@ class Depths(NamedTuple):
     """Two depths for each strand and bin: of all fragments, and of those that tell copies apart.
 
     Forward and reverse reads have depths of their own. Each is then even up to a read's length from a transcript's end,
-    where their sum is thin for a whole insert. They are sums of floats, so footprints must come in the order of the
-    run's pairs.
+    where their sum is thin for a whole insert.
     """
 
     bin_bits: int  # a position's bin is `position >> bin_bits`
-    sums: NDArray[np.float32]  # by strand, read's direction, bin and kind of depth: the mean over the bin's bases
+    sums: NDArray[np.uint32]  # by strand, read's direction, bin and kind of depth: the mean over the bin's bases
 
     @classmethod
     def empty(cls, bin_bits: int, bins: int, stranded: bool) -> "Depths":
-        return cls(bin_bits, np.zeros((1 + stranded, 2, bins, 2), np.float32))
+        return cls(bin_bits, np.zeros((1 + stranded, 2, bins, 2), np.uint32))
 
     def add(self, footprints: Footprints, fragments: FloatArray, telling: FloatArray) -> None:
         """The two arrays have what each candidate adds to each depth."""
@@ -42,7 +44,7 @@ class Depths(NamedTuple):
         """By kind of depth and candidate, the mean over the candidate's aligned bases."""
         means = np.zeros((2, len(footprints.candidates)))
         _read(self, footprints, means)
-        return means
+        return means / _ONE_READ
 
 
 @inlined
@@ -53,7 +55,7 @@ def _overlap(depths: Depths, index: int, start: int, end: int) -> int:
 
 @kernel
 def _add(depths: Depths, footprints: Footprints, fragments: FloatArray, telling: FloatArray) -> None:
-    blocks, per_base = footprints.blocks, 1 / (1 << depths.bin_bits)
+    blocks, per_base = footprints.blocks, _ONE_READ / (1 << depths.bin_bits)
     for row, candidate in enumerate(footprints.candidates):
         strand = footprints.strands[row]
         for number in range(blocks.offsets[candidate], blocks.offsets[candidate + 1]):
@@ -61,8 +63,9 @@ def _add(depths: Depths, footprints: Footprints, fragments: FloatArray, telling:
             direction = (blocks.records[number].mate + footprints.reverse[row]) & 1
             for index in range(start >> depths.bin_bits, (end - 1 >> depths.bin_bits) + 1):
                 part = per_base * _overlap(depths, index, start, end)
-                depths.sums[strand, direction, index, 0] += part * fragments[row]
-                depths.sums[strand, direction, index, 1] += part * telling[row]
+                for kind, weight in enumerate((fragments[row], telling[row])):
+                    total = depths.sums[strand, direction, index, kind] + part * weight + 0.5
+                    depths.sums[strand, direction, index, kind] = int(min(total, _MAX_SUM))
 
 
 @kernel

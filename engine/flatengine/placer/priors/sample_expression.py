@@ -44,10 +44,10 @@ class SampleExpression:
         """By group."""
         yield from self._visit(self._fragment_keys, self._chunks, self._duplicates.add)
         flat = np.ones(2 * len(self._expression.units.units))
-        depths, usual = (yield from self._depths(flat)), UsualDepths(len(flat))
-        yield from self._each(lambda pairs: usual.measure(pairs, depths), lambda measured: usual.add(*measured))
-        weighing = usual.weighing()
+        depths = yield from self._depths(flat)
+        weighing = yield from self._weighing(depths, len(flat))
         first = yield from self._fit(weighing, depths, flat)
+        del depths  # for a large genome they take 200 MB
         depths = yield from self._depths(first)
         return (yield from self._fit(weighing, depths, first)).astype(np.float32)
 
@@ -94,6 +94,11 @@ class SampleExpression:
 
         yield from self._each(share, lambda parts: depths.add(*parts))
         return depths
+
+    def _weighing(self, depths: Depths, groups: int) -> Job[Weighing]:
+        usual = UsualDepths(groups)
+        yield from self._each(lambda pairs: usual.measure(pairs, depths), lambda measured: usual.add(*measured))
+        return usual.weighing()
 
     def _fit(self, weighing: Weighing, depths: Depths, start: FloatArray) -> Job[FloatArray]:
         fit = AbundanceFit(weighing.fragments)
