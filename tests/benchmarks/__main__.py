@@ -8,7 +8,18 @@ from pathlib import Path
 
 from tests.benchmarks.running import SHARED
 
-PARTS = ("matching", "real_reads", "kits", "cut_reads", "placement", "speed", "hard_reads", "scale", "window")
+PARTS = (
+    "matching",
+    "real_reads",
+    "kits",
+    "cut_reads",
+    "placement",
+    "multireads",
+    "speed",
+    "hard_reads",
+    "scale",
+    "window",
+)
 
 
 def window(work):

@@ -8,7 +8,18 @@ import pysam
 
 from flatengine.annotation.reading import read_annotation
 from flatengine.core.jobs import finish
-from tests.benchmarks.running import ANNOTATION, CHROMOSOME, DATA, flatgui, race, report, subfolder, timed, yardstick
+from tests.benchmarks.running import (
+    ANNOTATION,
+    CHROMOSOME,
+    DATA,
+    flatgui,
+    race,
+    report,
+    report_tenths,
+    subfolder,
+    timed,
+    yardstick,
+)
 
 _HUMAN = DATA / "rna" / "human-chr1"
 SETS = {
@@ -53,12 +64,6 @@ def _true_blocks(folder):
     return blocks.with_columns(edges).unnest("blocks").cast({"start": int, "end": int}).drop_nulls("contig")
 
 
-def _report_tenths(title, rows):
-    tenths = rows.group_by(tenth=(pl.col("probability") * 10).floor().clip(0, 9) / 10)
-    for row in tenths.agg(pl.len(), pl.mean("probability", "right")).sort("tenth").iter_rows(named=True):
-        report(f"{title} from {row.pop('tenth'):.1f}", **row)
-
-
 def calibration(folder):
     """A mate is right if it overlaps its origin. Doubtful junctions are written too, so that every tenth is seen."""
     _place(folder, *_MATES, "--min-junction-probability", 0.05)
@@ -73,12 +78,12 @@ def calibration(folder):
         (pl.col("at") == pl.col("contig")) & (pl.col("first") < pl.col("end")) & (pl.col("start") < pl.col("last"))
     )
     mates = placed.join(blocks, ["read", "mate"], "left").group_by("read", "mate")
-    _report_tenths(f"{folder.name}, placements", mates.agg(pl.first("probability"), right=overlaps.any()))
+    report_tenths(f"{folder.name}, placements", mates.agg(pl.first("probability"), right=overlaps.any()))
     introns = blocks.select(
         "contig", start=pl.col("end") + 1, end=pl.col("start").shift(-1).over("read", "mate"), right=True
     )
     called = _table(folder / "placed.tsv").join(introns.unique(), ["contig", "start", "end"], "left").fill_null(False)
-    _report_tenths(f"{folder.name}, junctions", called)
+    report_tenths(f"{folder.name}, junctions", called)
 
 
 def models(folder):

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import psutil
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
@@ -67,6 +68,13 @@ def report(title, **figures):
         f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}" for name, value in figures.items()
     )
     print(f"{title}: {', '.join(shown)}", flush=True)
+
+
+def report_tenths(title, rows, **more):
+    """For each tenth of `probability`, the rows, their mean, the share that is `right`, and `more` aggregations."""
+    tenths = rows.group_by(tenth=(pl.col("probability") * 10).floor().clip(0, 9) / 10)
+    for row in tenths.agg(pl.len(), pl.mean("probability", "right"), **more).sort("tenth").iter_rows(named=True):
+        report(f"{title} from {row.pop('tenth'):.1f}", **row)
 
 
 def race(job, folder, *arguments):
