@@ -67,7 +67,7 @@ _KIND = Column(
 _CORRECTION = Column(
     "correction_probability",
     "Correction",
-    "The probability that the changed flows are read rightly, whichever of its loci the read came from.",
+    "The probability that the molecule had the corrected sequence, to its very ends, at whichever of its loci.",
     probability_text,
     optional=True,
 )

@@ -73,7 +73,8 @@ def belief(hit: Mapping[str, Any], read_hits: pl.DataFrame, flowgram: Flowgram) 
     if correction is None:
         sentences.append(f"In all, this sequence is {_probability(own)} probable.")
     elif correction < own - MIN_MENTIONED:
-        sentences.append(f"The match is {_probability(own)} probable, and the correction {_probability(correction)}.")
+        sentences.append(f"The match is {_probability(own)} probable, and the correction {_probability(correction)}:")
+        sentences.append("an end may be longer or shorter, or the sample may truly differ.")
     else:
         sentences.append(f"In all, the correction is {_probability(correction)} probable.")
     return " ".join(filter(None, sentences))
