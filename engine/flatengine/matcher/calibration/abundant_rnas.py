@@ -36,8 +36,9 @@ _ISOMIR_SHARE = 0.005  # of an RNA's lift, that each other piece of it has. A gu
 # has, where any base may be that of another RNA's fragment. A guess.
 _KNOWN_SHARE, _MATURE_STARTS = 0.1, 3
 _MIN_LIFT = 20.0  # an RNA with less is not searched again, since it would admit little. A guess.
-# The bases of the RNAs with most lift, which get the shortest seeds, and of all. A guess, which bounds the work.
-_INDEX_BASES = 1 << 13, 1 << 21
+_MAX_BASES = 1 << 21  # of the RNAs that are searched again. A guess, which bounds the work.
+# The RNAs that have so many reads for each of a new sequence, up to so many bases, have an index of their own. A guess.
+_DOMINANT_SHARE, _MAX_DOMINANT_BASES = 2e-5, 1 << 13
 
 
 class LearntAbundance(NamedTuple):
@@ -114,14 +115,16 @@ def _piece_table(rnas: Ragged, lifts: FloatArray) -> KeyTable:
     return KeyTable.of(pieces["key"].to_numpy(), pieces["lift"].to_numpy())
 
 
-def _indexes(rnas: Ragged, lifts: FloatArray) -> Iterator[RnaIndex]:
+def _indexes(rnas: Ragged, lifts: FloatArray, search_space: int) -> Iterator[RnaIndex]:
     rows = pl.DataFrame({"bases": rnas.as_bytes(), "lift": lifts, "length": rnas.lengths}).with_row_index("row")
     rows = rows.filter(pl.col("lift") >= _MIN_LIFT).sort(-pl.col("lift") / pl.col("length"), "bases")
     rows = rows.unique("bases", keep="first", maintain_order=True)
-    tiers = np.searchsorted(_INDEX_BASES, rows["length"].cum_sum().to_numpy())
-    for tier in range(len(_INDEX_BASES)):
-        if len(own := rows.filter(tiers == tier)["row"].to_numpy()):
-            yield index_rnas(rnas.take(own.astype(np.int64)), float(np.log1p(2 * lifts[own].max())))
+    bases, shares = pl.col("length").cum_sum(), pl.col("lift") * _LENGTH_PROBABILITY / search_space
+    rows = rows.with_columns(dominant=(shares >= _DOMINANT_SHARE) & (bases <= _MAX_DOMINANT_BASES))
+    for (is_dominant,), group in rows.filter(bases <= _MAX_BASES).group_by("dominant", maintain_order=True):
+        own = group["row"].to_numpy().astype(np.int64)
+        # A sequence may have its lift as a piece too.
+        yield index_rnas(rnas.take(own), float(np.log1p(2 * lifts[own].max())), bool(is_dominant))
 
 
 def learn_abundance(
@@ -144,7 +147,7 @@ def learn_abundance(
     abundant = loci.with_row_index("number").filter(pl.col("lift") >= _MIN_LIFT)
     known = _known_rnas(references, search_space)
     rnas = pl.concat([abundant, known], how="diagonal_relaxed").sort("lift", descending=True, maintain_order=True)
-    rnas = rnas.filter(pl.col("length").fill_null(0).cum_sum() <= 2 * _INDEX_BASES[-1])
+    rnas = rnas.filter(pl.col("length").fill_null(0).cum_sum() <= 2 * _MAX_BASES)
 
     # A repetitive sequence is searched too, lest its miscalled reads be matched to some other locus.
     repeats = rnas.filter(pl.col("position").is_null())
@@ -166,5 +169,5 @@ def learn_abundance(
         pieces=_piece_table(Ragged.join(pieces), pl.concat(piece_lifts).to_numpy()),
         discount=discount,
     )
-    indexes = tuple(_indexes(Ragged.join(searched), pl.concat(searched_lifts).to_numpy()))
+    indexes = tuple(_indexes(Ragged.join(searched), pl.concat(searched_lifts).to_numpy(), search_space))
     return LearntAbundance(abundance, indexes, len(abundant), len(known))

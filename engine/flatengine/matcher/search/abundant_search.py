@@ -33,7 +33,7 @@ from flatengine.matcher.search.hits import (
     select,
 )
 from flatengine.matcher.search.rna_index import RnaIndex, exact_loci
-from flatengine.matcher.search.seeded_search import SEEDED_MARGIN, DenseSeeding, search_seeded
+from flatengine.matcher.search.seeded_search import SEEDED_MARGIN, DenseSeeding, fits_badly, search_seeded
 from flatengine.signals.costs import NAT, Costs
 
 # A wild signal may be any number of bases too high. Measured on simulated reads with Titanium's signals, where runs
@@ -42,9 +42,9 @@ _FLOW_RULES = ShortReadRules(x_drop=17 * NAT, run_extend_cost=NAT // 2)
 # Besides miscalls, a hit may have so many substituted, added or missing bases, and a tail of so many. Measured on real
 # small RNAs of Arabidopsis and man: reads with more are mostly of repeats or paralogues that the references lack.
 _MAX_DIFFERENCES, _MAX_TAIL = 1, 3
-# Bases that must match on one diagonal in a read without flows, and with two seeds at least, which spares most
-# extensions. From the longer side of one difference in 18 bases.
-_MIN_CALLED_MATCH = 9
+# Bases that must match on one diagonal, and with two seeds at least, unless a flowgram meets the dominant RNAs. That
+# spares most extensions. From the longer side of one difference in 18 bases.
+_MIN_MATCH = 9
 _MAX_LOST_BASES = 3  # by which a miscalled read may be called below the minimum length. From the longest slip.
 _SAME_LOCUS_BASES = 6  # by which two hits' starts may differ for them to be of one locus. A guess.
 _POSITION_BITS = 36
@@ -70,8 +70,11 @@ def _aligned(search: RnaSearch, reads: NDArray[np.int64]) -> tuple[Found, NDArra
     sequence. So a read that is clipped is also aligned from end to end.
     """
     min_score, parts, sequences = search.thresholds.min_score, [], []
-    rules = _FLOW_RULES if search.has_flows else ShortReadRules()
-    for index, max_log_lift in search.indexes:
+    for index, max_log_lift, is_dominant in search.indexes:
+        if is_dominant and search.has_flows:
+            min_votes, rules = 1, _FLOW_RULES
+        else:
+            min_votes, rules = max(_MIN_MATCH + 1 - index.prefix_length, 2), ShortReadRules()
         given = (
             index,
             search.inserts,
@@ -79,7 +82,6 @@ def _aligned(search: RnaSearch, reads: NDArray[np.int64]) -> tuple[Found, NDArra
             search.null,
             Thresholds(min_score - max_log_lift, 0.0, NO_WINDOW, 0, 0),
         )
-        min_votes = 1 if search.has_flows else max(_MIN_CALLED_MATCH + 1 - index.prefix_length, 2)
         free = search_seeded(*given, reads, DenseSeeding(min_votes, rules))
         clipped = distinct(free.hits["read"][free.hits["clip5"] + free.hits["clip3"] > 0].astype(np.int64))
         parts += [free, search_seeded(*given, clipped, DenseSeeding(min_votes, rules._replace(may_clip=False)))]
@@ -148,14 +150,14 @@ def _one_for_each_locus(known: Found, new: Found) -> Found:
 def with_rna_hits(search: RnaSearch, found: Found, reads: NDArray[np.int64]) -> Found:
     """`found`, which the other searches gave for the inserts `reads`, with the hits and flags of this one.
 
-    It is for reads without an exact hit. One that is too short or like a repeat gets only hits by miscalls.
+    It is for reads that fit badly. One that is too short or like a repeat gets only hits by miscalls.
     """
     flags, lengths, thresholds = found.flags, search.inserts.called.lengths, search.thresholds
     is_short = lengths < thresholds.min_length
     is_explained = is_short | (flags & TOO_MANY_LOCI > 0)
     is_open = (flags & (TOO_MANY_LOCI | COMMON_SEEDS) != TOO_MANY_LOCI) & (search.has_flows | ~is_explained)
     is_open &= (lengths >= max(thresholds.min_length - _MAX_LOST_BASES, PIECE_BASES)) & (lengths <= MAX_SHORT_BASES)
-    is_open[found.hits["read"][is_exact(found.hits)]] = False
+    is_open &= fits_badly(found)
     aligned, sequences = _aligned(search, reads[is_open[reads]])
 
     read, scores = aligned.hits["read"], aligned.hits["marginal_score"]

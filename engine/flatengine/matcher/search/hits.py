@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from flatengine.core.kernels import inlined
 from flatengine.core.limits import MAX_LOCI
 
-# Scores are log-odds in nats, and costs are in 1/NAT of a nat. Only the short search sets the costs.
+# Scores are log-odds in nats, and costs are in 1/NAT of a nat. Only the short search knows the costs.
 HIT = np.dtype(
     [
         ("position", "i8"),  # of the leftmost base, in its reference's index

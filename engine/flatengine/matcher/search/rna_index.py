@@ -22,9 +22,10 @@ _MIN_SEED_BASES, _MAX_SEED_BASES = 7, 10
 class RnaIndex(NamedTuple):
     seeds: Index  # of the RNAs' own strands, with prefixes as long as a seed
     max_log_lift: float
+    is_dominant: bool  # its RNAs give so many reads that they repay a thorough search
 
 
-def index_rnas(rnas: Ragged, max_log_lift: float) -> RnaIndex:
+def index_rnas(rnas: Ragged, max_log_lift: float, is_dominant: bool) -> RnaIndex:
     """`rnas` has base codes, and no N."""
     seed_bases = int(np.clip(np.ceil(np.log(2 * len(rnas.values)) / np.log(4)), _MIN_SEED_BASES, _MAX_SEED_BASES))
     starts, seeds = words_of(rnas, seed_bases)
@@ -40,7 +41,7 @@ def index_rnas(rnas: Ragged, max_log_lift: float) -> RnaIndex:
     )
     for array in arrays:
         array.flags.writeable = False  # as a genome's are, so that one compiled kernel serves both
-    return RnaIndex(Index(*arrays, 1, seed_bases), max_log_lift)
+    return RnaIndex(Index(*arrays, 1, seed_bases), max_log_lift, is_dominant)
 
 
 @kernel

@@ -12,7 +12,7 @@ from flatengine.matcher.scoring.inserts import Inserts
 from flatengine.matcher.scoring.profile import MAX_SHORT_BASES, NullModel, markov_null, paper_null
 from flatengine.matcher.search.abundance import NO_ABUNDANCE, Abundance, lift_hits
 from flatengine.matcher.search.abundant_search import RnaSearch, with_rna_hits
-from flatengine.matcher.search.extension import MAX_TAIL, TAIL_COST, rna_lengths
+from flatengine.matcher.search.extension import MAX_TAIL, rna_lengths
 from flatengine.matcher.search.hits import (
     NO_WINDOW,
     TOO_MANY_LOCI,
@@ -24,12 +24,11 @@ from flatengine.matcher.search.hits import (
     first_of_read,
     is_exact,
     join,
-    max_by_read,
     select,
 )
 from flatengine.matcher.search.posteriors import PLAUSIBLE_ODDS
 from flatengine.matcher.search.rna_index import RnaIndex
-from flatengine.matcher.search.seeded_search import SEEDED_MARGIN, search_seeded
+from flatengine.matcher.search.seeded_search import SEEDED_MARGIN, fits_badly, search_seeded
 from flatengine.matcher.search.short_search import ShortSearch, search_short
 from flatengine.matcher.settings import MatchSettings
 from flatengine.signals.costs import NAT, Costs
@@ -41,7 +40,6 @@ STRICT_ODDS, LENIENT_ODDS = 16.0, 2.5
 SEEDED_ODDS = 60.0  # the threshold of seeded hits; higher, since their costs are not fitted to the reads. A guess.
 # The short search goes log(this / min_odds) deep: 9.8 nats at STRICT_ODDS and 11.7 at LENIENT_ODDS. A guess.
 _DEPTH_ODDS = 300_000
-_SEEDING_COST = TAIL_COST + 2 * NAT  # a short read whose cheapest hit costs more is searched by seeds too. A guess.
 _LENGTH_PSEUDOCOUNTS = 10.0  # reads added to each insert length, for the prior on lengths. A guess.
 _LENGTH_SLACK = 1.0  # nats by which that prior may take a read below the threshold, since its counts are few. A guess.
 _MAX_LENGTH_COST = 4.0  # nats: the most that this prior holds against a length. A guess.
@@ -119,8 +117,7 @@ class FlowgramSearch:
         short = search_short(short_search, reads[lengths[reads] <= MAX_SHORT_BASES])
         short_scores = best_scores(short)
 
-        min_costs = -max_by_read(short.hits, np.where(is_exact(short.hits), 0, -short.hits["cost"]), len(lengths))
-        needs_seeds = (min_costs > _SEEDING_COST) & (short.flags & TOO_MANY_LOCI == 0)
+        needs_seeds = fits_badly(short) & (short.flags & TOO_MANY_LOCI == 0)
         needs_seeds &= lengths >= self.settings.min_length
         others = reads[needs_seeds[reads]]
         seeded = search_seeded(genome.index, inserts, costs, self._markov_null, self._seeded_thresholds, others)
@@ -162,7 +159,7 @@ class FlowgramSearch:
         behind = best[read] - hits["marginal_score"]
         # The searches applied the threshold before the prior on lengths, which may since have taken a read below it.
         is_matched = best >= (self._thresholds.min_score - _LENGTH_SLACK if is_default else -np.inf)
-        is_matched[read[exact]] = True
+        is_matched[read[exact & (hits["length"] >= self.settings.min_length)]] = True
         is_plausible = (behind <= self._thresholds.window) & is_matched[read] | exact
         kept = np.flatnonzero(is_plausible & (found.flags[read] & TOO_MANY_LOCI == 0))
         ranking = best_first(read[kept], behind[kept])

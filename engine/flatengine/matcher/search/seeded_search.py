@@ -36,14 +36,17 @@ from flatengine.matcher.search.hits import (
     TOO_MANY_LOCI,
     Found,
     Thresholds,
+    is_exact,
+    max_by_read,
     run_search,
 )
 from flatengine.matcher.search.index_search import prefetch_lookups
-from flatengine.signals.costs import NAT, Costs
+from flatengine.signals.costs import IMPOSSIBLE, NAT, Costs
 
 SEEDED_MARGIN = (
     1.0  # nats by which a seeded hit must beat one of the short search, since its score is rougher. A guess.
 )
+_SEEDING_COST = TAIL_COST + 2 * NAT  # a short read whose cheapest hit costs more is searched by seeds too. A guess.
 _TWO_SEED_BASES = 32  # a read up to this long gets one seed at each end, and one attempt. A guess.
 _MIN_UNIQUE_LENGTH = 9  # bases: the floor of `unique_length`, for tiny references. A guess.
 # Bases added to `unique_length` for the seeds of a two-seed read that can afford no edit, and of a longer read at the
@@ -225,6 +228,7 @@ def _align(
     score = (side5.score + side3.score) / NAT
     hit.score = hit.marginal_score = hit.own_score = score
     hit.unlisted_score = -np.inf
+    hit.cost = IMPOSSIBLE
     hit.p_value = min(np.exp(-score), 1.0)  # an upper bound for any likelihood ratio, by Markov's inequality
     return count
 
@@ -319,6 +323,12 @@ def _search(search: _SeededSearch, reads: NDArray[np.int64], found: Found, scrat
         hit_count, edit_count = _find_loci(search, reads[done], rest, edit_count, scratch)
         written += hit_count
     return len(reads), written, edit_count
+
+
+def fits_badly(found: Found) -> NDArray[np.bool_]:
+    """For each read of the batch, whether it has neither an exact hit nor a cheap one of the short search."""
+    hits = found.hits
+    return max_by_read(hits, np.where(is_exact(hits), 0, -hits["cost"]), len(found.flags)) < -_SEEDING_COST
 
 
 def search_seeded(

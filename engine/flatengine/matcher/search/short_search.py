@@ -38,7 +38,7 @@ from flatengine.matcher.scoring.significance import (
     null_distribution,
     p_value,
 )
-from flatengine.matcher.search.abundance import NO_ABUNDANCE, Abundance, prior_of
+from flatengine.matcher.search.abundance import NO_ABUNDANCE, Abundance, Prior, prior_of
 from flatengine.matcher.search.hits import BOUNDED, TOO_MANY_LOCI, Found, Thresholds, run_search
 from flatengine.matcher.search.index_search import (
     EDITS_PENDING,
@@ -86,16 +86,21 @@ class _Read(NamedTuple):
 
 
 @inlined
+def _weighed(search: ShortSearch, candidate: Any, is_base_call: bool) -> tuple[Prior, Weight]:
+    prior = prior_of(search.abundance, candidate, is_base_call)
+    cost = candidate.cost + search.length_costs[candidate.length]
+    bonus = _OVERRIDING_BONUS if search.thresholds.max_p_value else _BASE_CALL_BONUS
+    return prior, Weight(prior.log_lift - cost / NAT, cost - int(NAT * prior.log_lift) - is_base_call * bonus)
+
+
+@inlined
 def _add_hits(
     search: ShortSearch, read: _Read, candidate: Any, is_base_call: bool, hit_count: int, edit_count: int
 ) -> tuple[int, int, bool]:
     """Add a candidate's loci to the read's hits. Returns the new counts, and whether any hit now describes it."""
     hits, edits = read.found.hits, read.found.edits
-    bonus = _OVERRIDING_BONUS if search.thresholds.max_p_value else _BASE_CALL_BONUS
     max_loci = search.thresholds.max_loci
-    prior = prior_of(search.abundance, candidate, is_base_call)
-    cost = candidate.cost + search.length_costs[candidate.length]
-    weight = Weight(prior.log_lift - cost / NAT, cost - int(NAT * prior.log_lift) - is_base_call * bonus)
+    prior, weight = _weighed(search, candidate, is_base_call)
     new_count = locate(search.genome, candidate, weight, hits, hit_count, max_loci)
     first_edit = edit_count
     has_hit = False
@@ -152,9 +157,7 @@ def _find_loci(
             new_count, edit_count, has_hit = _add_hits(search, read, candidate, is_base_call, hit_count, edit_count)
             if new_count > thresholds.max_loci:
                 flags |= TOO_MANY_LOCI
-                unlisted_score = (
-                    np.log(thresholds.max_loci) - (candidate.cost + search.length_costs[candidate.length]) / NAT
-                )
+                unlisted_score = np.log(thresholds.max_loci) + _weighed(search, candidate, is_base_call)[1].log_mass
                 break
             if has_hit and window < MAX_COST:
                 # The threshold decides whether a read is matched. Once it is, its other loci matter even below it.
