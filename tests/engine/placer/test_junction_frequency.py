@@ -99,7 +99,9 @@ def test_counts_priors_and_posteriors_are_those_of_counting_afresh_without_each_
     count_junctions(catalogue.sites, evidence, posteriors)
     assert_same_counts(catalogue, NaiveCounts(pairs, expected, annotated))
     for _ in range(2):
-        log_priors = update_leave_one_out(catalogue.sites, evidence, np.concatenate(log_weights), posteriors)
+        log_priors = update_leave_one_out(
+            catalogue.sites, evidence, np.concatenate(log_weights), posteriors, np.ones(len(pairs))
+        )
         priors = []
         for number, pair in enumerate(pairs):
             others = NaiveCounts(pairs, expected, annotated, without=number)
@@ -119,7 +121,7 @@ def priors_beside(genome, spliced, unspliced, annotated=()):
     count_junctions(catalogue.sites, others, np.ones(spliced + unspliced))
     read, posteriors = evidence_of([[SPLICED, UNSPLICED]], catalogue), np.array([0.9, 0.1])
     count_junctions(catalogue.sites, read, posteriors)
-    return np.exp(update_leave_one_out(catalogue.sites, read, np.zeros(2), posteriors))
+    return np.exp(update_leave_one_out(catalogue.sites, read, np.zeros(2), posteriors, np.ones(1)))
 
 
 def test_a_read_is_no_evidence_for_its_own_junction(genome):

@@ -35,8 +35,11 @@ def unspliced(genome, at=1000, left=40, **fields):
     return Placement(Mate(int(genome.starts[0]) + at - left, f"{left + 30}M"), **fields)
 
 
-def called(genome, pairs, odds=1e-2, annotated=False, samples=1):
-    """The first pair's first junction, after model 3 has weighed the pairs. Each sample has all of them."""
+def called(genome, pairs, odds=1e-2, annotated=False, samples=1, copies=0):
+    """The first pair's first junction, after model 3 has weighed the pairs. Each sample has all of them.
+
+    The last `copies` are known to be PCR copies.
+    """
     introns = sorted({intron for pair in pairs for each in pair for intron in each.introns})
     catalogue = catalogue_of(genome, introns, introns * annotated)
     set_prior_odds(catalogue, odds)
@@ -44,12 +47,13 @@ def called(genome, pairs, odds=1e-2, annotated=False, samples=1):
     records = evidence.candidates.records
     records["intron_lengths"] = [np.log(odds) * len(each.introns) for pair in pairs * samples for each in pair]
     posteriors = row_softmax(log_likelihoods(records), evidence.candidates.offsets)
-    count_junctions(catalogue.sites, evidence, posteriors)
+    weights = np.append(np.ones(len(pairs) * samples - copies), np.zeros(copies))
+    count_junctions(catalogue.sites, evidence, posteriors * weights.repeat(np.diff(evidence.candidates.offsets)))
     for _ in range(30):
-        update_leave_one_out(catalogue.sites, evidence, log_likelihoods(records), posteriors)
+        update_leave_one_out(catalogue.sites, evidence, log_likelihoods(records), posteriors, weights)
     tally, own = SupportTally(catalogue, is_reinforced=True), evidence.take(np.arange(len(pairs)))
     for sample in range(samples):
-        tally.add(sample, find_support(own, posteriors[: len(own.candidates.records)], 1, catalogue))
+        tally.add(sample, find_support(own, posteriors[: len(own.candidates.records)], weights, 1, catalogue))
     support = tally.finish()
     calls, junction = call_junctions(genome, catalogue, support), introns.index(min(pairs[0][0].introns))
     return {
@@ -76,6 +80,7 @@ def test_copies_do_not_raise_a_probability(genome, rival):
     }[rival]
     once, copied = (called(genome, [[spliced(genome), other]] * copies)["aligned"] for copies in (1, 6))
     assert 0.1 < once < 0.6 and copied <= once + 0.01
+    assert called(genome, [[spliced(genome), other]] * 4, copies=3)["aligned"] == pytest.approx(once, abs=0.01)
 
 
 def test_distinct_fragments_outweigh_a_pseudogene_but_hardly_a_paralogue(genome):
@@ -133,7 +138,7 @@ def test_a_chunk_without_introns_adds_nothing(genome):
     catalogue = catalogue_of(genome, spliced(genome).introns)
     tally = SupportTally(catalogue, is_reinforced=False)
     for placement in (unspliced(genome), spliced(genome)):
-        tally.add(0, find_support(evidence_of([[placement]], catalogue), np.ones(1), 1, None))
+        tally.add(0, find_support(evidence_of([[placement]], catalogue), np.ones(1), np.ones(1), 1, None))
     assert tally.finish().fragments[catalogue.entries] == pytest.approx([1])
 
 
@@ -180,7 +185,7 @@ def test_the_support_of_each_pair_is_as_loops_find_it(genome, seed):
     posteriors = [np.random.default_rng(number).dirichlet([0.7] * len(pair)) for number, pair in enumerate(pairs)]
     catalogue = catalogue_of(genome, introns)
 
-    found = find_support(evidence_of(pairs, catalogue), np.hstack(posteriors), 2, None)
+    found = find_support(evidence_of(pairs, catalogue), np.hstack(posteriors), np.ones(len(pairs)), 2, None)
     expected = [row for each in map(naive_rows, pairs, posteriors) for row in sorted(each.items())]
     assert [introns[entry - len(introns)] for entry in found.entries] == [intron for intron, _ in expected]
     values = np.column_stack([found.posteriors, *found.against[:4], found.overhangs])

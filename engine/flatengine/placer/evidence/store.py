@@ -27,7 +27,7 @@ class UniquePairs(NamedTuple):
     candidates: NDArray[np.integer]  # its index among the chunk's
     locus_keys: NDArray[np.int64]
     reverse: NDArray[np.bool_]
-    fragment_keys: NDArray[np.uint32]
+    molecules: NDArray[np.float64]
 
 
 class Fits(NamedTuple):
@@ -39,7 +39,18 @@ class Fits(NamedTuple):
     fits: NDArray[np.float64]  # but for its bases, from 0 to 1
     likelihoods: NDArray[np.float64]  # which add up to 1 in a pair
     is_plain: NDArray[np.bool_]  # by pair: its likeliest candidate has no indel and no clip
-    fragment_keys: NDArray[np.uint32]  # by pair
+
+
+class FragmentKeys(NamedTuple):
+    """By pair, a number that its PCR copies share."""
+
+    values: NDArray[np.uint64]
+
+
+class Molecules(NamedTuple):
+    """What each pair counts for in the priors: 1, or 0 for a PCR copy of an earlier pair."""
+
+    values: NDArray[np.float64]
 
 
 class Posteriors(NamedTuple):
@@ -64,15 +75,15 @@ _TYPES: dict[type, tuple[Any, ...]] = {
     Pileup: ("i8", "i8", "i8"),
     Blocks: (BLOCK, "i8"),
     Priors: ("f4", "f4"),
-    UniquePairs: ("i4", "i8", "?", "u4"),
-    Fits: ("i8", "i8", "?", "f8", "f8", "?", "u4"),
+    UniquePairs: ("i4", "i8", "?", "f8"),
+    Fits: ("i8", "i8", "?", "f8", "f8", "?"),
+    FragmentKeys: ("u8",),
+    Molecules: ("f8",),
     Posteriors: ("f8",),
     Shares: ("f8",),
 }
 
-Columns = TypeVar(
-    "Columns", Reads, Extras, Uncut, Seeds, Candidates, Pileup, Blocks, Priors, UniquePairs, Fits, Posteriors, Shares
-)
+Columns = TypeVar("Columns", bound=tuple[NDArray[Any], ...])
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,9 @@ def find_signs(
         "constant": np.ones(len(tested)),
         # ln of its distinct fragments, and of the pairs at its busier end for each that takes it
         "fragments": np.log(np.maximum(support.witnesses[entries], 1)),
-        "rarity": np.log1p(other_fragments(catalogue, entries) / np.maximum(support.reads[entries], 1)),
+        "rarity": np.log1p(
+            other_fragments(catalogue, entries) / np.maximum(catalogue.sites.entries["reads"][entries], 1)
+        ),
         # the log-odds of its length, for an intron against a join that is as likely at every scale
         "length": catalogue.scores.lengths[tested] + np.log((ends - starts) * np.log(MAX_INTRON / MIN_INTRON)),
         "shared ends": shared_ends,

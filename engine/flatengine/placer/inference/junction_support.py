@@ -76,7 +76,7 @@ class SupportTally:
         np.add.at(sums.reads, pairs.entries, pairs.posteriors)
         np.add.at(sums.strand_votes, pairs.entries, pairs.posteriors * pairs.strands)
         against = pairs.against
-        given_locus = 1 / (1 + against.shifted + against.differing)
+        given_locus = ~pairs.is_copy / (1 + against.shifted + against.differing)
         np.maximum.at(sums.surest_position, pairs.entries, given_locus)
 
         is_witness = given_locus > _MIN_WITNESS_POSTERIOR
@@ -95,7 +95,7 @@ class SupportTally:
             "unspliced": against.unspliced,
             "unspliced_alone": against.unspliced_alone,
         }
-        self._fragments.add(pl.DataFrame(rows))
+        self._fragments.add(pl.DataFrame(rows).filter(~pairs.is_copy))
 
     def finish(self) -> JunctionSupport:
         self._count_fragments()
@@ -120,6 +120,7 @@ class SupportTally:
         self._fragments.parts.clear()
         entries, own = rows["key"].to_numpy() >> 32, rows["posterior"].to_numpy()
         # Its odds against the unspliced grow in step with the pairs that vouch for it, but its copies must not count.
+        # Model 3 has left out those of a pair already, but not those of a single read.
         others = np.maximum(self._catalogue.sites.entries["reads"][entries] - own, _TINY)
         by_copies = ((rows["with_copies"].to_numpy() - own) / others).clip(0, 1)
         helped, alone = (1 / np.maximum(rows[name].to_numpy(), _TINY) for name in ("unspliced", "unspliced_alone"))

@@ -15,12 +15,12 @@ from flatengine.placer.evidence.columns import Evidence, fragment_ranges
 from flatengine.placer.evidence.likelihood import log_likelihoods
 from flatengine.placer.evidence.records import Records
 from flatengine.placer.priors.catalogue import Catalogue
+from flatengine.placer.priors.duplicates import hash_ends
 from flatengine.placer.priors.junction_frequency import PSEUDOCOUNT
 
 _MIN_POSTERIOR = 1e-3  # a pair that takes a junction with less is left out. A guess.
 _SAME_COST = 0.01  # nats; sums of the same costs differ by less. From their 32 bits.
 _ROUNDING = 1e-4  # fragments; a count with a pair taken out may keep so much. From priors of 32 bits.
-_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, as in Fibonacci hashing
 
 
 class OddsAgainst(NamedTuple):
@@ -39,6 +39,7 @@ class PairSupport(NamedTuple):
 
     entries: IntArray  # of the catalogue
     posteriors: FloatArray  # that the pair takes the junction
+    is_copy: NDArray[np.bool_]  # of an earlier pair, so that model 3 has not counted it
     against: OddsAgainst
     overhangs: IntArray  # the aligned bases on the shorter side, in the mate that has most
     fragments: IntArray  # a hash of its ends, in 32 bits, which its copies share
@@ -48,10 +49,16 @@ class PairSupport(NamedTuple):
 
 
 def other_fragments(catalogue: Catalogue, entries: IntArray) -> FloatArray:
-    """The expected pairs that reach the busier end of each junction, and go on without taking it."""
+    """The expected fragments that reach the busier end of each junction, and go on without taking it."""
     sites = catalogue.sites.entries
     depths = np.maximum(sites["depth"][entries], sites["depth"][sites["other_end"][entries]])
     return np.maximum(depths - sites["reads"][entries], 0)
+
+
+def shares_of(catalogue: Catalogue, entries: IntArray) -> FloatArray:
+    """Of the fragments that reach the busier end of each junction and go on, those that take it."""
+    taking = catalogue.sites.entries["reads"][entries].clip(0)
+    return taking / np.maximum(taking + other_fragments(catalogue, entries), 1e-30)
 
 
 def usage_terms(catalogue: Catalogue, entries: IntArray, left_out: NDArray[Any]) -> tuple[FloatArray, FloatArray]:
@@ -138,13 +145,14 @@ def _fragment_hashes(records: Records, mates: IntArray) -> IntArray:
     own = np.arange(len(records)), mates
     five_prime = np.where(records["reverse"][own], -records["ends"][own], records["starts"][own])
     starts, ends = (np.where(records["insert_size"] > 0, end, five_prime) for end in fragment_ranges(records))
-    mixed = (starts.astype(np.uint64) * _MIXER ^ ends.astype(np.uint64)) * _MIXER
-    return (mixed >> np.uint64(32)).astype(np.int64)
+    return (hash_ends(starts, ends) >> np.uint64(32)).astype(np.int64)
 
 
-def find_support(evidence: Evidence, posteriors: FloatArray, mates: int, counted: Catalogue | None) -> PairSupport:
-    """`posteriors` is by candidate, and `mates` is 1 for single reads. If the posteriors are those of model 3,
-    `counted` has the counts that gave them."""
+def find_support(
+    evidence: Evidence, posteriors: FloatArray, molecules: FloatArray, mates: int, counted: Catalogue | None
+) -> PairSupport:
+    """`posteriors` is by candidate, `molecules` by pair, and `mates` is 1 for single reads. If the posteriors are
+    those of model 3, `counted` has the counts that gave them."""
     blocks = evidence.blocks.records
     spliced = np.flatnonzero(blocks["spliced"])
     owners = row_ids(evidence.blocks.offsets)[spliced]
@@ -167,6 +175,7 @@ def find_support(evidence: Evidence, posteriors: FloatArray, mates: int, counted
     return PairSupport(
         entries=entries,
         posteriors=taking,
+        is_copy=molecules[keys[best] >> 32] == 0,
         against=OddsAgainst(*odds),
         overhangs=overhangs,
         fragments=_fragment_hashes(records, blocks["mate"][spliced[best]]),

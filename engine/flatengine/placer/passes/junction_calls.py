@@ -16,10 +16,10 @@ from flatengine.genome.index import Genome
 from flatengine.junctions.classes import classify
 from flatengine.placer.evidence.columns import Evidence, Reads
 from flatengine.placer.evidence.records import MAX_INTRON, MIN_INTRON
-from flatengine.placer.evidence.store import Chunk, Store, visit_chunks
+from flatengine.placer.evidence.store import Chunk, Molecules, Store, visit_chunks
 from flatengine.placer.inference.junction_probability import DOUBTS, JunctionCalls, call_junctions
 from flatengine.placer.inference.junction_support import JunctionSupport, SupportTally
-from flatengine.placer.inference.pair_support import PairSupport, find_support, other_fragments
+from flatengine.placer.inference.pair_support import PairSupport, find_support, shares_of
 from flatengine.placer.inference.posterior import log_weights
 from flatengine.placer.models.splice_sites import site_bases
 from flatengine.placer.passes.searches import Searched
@@ -56,7 +56,8 @@ def gather_support(store: Store, searched: Searched, prior: Prior, workers: Work
     def work(chunk: Chunk) -> tuple[int, PairSupport]:
         evidence = store.evidence(chunk)
         posteriors = row_softmax(log_weights(evidence, prior), evidence.candidates.offsets)
-        return chunk.sample, find_support(evidence, posteriors, store.load(chunk, Reads, mapped=True).mates, counted)
+        molecules, mates = store.load(chunk, Molecules).values, store.load(chunk, Reads, mapped=True).mates
+        return chunk.sample, find_support(evidence, posteriors, molecules, mates, counted)
 
     yield from visit_chunks("Calling junctions", searched.chunks, workers, work, lambda result: tally.add(*result))
     return tally.finish()
@@ -105,7 +106,7 @@ class CalledJunctions:
             probability=probabilities,
             expected_reads=reads.round(2),
             fragments=support.witnesses[entries],
-            share=(reads / np.maximum(reads + other_fragments(catalogue, entries), 1e-30)).round(5),
+            share=shares_of(catalogue, entries).round(5),
             doubt=pl.when(pl.Series(probabilities < 1)).then(pl.Series(DOUBTS).gather(self.calls.doubts[junctions])),
             junction_id=entries,
         )

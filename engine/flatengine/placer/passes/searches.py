@@ -5,7 +5,8 @@ variants, and the models."""
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,14 @@ import numpy as np
 from flatengine.annotation.model import Annotation
 from flatengine.core.arrays import FloatArray, IntArray, distinct
 from flatengine.core.jobs import Job, Progress, Workers
+from flatengine.core.ragged import row_ids
 from flatengine.genome.coordinates import positions_of
 from flatengine.genome.index import Genome
 from flatengine.introns.fitting import fit_intron_lengths
 from flatengine.introns.lengths import DEFAULT_PRIOR, IntronLengths
 from flatengine.placer.evidence.columns import Candidates, Evidence, Pileup, Reads, Seeds
 from flatengine.placer.evidence.records import MAX_INTRON, Records
-from flatengine.placer.evidence.store import Chunk, Store, visit_chunks
+from flatengine.placer.evidence.store import Chunk, Molecules, Store, visit_chunks
 from flatengine.placer.inference.junction_probability import call_junctions
 from flatengine.placer.inference.junction_support import SupportTally
 from flatengine.placer.inference.pair_support import PairSupport, find_support
@@ -33,6 +35,7 @@ from flatengine.placer.models.variants import SampleVariants, learn_variants
 from flatengine.placer.passes.lanes import Lanes
 from flatengine.placer.passes.survey import LayoutReads, Survey
 from flatengine.placer.priors.catalogue import Catalogue, KeySet, block_keys, introns_of, junction_keys
+from flatengine.placer.priors.duplicates import count_copies, fragment_keys
 from flatengine.placer.priors.estimation import evidence_without_priors
 from flatengine.placer.priors.junction_frequency import count_junctions, set_usage
 from flatengine.placer.search.blocks import cut_into_blocks
@@ -76,7 +79,7 @@ class _Weighed(NamedTuple):
 
     chunk: Chunk
     evidence: Evidence
-    posteriors: FloatArray
+    weights: FloatArray  # what each counts for
     support: PairSupport
 
 
@@ -115,6 +118,9 @@ class SearchPasses:
     def run(self, batches: Iterator[LaneBatch]) -> Job[Searched]:
         """Leaves each chunk's reads and candidates in the store."""
         surveyed_keys = yield from self._survey(batches)
+        samples_chunks = [list(chunks) for _, chunks in groupby(self._chunks, lambda chunk: chunk.sample)]
+        with closing(self._workers.map(partial(count_copies, self._scratch, self._store), samples_chunks)) as counted:
+            yield from (Progress("Counting PCR copies") for _ in counted)
         catalogue, lengths = yield from self._learn_junctions(surveyed_keys)
         yield Progress("Learning variants, insert sizes and error rates")
         trials = self._workers.map(
@@ -156,7 +162,10 @@ class SearchPasses:
 
         def work(batch: LaneBatch) -> _SurveyedBatch:
             parts, layout_reads = survey.run(batch)
-            chunks = [(each.chunk, each.strands, self._junction_keys(each.candidates)) for each in parts]
+            chunks = []
+            for each in parts:
+                self._scratch.save(each.chunk, fragment_keys(each.candidates, batch.reads.mates))
+                chunks.append((each.chunk, each.strands, self._junction_keys(each.candidates)))
             return _SurveyedBatch(batch, chunks, layout_reads)
 
         taken = KeySet()
@@ -182,10 +191,12 @@ class SearchPasses:
         def weigh(chunk: Chunk) -> _Weighed:
             evidence, posteriors = evidence_without_priors(self._scratch.load(chunk, Candidates), catalogue.sites)
             mates = self._store.load(chunk, Reads, mapped=True).mates
-            return _Weighed(chunk, evidence, posteriors, find_support(evidence, posteriors, mates, counted=None))
+            molecules = self._store.load(chunk, Molecules).values
+            support = find_support(evidence, posteriors, molecules, mates, counted=None)
+            return _Weighed(chunk, evidence, posteriors * molecules[row_ids(evidence.candidates.offsets)], support)
 
         def count(weighed: _Weighed) -> None:
-            count_junctions(catalogue.sites, weighed.evidence, weighed.posteriors)
+            count_junctions(catalogue.sites, weighed.evidence, weighed.weights)
             tally.add(weighed.chunk.sample, weighed.support)
 
         yield from visit_chunks("Learning splice sites", self._chunks, self._workers, weigh, count)

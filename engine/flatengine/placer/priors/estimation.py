@@ -16,10 +16,10 @@ import numpy as np
 
 from flatengine.core.arrays import FloatArray
 from flatengine.core.jobs import Item, Job, Progress, Result, Workers
-from flatengine.core.ragged import row_softmax, value_indices
+from flatengine.core.ragged import row_ids, row_softmax, value_indices
 from flatengine.placer.evidence.columns import Candidates, Evidence, Priors
 from flatengine.placer.evidence.likelihood import log_likelihoods
-from flatengine.placer.evidence.store import Chunk, Posteriors, Store, visit_chunks
+from flatengine.placer.evidence.store import Chunk, Molecules, Posteriors, Store, visit_chunks
 from flatengine.placer.priors.expression import Coverage, Expression
 from flatengine.placer.priors.fits import coverage_weights, fits_of, unique_pairs
 from flatengine.placer.priors.junction_frequency import count_junctions, update_leave_one_out
@@ -44,6 +44,7 @@ class _Ambiguous(NamedTuple):
     evidence: Evidence
     posteriors: FloatArray  # with which they are counted
     log_expression: FloatArray
+    molecules: FloatArray  # by pair
 
 
 class Estimation:
@@ -61,8 +62,8 @@ class Estimation:
         coverage = Coverage(extent)
 
         def count(result: tuple[Evidence, FloatArray, FloatArray]) -> None:
-            evidence, posteriors, unique_weights = result
-            count_junctions(self._sites, evidence, posteriors)
+            evidence, weights, unique_weights = result
+            count_junctions(self._sites, evidence, weights)
             coverage.add(evidence, unique_weights)
 
         yield from visit_chunks("Counting junctions", self._chunks, self._workers, self._set_ambiguous_aside, count)
@@ -89,19 +90,21 @@ class Estimation:
                 yield _WEIGHING
 
     def _set_ambiguous_aside(self, chunk: Chunk) -> tuple[Evidence, FloatArray, FloatArray]:
-        """Returns all the chunk's evidence and posteriors, and a weight of 1 for each pair's only candidate."""
+        """Returns all the chunk's evidence, what each candidate counts for, and that again for the unique ones."""
         evidence, posteriors = evidence_without_priors(self._store.load(chunk, Candidates), self._sites)
         self._store.save(chunk, evidence.blocks)
-        counts = np.diff(evidence.candidates.offsets)
+        counts, molecules = np.diff(evidence.candidates.offsets), self._store.load(chunk, Molecules).values
         ambiguous = evidence.take(np.flatnonzero(counts > 1))
         self._scratch.save(chunk, ambiguous.candidates._replace(cigars=np.empty(0, np.uint32)))
         self._scratch.save(chunk, ambiguous.blocks)
         self._scratch.save(chunk, ambiguous.priors)
         records = evidence.candidates.records
         is_unique = np.repeat(counts == 1, counts)
-        self._scratch.save(chunk, unique_pairs(records, np.flatnonzero(is_unique)))
+        self._scratch.save(chunk, unique_pairs(records, np.flatnonzero(is_unique), molecules[counts == 1]))
+        self._scratch.save(chunk, Molecules(molecules[counts > 1]))
         self._scratch.save(chunk, Posteriors(posteriors[~is_unique]))
-        return evidence, posteriors, is_unique.astype(np.float64)
+        weights = posteriors * molecules.repeat(counts)
+        return evidence, weights, weights * is_unique
 
     def _update_junctions(
         self,
@@ -118,11 +121,14 @@ class Estimation:
             evidence = self._scratch.evidence(chunk)
             records = evidence.candidates.records
             log_expression = expression.log_priors(chunk, records) if expression else np.zeros(len(records))
-            return _Ambiguous(chunk, evidence, self._scratch.load(chunk, Posteriors).values, log_expression)
+            posteriors, molecules = self._scratch.load(chunk, Posteriors), self._scratch.load(chunk, Molecules)
+            return _Ambiguous(chunk, evidence, posteriors.values, log_expression, molecules.values)
 
         def update(pairs: _Ambiguous) -> _Ambiguous:
             log_weights = log_likelihoods(pairs.evidence.candidates.records) + pairs.log_expression
-            log_junctions = update_leave_one_out(self._sites, pairs.evidence, log_weights, pairs.posteriors)
+            log_junctions = update_leave_one_out(
+                self._sites, pairs.evidence, log_weights, pairs.posteriors, pairs.molecules
+            )
             priors = Priors(pairs.log_expression.astype(np.float32), log_junctions.astype(np.float32))
             return pairs._replace(evidence=pairs.evidence._replace(priors=priors))
 
@@ -138,7 +144,7 @@ class Estimation:
         """Before expression bears on the junction counts, which thus still treat identical copies alike."""
         weights = coverage_weights(ambiguous)
         self._scratch.save(chunk, fits_of(ambiguous, weights))
-        return ambiguous, weights
+        return ambiguous, weights * self._scratch.load(chunk, Molecules).values[row_ids(ambiguous.candidates.offsets)]
 
     def _save_priors(self, chunk: Chunk, ambiguous: Evidence) -> None:
         offsets = self._store.load(chunk, Candidates, mapped=True).offsets

@@ -8,12 +8,10 @@ from flatengine.placer.evidence.columns import Evidence
 from flatengine.placer.evidence.likelihood import log_likelihoods
 from flatengine.placer.evidence.records import Records
 from flatengine.placer.evidence.store import Fits, UniquePairs
-from flatengine.placer.priors.duplicates import fragment_keys
 
 # Loci whose introns and mate gaps are within these odds of the best fit alike. The counts of a rare junction drift that
 # far apart between identical copies, which all their pairs would then show. Measured on simulated pairs.
 _ALIKE_ODDS = 100
-_LEADING_RATIO = 0.5  # of the best likelihood, from which a candidate may give the pair's fragment key. A guess.
 
 
 def _first_loci(evidence: Evidence) -> IntArray:
@@ -38,10 +36,10 @@ def coverage_weights(evidence: Evidence) -> FloatArray:
     return within_locus * np.exp(fits - row_maxima(fits, offsets))
 
 
-def unique_pairs(records: Records, indices: IntArray) -> UniquePairs:
+def unique_pairs(records: Records, indices: IntArray, molecules: FloatArray) -> UniquePairs:
     """`indices` are of the candidates that are their pairs' only ones."""
     own = records.take(indices)
-    return UniquePairs(indices, own["locus_key"], own["reverse"][:, 0], fragment_keys(own))
+    return UniquePairs(indices, own["locus_key"], own["reverse"][:, 0], molecules)
 
 
 def fits_of(evidence: Evidence, weights: FloatArray) -> Fits:
@@ -52,8 +50,6 @@ def fits_of(evidence: Evidence, weights: FloatArray) -> Fits:
     # A CIGAR of matches and introns alone has an operation for each block, and for each gap between its blocks.
     plain_operations = 2 * np.diff(evidence.blocks.offsets) - np.count_nonzero(records["operations"], axis=1)
     is_plain = records["operations"].sum(axis=1) == plain_operations
-    # The highest key, so that the copies of a tied pair agree.
-    keys = fragment_keys(records) * (likelihoods >= _LEADING_RATIO * row_maxima(likelihoods, offsets))
     return Fits(
         offsets=offsets,
         locus_keys=records["locus_key"],
@@ -61,5 +57,4 @@ def fits_of(evidence: Evidence, weights: FloatArray) -> Fits:
         fits=weights * factors,
         likelihoods=likelihoods,
         is_plain=is_plain[row_argmax(likelihoods, offsets)],
-        fragment_keys=np.maximum.reduceat(keys, offsets[:-1]),
     )

@@ -12,8 +12,8 @@ lowest P(read through) of the sites that it crosses unspliced (neighbouring site
 a product would count them twice), times exp(`known_gap`) for the junctions between its mates. A new junction thus
 costs little in a gene that few reads cover, and much where many reads have not shown it.
 
-k and n are the fields `reads` and `depth` of the catalogue's entries. They are sums of posteriors, and are
-leave-one-out: a pair is scored without its own part in them.
+k and n are the fields `reads` and `depth` of the catalogue's entries. They are sums of posteriors, without
+PCR copies. They are leave-one-out: a pair is scored without its own part in them.
 """
 
 from typing import NamedTuple
@@ -105,13 +105,18 @@ def _count(sites: Sites, pairs: _Pairs, posteriors: FloatArray) -> None:
 
 @kernel
 def _update(
-    sites: Sites, pairs: _Pairs, log_weights: FloatArray, posteriors: FloatArray, log_priors: FloatArray
+    sites: Sites,
+    pairs: _Pairs,
+    log_weights: FloatArray,
+    posteriors: FloatArray,
+    molecules: FloatArray,
+    log_priors: FloatArray,
 ) -> None:
-    """The three arrays are by candidate."""
+    """`molecules` is by pair, and the other arrays by candidate."""
     for pair in range(len(pairs.offsets) - 1):
         first, end = pairs.offsets[pair], pairs.offsets[pair + 1]
         for index in range(first, end):
-            _add_candidate(sites, pairs, index, -posteriors[index])
+            _add_candidate(sites, pairs, index, -posteriors[index] * molecules[pair])
         best = -np.inf
         for index in range(first, end):
             log_priors[index] = np.log(_add_candidate(sites, pairs, index, 0.0)) + pairs.candidates[index].known_gap
@@ -122,24 +127,25 @@ def _update(
             total += posteriors[index]
         for index in range(first, end):
             posteriors[index] /= total
-            _add_candidate(sites, pairs, index, posteriors[index])
+            _add_candidate(sites, pairs, index, posteriors[index] * molecules[pair])
 
 
-def count_junctions(sites: Sites, evidence: Evidence, posteriors: FloatArray) -> None:
-    """Add each candidate's posterior to k of its junctions, and to n of the sites that it reaches."""
-    _count(sites, _Pairs.of(evidence), posteriors)
+def count_junctions(sites: Sites, evidence: Evidence, weights: FloatArray) -> None:
+    """Add each candidate's weight to k of its junctions, and to n of the sites that it reaches."""
+    _count(sites, _Pairs.of(evidence), weights)
 
 
 def update_leave_one_out(
-    sites: Sites, evidence: Evidence, log_weights: FloatArray, posteriors: FloatArray
+    sites: Sites, evidence: Evidence, log_weights: FloatArray, posteriors: FloatArray, molecules: FloatArray
 ) -> FloatArray:
-    """One sweep of incremental EM over pairs that are counted with `posteriors`. Returns the log-priors in nats.
+    """One sweep of incremental EM over pairs that are counted with `posteriors` times their `molecules`. Returns the
+    log-priors in nats.
 
     Each pair in turn is taken out of the counts, given new posteriors ∝ exp(`log_weights`) × prior, and put back.
     Both the counts and `posteriors` change in place.
     """
     log_priors = np.zeros(len(posteriors))
-    _update(sites, _Pairs.of(evidence), log_weights, posteriors, log_priors)
+    _update(sites, _Pairs.of(evidence), log_weights, posteriors, molecules, log_priors)
     return log_priors
 
 

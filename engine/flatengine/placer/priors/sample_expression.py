@@ -1,10 +1,9 @@
 """The passes over one sample's pairs that estimate its abundances.
 
-1. Count the PCR copies.
-2. Sum the depths, with each multiread shared among its loci by its likelihoods.
-3. Measure each group's usual depth, and how uneven the coverage is.
-4. Gather the evidence, and fit the abundances.
-5. Do steps 2 and 4 again with the multireads shared by those abundances, since at first a weak copy seems too deep.
+1. Sum the depths, with each multiread shared among its loci by its likelihoods.
+2. Measure each group's usual depth, and how uneven the coverage is.
+3. Gather the evidence, and fit the abundances.
+4. Do steps 1 and 3 again with the multireads shared by those abundances, since at first a weak copy seems too deep.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,10 +16,9 @@ from flatengine.core.arrays import FloatArray
 from flatengine.core.jobs import Job, Result
 from flatengine.core.ragged import row_ids
 from flatengine.placer.evidence.columns import Blocks
-from flatengine.placer.evidence.store import Chunk, Fits, Store, UniquePairs
+from flatengine.placer.evidence.store import Chunk, Fits, Molecules, Store, UniquePairs
 from flatengine.placer.priors.abundances import AbundanceFit
 from flatengine.placer.priors.depths import Depths, Footprints
-from flatengine.placer.priors.duplicates import Duplicates
 from flatengine.placer.priors.expression import Expression
 from flatengine.placer.priors.weighing import GroupedPairs, SharedPairs, UsualDepths, Weighing
 
@@ -32,17 +30,15 @@ class SampleExpression:
     def __init__(
         self, store: Store, scratch: Store, expression: Expression, chunks: Sequence[Chunk], visit: Visit
     ) -> None:
-        """`scratch` has each chunk's `UniquePairs`, and the `Fits` and `Blocks` of the others."""
+        """`scratch` has each chunk's `UniquePairs`, and the `Fits`, `Molecules` and `Blocks` of the others."""
         self._store = store
         self._scratch = scratch
         self._expression = expression
         self._chunks = chunks
         self._visit = visit
-        self._duplicates = Duplicates(sum(chunk.pairs for chunk in chunks))
 
     def abundances(self) -> Job[NDArray[np.float32]]:
         """By group."""
-        yield from self._visit(self._fragment_keys, self._chunks, self._duplicates.add)
         flat = np.ones(2 * len(self._expression.units.units))
         depths = yield from self._depths(flat)
         weighing = yield from self._weighing(depths, len(flat))
@@ -51,21 +47,14 @@ class SampleExpression:
         depths = yield from self._depths(first)
         return (yield from self._fit(weighing, depths, first)).astype(np.float32)
 
-    def _fragment_keys(self, chunk: Chunk) -> NDArray[np.uint32]:
-        unique, others = self._scratch.load(chunk, UniquePairs), self._scratch.load(chunk, Fits)
-        return np.append(unique.fragment_keys, others.fragment_keys)
-
     def _pairs(self, chunk: Chunk) -> tuple[SharedPairs, SharedPairs]:
         """The chunk's pairs with one candidate, and the others."""
         unique, others = self._scratch.load(chunk, UniquePairs), self._scratch.load(chunk, Fits)
-        molecules = self._duplicates.molecules
         groups, ones = self._expression.groups(chunk, unique.locus_keys, unique.reverse), np.ones(len(unique.reverse))
         footprints = Footprints(
             self._store.load(chunk, Blocks), unique.candidates.astype(np.int64), groups & 1, unique.reverse
         )
-        alone = SharedPairs(
-            np.arange(len(ones) + 1), footprints, groups, ones, ones, ones > 0, molecules(unique.fragment_keys)
-        )
+        alone = SharedPairs(np.arange(len(ones) + 1), footprints, groups, ones, ones, ones > 0, unique.molecules)
         groups = self._expression.groups(chunk, others.locus_keys, others.reverse)
         footprints = Footprints(self._scratch.load(chunk, Blocks), np.arange(len(groups)), groups & 1, others.reverse)
         return alone, SharedPairs(
@@ -75,7 +64,7 @@ class SampleExpression:
             others.fits,
             others.likelihoods,
             others.is_plain,
-            molecules(others.fragment_keys),
+            self._scratch.load(chunk, Molecules).values,
         )
 
     def _each(self, work: Callable[[SharedPairs], Result], gather: Callable[[Result], object]) -> Job[None]:

@@ -7,7 +7,7 @@ D is the usual depth of the pair's groups, and c the squared coefficient of vari
 squares mute what is too thin to be the main transcript: unspliced RNA, a neighbour, or the end of a longer copy. The
 divisor is the negative binomial's variance over Poisson's: more reads cannot make uneven coverage a better measure.
 
-t is the trust in the pair, and PCR copies share a t of 1. It is less if the pair tells a gene's copies apart and may be
+t is the trust in the pair, and is 0 for a PCR copy. It is less if the pair tells a gene's copies apart and may be
 wrong in that, since one such pair would decide for all the others:
 
 - A true difference shows in every fragment that covers it. So t has the factor min(s / _CORROBORATED_SHARE, 1)², where
@@ -42,7 +42,7 @@ class SharedPairs(NamedTuple):
     fits: FloatArray  # w
     likelihoods: FloatArray  # L, which add up to 1 in a pair
     is_plain: NDArray[np.bool_]  # by pair: its likeliest candidate has no indel and no clip
-    molecules: FloatArray  # by pair: 1 over the number of its PCR copies
+    molecules: FloatArray  # by pair: 1, or 0 for a PCR copy
 
 
 class GroupedPairs(NamedTuple):

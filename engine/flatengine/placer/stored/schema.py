@@ -103,7 +103,7 @@ JUNCTIONS = Table(
         "probability": Column(pl.Float64, "that it is a true junction"),
         "expected_reads": Column(pl.Float64, "the sum of the probabilities that each pair takes it"),
         "fragments": Column(pl.Int64, "distinct fragments across it, in which PCR copies count once"),
-        "share": Column(pl.Float64, "of the pairs that reach its busier splice site and go on, those that take it"),
+        "share": Column(pl.Float64, "of the fragments that reach its busier splice site and go on, those that take it"),
         "doubt": Column(pl.String, "the likeliest reason, if it is false; null at a probability of 1"),
         "placed_reads": _READ_COUNTS["placed_reads"],
         "left_anchor": Column(pl.Int64, "the longest overhang to its left, in bases"),
@@ -187,8 +187,8 @@ SITE_DEPTHS = Table(
     "a junction's counts in the model of junction frequencies, over all samples and with the annotation's pseudocount",
     {
         **_INTRON,
-        "reads": Column(pl.Float64, "expected pairs that take the junction"),
-        "donor_depth": Column(pl.Float64, "expected pairs that reach its donor and go on, by any way"),
+        "reads": Column(pl.Float64, "expected fragments that take the junction; PCR copies count once"),
+        "donor_depth": Column(pl.Float64, "expected fragments that reach its donor and go on, by any way"),
         "acceptor_depth": Column(pl.Float64, "the same for its acceptor"),
     },
 )
