@@ -50,7 +50,7 @@ def placed(request, make_genome, workers, tmp_path_factory):
     case("mismatch in a short anchor", parts, parts[0] + mutated(parts[2][:15], 4), 0, "70M100N15M")
     parts = [builder.random(67) + "CAG", builder.intron(100), "CTCAC" + builder.random(50)]
     case("mismatch in a shorter anchor", parts, parts[0] + mutated(parts[2][:10], 5), 0, "70M100N10M")
-    for name, tail in {"short tail": "AAAAA", "tail with an error": "AAAACAAA"}.items():
+    for name, tail in {"short tail": "AAAAAA", "tail with an error": "AAAACAAA"}.items():
         parts = [builder.random(67) + "CAG", builder.intron(100), tail + builder.random(50)]
         case(name, parts, parts[0] + tail, 0, f"70M{len(tail)}S")
     folder = tmp_path_factory.mktemp("cases")

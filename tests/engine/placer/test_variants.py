@@ -209,3 +209,15 @@ def test_another_splice_site_is_not_learnt_as_a_deletion(make_genome, tmp_path, 
     genome = make_genome(builder.contigs)
     sequences = tiled(parts[0] + parts[2], 2) + tiled(other, 4)
     assert not len(learn(genome, sequences, tmp_path).alleles)
+
+
+@pytest.mark.parametrize("unspliced", ["none", "with it", "without it"])
+def test_a_deletion_beside_an_intron_is_refuted_by_unspliced_reads_that_lack_it(make_genome, tmp_path, unspliced):
+    builder = Builder(7)
+    parts = [builder.random(195) + "CATCG", builder.intron(100), "TACA" + builder.random(196)]
+    builder.add(parts), builder.add([other := builder.random(900)])
+    sequences = tiled(parts[0][:-1] + parts[2], 2) + tiled("".join(other[at : at + 98] for at in range(0, 900, 100)), 2)
+    if unspliced != "none":
+        sequences += tiled(parts[0][: 199 if unspliced == "with it" else 200] + parts[1] + parts[2], 10)
+    genome = make_genome(builder.contigs)
+    assert ((699, 1, 0) in costs_of(genome, learn(genome, sequences, tmp_path))) == (unspliced != "without it")

@@ -2,11 +2,11 @@
 
 A *sighting* is one read's mismatch or indel, packed into an integer so that sightings sort by position and allele:
 
-    position (34 bits) | shift + MAX_INSERTION (5) | bases (16) | witness (7) | contested (1)
+    position (34 bits) | shift + MAX_INSERTION (5) | bases (16) | witness (6) | setting (2)
 
 The first three are as in `Variant`, on the forward strand, and together are the allele's *key*. The witness is a hash
-of the fragment's two ends, so PCR copies and overlapping mates have the same. A sighting is *contested* if it lies
-beside an intron, and the read would match without it, were the intron a few bases off.
+of the fragment's two ends, so PCR copies and overlapping mates have the same. The setting is BESIDE_INTRON if the
+read has one there, and CONTESTED if it would then match without the sighting, were the intron a few bases off.
 """
 
 from typing import NamedTuple
@@ -27,8 +27,9 @@ from flatengine.placer.evidence.records import Candidate, dtype_of, field
 from flatengine.placer.search.packed_reads import Text
 
 MAX_INSERTION = 8  # bases. From the 16 bits of `Variant.bases`; a longer one is not learnt.
-_WITNESS_BITS, BASES_BITS, SHIFT_BITS = 7, 16, 5
-KEY_SHIFT = _WITNESS_BITS + 1
+SETTING_BITS, _WITNESS_BITS, BASES_BITS, SHIFT_BITS = 2, 6, 16, 5
+WITHIN_BLOCK, BESIDE_INTRON, CONTESTED = range(3)
+KEY_SHIFT = _WITNESS_BITS + SETTING_BITS
 POSITION_SHIFT = KEY_SHIFT + BASES_BITS + SHIFT_BITS
 
 # Of the pair's locus. A guess. Below it, a difference between two copies of a gene could pass for a variant.
@@ -37,7 +38,7 @@ _MIN_LOCUS_POSTERIOR = 0.99
 # which all reads there would show alike.
 _EDGE = 12
 _MIN_QUALITY = 20  # of a mismatch that is a sighting. A guess.
-_NEAR_INTRON = 10  # bases on each side, within which a sighting may be contested. A guess.
+NEAR_INTRON = 10  # bases on each side, within which a sighting is beside it. A guess.
 _HASH_MULTIPLIER = 2654435761  # 2^32 over the golden ratio
 
 
@@ -89,22 +90,21 @@ def _diagonal_at(mate: _Mate, wanted: int) -> int:
 
 
 @subkernel
-def _is_contested(text: Text, mate: _Mate, at: int) -> bool:
-    """Whether the read, around an intron near its base `at`, is one exact match on each side of some split."""
-    offset = 0
+def _setting(text: Text, mate: _Mate, at: int) -> int:
+    """Of the read's base `at`. It is contested if the read there is one exact match on each side of some split."""
+    offset, setting = 0, WITHIN_BLOCK
     for item in mate.cigar:
-        if item & 15 == SKIP and abs(offset - at) <= _NEAR_INTRON:
-            low = max(min(offset, at) - _NEAR_INTRON, 0)
-            high = min(max(offset, at) + _NEAR_INTRON, len(mate.codes) - 1)
+        if item & 15 == SKIP and abs(offset - at) <= NEAR_INTRON:
+            low = max(min(offset, at) - NEAR_INTRON, 0)
+            high = min(max(offset, at) + NEAR_INTRON, len(mate.codes) - 1)
             left, right = _diagonal_at(mate, low), _diagonal_at(mate, high)
             while low <= high and _base(mate, low) == base_at(text, left + low):
                 low += 1
             while low <= high and _base(mate, high) == base_at(text, right + high):
                 high -= 1
-            if low > high:
-                return True
+            setting = max(setting, CONTESTED if low > high else BESIDE_INTRON)
         offset += _read_bases(item)
-    return False
+    return setting
 
 
 @inlined
@@ -114,10 +114,10 @@ def _cover(found: Pileup, tally: _Tally, start: int, end: int) -> None:
 
 
 @inlined
-def _sight(found: Pileup, tally: _Tally, position: int, shift: int, bases: int, contested: bool) -> None:
+def _sight(found: Pileup, tally: _Tally, position: int, shift: int, bases: int, setting: int) -> None:
     if tally.sightings < len(found.sightings):
         key = (position << SHIFT_BITS | shift + MAX_INSERTION) << BASES_BITS | bases
-        found.sightings[tally.sightings] = key << KEY_SHIFT | tally.witness << 1 | contested
+        found.sightings[tally.sightings] = key << KEY_SHIFT | tally.witness << SETTING_BITS | setting
     tally.sightings += 1
 
 
@@ -136,15 +136,15 @@ def _pile_mate(text: Text, mate: _Mate, found: Pileup, tally: _Tally) -> None:
             for at in range(first, end if mate.edited else first):
                 base = _base(mate, at)
                 if base != base_at(text, diagonal + at) and base < UNKNOWN and mate.qualities[at] >= _MIN_QUALITY:
-                    _sight(found, tally, diagonal + at, 0, base, _is_contested(text, mate, at))
+                    _sight(found, tally, diagonal + at, 0, base, _setting(text, mate, at))
         elif operation == DELETION and low <= offset <= high:
             _cover(found, tally, position, position + size)
-            _sight(found, tally, position, size, 0, _is_contested(text, mate, offset))
+            _sight(found, tally, position, size, 0, _setting(text, mate, offset))
         elif operation == INSERTION and low <= offset <= high - size and size <= MAX_INSERTION:
             bases = 0
             for at in range(offset, offset + size):
                 bases = bases << 2 | _base(mate, at) & 3
-            _sight(found, tally, position, -size, bases, _is_contested(text, mate, offset))
+            _sight(found, tally, position, -size, bases, _setting(text, mate, offset))
         position, offset = position + _genome_bases(item), offset + _read_bases(item)
 
 

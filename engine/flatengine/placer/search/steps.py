@@ -21,7 +21,9 @@ _CLIP_EXTENSION_COST = 0.05  # for each clipped base, beyond the match that it f
 _INDEL_EXTENSION_COST = 0.5  # for each base of an indel after its first. A guess.
 
 _MAX_SITE_SHIFT = 10  # bases between an intron and an indel that may stand for another splice site. A guess.
-_MIN_TAIL, _MAX_TAIL_ERRORS = 2, 0.25  # its bases, and the share of them that are not A. A guess.
+# A poly-A tail's bases, and the share of them that are not A. Measured on simulated Arabidopsis reads: at 2 bases, one
+# true junction in 500 is lost.
+_MIN_TAIL, _MAX_TAIL_ERRORS = 6, 0.25
 _MATCHES_PAST_TAIL = 4  # bases past a poly-A tail that may match by chance beside a run in the genome. A guess.
 _NEW_JUNCTION_LEAVE_ONE_OUT = 5.0  # nats that a new junction may cost more once other reads are counted. A guess.
 
@@ -50,7 +52,7 @@ def clip_cost(scoring: Scoring, orientation: int, length: int) -> float:
 def borders_tail(read: PackedRead, orientation: int, offset: int) -> bool:
     """Whether a homopolymer, such as a poly-A tail, lies on one side of a base. Any run in the genome would fit it.
 
-    A poly-A tail that lies ahead is told by fewer bases, and with more errors.
+    A poly-A tail that lies ahead may have more errors.
     """
     rest = min(read.length - offset, 32)
     others = count_differences(read_word(read, orientation, offset), np.uint64(0), rest)
