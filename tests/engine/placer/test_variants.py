@@ -134,14 +134,14 @@ def test_one_witness_is_enough_only_in_a_wild_strain_and_copies_are_one_witness(
     assert two < 0.5
 
 
-def test_poor_bases_and_reads_that_fit_two_copies_show_no_variant(make_genome, tmp_path):
+def test_copies_learn_an_allele_alike_and_their_differences_and_poor_bases_are_no_variants(make_genome, tmp_path):
     builder = Builder(4)
-    gene, other = builder.random(300), builder.random(300)
-    builder.add([gene]), builder.add([gene]), builder.add([other])
-    genome = make_genome(builder.contigs)
-    assert not len(learn(genome, tiled(mutated(gene, 150), 3), tmp_path).alleles)
-    assert not len(learn(genome, tiled(mutated(other, 150), 3), tmp_path, quality=10).alleles)
-    assert len(learn(genome, tiled(mutated(other, 150), 3), tmp_path).alleles) == 1
+    gene = builder.random(600)
+    starts = [builder.add([each]).exons[0][0] - 1 for each in (gene, mutated(gene, 450))]
+    genome, reads = make_genome(builder.contigs), tiled(mutated(gene, 150), 3)
+    expected = {snp(builder.sequence, start + 150): 0 for start in starts}
+    assert costs_of(genome, learn(genome, reads, tmp_path)) == expected
+    assert not len(learn(genome, reads, tmp_path, quality=10).alleles)
 
 
 def test_a_known_allele_costs_what_the_table_says_on_both_strands_and_at_either_end(plain):

@@ -1,4 +1,4 @@
-"""What the surely placed pairs of a chunk show of the sample's own sequence: its coverage, and its differences.
+"""What the pairs of a chunk show of the sample's own sequence: its coverage, and its differences.
 
 A *sighting* is one read's mismatch or indel, packed into an integer so that sightings sort by position and allele:
 
@@ -18,7 +18,7 @@ from flatengine.bam.format import DELETION, INSERTION, MATCH, SKIP, SOFT_CLIP
 from flatengine.core.arrays import IntArray
 from flatengine.core.bases import UNKNOWN
 from flatengine.core.kernels import inlined, int64, kernel, subkernel
-from flatengine.core.ragged import row_argmax, row_ids, row_softmax
+from flatengine.core.ragged import row_ids, row_maxima
 from flatengine.genome.index import Genome
 from flatengine.genome.lookup import base_at
 from flatengine.placer.evidence.columns import Candidates, Pileup, Reads
@@ -32,8 +32,9 @@ WITHIN_BLOCK, BESIDE_INTRON, CONTESTED = range(3)
 KEY_SHIFT = _WITNESS_BITS + SETTING_BITS
 POSITION_SHIFT = KEY_SHIFT + BASES_BITS + SHIFT_BITS
 
-# Of the pair's locus. A guess. Below it, a difference between two copies of a gene could pass for a variant.
-_MIN_LOCUS_POSTERIOR = 0.99
+# Nats under the pair's best, in the sequence term and in the likelihood, within which a locus gets its sightings. A
+# guess. The first is less than a good base's mismatch, so that a difference between copies does not pass for a variant.
+_SEQUENCE_MARGIN, _LIKELIHOOD_MARGIN = 4.0, 7.0
 # Aligned bases at each end of a read that show nothing. A guess. They may be an overhang that runs on into its intron,
 # which all reads there would show alike.
 _EDGE = 12
@@ -51,6 +52,11 @@ class _Tally:
 
 
 _TALLY = dtype_of(_Tally)
+
+
+class _Chosen(NamedTuple):
+    candidates: IntArray
+    pairs: IntArray  # of each
 
 
 class _Mate(NamedTuple):
@@ -149,13 +155,12 @@ def _pile_mate(text: Text, mate: _Mate, found: Pileup, tally: _Tally) -> None:
 
 
 @kernel
-def _pile_up(text: Text, reads: Reads, candidates: Candidates, best: IntArray, found: Pileup, tally: _Tally) -> None:
-    """`best` has each pair's candidate, or -1. `found` has room for a block for each CIGAR operation."""
-    mates = (len(reads.offsets) - 1) // len(best)
-    for pair in range(len(best)):
-        if best[pair] < 0:
-            continue
-        candidate: Candidate = candidates.records[best[pair]]
+def _pile_up(text: Text, reads: Reads, candidates: Candidates, chosen: _Chosen, found: Pileup, tally: _Tally) -> None:
+    """`found` has room for a block for each CIGAR operation."""
+    mates = (len(reads.offsets) - 1) // len(candidates.flags)
+    for number in range(len(chosen.pairs)):
+        pair = chosen.pairs[number]
+        candidate: Candidate = candidates.records[chosen.candidates[number]]
         start, end = min(candidate.starts[0], candidate.starts[1]), max(candidate.ends[0], candidate.ends[1])
         witness = ((start * _HASH_MULTIPLIER >> 16) + end) * _HASH_MULTIPLIER >> 32 - _WITNESS_BITS
         tally.witness = witness & (1 << _WITNESS_BITS) - 1
@@ -175,21 +180,32 @@ def _pile_up(text: Text, reads: Reads, candidates: Candidates, best: IntArray, f
                 _pile_mate(text, aligned, found, tally)
 
 
-def _sure_candidates(candidates: Candidates) -> IntArray:
-    """Each pair's likeliest candidate, or -1 if its locus is in doubt."""
-    records, offsets = candidates.records, candidates.offsets
-    posteriors = row_softmax(log_likelihoods(records), offsets)
-    best, pairs = row_argmax(posteriors, offsets), row_ids(offsets)
-    in_locus = records["locus"] == records["locus"][best[pairs]]
-    return np.where(np.bincount(pairs, posteriors * in_locus, len(best)) >= _MIN_LOCUS_POSTERIOR, best, -1)
+def _chosen(candidates: Candidates) -> _Chosen:
+    """The likeliest candidate of each locus that fits its pair about as well as any.
+
+    Copies that reads cannot tell apart thus learn the same alleles. If only sure pairs counted, a few that are wrongly
+    so would give an allele to one copy, which would then draw all the others.
+    """
+    records, pairs = candidates.records, row_ids(candidates.offsets)
+    log_weights, loci = log_likelihoods(records), candidates.offsets[pairs] + records["locus"]
+    highest, first = np.full(len(records), -np.inf), np.full(len(records), len(records))
+    np.maximum.at(highest, loci, log_weights)
+    leaders = np.flatnonzero(log_weights == highest[loci])
+    np.minimum.at(first, loci[leaders], leaders)
+    best = np.sort(first[first < len(records)])
+    offsets = best.searchsorted(candidates.offsets)
+    sequence, log_weights = records["sequence_loglik"][best], log_weights[best]
+    fits = sequence >= row_maxima(sequence, offsets) - _SEQUENCE_MARGIN
+    best = best[fits & (log_weights >= row_maxima(log_weights, offsets) - _LIKELIHOOD_MARGIN)]
+    return _Chosen(best, pairs[best])
 
 
 def pile_up(genome: Genome, reads: Reads, candidates: Candidates) -> Pileup:
-    best, room = _sure_candidates(candidates), 2 * reads.pairs
+    chosen, room = _chosen(candidates), 2 * reads.pairs
     while True:
         found = Pileup(*(np.empty(size, np.int64) for size in (room, len(candidates.cigars), len(candidates.cigars))))
         tally = np.zeros(1, _TALLY)[0]
-        _pile_up(genome.index.text, reads, candidates, best, found, tally)
+        _pile_up(genome.index.text, reads, candidates, chosen, found, tally)
         if tally["sightings"] <= room:
             break
         room = tally["sightings"]
