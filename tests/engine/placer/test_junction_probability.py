@@ -86,7 +86,7 @@ def test_copies_do_not_raise_a_probability(genome, rival):
 def test_distinct_fragments_outweigh_a_pseudogene_but_hardly_a_paralogue(genome):
     lefts = range(30, 50)
     pseudogene = [[spliced(genome, left=n), unspliced(genome, 5000, n, locus=1, bases=-4.0)] for n in lefts]
-    assert called(genome, pseudogene)["aligned"] > 0.95
+    assert called(genome, pseudogene)["aligned"] > 0.9
     paralogue = called(
         genome, [[spliced(genome, left=n), spliced(genome, left=n, at=3000, locus=1)] for n in lefts[:3]]
     )
@@ -106,7 +106,7 @@ def short(genome, left, mismatch=-7.0):
 
 def test_a_short_overhang_may_be_a_variant_unless_the_junction_is_annotated(genome):
     found = called(genome, [short(genome, 40)], odds=1e-3)
-    assert found["aligned"] == pytest.approx(1 / (1 + np.exp(-7) / 1e-3), abs=0.01)
+    assert found["aligned"] == pytest.approx(1 / (1 + 2 * np.exp(-7) / 1e-3), abs=0.01)  # doubled for a lone one
     assert called(genome, [short(genome, 40)], odds=1e-3, annotated=True)["probability"] > 0.99
 
 
@@ -120,7 +120,7 @@ def test_a_rare_intron_is_likelier_in_a_run_that_has_others(genome):
     deep = [short(genome, 40, mismatch=-12.0), *([unspliced(genome, left=n)] for n in range(10, 60))]
     usual = [[spliced(genome, left=n, at=at)] for at in range(3000, 8000, 100) for n in range(20, 35)]
     rare = [[spliced(genome, left=10, at=at)] for at in RARE]
-    assert called(genome, deep + usual)["aligned"] < 0.62 < 0.75 < called(genome, deep + usual + rare)["aligned"]
+    assert called(genome, deep + usual)["aligned"] < 0.45 < 0.6 < called(genome, deep + usual + rare)["aligned"]
 
 
 def test_an_overhang_runs_on_through_a_micro_exon(genome):

@@ -1,7 +1,7 @@
 """The probability of a junction. It is beyond Lou et al. 2011, who list the junctions of each pair's best placement.
 
-That its reads are *aligned* rightly is the lowest of three probabilities: of their locus, of the intron's position,
-and that no variant or error explains their overhangs. Times the probability that it is no artefact, from
+That its reads are *aligned* rightly is the probability of their locus, times the lower of two more: of the intron's
+position, and that no variant or error explains their overhangs. Times the probability that it is no artefact, from
 `artefacts.py`, that is the junction's. An annotated junction is doubted only for its locus and its position.
 """
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, gammaln
+from scipy.special import expit, gammaln, logit
 
 from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.genome.index import Genome
@@ -26,6 +26,11 @@ _ARTEFACT_DOUBTS = [DOUBTS.index(artefact.doubt) for artefact in ARTEFACTS]
 
 # c of `_locus_probabilities`, in fragments. Measured on simulated plant and human reads, where 0.3 to 1 fit alike.
 _LOCUS_CONCENTRATION = 0.5
+# The log-odds of a locus count for this share, since a fault in the abundances of a family of genes misleads all its
+# reads together. Measured on simulated plant and human reads.
+_LOCUS_TRUST = 0.5
+# The factor on the odds against a lone fragment, for the alignments that the search did not list. Measured likewise.
+_LONE_DOUBT = 2.0
 _USUAL_OVERHANG_QUANTILE = 0.9  # of the junctions' longest overhangs: what the reads' length allows. A guess.
 _NEAR_END_SHARE = 1e-3  # of introns, so near a transcript's end that no overhang is longer than a given one. A guess.
 _DEEP = 10  # fragments; the run's own rate of rare introns counts half at this depth, and fully far above it. A guess.
@@ -81,17 +86,16 @@ def _rare_intron_rate(catalogue: Catalogue, support: JunctionSupport, aligned: F
 def _aligned(catalogue: Catalogue, support: JunctionSupport) -> FloatArray:
     """By each of the first three `DOUBTS` and by junction, the probability that the doubt is unfounded."""
     entries = catalogue.entries
-    probabilities = np.ones((3, len(entries)))
-    probabilities[0], probabilities[1] = _locus_probabilities(support, entries), support.surest_position[entries]
-    tested = np.flatnonzero(~catalogue.annotated & (probabilities.min(axis=0) > _MIN_TESTED))
-    log_odds = _variant_log_odds(catalogue, support, entries[tested])
-    probabilities[2, tested] = expit(-log_odds)
-    others, rate = (
-        other_fragments(catalogue, entries[tested]),
-        _rare_intron_rate(catalogue, support, probabilities.min(axis=0)),
-    )
-    probabilities[2, tested] = expit(others / (others + _DEEP) * np.log(rate / PSEUDOCOUNT) - log_odds)
-    return probabilities
+    taken, position = _locus_probabilities(support, entries), support.surest_position[entries]
+    locus = expit(_LOCUS_TRUST * logit(np.minimum(taken / np.maximum(position, 1e-30), 1)))
+    tested = np.flatnonzero(~catalogue.annotated & (locus * position > _MIN_TESTED))
+    variant_odds = np.full(len(entries), -np.inf)
+    variant_odds[tested] = _variant_log_odds(catalogue, support, entries[tested])
+    rate = _rare_intron_rate(catalogue, support, locus * np.minimum(position, expit(-variant_odds)))
+    others = other_fragments(catalogue, entries)
+    variant_odds -= others / (others + _DEEP) * np.log(rate / PSEUDOCOUNT)
+    unlisted = np.log(_LONE_DOUBT) * (~catalogue.annotated & (support.witnesses[entries] <= 1))
+    return np.stack([locus, expit(logit(position) - unlisted), expit(-variant_odds - unlisted)])
 
 
 @dataclass(frozen=True)
@@ -123,7 +127,7 @@ class JunctionCalls:
 def call_junctions(genome: Genome, catalogue: Catalogue, support: JunctionSupport, fits: bool = True) -> JunctionCalls:
     """The catalogue must hold the run's counts. Unless it `fits` the model of artefacts, that is its prior."""
     unfounded = _aligned(catalogue, support)
-    aligned = unfounded.min(axis=0)
+    aligned = unfounded[0] * unfounded[1:].min(axis=0)
     tested = np.flatnonzero(~catalogue.annotated & (aligned > _MIN_TESTED))
     signs, motifs = find_signs(genome, catalogue, support, aligned, tested), catalogue.scores.motifs[tested]
     model = fit_artefacts(signs, motifs, aligned[tested]) if fits else PRIOR_MODEL
@@ -134,8 +138,6 @@ def call_junctions(genome: Genome, catalogue: Catalogue, support: JunctionSuppor
     probabilities, doubts = aligned.copy(), np.zeros((len(DOUBTS), len(aligned)))
     probabilities[tested] *= posteriors[0]
     doubts[: len(unfounded)] = 1 - unfounded
-    # With the locus right, a doubt of the position is as large as it was without.
-    doubts[0] = np.maximum(doubts[0] - doubts[1], 0)
     for doubt, artefact in zip(_ARTEFACT_DOUBTS, posteriors[1:], strict=True):
         doubts[doubt, tested] += artefact
 
