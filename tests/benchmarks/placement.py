@@ -36,6 +36,10 @@ SETS = {
         50,
     ),
     "overlapping": (CHROMOSOME, ANNOTATION, "--pairs", 200_000, "--length", 150, "--fragment", 170, 50),
+    "wild": (
+        *(CHROMOSOME, ANNOTATION, "--pairs", 300_000, "--length", 100, "--fragment", 300, 50),
+        *("--variants", 0.01, "--duplicates", 0.3, "--genomic", 0.03, "--unspliced", 0.15),
+    ),
 }
 _MATES = "reads_1.fq", "reads_2.fq"
 _PARALOGUE_SHARE = 0.1  # of a gene's pairs that STAR calls multireads
@@ -158,6 +162,18 @@ def real_sets(work):
         report(name, **yardstick("score_junctions.py", *data.glob("annotation.gtf*"), folder / "placed.tsv")[0])
 
 
+def spike_ins(work):
+    """Every junction outside the maker's design counts as false."""
+    data, folder = DATA / "rna" / "sirv", subfolder(work, "sirv")
+    samples = [word for path in sorted(data.glob("*.cram")) for word in ("--sample", path.stem, path)]
+    _place(folder, *samples, genome=data / "genome.fa")
+    called = _table(folder / "placed.tsv")
+    false = called.join(_table(data / "truth.junctions.tsv"), left_on=["start", "end"], right_on=["first", "last"], how="anti")
+    stated = re.search(r"expected to be false +([\d.]+)", (folder / "log.txt").read_text())[1]
+    sure = (false["probability"] >= 0.9).sum()
+    report("spike-ins", true=len(called) - len(false), false=len(false), false_from_0_9=sure, stated_false=stated)
+
+
 def run(work):
     for name, arguments in SETS.items():
         race("pairs", subfolder(work, name), *arguments)
@@ -167,3 +183,4 @@ def run(work):
     from_bam(work / "pairs")
     paralogues(work / "pairs", ANNOTATION)
     real_sets(work)
+    spike_ins(work)

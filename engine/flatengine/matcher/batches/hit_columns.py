@@ -49,6 +49,7 @@ class HitDescriber:
         p_values = hits["p_value"].copy()
         probabilities = posteriors(hits, search_space, self._calibration.on_target_fraction)
         rows = read_rows.select("read_id", "library", "read", "count", "called")[read]
+        *texts, difference = self._differences(read_rows["called"])
         return pl.DataFrame(
             [
                 *rows.drop("called"),
@@ -60,10 +61,11 @@ class HitDescriber:
                 pl.Series("n_hits", np.bincount(read)[read].astype(np.int32)),
                 pl.Series("exact", self._exact),
                 rows["called"],
-                *self._differences(read_rows["called"]),
-                *self._support(probabilities),
+                *texts,
                 *labels,
                 read_rows["umi"].gather(read),
+                difference,
+                *self._support(probabilities),
             ]
         )
 

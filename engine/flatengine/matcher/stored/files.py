@@ -115,15 +115,13 @@ def _derived_differences(rows: pl.Series) -> pl.Series:
 
 def _with_differences(hits: pl.LazyFrame) -> pl.LazyFrame:
     """The columns that came with version 4, for an earlier run. Only the first follows from what that has."""
-    names = hits.collect_schema().names()
-    after = names.index("tail") + 1
     kinds = pl.struct("edits", "tail").map_batches(_derived_differences, DIFFERENCE, is_elementwise=True)
     return hits.select(
-        *names[:after],
+        pl.exclude("edits"),
         kinds.alias("difference"),
         pl.lit(None, pl.Float32).alias("correction_probability"),
         pl.lit(None, pl.Int64).alias("exact_reads"),
-        *names[after:],
+        "edits",
     )
 
 
