@@ -168,7 +168,9 @@ def spike_ins(work):
     samples = [word for path in sorted(data.glob("*.cram")) for word in ("--sample", path.stem, path)]
     _place(folder, *samples, genome=data / "genome.fa")
     called = _table(folder / "placed.tsv")
-    false = called.join(_table(data / "truth.junctions.tsv"), left_on=["start", "end"], right_on=["first", "last"], how="anti")
+    false = called.join(
+        _table(data / "truth.junctions.tsv"), left_on=["start", "end"], right_on=["first", "last"], how="anti"
+    )
     stated = re.search(r"expected to be false +([\d.]+)", (folder / "log.txt").read_text())[1]
     sure = (false["probability"] >= 0.9).sum()
     report("spike-ins", true=len(called) - len(false), false=len(false), false_from_0_9=sure, stated_false=stated)

@@ -121,7 +121,9 @@ def junction_facts(summary: PlaceSummary) -> dict[str, str]:
     artefacts = f"{false.artefacts_by_decoys:,.1f} by the decoys, {false.artefacts_by_model:,.1f} by the model"
     facts = {
         "expected to be false": f"{false.expected:,.1f}, a false discovery rate of {rate:.2%}",
-        "decoys": f"{false.decoys:,}, of which {false.passing_decoys:,} would pass as GT-AG" if false.decoys else "none",
+        "decoys": f"{false.decoys:,}, of which {false.passing_decoys:,} would pass as GT-AG"
+        if false.decoys
+        else "none",
     }
     return facts | ({"artefacts among the calls": artefacts} if false.decoys else {})
 

@@ -104,6 +104,7 @@ class JunctionCalls:
 
     probabilities: FloatArray  # to four places, as they are stored
     doubts: IntArray  # the likeliest reason, if it is false, as an index into DOUBTS
+    locus: FloatArray  # the probability that it is in this copy of its gene
     aligned: FloatArray  # the probability but for artefacts
     is_decoy: NDArray[np.bool_]  # it is new, and has no spliceosome's motif
     as_target: FloatArray  # a decoy's probability, if it had the major motif
@@ -145,4 +146,6 @@ def call_junctions(genome: Genome, catalogue: Catalogue, support: JunctionSuppor
     is_decoy[tested] = motifs == DECOY
     as_target[tested] = aligned[tested] * model.posteriors(signs, np.full(len(tested), MAJOR), flanks)[0]
     targets[tested] = aligned[tested] * (model.targets_per_decoy() @ posteriors[1:])
-    return JunctionCalls(probabilities.round(4), doubts.argmax(axis=0), aligned, is_decoy, as_target, targets)
+    return JunctionCalls(
+        probabilities.round(4), doubts.argmax(axis=0), unfounded[0], aligned, is_decoy, as_target, targets
+    )

@@ -201,7 +201,9 @@ class SearchPasses:
 
         yield from visit_chunks("Learning splice sites", self._chunks, self._workers, weigh, count)
         support = tally.finish()
-        sure = call_junctions(self._genome, catalogue, support, fits=False).probabilities > _SURE_PROBABILITY
+        calls = call_junctions(self._genome, catalogue, support, fits=False)
+        # An intron is as good an example in whichever copy of its gene it lies.
+        sure = (calls.locus > 0.5) & (calls.probabilities > _SURE_PROBABILITY * calls.locus)
         starts, ends = introns_of(catalogue.keys)
         forward = catalogue.strands > 0
         donors, acceptors = np.where(forward, starts, -ends), np.where(forward, ends, -starts)
