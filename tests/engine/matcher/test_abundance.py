@@ -180,3 +180,12 @@ def test_an_abundant_rna_loses_hardly_any_miscalled_read(library):
     miscalled = run.reads().filter(pl.col("read_id").is_in(abundant), pl.col("fate") != "exact").collect()
     found = with_truth(run, inserts).filter("right").join(miscalled, "read_id", "semi")
     assert found["read_id"].n_unique() > 0.99 * len(miscalled) > 800
+
+
+def test_poly_a_stays_repetitive_beside_an_abundant_run_of_a(make_genome, workers, tmp_path):
+    rng = np.random.default_rng(3)
+    runs = ["A" * length for length in (*[30] * 700, 45)]
+    genome = make_genome({"bulk": BULK[:200_000], "runs": "".join(f"{run}C{random_bases(20, rng)}G" for run in runs)})
+    reads = simulate_flows(["A" * length for length in rng.integers(44, 60, 300)], flows=120).reads
+    run = run_match(tmp_path, workers, genome, reads, adapter5="ATCGTAGGCACCTGAAA")
+    assert run.hits().filter(~pl.col("exact"), pl.col("called").str.len_bytes() > 49).collect().is_empty()

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from flatengine.core.arrays import distinct, expand_ranges
 from flatengine.core.bases import UNKNOWN
+from flatengine.core.ragged import Ragged, row_ids
 from flatengine.genome.index import Genome
 from flatengine.matcher.scoring.inserts import Inserts
 from flatengine.matcher.scoring.profile import MAX_SHORT_BASES, NullModel
@@ -47,6 +48,7 @@ _MAX_DIFFERENCES, _MAX_TAIL = 1, 3
 _MIN_MATCH = 9
 _MAX_LOST_BASES = 3  # by which a miscalled read may be called below the minimum length. From the longest slip.
 _SAME_LOCUS_BASES = 6  # by which two hits' starts may differ for them to be of one locus. A guess.
+_SIMPLE_SHARE = 0.7  # of a read's bases that repeat the last but one, from which it is a simple repeat. A guess.
 _POSITION_BITS = 36
 
 
@@ -147,6 +149,13 @@ def _one_for_each_locus(known: Found, new: Found) -> Found:
     return found._replace(hits=select(found.hits, is_kept))
 
 
+def _is_simple_repeat(called: Ragged) -> NDArray[np.bool_]:
+    """By row, whether it is mostly one base, or two in turn."""
+    rows = row_ids(called.offsets)
+    repeats = (called.values[2:] == called.values[:-2]) & (rows[2:] == rows[:-2])
+    return np.bincount(rows[2:], repeats, called.rows) >= _SIMPLE_SHARE * called.lengths
+
+
 def with_rna_hits(search: RnaSearch, found: Found, reads: NDArray[np.int64]) -> Found:
     """`found`, which the other searches gave for the inserts `reads`, with the hits and flags of this one.
 
@@ -158,6 +167,9 @@ def with_rna_hits(search: RnaSearch, found: Found, reads: NDArray[np.int64]) -> 
     is_open = (flags & (TOO_MANY_LOCI | COMMON_SEEDS) != TOO_MANY_LOCI) & (search.has_flows | ~is_explained)
     is_open &= (lengths >= max(thresholds.min_length - _MAX_LOST_BASES, PIECE_BASES)) & (lengths <= MAX_SHORT_BASES)
     is_open &= fits_badly(found)
+    # A repetitive read such as poly-A would fit the longest such run among the RNAs, at every offset.
+    repetitive = np.flatnonzero(is_open & (flags & TOO_MANY_LOCI > 0))
+    is_open[repetitive] = ~_is_simple_repeat(search.inserts.called.take(repetitive))
     aligned, sequences = _aligned(search, reads[is_open[reads]])
 
     read, scores = aligned.hits["read"], aligned.hits["marginal_score"]
