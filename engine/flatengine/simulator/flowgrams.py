@@ -64,8 +64,12 @@ def simulate_flows(
     flows: int = 168,
     noise: float = 1.0,
     seed: int = 1,
+    offsets: Sequence[tuple[int, int, float]] = (),
 ) -> SimulatedFlows:
-    """Each insert gets a barcode at random. The reads are named simulated_0, simulated_1 and so on."""
+    """Each insert gets a barcode at random. The reads are named simulated_0, simulated_1 and so on.
+
+    An offset is a read, a base of its insert (both from 0), and what is added to the signal of that base's flow.
+    """
     rng = np.random.default_rng(seed)
     order = repeat_order(order, flows)
     count = len(inserts)
@@ -76,6 +80,9 @@ def simulate_flows(
     through = [prefix + sequence for prefix, sequence in zip(before, sequences, strict=True)]
     lengths = _lengths([start + random_bases(layout.random3, rng) + layout.adapter3 for start in through], order)
     signals = draw_signals(lengths, noise, rng)
+    for read, base, offset in offsets:
+        if (flow := lengths[read].cumsum().searchsorted(len(before[read]) + base, "right")) < flows:
+            signals[read, flow] = np.clip(int(signals[read, flow]) + round(100 * offset), 0, MAX_VALUE)
 
     own = _lengths(through, order) - _lengths(before, order)
     within = np.maximum.accumulate(own > 0, axis=1) & np.maximum.accumulate(own[:, ::-1] > 0, axis=1)[:, ::-1]

@@ -10,6 +10,7 @@ from flatengine.reads.flow_space import ION_ORDER, call_bases
 from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.simulator.flowgrams import SMALL_RNA_LAYOUT, simulate_flows
 from flatengine.simulator.inserts import cut_insert, draw_inserts
+from flatengine.simulator.long_reads import Bias, Haplotype, Variant, draw_fragments, sequence_fragments
 from flatengine.simulator.pairs import Transcript, simulate_pairs, write_fastq
 from flatengine.simulator.sequences import random_bases
 from flatresources import example
@@ -34,6 +35,34 @@ def test_flowgrams_spell_their_molecules(order):
     assert call_bases((quiet.reads.values.row(0) + 50) // 100, quiet.reads.run.order) == molecule
     assert quiet.called == sequences
     assert 0.05 < np.mean(np.array(simulate_flows(sequences, order=order).called) != sequences) < 0.35
+
+
+def test_long_reads_carry_their_haplotype_and_their_strands_bias():
+    left, right = "GATTCGCATGC", "CTGACGTAGCT"
+    longer, other = Variant("v", 11, "C", "CA"), Variant("v", 19, "TGA", "T")
+    haplotypes = [Haplotype((longer, other), 0.25), Haplotype((), 0.75)]
+    fragments = draw_fragments({"v": left + "AAAAAA" + right}, haplotypes, 200, lengths=None)
+    assert 35 < sum(each.haplotype == 0 for each in fragments) < 65
+    called = sequence_fragments(fragments, [Bias("v", 14, 0.8, "-")], noise=0).called
+    found = {
+        (f.haplotype, f.strand, c if f.strand == "+" else reverse_complement(c))
+        for f, c in zip(fragments, called, strict=True)
+    }
+    assert found == {
+        (0, "+", left + "A" * 7 + "CTCGTAGCT"),
+        (0, "-", left + "A" * 8 + "CTCGTAGCT"),
+        (1, "+", left + "A" * 6 + right),
+        (1, "-", left + "A" * 7 + right),
+    }
+
+
+def test_fragments_cover_a_contig_to_its_ends():
+    fragments = draw_fragments(GENOME, [Haplotype()], 400)
+    assert np.bincount(np.concatenate([each.positions for each in fragments]))[1:].min() > 5
+    for each in fragments:
+        assert (
+            cut_insert(GENOME, "chr", min(each.positions), max(each.positions), each.strand).sequence == each.sequence
+        )
 
 
 @pytest.mark.parametrize("sizes", [(200, 30), (60, 10)])
