@@ -20,7 +20,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from flatengine.core.errors import FlatError
-from flatengine.project.example import example_project
+from flatengine.project.example import VIRUS, example_project
 from flatengine.project.project import Project, project_file
 from flatengine.runs.kind import Kind
 from flatgui.shell.main import MainWindow
@@ -31,7 +31,7 @@ from flatgui.workspace.preferences import preferences, recent_projects
 
 
 def run_window(arguments: list[str]) -> int:
-    """`arguments` is a project, files to add to a new one, `--example`, or nothing for the last project."""
+    """`arguments` is a project, files to add to a new one, `--example [virus]`, or nothing for the last project."""
     if arguments[:1] == [COMPILE_OPTION]:
         compile_here(Kind(arguments[1]))
         return 0
@@ -103,12 +103,13 @@ def _collect_garbage() -> None:
 
 def open_window(arguments: list[str]) -> MainWindow:
     example = "--example" in arguments
-    paths = [Path(word) for word in arguments if word != "--example"]
-    window = MainWindow(example_project() if example else _first_project(paths) or Project.create_unnamed())
+    which = VIRUS if example and VIRUS in arguments else ""
+    paths = [Path(word) for word in arguments if word not in ("--example", which)]
+    window = MainWindow(example_project(which) if example else _first_project(paths) or Project.create_unnamed())
     window.show()
     window.open_paths(paths)
     if example:
-        window.projects.run_example()
+        window.projects.run_example(which)
     QTimer.singleShot(100, window, lambda: prepare(window.workspace))  # once the window has been painted
     return window
 

@@ -1,4 +1,4 @@
-"""Make the files of flatresources/example from TAIR10 chromosome 1: `make_example.py GENOME.fa ANNOTATION.gff3`."""
+"""Make the files of flatresources/example: the virus, and given TAIR10's genome and annotation, the others too."""
 
 import argparse
 import gzip
@@ -22,6 +22,7 @@ from flatengine.simulator.flowgrams import SMALL_RNA_LAYOUT, simulate_flows, wri
 from flatengine.simulator.inserts import Insert, add_tail, cut_insert, draw_inserts
 from flatengine.simulator.pairs import Transcript, simulate_pairs, write_fastq
 from flatresources import example
+from make_virus import write_virus
 
 SEED = 2008
 SMALL_RNAS = 6_000
@@ -147,9 +148,14 @@ def draw_transcripts(contigs: Contigs, rng: np.random.Generator) -> list[Transcr
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("genome", type=Path, help="a FASTA file that begins with chromosome 1")
-    parser.add_argument("annotation", type=Path, help="RefSeq's GFF3 file for it")
+    parser.add_argument("genome", type=Path, nargs="?", help="a FASTA file that begins with chromosome 1")
+    parser.add_argument("annotation", type=Path, nargs="?", help="RefSeq's GFF3 file for it")
     arguments = parser.parse_args()
+    if arguments.genome and not arguments.annotation:
+        parser.error("the genome needs its annotation")
+    write_virus()
+    if not arguments.genome:
+        return
     rng = np.random.default_rng(SEED)
     chromosome, contigs = write_genome(arguments.genome)
     rows = write_annotation(arguments.annotation, chromosome)

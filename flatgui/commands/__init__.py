@@ -71,7 +71,7 @@ def _parser(command: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="flatgui",
         description="Flowgram matching and RNA-seq placement, with a probability for each answer.",
-        epilog="Without a command the window opens: flatgui [PROJECT | FILE...], or flatgui --example. "
+        epilog="Without a command the window opens: flatgui [PROJECT | FILE...], or flatgui --example [virus]. "
         "flatgui --self-test checks the installation.",
     )
     parser.add_argument("--version", action="version", version=f"FlatGUI {__version__}")

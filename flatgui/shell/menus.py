@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
+from flatengine.project.example import VIRUS
 from flatengine.project.review import Review, Step
 from flatgui.shell.crashes import show_log
 from flatgui.shell.help import show_about, show_manual
@@ -64,6 +65,7 @@ class Menus:
         self._recent = menu.addMenu("Open Recent")
         self._recent.aboutToShow.connect(self._list_recent)
         _add(menu, "Open the Example", projects.open_example)
+        _add(menu, "Open the Virus Example", lambda: projects.open_example(VIRUS))
         menu.addSeparator()
         _add(menu, "Add Files…", lambda: choose_files(window, self._workspace()), "Ctrl+I")
         _add(menu, "Paste a Flowgram…", lambda: PasteDialog(window, self._workspace()).open(), Key.Paste)

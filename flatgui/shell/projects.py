@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from flatengine.core.errors import FlatError
-from flatengine.project.example import example_project
+from flatengine.project.example import VIRUS, example_project
 from flatengine.project.project import SUFFIX, Project, project_file
 from flatengine.project.search.target import Target
 from flatengine.runs.kind import Kind
@@ -56,14 +56,15 @@ class Projects:
         if (project_file(path) or path).resolve() != self._workspace().project.path:
             self._switch(lambda: Project(path))
 
-    def open_example(self) -> None:
-        if self._switch(example_project):
-            self.run_example()
+    def open_example(self, which: str = "") -> None:
+        if self._switch(lambda: example_project(which)):
+            self.run_example(which)
 
-    def run_example(self) -> None:
+    def run_example(self, which: str) -> None:
         workspace = self._workspace()
         start_run(workspace, Kind.MATCH, lambda: workspace.navigate("Hits", Target()))
-        start_run(workspace, Kind.PLACE)
+        if which != VIRUS:
+            start_run(workspace, Kind.PLACE)
 
     def save(self) -> None:
         project = self._workspace().project

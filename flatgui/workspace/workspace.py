@@ -36,7 +36,7 @@ class Workspace(QObject):
     verdicts_changed = Signal()
     inputs_changed = Signal()
     navigated = Signal(str, object)  # a panel's name, and a Target or None
-    example_wanted = Signal()
+    example_wanted = Signal(str)  # which, as after `--example`
     project_wanted = Signal(object)  # its path
     told = Signal(str)  # news, for the status bar
     warned = Signal(str)  # a problem, which stays in view until it is dismissed
