@@ -156,6 +156,25 @@ class MatchSettings:
             "hits",
         ),
     ] = "all"
+    call_variants: Annotated[
+        Literal["auto", "yes", "no"],
+        Setting(
+            "Call variants",
+            "Whether to call substitutions and indels. By default they are called unless the reads are small RNAs.",
+            Choice({"auto": "unless the reads are small RNAs", "yes": "yes", "no": "no"}),
+            "variants",
+        ),
+    ] = "auto"
+    ploidy: Annotated[
+        Literal[1, 2] | None,
+        Setting(
+            "Ploidy",
+            "Copies of the genome in each sample. With a number, no minority is called.",
+            Choice({1: "haploid", 2: "diploid"}),
+            "variants",
+            _FOUND,
+        ),
+    ] = None
     samples: Annotated[
         tuple[Sample, ...],
         Setting("Samples", "Any other file of the reads is a sample by itself.", Several(Instance(Sample))),

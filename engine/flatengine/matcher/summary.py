@@ -1,5 +1,6 @@
 """What a run found out: each read's fate, and every value that was fitted. Its fields are the keys of `run.json`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 from flatengine.kits.layout import Layout, LayoutUse
 from flatengine.matcher.settings import MatchSettings
 from flatengine.reads.flows import FlowRun
+
+_LONGEST_SMALL_RNA = 45  # bases. A guess: above piRNAs and tRNA halves, and below the shortest reads of genomes.
 
 
 class Fate(StrEnum):
@@ -51,6 +54,19 @@ class Library:
     unmatched_in_common: str = ""  # words on what the unmatched reads share, where they are many
 
 
+class Ploidy(StrEnum):
+    HAPLOID = "haploid"
+    DIPLOID = "diploid"
+    MIXED = "mixed"  # haploid, with minorities
+
+
+@dataclass(frozen=True)
+class LibraryPloidy:
+    library: str
+    ploidy: Ploidy
+    reason: str  # a clause, such as "61 of 116 substitutions are in about half of the reads"
+
+
 @dataclass(frozen=True)
 class MatchSummary:
     settings: MatchSettings
@@ -69,3 +85,15 @@ class MatchSummary:
     # small RNAs. Before version 4 there was no such prior.
     abundant_sequences: int | None = None
     known_rnas: int | None = None
+    ploidies: tuple[LibraryPloidy, ...] = ()  # of every library; empty where no variants were called
+
+    @property
+    def has_long_reads(self) -> bool:
+        return are_long(self.libraries)
+
+
+def are_long(libraries: Iterable[Library]) -> bool:
+    """Whether most inserts, adapter dimers apart, are longer than small RNAs."""
+    lengths = [each for library in libraries for each in library.insert_lengths.items()]
+    counted = [(length > _LONGEST_SMALL_RNA, reads) for length, reads in lengths if length >= MatchSettings.min_length]
+    return 2 * sum(reads for is_long, reads in counted if is_long) > sum(reads for _, reads in counted)

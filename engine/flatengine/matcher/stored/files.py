@@ -7,6 +7,7 @@
     reads/*.parquet     a row for each read
     flows/*.arrow       each read's flow values
     extras/*.arrow      each read's qualities and BAM tags, where the input had any
+    variants.parquet    a row for each allele in each library, where variants were called
     positions/          the index from position to `read_id`
 
 The four tables have a file for each batch of reads, named by its first `read_id`.
@@ -40,6 +41,7 @@ FORMAT_NAME = "matching run"
 FORMAT_VERSION = 4
 SUMMARY_FILE = "run.json"
 _CONTIGS_FILE = "contigs.parquet"
+_VARIANTS_FILE = "variants.parquet"
 _INDEX_FOLDER = "positions"
 _ENDINGS = {"hits": "parquet", "reads": "parquet", "flows": "arrow", "extras": "arrow"}
 
@@ -93,6 +95,9 @@ class RunWriter:
             lengths = (hits["end"] - hits["start"] + 1).to_numpy()
             self._index.add(axis_starts, axis_starts + lengths, hits["read_id"].to_numpy())
 
+    def save_variants(self, variants: pl.DataFrame) -> None:
+        save_parquet(self._folder / _VARIANTS_FILE, variants)
+
     def finish(self, summary: MatchSummary, models: Sequence[SignalModel], contigs: pl.DataFrame) -> Job[None]:
         if self._index:
             yield from self._index.finish()
@@ -145,6 +150,10 @@ class RunFiles:
     @cached_property
     def contigs(self) -> pl.DataFrame:
         return read_parquet(self.folder / _CONTIGS_FILE)
+
+    @cached_property
+    def variants(self) -> pl.DataFrame:
+        return read_parquet(self.folder / _VARIANTS_FILE)
 
     def hits(self, batches: Sequence[int]) -> pl.LazyFrame:
         hits = self._stored_hits(batches)

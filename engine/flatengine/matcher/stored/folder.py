@@ -13,6 +13,7 @@ from flatengine.genome.locus import Locus
 from flatengine.matcher.stored import version1
 from flatengine.matcher.stored.alignments import as_alignments
 from flatengine.matcher.stored.files import Extras, RunFiles
+from flatengine.matcher.stored.variants import VARIANTS
 from flatengine.tables.parquet import reading_parquet
 from flatengine.verdicts import HITS, Verdicts
 
@@ -47,6 +48,10 @@ class StoredMatch:
     def genome_reference(self) -> str:
         """The genome's name in the `reference` column."""
         return self._files.contigs["reference"][0]
+
+    def variants(self) -> pl.DataFrame:
+        """In the order of the contigs, positions and libraries. The doubtful ones are there too."""
+        return self._files.variants if self.summary.ploidies else VARIANTS.to_frame()
 
     def hits(self) -> pl.LazyFrame:
         """A row for each read at each locus, in the order of the reads and the best first."""

@@ -1,0 +1,1 @@
+"""Variants from the pooled likelihoods of a run's reads. `calling.py` has the steps in order."""
