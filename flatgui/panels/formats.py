@@ -6,6 +6,11 @@ def probability_text(value: float) -> str:
     return ">0.999" if 0.999 < value < 1 else "<0.001" if 0 < value < 0.001 else f"{value:.3f}"
 
 
+def percent_text(share: float) -> str:
+    """Never rounded to all or nothing."""
+    return ">99.9%" if 0.999 < share < 1 else "<0.1%" if 0 < share < 0.001 else f"{share:.1%}".replace("100.0", "100")
+
+
 def position_text(contig: str | None, start: int | None) -> str:
     return f"{contig}:{start:,}" if contig else ""
 

@@ -85,6 +85,7 @@ class Pages(QStackedWidget):
         super().__init__()
         self._pages = {name: page for name, (page, _, _) in pages.items()}
         self._switches: list[Segments] = []
+        self._withheld: set[str] = set()
         self.choice = next(iter(pages))
         for page, tools in {page: tools for page, tools, _ in pages.values()}.items():  # a page may have two names
             self._switches.append(switch := Segments(list(pages), [tip for _, _, tip in pages.values()]))
@@ -97,8 +98,16 @@ class Pages(QStackedWidget):
         """The one in view."""
         return self._switches[self.currentIndex()]
 
+    def set_offered(self, name: str, offered: bool) -> None:
+        """A page that makes no sense for some runs is withheld from them."""
+        self._withheld = self._withheld - {name} if offered else self._withheld | {name}
+        for switch in self._switches:
+            switch.buttons[name].setVisible(offered)
+        if self.choice in self._withheld:
+            self.choose(next(iter(self._pages)))
+
     def choose(self, name: str) -> None:
-        if name in self._pages and name != self.choice:
+        if name in self._pages.keys() - self._withheld and name != self.choice:
             self.choice = name
             for switch in self._switches:
                 switch.choose(name)

@@ -1,4 +1,4 @@
-"""The first start compiles the kernels. Child processes do it, one for each job, each by running the example:
+"""The first start compiles the kernels. Child processes do it, one for each job, each by running the examples:
 they use two cores where threads would use one, and leave this process's interpreter to the window."""
 
 import atexit
@@ -21,7 +21,7 @@ from PySide6.QtCore import QObject, Signal
 import flatengine
 from flatengine.core.files import cache_folder
 from flatengine.core.jobs import Job, Progress, Workers, finish
-from flatengine.project.example import example_project
+from flatengine.project.example import VIRUS, example_project
 from flatengine.project.planning.plans import Plan
 from flatengine.runs.kind import Kind
 from flatgui.workspace.loading import load_engine
@@ -116,12 +116,13 @@ def compile_here(kind: Kind) -> None:
         if not is_compiled(kind):
             shutil.rmtree(scratch, ignore_errors=True)
             os.environ["FLATGUI_DATA"] = str(scratch)
-            plan = Plan.of(project := example_project(), kind)
-            plan.options["index"] = scratch / "index"  # a new one, since building it takes kernels too
-            (scratch / "run").mkdir()
-            finish(plan.job(Workers(executor, 1), scratch / "run"))
+            for which in ("", VIRUS) if kind is Kind.MATCH else ("",):
+                plan = Plan.of(project := example_project(which), kind)
+                plan.options["index"] = scratch / f"index{which}"  # a new one, since building it takes kernels too
+                (folder := scratch / f"run{which}").mkdir()
+                finish(plan.job(Workers(executor, 1), folder))
+                project.close()
             _receipt(kind).write_text(_engine_digest())
-            project.close()
             shutil.rmtree(scratch, ignore_errors=True)
 
 

@@ -38,7 +38,8 @@ class ChoiceCard(Card):
         present = {*rows.columns, "verdict"}
         self.model.set_marks(verdicts)
         self.model.set_rows(
-            Rows(rows, self._subject).filtered(verdicts, []), [c for c in self._columns if c.name in present]
+            Rows(rows, self._subject).filtered(verdicts, []),
+            [c for c in self._columns if c.name in present and c.is_worth_showing(rows)],
         )
         self.view.fit_columns()
         self.view.go_to(current)

@@ -1,12 +1,15 @@
 """The columns of the tables of hits, distinct sequences, loci and alternative calls."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from flatengine.core.words import counted
 from flatengine.figures.marks import run_words
 from flatengine.matcher.stored.edits import Edit, changes_of
-from flatgui.panels.formats import position_text, probability_text, tiny
+from flatengine.matcher.summary import MatchSummary
+from flatgui.panels.formats import percent_text, position_text, probability_text, tiny
 from flatgui.widgets.table.columns import REASONS, VERDICT, Column
 
 
@@ -29,6 +32,15 @@ def _change_and_tail(row: Mapping[str, Any]) -> str:
     return ", ".join(filter(None, (_first_change(row["edits"]), row["tail"] and f"tail {row['tail']}")))
 
 
+def _change_counts(edits: Sequence[Edit]) -> str:
+    """A long read has too many changes to name."""
+    kinds = Counter(
+        "miscall" if change["flow"] else "substitution" if change["kind"] == "mismatch" else "gap base"
+        for change in changes_of(edits)
+    )
+    return ", ".join(counted(number, kind) for kind, number in sorted(kinds.items(), reverse=True))
+
+
 def _gene_or_place(row: Mapping[str, Any]) -> str:
     return row.get("gene_name") or position_text(row["contig"], row["start"])
 
@@ -48,12 +60,18 @@ _CHANGES_TIP = (
     "match; they are marked in the sequences below."
 )
 _CHANGES = Column("changes", "Changes", _CHANGES_TIP, _first_change, shown_from="edits")
-_CONTIG = Column("contig", "Contig")
+_CONTIG = Column("contig", "Contig", is_name=True)
 _START = Column("start", "Start", "The first base, counted from 1 along the plus strand.")
 _END = Column("end", "End", "The last base.", hidden=True)
 _STRAND = Column("strand", "Strand")
-_GENE = Column("gene_name", "Gene", "The annotated gene or RNA at this locus.")
-_FEATURE = Column("feature", "Feature", "What the annotation has here: miRNA, tRNA, rRNA, exon, repeat or intron.")
+_GENE = Column("gene_name", "Gene", "The annotated gene or RNA at this locus.", optional=True)
+_FEATURE = Column(
+    "feature",
+    "Feature",
+    "What the annotation has here: miRNA, tRNA, rRNA, exon, repeat or intron.",
+    optional=True,
+    default="none",
+)
 _PROBABILITY = Column(
     "probability", "Probability", "The probability that this locus is the read's origin.", probability_text
 )
@@ -73,7 +91,12 @@ _CORRECTION = Column(
 )
 
 HIT_COLUMNS = (
-    Column("read", "Read", "The read's name. For a distinct sequence, the read that matches best, shown below."),
+    Column(
+        "read",
+        "Read",
+        "The read's name. For a distinct sequence, the read that matches best, shown below.",
+        is_name=True,
+    ),
     Column("reads", "Reads", "Reads with this sequence, but for those that you rejected."),
     Column(
         "sequence",
@@ -84,11 +107,13 @@ HIT_COLUMNS = (
     Column("matched", "Matched sequence", "The genome's sequence, 5′ to 3′ as the read was sequenced.", sequence=True),
     Column("length", "Length", "Bases matched."),
     replace(_KIND, hidden=True),
-    _CHANGES,
-    Column("tail", "Tail", "Bases at the 3′ end that the genome lacks.", sequence=True),
+    replace(_CHANGES, from_row=_change_and_tail),
+    Column("tail", "Tail", "Bases at the 3′ end that the genome lacks.", sequence=True, hidden=True),
     _CORRECTION,
     _PROBABILITY,
-    Column("e_value", "E-value", "How many hits this good one read would find by chance in this genome.", tiny),
+    Column(
+        "e_value", "E-value", "How many hits this good one read would find by chance in this genome.", tiny, hidden=True
+    ),
     Column("n_hits", "Loci", "How many plausible loci the read has."),
     _CONTIG,
     _START,
@@ -96,8 +121,13 @@ HIT_COLUMNS = (
     _STRAND,
     _GENE,
     _FEATURE,
-    Column("library", "Library", "The reads file, or the barcode in it. For a distinct sequence, its best read's."),
-    Column("count", "Count", "How many reads this one stands for in a collapsed file."),
+    Column(
+        "library",
+        "Library",
+        "The reads file, or the barcode in it. For a distinct sequence, its best read's.",
+        is_name=True,
+    ),
+    Column("count", "Count", "How many reads this one stands for in a collapsed file.", optional=True, default=1),
     Column("umi", "UMI", "The read's unique molecular identifier.", sequence=True, optional=True),
     Column("sense", "Sense", "Whether the read lies on its feature's own strand.", hidden=True),
     Column("called", "Called sequence", "What rounding the signals gives.", sequence=True, hidden=True),
@@ -115,7 +145,13 @@ REVIEW_COLUMNS = (
     replace(_CHANGES, from_row=_change_and_tail),
     _CORRECTION,
     Column("risk", "Risk", "The probability that the read is not of this sequence.", probability_text),
-    Column("start", "Best locus", "Its gene, or its position. The tab Loci has the others.", from_row=_gene_or_place),
+    Column(
+        "start",
+        "Best locus",
+        "Its gene, or its position. The tab Loci has the others.",
+        from_row=_gene_or_place,
+        is_name=True,
+    ),
     replace(_GENE, hidden=True),
     *(
         replace(_BY_NAME[name], hidden=True)
@@ -123,6 +159,27 @@ REVIEW_COLUMNS = (
     ),
     REASONS,
 )
+_IDENTITY = Column(
+    "identity", "Identity", "Of the aligned part, the share in which the call is the genome's.", percent_text
+)
+_ALIGNED = Column("aligned_share", "Aligned", "The share of the read's bases that are aligned.", percent_text)
+_LONG_CHANGES = replace(
+    _CHANGES,
+    tip="How the call differs from the genome. Miscalls are flows that the genome has at another length.",
+    format=_change_counts,
+)
+# What stands in a column's place for long reads.
+_FOR_LONG_READS = {
+    "read": (_BY_NAME["read"],),
+    "sequence": (replace(_BY_NAME["sequence"], hidden=True),),
+    "matched": (replace(_BY_NAME["matched"], hidden=True),),
+    "length": (),
+    "difference": (_BY_NAME["length"], _IDENTITY, _ALIGNED, replace(_KIND, hidden=True)),
+    "changes": (_LONG_CHANGES,),
+    "correction_probability": (replace(_CORRECTION, hidden=True),),
+    "end": (replace(_END, hidden=False),),
+    **dict.fromkeys(("tail", "feature", "sense"), ()),
+}
 OTHER_LOCUS_COLUMNS = (
     VERDICT,
     _PROBABILITY,
@@ -154,3 +211,11 @@ CALL_COLUMNS = (
     Column("changes", "Changes", _CHANGES_TIP, _all_changes, shown_from="edits"),
     Column("sequence", "Sequence", sequence=True),
 )
+
+
+def for_run(columns: Sequence[Column], summary: MatchSummary) -> list[Column]:
+    """Of `HIT_COLUMNS` or `REVIEW_COLUMNS`, those that tell something about a run."""
+    others = dict(_FOR_LONG_READS) if summary.has_long_reads else {}
+    if len({library.name for library in summary.libraries}) == 1:
+        others["library"] = (replace(_BY_NAME["library"], hidden=True),)
+    return [each for column in columns for each in others.get(column.name, (column,))]

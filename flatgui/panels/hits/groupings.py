@@ -17,7 +17,7 @@ _KEPT = pl.col("verdict").ne_missing(Verdict.REJECTED.value)
 
 
 def to_review(run: StoredMatch, max_hits: int) -> ReviewList:
-    return hit_list(run.hits().head(max_hits).collect())
+    return hit_list(by_hit(run).head(max_hits).collect())
 
 
 def by_hit(run: StoredMatch) -> pl.LazyFrame:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 from PySide6.QtCore import Qt
@@ -13,10 +13,11 @@ from PySide6.QtWidgets import QMenu, QStackedWidget
 from flatengine.core.words import counted
 from flatengine.figures.description import Figure
 from flatengine.genome.locus import Locus
+from flatengine.matcher.summary import MatchSummary
 from flatengine.project.search.target import Target
 from flatengine.runs.kind import Kind
 from flatengine.verdicts import HITS
-from flatgui.panels.hits.columns import CLUSTER_COLUMNS, HIT_COLUMNS, REVIEW_COLUMNS
+from flatgui.panels.hits.columns import CLUSTER_COLUMNS, HIT_COLUMNS, REVIEW_COLUMNS, for_run
 from flatgui.panels.hits.evidence import HitEvidence
 from flatgui.panels.hits.filters import KINDS, hit_filters, without
 from flatgui.panels.hits.groupings import (
@@ -82,11 +83,13 @@ class HitsPanel(RunPanel):
         for words, exact in (("Every Kind", None), ("Exact", True), ("Non-exact", False)):
             self.kinds.addAction(words, partial(self._choose_kind, exact, ""))
         self.kinds.addSeparator()
-        for difference, words in KINDS.items():
-            self.kinds.addAction(words.title(), partial(self._choose_kind, None, difference))
+        self._kind_choices = {
+            difference: self.kinds.addAction(words.title(), partial(self._choose_kind, None, difference))
+            for difference, words in KINDS.items()
+        }
         self.read_counts = {table: label(role="muted") for table in (self.review, self.hits)}
         for table, read_count in self.read_counts.items():
-            kind = Button("Kind", None, "quiet", "down", "Show only miscalls, tails or substitutions")
+            kind = Button("Kind", None, "quiet", "down", "Show only one kind of difference from the genome")
             kind.clicked.connect(partial(self._offer_kinds, kind))
             table.tools.insertWidget(table.tools.indexOf(table.chips), read_count)
             table.tools.insertWidget(table.tools.indexOf(table.filter_button), kind)
@@ -110,6 +113,11 @@ class HitsPanel(RunPanel):
         self._narrow(replace(self.target, exact=exact, difference=difference))
 
     def show_runs(self) -> None:
+        summary = cast(MatchSummary, self.workspace.runs[Kind.MATCH].run.summary)
+        self.review.set_columns(for_run(REVIEW_COLUMNS, summary))
+        self.hits.set_columns(for_run(HIT_COLUMNS, summary))
+        self.pages.set_offered(BY_LOCUS, not summary.has_long_reads)
+        self._kind_choices["tail"].setVisible(not summary.has_long_reads)
         self._load()
         self._apply_filters()
 

@@ -16,6 +16,8 @@ class Column:
     sequence: bool = False  # in a font of even width
     hidden: bool = False  # until the user picks it from the header's menu
     optional: bool = False  # left out where no row has a value
+    default: object = None  # for an optional column, a value that counts as none
+    is_name: bool = False  # where it is too long it gives up its middle, since names differ at their ends
     from_row: Callable[[Mapping[str, Any]], str] | None = None  # its text, where that takes several columns
     shown_from: str = ""  # another column of the frame, which `format` is given; sorting and filters still use `name`
 
@@ -23,6 +25,11 @@ class Column:
     def full_title(self) -> str:
         """Also for a column whose header is blank."""
         return self.title or self.name.capitalize()
+
+    def is_worth_showing(self, rows: pl.DataFrame) -> bool:
+        if not (self.optional and self.name in rows.columns):
+            return True
+        return bool(rows[self.name].count() if self.default is None else (rows[self.name] != self.default).any())
 
     def cell(self, row: Mapping[str, Any]) -> str:
         return self.from_row(row) if self.from_row else self.text(row[self.shown_from or self.name])

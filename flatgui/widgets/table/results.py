@@ -55,7 +55,8 @@ class ResultTable(QFrame):
     ):
         super().__init__()
         self._workspace, self._subject, self._noun = workspace, subject, noun
-        self._columns = [VERDICT, *columns, NOTE] if subject else list(columns)
+        self._columns: list[Column] = []
+        self._restored: dict[str, Any] | None = None  # a view whose rows have not come yet
         self._query = Query()
         self.members: Members = themselves
         self._loaded: Rows | None = None
@@ -65,7 +66,7 @@ class ResultTable(QFrame):
         self._patience = QTimer(self, singleShot=True, interval=PATIENCE)
         self._patience.timeout.connect(lambda: self._show_words("Working…", ""))
         self._build()
-        self.view.hidden_columns = {each.name for each in self._columns if each.hidden}
+        self.set_columns(columns)
         self._connect()
 
     def _build(self) -> None:
@@ -105,6 +106,18 @@ class ResultTable(QFrame):
     @property
     def busy(self) -> bool:
         return self._loader.busy or self._arranger.busy
+
+    def set_columns(self, columns: Sequence[Column]) -> None:
+        """For the rows that are set next."""
+        if (whole := [VERDICT, *columns, NOTE] if self._subject else list(columns)) != self._columns:
+            self._columns = whole
+            self._hide_columns()
+
+    def _hide_columns(self) -> None:
+        """Those that a restored view does not know are as by default."""
+        state = self._restored or {"hidden": (), "shown": ()}
+        by_default = {each.name for each in self._columns if each.hidden}
+        self.view.hidden_columns = by_default.difference(state["shown"]).union(state["hidden"])
 
     def set_rows(self, load: Callable[[], pl.LazyFrame], members: Members = themselves, noun: str = "") -> None:
         """`load` gives rows without verdicts, on a thread. Where a row stands for several, as a distinct sequence
@@ -224,14 +237,13 @@ class ResultTable(QFrame):
 
     def restore(self, state: dict[str, Any]) -> None:
         self._query = Query(self._query.given, dict(state["typed"]), state["sorting"] and tuple(state["sorting"]))
-        unknown = {each.name for each in self._columns if each.hidden}.difference(state["shown"])  # to an older view
-        self.view.hidden_columns, self._wanted = {*state["hidden"], *unknown}, state["row"]
+        self._restored, self._wanted = state, state["row"]
+        self._hide_columns()
         self._arrange()
 
     def _present(self, rows: Rows) -> list[Column]:
         names = {*rows.schema, VERDICT.name, NOTE.name}
-        present = (each for each in self._columns if each.name in names)
-        return [each for each in present if not each.optional or rows.frame[each.name].count()]
+        return [each for each in self._columns if each.name in names and each.is_worth_showing(rows.frame)]
 
     def _arrange(self) -> None:
         if not (rows := self._loaded):
@@ -262,7 +274,7 @@ class ResultTable(QFrame):
         self.save_note()
         columns = self._present(rows)
         fresh = columns != list(self.model.columns) or not self.model.rowCount()
-        self._wanted = None
+        self._wanted = self._restored = None
         self.model.set_rows(rows, columns)
         self.view.show_header()
         self.view.fit_columns(only_wider=not fresh)

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, QRect, Qt, Signal
-from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QMenu, QTableView
 
 from flatengine.figures.palette import Ink
@@ -19,6 +19,7 @@ VERDICT_INKS = {Verdict.ACCEPTED: Ink.GREEN, Verdict.REJECTED: Ink.RED, Verdict.
 PADDING = 8
 WIDEST = 260
 MIN_REASONS = 180
+NARROWEST_TEXT = 110  # to which a long text is cut, so that the table need not scroll sideways
 
 
 class RowView(QTableView):
@@ -29,6 +30,7 @@ class RowView(QTableView):
         self.setTabKeyNavigation(False)
         self._rows = rows
         self.hidden_columns: set[str] = set()
+        self._natural: dict[str, int] = {}  # the width that each column's texts ask for
         self._fitted: dict[str, int] = {}  # the width that each column was last given
         self.setModel(rows)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
@@ -89,9 +91,32 @@ class RowView(QTableView):
             width = 46 if column == VERDICT else max(min(widest, WIDEST), title)
             if column == REASONS:  # it stands last, and takes the room that is left
                 width = min(width, MIN_REASONS)
-            if not only_wider or width > self.columnWidth(number) == self._fitted.get(column.name):
-                self.setColumnWidth(number, width)
-                self._fitted[column.name] = width
+            self._natural[column.name] = max(width, self._natural.get(column.name, 0)) if only_wider else width
+        if not only_wider:
+            self._fitted = {}
+        self._share_width()
+
+    def _share_width(self) -> None:
+        """The widest texts are cut until the columns fit. Sequences and numbers stay whole."""
+        header, columns = self.horizontalHeader(), self._rows.columns
+        shown = [n for n, each in enumerate(columns) if each.name in self._natural and not header.isSectionHidden(n)]
+        stretched = shown[-1:] if header.stretchLastSection() else []
+        widths = {n: self.columnWidth(n) for n in shown}
+        free = [n for n in shown if n in stretched or self._fitted.get(columns[n].name, widths[n]) == widths[n]]
+        widths |= {n: self._natural[columns[n].name] for n in free}
+        texts = [n for n in free if self._rows.alignments[n] & Qt.AlignmentFlag.AlignLeft and not columns[n].sequence]
+        for limit in range(WIDEST, NARROWEST_TEXT - 1, -5):
+            widths |= {n: min(widths[n], max(limit, header.sectionSizeHint(n))) for n in texts}
+            if sum(widths.values()) <= self.viewport().width():
+                break
+        for number in free:
+            self.setColumnWidth(number, widths[number])
+            self._fitted[columns[number].name] = widths[number]
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() != event.oldSize().width():
+            self._share_width()
 
     def _ranges(self) -> list[tuple[int, int]]:
         selection = self.selectionModel().selection()
@@ -133,11 +158,12 @@ class RowView(QTableView):
         flags = int(self._rows.alignments[number]) | Qt.TextFlag.TextSingleLine.value
         painter.setFont(sequence_font() if column.sequence else self.font())
         metrics, plain, faded = painter.fontMetrics(), colour(Ink.TEXT), colour(Ink.MUTED)
+        cut = Qt.TextElideMode.ElideMiddle if column.is_name else Qt.TextElideMode.ElideRight
         for position in positions:
             row = self._rows.row(position)
             verdict = row.get("verdict")
             if column is not VERDICT:
-                text = metrics.elidedText(column.cell(row), Qt.TextElideMode.ElideRight, cell.width())
+                text = metrics.elidedText(column.cell(row), cut, cell.width())
                 painter.setPen(faded if verdict == Verdict.REJECTED else plain)
                 painter.drawText(cell, flags, text)
             else:
