@@ -25,4 +25,4 @@ OTHER_BASE = edit("mismatch", 16, called_base="A", matched_base="G")
 )
 def test_changes_are_worded_from_the_edits(edits, of_hit, of_call):
     columns = (column for column in (*HIT_COLUMNS, *CALL_COLUMNS) if column.name == "changes")
-    assert [column.cell({"edits": edits}) for column in columns] == [of_hit, of_call]
+    assert [column.cell({"edits": edits, "tail": None}) for column in columns] == [of_hit, of_call]

@@ -97,7 +97,7 @@ def test_columns_widen_for_new_rows_but_keep_a_width_that_the_user_set(matched_w
         return {name: table.view.columnWidth(names.index(name)) for name in values}
 
     assert "umi" not in [column.name for column in table.model.columns]  # no read has one
-    before = show(count=1, read="a")
+    before = show(count=2, read="a")
     table.view.setColumnWidth([column.name for column in table.model.columns].index("read"), 30)
     after = show(count=1_234_567_890_123, read="a very long name of a read")
     assert after["count"] > before["count"] and after["read"] == 30

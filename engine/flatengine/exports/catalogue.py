@@ -33,6 +33,7 @@ class Export(Generic[SomeRun]):
     is_by_sample: bool = False  # a file holds one sample
     is_folder: bool = False
     second_file: Callable[[Path], Path] | None = None  # that may be written beside the first
+    suits: Callable[[SomeRun], bool] = lambda _: True  # whether the window offers it for a run
 
     @property
     def kind(self) -> Kind | None:
@@ -65,6 +66,10 @@ def _review_export(what: str, run_class: type[SomeRun]) -> Export[SomeRun]:
     )
 
 
+def _has_small_rnas(run: MatchRun) -> bool:
+    return not run.summary.has_long_reads
+
+
 def _small_rna_tables(unit: Unit, plural: str) -> list[Export[MatchRun]]:
     return [
         Export(
@@ -73,6 +78,7 @@ def _small_rna_tables(unit: Unit, plural: str) -> list[Export[MatchRun]]:
             f"Each library's reads by {unit}: raw, per million and non-exact",
             MatchRun,
             partial(matching.write_counts, unit=unit, as_matrix=False),
+            suits=_has_small_rnas,
         ),
         Export(
             f"{unit}-matrix",
@@ -80,6 +86,7 @@ def _small_rna_tables(unit: Unit, plural: str) -> list[Export[MatchRun]]:
             f"{plural} by libraries as whole numbers and nothing else, for DESeq2 or edgeR",
             MatchRun,
             partial(matching.write_counts, unit=unit, as_matrix=True),
+            suits=_has_small_rnas,
         ),
     ]
 
@@ -106,6 +113,7 @@ _ALL: list[Export[Any]] = [
         matching.write_collapsed,
         ("fasta",),
         is_selectable=True,
+        suits=_has_small_rnas,
     ),
     table_export(
         "reads", "Reads", "Every read and what became of it", MatchRun, lambda run, sample: run.hit_rows(sample).reads()

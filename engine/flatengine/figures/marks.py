@@ -64,4 +64,4 @@ def amount_axis(label: str, amounts: ArrayLike, whole: bool = True, pattern: str
 
 
 def run_words(base: str, length: int) -> str:
-    return f"no {base}" if length == 0 else base * length if length < 5 else f"{length}×{base}"
+    return f"no {base}" if length == 0 else base * length if length < 5 else f"{base}×{length}"

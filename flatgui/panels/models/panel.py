@@ -62,9 +62,10 @@ class ModelsPanel(RunPanel):
         self.list.clear()
         matching = self.workspace.matching
         sources = matching.run.summary.sources if matching else ()
+        of_reads = () if matching and matching.run.summary.has_long_reads else (FIRST_BASE, CLASSES)
         for heading, present, names in (
             ("Signal model", any(each.run.evidence is FlowEvidence.SIGNALS for each in sources), (SIGNALS, FIT)),
-            ("Matches", matching, (THRESHOLD, YIELD, FIRST_BASE, CLASSES)),
+            ("Matches", matching, (THRESHOLD, YIELD, *of_reads)),
             ("RNA-seq", self.workspace.placing, (INTRONS, INSERTS)),
         ):
             if present:

@@ -170,8 +170,9 @@ class MatchRun(Run):
     def figures(self) -> Iterator[Figure]:
         hits, models = self.hit_rows().counted(), self.signal_models()
         yield from filter(None, (yield_figure(self.summary, hits), threshold_figure(self.summary, hits)))
-        hits = hits.with_columns(corrected(self.stored))
-        yield from filter(None, (first_base_figure(hits), classes_figure(hits, self.stored.genome_reference)))
+        if not self.summary.has_long_reads:
+            hits = hits.with_columns(corrected(self.stored))
+            yield from filter(None, (first_base_figure(hits), classes_figure(hits, self.stored.genome_reference)))
         for number, model in enumerate(models, 1):
             for figure in histogram_figure(model), fit_figure(model):
                 yield replace(figure, name=f"{figure.name}-{number}") if len(models) > 1 else figure
