@@ -34,8 +34,10 @@ HITS = VerdictSubject("hit", ("library", "read", "reference", "contig", "start",
 JUNCTIONS = VerdictSubject("junction", ("contig", "start", "end"), "start")
 CALLS = VerdictSubject("call", ("library", "read"), "read")  # the choice is a sequence
 PLACEMENTS = VerdictSubject("placement", ("sample", "read"), "read")  # the choice is a candidate's `place`
-SUBJECTS = (HITS, JUNCTIONS, CALLS, PLACEMENTS)
+VARIANTS = VerdictSubject("variant", ("library", "reference", "contig", "position", "ref", "alt"), "position")
+SUBJECTS = (HITS, JUNCTIONS, CALLS, PLACEMENTS, VARIANTS)
 SCHEMA = dict.fromkeys(("key", "verdict", "note", "choice"), pl.String)
+_BY_READ = pl.Schema(dict.fromkeys(("owner", "read", "name"), pl.String()))
 _OWNER, _READ = (pl.col("key").str.split("\t").list.get(n).alias(name) for n, name in enumerate(("owner", "read")))
 
 
@@ -104,14 +106,21 @@ def _key_part(subject: VerdictSubject, name: str) -> pl.Expr:
     return pl.col("key").str.split("\t").list.get(subject.columns.index(name), null_on_oob=True).alias(name)
 
 
-def renamed(verdicts: pl.DataFrame, moves: dict[str, str], by_read: pl.DataFrame) -> pl.DataFrame:
-    """Verdicts on reads under new names of their libraries or samples. `moves` renames whole ones, and `by_read` gives
-    the new `name` for an `owner` and `read`. Where two verdicts meet, the one that moved stands."""
-    rows = verdicts.with_columns(_OWNER, _READ).join(by_read, ["owner", "read"], "left", maintain_order="left")
-    name = pl.coalesce("name", pl.col("owner").replace(moves))
-    rows = rows.with_columns(key=name + pl.col("key").str.strip_prefix(pl.col("owner")), stays=name == pl.col("owner"))
-    return (
-        rows.sort("stays", maintain_order=True)
-        .unique("key", keep="first", maintain_order=True)
-        .select(verdicts.columns)
-    )
+@dataclass(frozen=True, eq=False)
+class Renaming:
+    """New names for the libraries or samples with which a subject's keys begin."""
+
+    moves: dict[str, str]  # of whole ones
+    by_read: pl.DataFrame = field(default_factory=_BY_READ.to_frame)  # the new `name` for an `owner` and `read`
+
+    def __bool__(self) -> bool:
+        return bool(self.moves or self.by_read.height)
+
+    def applied(self, verdicts: pl.DataFrame) -> pl.DataFrame:
+        """Where two verdicts meet, the one that moved stands."""
+        rows = verdicts.with_columns(_OWNER, _READ).join(self.by_read, ["owner", "read"], "left", maintain_order="left")
+        owner = pl.col("owner")
+        name = pl.coalesce("name", owner.replace(self.moves))
+        rows = rows.with_columns(key=name + pl.col("key").str.strip_prefix(owner), stays=name == owner)
+        kept = rows.sort("stays", maintain_order=True).unique("key", keep="first", maintain_order=True)
+        return kept.select(verdicts.columns)

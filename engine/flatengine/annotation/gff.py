@@ -47,6 +47,7 @@ _ACCESSIONS = {
 }
 _CIRCULAR = r'(?i)(^|[;\s])is_circular[= ]"?true'
 _LOCUS = ("contig", "start", "end", "strand")
+_DETAILS = ("phase", "protein", "line_id", "genetic_code")
 
 _kind = pl.col("kind")  # the type in lower case
 _is_part = _kind.is_in(_EXONS + _CODING + _UTRS)
@@ -70,6 +71,21 @@ def _gff3_value(*keys: str) -> pl.Expr:
     patterns = (rf'{_GFF3_START}{key} *= *(?:"[^"]+|[^;"\s][^;\t]*)' for key in keys)
     attributes = pl.coalesce(_attributes.str.extract(pattern, 0) for pattern in patterns)
     return attributes.str.replace('^[^=]*= *"?', "").str.strip_chars()
+
+
+def _with_coding_details(rows: pl.DataFrame) -> pl.DataFrame:
+    """What only the translation needs. Plain patterns do for both dialects, as these values are single words."""
+    attributes = pl.when(_kind.is_in(_CODING)).then(_attributes)
+
+    def hashed(text: pl.Expr) -> pl.Expr:
+        return pl.when(text.is_not_null()).then(text.hash())
+
+    return rows.with_columns(
+        phase=pl.col("frame").cast(pl.Int8, strict=False),
+        protein=hashed(attributes.str.extract(r'protein_id[ ="]+[^";\s]+', 0)),
+        line_id=hashed(pl.when(_kind == "cds").then(attributes).str.extract(r"\bID=[^;\s]+", 0)),
+        genetic_code=attributes.str.extract(r'transl_table[ ="]+(\d+)').cast(pl.Int8, strict=False),
+    )
 
 
 def gff_dialect(table: TextTable) -> str:
@@ -119,7 +135,7 @@ def _gtf_chunk(table: TextTable, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.D
             pl.when(pl.col("source").str.contains("RNA$|pseudogene")).then("source"),  # as Ensembl once did
         ),
     )
-    return rows.filter(named, _is_part | whole).select(*_LOCUS, "transcript", "kind"), descriptions
+    return rows.filter(named, _is_part | whole).select(*_LOCUS, "transcript", "kind", *_DETAILS), descriptions
 
 
 def _gtf_descriptions(lines: pl.DataFrame) -> pl.DataFrame:
@@ -138,7 +154,7 @@ def _gff3_chunk(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     orphans = parts.filter(pl.col("transcript").is_null()).with_columns(id=own, parent=_gff3_value("gene_id"))
     if len(orphans):
         parts = parts.with_columns(pl.coalesce("transcript", own, identity))
-    parts = parts.select(*_LOCUS, pl.col("transcript").str.split(","), "kind").explode("transcript")
+    parts = parts.select(*_LOCUS, pl.col("transcript").str.split(","), "kind", *_DETAILS).explode("transcript")
     mature = _kind == "mirna"
     others = rows.filter(~_is_part).with_columns(id=identity, parent=_gff3_value("Parent").str.replace(",.*", ""))
     features = pl.concat([others, orphans.drop("transcript").drop_nulls("id")]).select(
@@ -190,7 +206,7 @@ def _gff3_parts(parts: pl.DataFrame, features: pl.DataFrame) -> pl.DataFrame:
         wanted |= _kind.str.contains("gene$|transcript$|rna$")
     childless = features.filter(wanted, ~has_parts, ~has_children)
     parts = parts.filter(~pl.col("transcript").is_in(proteins["id"].implode()))
-    return pl.concat([parts, childless.select(*_LOCUS, transcript="id", kind="kind")])
+    return pl.concat([parts, childless.select(*_LOCUS, transcript="id", kind="kind")], how="diagonal")
 
 
 def _assembled(parts: pl.DataFrame) -> pl.DataFrame:
@@ -210,7 +226,10 @@ def _assembled(parts: pl.DataFrame) -> pl.DataFrame:
     pieces = transcripts.select("row", "start", "end", "rank", "best").explode("start", "end", "rank")
     exons = merged(pieces.filter(pl.col("rank") == pl.col("best")), ["row"]).group_by("row", maintain_order=True)
     ranges = exons.agg(pl.first("start"), pl.last("end"), exon_starts="start", exon_ends="end").drop("row")
-    return transcripts.select(*identity, "coding_start", "coding_end").hstack(ranges)
+    line = pl.struct("start", "end", "phase", "protein", pl.col("line_id").alias("id"), "genetic_code")
+    lines = parts.filter(coding).select(*identity, coding_lines=line).group_by(identity).agg("coding_lines")
+    transcripts = transcripts.select(*identity, "coding_start", "coding_end").hstack(ranges)
+    return transcripts.join(lines, identity, "left", maintain_order="left")
 
 
 def _unescaped(names: pl.Series) -> pl.Series:
@@ -238,7 +257,7 @@ def gff_transcripts(table: TextTable) -> Job[tuple[pl.DataFrame, set[str]]]:
         landmarks = rows.filter(pl.col("start") == 1).filter(pl.col("attributes").str.contains(_CIRCULAR))
         circular.update(_unescaped(landmarks["contig"]))
         table.require(rows, pl.col("frame").is_not_null(), "too few columns for GFF")
-        rows = rows.filter(~_kind.is_in(_IGNORED))
+        rows = _with_coding_details(rows.filter(~_kind.is_in(_IGNORED)))
         return _gtf_chunk(table, rows) if is_gtf else _gff3_chunk(rows)
 
     chunks = yield from table.read(parse)

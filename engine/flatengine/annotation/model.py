@@ -29,6 +29,13 @@ TRANSCRIPT_COLUMNS = pl.Schema(
         "circle": pl.Int64(),  # the length of a circular sequence whose origin it crosses, else null
     }
 )
+# A transcript's CDS and stop codons, as GTF or GFF3 gives them. `protein` and `id` are hashes of those attributes.
+CODING_LINES = pl.List(
+    pl.Struct(
+        {"start": pl.Int64, "end": pl.Int64, "phase": pl.Int8, "protein": pl.UInt64, "id": pl.UInt64}
+        | {"genetic_code": pl.Int8}
+    )
+)
 
 
 def exons_of(transcripts: pl.DataFrame) -> pl.DataFrame:
@@ -49,10 +56,19 @@ class Annotation:
     transcripts: pl.DataFrame  # in order of position
     format: str
     notes: tuple[str, ...] = ()  # how its sequence names were matched to a genome's
+    coding_lines: pl.Series | None = None  # CODING_LINES for each transcript; a run does not store them
 
     def __post_init__(self) -> None:
         if "circle" not in self.transcripts.columns:  # as a run of version 0.1.0 stored them
             object.__setattr__(self, "transcripts", self.transcripts.with_columns(circle=pl.lit(None, pl.Int64)))
+
+    @classmethod
+    def empty(cls) -> "Annotation":
+        return cls(TRANSCRIPT_COLUMNS.to_frame(), "")
+
+    def with_coding_lines(self) -> pl.DataFrame:
+        lines = pl.lit(None, CODING_LINES) if self.coding_lines is None else self.coding_lines
+        return self.transcripts.with_columns(coding_lines=lines)
 
     @cached_property
     def exons(self) -> pl.DataFrame:

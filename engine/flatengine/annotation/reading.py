@@ -10,7 +10,7 @@ from flatengine.annotation import ucsc
 from flatengine.annotation.circles import with_circles
 from flatengine.annotation.gff import GFF, declared_lengths, gff_dialect, gff_transcripts
 from flatengine.annotation.intervals import with_clusters
-from flatengine.annotation.model import TRANSCRIPT_COLUMNS, Annotation, exons_of
+from flatengine.annotation.model import CODING_LINES, TRANSCRIPT_COLUMNS, Annotation, exons_of
 from flatengine.annotation.text_tables import TextTable, find_table
 from flatengine.core.errors import FileError
 from flatengine.core.jobs import Job
@@ -18,6 +18,7 @@ from flatengine.core.numerics import component_roots
 from flatengine.genome.names import Lengths, reconcile
 
 _LAYOUTS = (GFF, *ucsc.LAYOUTS)
+_COLUMNS = pl.Schema({**TRANSCRIPT_COLUMNS, "coding_lines": CODING_LINES})
 
 
 def _format(table: TextTable) -> str:
@@ -54,7 +55,7 @@ def _transcripts(table: TextTable) -> Job[tuple[pl.DataFrame, set[str]]]:
         chunks = [transcripts]
     else:
         chunks = yield from table.read(partial(ucsc.ucsc_transcripts, table))
-    transcripts = pl.concat([TRANSCRIPT_COLUMNS.to_frame(), *chunks], how="diagonal").select(*TRANSCRIPT_COLUMNS)
+    transcripts = pl.concat([_COLUMNS.to_frame(), *chunks], how="diagonal").select(*_COLUMNS)
     if transcripts.is_empty():
         raise FileError(table.path, "has no genes, transcripts or repeats")
     names = pl.coalesce("gene_name", "gene"), pl.coalesce("transcript_name", "transcript")
@@ -65,10 +66,14 @@ def _in_order(transcripts: pl.DataFrame) -> pl.DataFrame:
     return transcripts.sort("contig", "start", "end", "transcript", maintain_order=True)
 
 
+def _annotation(transcripts: pl.DataFrame, formats: str, notes: Sequence[str] = ()) -> Annotation:
+    return Annotation(transcripts.drop("coding_lines"), formats, tuple(notes), transcripts["coding_lines"])
+
+
 def read_annotation(path: Path) -> Job[Annotation]:
     table = _table(path)
     transcripts, _ = yield from _transcripts(table)
-    return Annotation(transcripts, _format(table))
+    return _annotation(transcripts, _format(table))
 
 
 def open_annotation(paths: Sequence[Path], genome: Mapping[str, int]) -> Job[Annotation]:
@@ -84,7 +89,7 @@ def open_annotation(paths: Sequence[Path], genome: Mapping[str, int]) -> Job[Ann
         transcripts = with_circles(match.applied(transcripts), circular, genome)
         parts.append(transcripts)
         notes += [*match.notes, *_overhangs(table.path, transcripts, genome)]
-    return Annotation(_in_order(pl.concat(parts)), ", ".join(map(_format, tables)), tuple(notes))
+    return _annotation(_in_order(pl.concat(parts)), ", ".join(map(_format, tables)), notes)
 
 
 def _overhangs(path: Path, transcripts: pl.DataFrame, genome: Lengths) -> list[str]:

@@ -3,7 +3,7 @@
 Verdicts are keyed by the names of the run in view. Beside them the project keeps the files that each name stands for.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +17,7 @@ from flatengine.project.runs import RunEntry
 from flatengine.runs.kind import Kind
 from flatengine.runs.run import Run
 from flatengine.samples.table import Lane
+from flatengine.verdicts import VARIANTS, Renaming
 
 Owners = dict[str, list[Lane]]  # by sample or library; a lane for each file
 
@@ -96,7 +97,14 @@ def view_run(project: Project, run: RunEntry, shown: RunEntry | None = None) -> 
     candidates = [(name, heir) for name, heirs in splits.items() for heir in heirs]
     by_read = pl.DataFrame(candidates, {"owner": pl.String, "name": pl.String}, orient="row").join(holding, "name")
     states = {f"{run.kind} owners": _as_state(project, owners), f"current {run.kind} run": run.id}
-    project.review.rename(subjects, {old: new for old, new in moves.items() if old != new}, by_read, states)
+    moved = {old: new for old, new in moves.items() if old != new}
+    renamings = dict.fromkeys(subjects, Renaming(moved, by_read))
+    if run.kind is Kind.MATCH:
+        # A variant is judged by all of a sample's reads, so its verdict waits while they are pooled or split.
+        sources = Counter([*moves.values(), *(heir for heirs in splits.values() for heir in heirs)])
+        sources.update(name for name, lanes in before.items() if lanes == owners.get(name))
+        renamings[VARIANTS] = Renaming({old: new for old, new in moved.items() if sources[new] == 1})
+    project.review.rename(renamings, states)
 
 
 def delete_run(project: Project, run: RunEntry) -> None:

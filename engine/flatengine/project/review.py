@@ -3,14 +3,13 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from flatengine.core.errors import FlatError
 from flatengine.project.database import Database
-from flatengine.verdicts import CALLS, HITS, PLACEMENTS, SCHEMA, SUBJECTS, Verdict, Verdicts, VerdictSubject, renamed
+from flatengine.verdicts import CALLS, HITS, PLACEMENTS, SCHEMA, SUBJECTS, Renaming, Verdict, Verdicts, VerdictSubject
 
 MAX_AT_ONCE = 500_000  # rows; more would hold up the saving of the next verdict for seconds
 _PLACES: dict[Verdict | None, str] = {Verdict.ACCEPTED: "place", Verdict.REJECTED: "other_place"}
@@ -91,30 +90,24 @@ class Review:
             self.done.append(self.undone.pop())
             return self.done[-1]
 
-    def rename(
-        self,
-        subjects: Sequence[VerdictSubject],
-        moves: dict[str, str],
-        by_read: pl.DataFrame,
-        states: dict[str, object],
-    ) -> None:
-        """Give verdicts, and the steps that can be undone, new names as `renamed` does. The `states` that tell
-        whose names they are go into the same transaction. A read-only project changes in memory alone."""
+    def rename(self, renamings: dict[VerdictSubject, Renaming], states: dict[str, object]) -> None:
+        """Give verdicts, and the steps that can be undone, new names. The `states` that tell whose names they are go
+        into the same transaction. A read-only project changes in memory alone."""
+        needed = {subject: renaming for subject, renaming in renamings.items() if renaming}
 
         def moved(changes: Changes) -> Changes:
-            return {s: renamed(rows, moves, by_read) if s in subjects else rows for s, rows in changes.items()}
+            return {s: needed[s].applied(rows) if s in needed else rows for s, rows in changes.items()}
 
         with self._turn:
-            is_needed = bool(moves or by_read.height)
-            frames = moved(self.verdicts.frames) if is_needed else self.verdicts.frames
+            frames = moved(self.verdicts.frames)
             if not self._database.read_only_reason:
                 with self._database.transaction() as database:
-                    for subject in subjects if is_needed else ():
+                    for subject in needed:
                         database.execute("DELETE FROM marks WHERE subject = ?", (subject.name,))
                         _insert(database, subject, frames[subject])
                     values = [(name, json.dumps(value)) for name, value in states.items()]
                     database.executemany("INSERT OR REPLACE INTO state VALUES (?, ?)", values)
-            if is_needed:
+            if needed:
                 self.verdicts = Verdicts(frames)
                 for steps in (self.done, self.undone):
                     steps[:] = [Step(step.label, moved(step.before), moved(step.after)) for step in steps]

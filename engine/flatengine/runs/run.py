@@ -146,8 +146,8 @@ class Run(ABC):
         """The rows that the window opens on: first those that are doubtful and stand for many reads.
 
         Args:
-            what: Of a matching run "hits", of which identical reads share a row, at their best locus. Of a placement
-                run "junctions" (the default) or "multireads".
+            what: Of a matching run "hits" (the default), of which identical reads share a row, at their best locus,
+                or "variants". Of a placement run "junctions" (the default) or "multireads".
             sample: Only this sample's rows.
 
         Returns:
@@ -221,6 +221,10 @@ class Run(ABC):
     def feature_tables(self) -> list[pl.LazyFrame]:
         """Tables whose `gene`, `gene_name` or `contig` can be searched for by name."""
         return []
+
+    @property
+    def has_variants(self) -> bool:
+        return False
 
     @property
     def has_sequences(self) -> bool:

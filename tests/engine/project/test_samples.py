@@ -26,7 +26,7 @@ from flatengine.samples.sheet import as_sheet, read_sheet
 from flatengine.simulator.pairs import simulate_pairs
 from flatengine.simulator.sequences import random_bases
 from flatengine.tables.writing import write_table
-from flatengine.verdicts import CALLS, HITS, PLACEMENTS, Verdict
+from flatengine.verdicts import CALLS, HITS, PLACEMENTS, VARIANTS, Verdict
 from flatgui.commands import run_command
 from tests.read_files import write_reads, write_sam
 from tests.transcriptomes import Builder, lane_of
@@ -226,6 +226,25 @@ def test_verdicts_follow_pooling_splitting_and_an_absence(matching):
     matching.run()
     assert matching.verdicts == [("leaf", "a1", "accepted"), ("root", "b2", "rejected")]
     assert matching.project.review.verdicts.frames[HITS].height == 2
+
+
+def test_verdicts_on_variants_follow_a_renaming_and_wait_while_samples_are_pooled(matching):
+    review, allele = matching.project.review, ("genome", "chr1", 7, "A", "AT")
+    rows = pl.DataFrame([("a", *allele), ("b", *allele)], VARIANTS.columns, orient="row")
+    review.judge(VARIANTS, rows[0], Verdict.ACCEPTED)
+    review.judge(VARIANTS, rows[1], Verdict.REJECTED)
+
+    def after_moving(**names):
+        for file, name in names.items():
+            matching.move(file, name)
+        matching.run()
+        with closing(Project(matching.project.path, read_only=True)) as reader:
+            return dict(reader.review.verdicts.keys(VARIANTS, "verdict")["library", "verdict"].rows())
+
+    assert after_moving(a="leaf", b="a") == {"leaf": "accepted", "a": "rejected"}
+    assert after_moving(b="leaf") == after_moving(b="a") == {"leaf": "accepted", "a": "rejected"}
+    review.undo()
+    assert after_moving() == {"leaf": "accepted"}
 
 
 def test_the_command_line_holds_the_table_for_matching(matching, tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from flatengine.annotation.labels.copies import MAX_MATURE_LENGTH
 from flatengine.annotation.labels.features import FEATURES, LABELS, LENGTH, Features
 from flatengine.annotation.labels.known import IS_SMALL_RNA, describe_sequences, located_rnas
 from flatengine.annotation.labels.transcripts import transcript_names
-from flatengine.annotation.model import TRANSCRIPT_COLUMNS, Annotation
+from flatengine.annotation.model import Annotation
 from flatengine.core.arrays import IntArray
 
 _MAX_ISOMIR_MISFIT = (
@@ -75,7 +75,7 @@ class Labeller:
     """`contigs` has the `reference contig length` of every sequence, the genome's first; `copies` is `find_copies`."""
 
     def __init__(self, annotation: Annotation | None, contigs: pl.DataFrame, copies: pl.DataFrame) -> None:
-        annotation = annotation or Annotation(TRANSCRIPT_COLUMNS.to_frame(), "")
+        annotation = annotation or Annotation.empty()
         labels = _transcript_labels(annotation.transcripts)
         names = transcript_names(annotation).unique("name", keep="first")
         by_name = labels[names["row"]].drop("mature").with_columns(names["name"])

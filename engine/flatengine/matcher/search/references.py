@@ -12,6 +12,7 @@ from flatengine.annotation.labels.features import LABELS, LENGTH, MIRNA_ODDS
 from flatengine.annotation.labels.labeller import SMALL_RNAS, Labeller
 from flatengine.annotation.labels.transcripts import TranscriptLiftover
 from flatengine.annotation.model import Annotation
+from flatengine.annotation.proteins.effects import variant_effects
 from flatengine.annotation.reading import open_annotation
 from flatengine.core.arrays import IntArray
 from flatengine.core.jobs import Job, Workers
@@ -27,6 +28,7 @@ _TIE = 0.7  # nats: hits within a factor of two in likelihood explain a read equ
 class References:
     def __init__(self, genomes: Sequence[Genome], annotation: Annotation | None) -> None:
         self.genomes = tuple(genomes)
+        self._annotation = annotation
         self.notes = annotation.notes if annotation else ()
         names = short_names([genome.path for genome in genomes])
         self.contigs = pl.concat(
@@ -52,6 +54,14 @@ class References:
             position=pl.Series(starts - self._origins[references]),
             length=LENGTH,
             reverse=(pl.col("strand") == "-").cast(pl.Int64),
+        )
+
+    def effects_of(self, variants: pl.DataFrame) -> pl.DataFrame:
+        """What variants do to the genes. The annotation is the genome's."""
+        names = self.contigs["reference"].unique(maintain_order=True)
+        return pl.concat(
+            variant_effects(variants.filter(reference=name), genome, None if number else self._annotation)
+            for number, (name, genome) in enumerate(zip(names, self.genomes, strict=True))
         )
 
     def axis_starts(self, hits: NDArray[Any]) -> IntArray:

@@ -8,6 +8,7 @@
     flows/*.arrow       each read's flow values
     extras/*.arrow      each read's qualities and BAM tags, where the input had any
     variants.parquet    a row for each allele in each library, where variants were called
+    variant_effects.parquet    a row for each of those alleles in each gene
     positions/          the index from position to `read_id`
 
 The four tables have a file for each batch of reads, named by its first `read_id`.
@@ -22,6 +23,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from flatengine.annotation.proteins.table import EFFECTS
 from flatengine.core.arrays import IntArray
 from flatengine.core.files import writing
 from flatengine.core.jobs import Job
@@ -42,6 +44,7 @@ FORMAT_VERSION = 4
 SUMMARY_FILE = "run.json"
 _CONTIGS_FILE = "contigs.parquet"
 _VARIANTS_FILE = "variants.parquet"
+_EFFECTS_FILE = "variant_effects.parquet"
 _INDEX_FOLDER = "positions"
 _ENDINGS = {"hits": "parquet", "reads": "parquet", "flows": "arrow", "extras": "arrow"}
 
@@ -97,6 +100,9 @@ class RunWriter:
 
     def save_variants(self, variants: pl.DataFrame) -> None:
         save_parquet(self._folder / _VARIANTS_FILE, variants)
+
+    def save_effects(self, effects: pl.DataFrame) -> None:
+        save_parquet(self._folder / _EFFECTS_FILE, effects)
 
     def finish(self, summary: MatchSummary, models: Sequence[SignalModel], contigs: pl.DataFrame) -> Job[None]:
         if self._index:
@@ -154,6 +160,11 @@ class RunFiles:
     @cached_property
     def variants(self) -> pl.DataFrame:
         return read_parquet(self.folder / _VARIANTS_FILE)
+
+    @cached_property
+    def variant_effects(self) -> pl.DataFrame:
+        path = self.folder / _EFFECTS_FILE
+        return read_parquet(path) if path.exists() else EFFECTS.to_frame()
 
     def hits(self, batches: Sequence[int]) -> pl.LazyFrame:
         hits = self._stored_hits(batches)

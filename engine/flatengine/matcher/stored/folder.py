@@ -53,6 +53,9 @@ class StoredMatch:
         """In the order of the contigs, positions and libraries. The doubtful ones are there too."""
         return self._files.variants if self.summary.ploidies else VARIANTS.to_frame()
 
+    def variant_effects(self) -> pl.DataFrame:
+        return self._files.variant_effects
+
     def hits(self) -> pl.LazyFrame:
         """A row for each read at each locus, in the order of the reads and the best first."""
         return self._files.hits(self.batches)

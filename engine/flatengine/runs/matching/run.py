@@ -25,6 +25,8 @@ from flatengine.runs.matching.hit_review import hit_list
 from flatengine.runs.matching.hit_rows import HitRows
 from flatengine.runs.matching.libraries import as_sample, library_facts
 from flatengine.runs.matching.methods import PAPER, match_methods
+from flatengine.runs.matching.variant_review import variant_list
+from flatengine.runs.matching.variant_rows import IS_CALLED, IS_REJECTED, variant_rows
 from flatengine.runs.methods import UMI_PAPER
 from flatengine.runs.provenance import Provenance
 from flatengine.runs.review_list import ReviewList
@@ -44,7 +46,7 @@ class MatchRun(Run):
     kind = Kind.MATCH
     nouns = Nouns("Flowgram matching", "library", "libraries", "hits", "Base calls")
     units = UNITS
-    reviewable = ("hits",)
+    reviewable = ("hits", "variants")
     judged = HITS
     chosen = CALLS
     summary: MatchSummary
@@ -80,6 +82,28 @@ class MatchRun(Run):
     def scan_reads(self, sample: str | None = None) -> pl.LazyFrame:
         """`reads`, a batch at a time: `read_id`, `library`, `read`, `count`, `fate`, `called` and `n_hits`."""
         return self._with_rejected_fate(self._scan(self.hit_rows(sample).reads_of))
+
+    @property
+    def has_variants(self) -> bool:
+        """Whether variants were looked for, which by default they are unless the reads are small RNAs."""
+        return bool(self.summary.ploidies)
+
+    def variants(
+        self, sample: str | None = None, include_rejected: bool = False, include_uncalled: bool = False
+    ) -> pl.DataFrame:
+        """A row for each called allele in each library, in the order of the genome. Accepting a variant calls it.
+
+        Args:
+            sample: Only this library's variants.
+            include_rejected: Also those that were rejected in review.
+            include_uncalled: Also the doubtful ones.
+
+        Returns:
+            The columns of the exported table of variants. `called` follows the verdicts.
+        """
+        self.check_sample(sample)
+        rows = variant_rows(self.stored, self.verdicts, sample).with_columns(called=IS_CALLED)
+        return rows.filter(pl.when(IS_REJECTED).then(include_rejected).otherwise(pl.col("called") | include_uncalled))
 
     def fitted(self) -> pl.DataFrame:
         """A row for each `file` and `read_group`: its `signal_model`'s origin, the `on_target_fraction` of reads that
@@ -200,6 +224,8 @@ class MatchRun(Run):
         return headings, rows, [*self._notes(), *self.warnings()]
 
     def _review_list(self, what: str, sample: str | None) -> ReviewList:
+        if what == "variants":
+            return variant_list(variant_rows(self.stored, self.verdicts, sample))
         hits = self.stored.hits()
         return hit_list((hits.filter(library=sample) if sample else hits).collect())
 

@@ -1,0 +1,1 @@
+"""What a variant does to a gene and its protein."""
