@@ -47,13 +47,16 @@ class RunPanel(Panel):
         pause.timeout.connect(check)
         self.workspace.verdicts_changed.connect(pause.start)
 
+    def has_content(self) -> bool:
+        return any(each in self.workspace.runs for each in self._kinds)
+
     def show_runs(self) -> None:
-        """Take up the workspace's runs, of which at least one is of the panel's kinds."""
+        """Take up the workspace's runs, for which the panel has content."""
         raise NotImplementedError
 
     def _run_changed(self, kind: str) -> None:
         if kind in self._kinds:
-            present = any(each in self.workspace.runs for each in self._kinds)
+            present = self.has_content()
             self._stack.setCurrentIndex(present)
             if present:
                 self.show_runs()

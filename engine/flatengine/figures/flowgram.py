@@ -43,6 +43,13 @@ def telling_flow(flowgram: Flowgram) -> int:
     return int(np.concatenate([flowgram.changed, substituted_flows(flowgram), [least_sure]])[0])
 
 
+def flow_of_base(flowgram: Flowgram, base: int) -> int:
+    """The flow that read the matched sequence's base of this index, or that of the nearest base before it."""
+    columns = np.flatnonzero([letter not in "- " for letter in flowgram.aligned_matched])
+    flows = np.maximum.accumulate(np.maximum(flowgram.aligned_flows, 0))
+    return int(flows[columns[np.clip(base, 0, len(columns) - 1)]])
+
+
 def first_span(flowgram: Flowgram, flow: int) -> tuple[float, float]:
     """All up to a little past the insert, if its letters can be read so; else the flows around `flow`."""
     last = min(flowgram.parts.get("insert", range(_FLOWS_IN_VIEW)).stop + 12, len(flowgram.bases))

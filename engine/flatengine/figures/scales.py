@@ -83,6 +83,20 @@ class Logarithmic(Linear):
 
 
 @dataclass(frozen=True)
+class Odds(Linear):
+    """For powers of ten, which are labelled as odds for and against."""
+
+    whole: bool = True
+    most: float = math.inf  # the power that also stands for all greater ones
+
+    def _label(self, value: float) -> str:
+        power = round(abs(value))
+        odds = f"{10**power:,}" if power < 4 else "10" + str(power).translate(_SUPERSCRIPTS)
+        odds = "≥" * (power >= self.most) + odds
+        return f"{odds}:1" if value > 0 else f"1:{odds}"
+
+
+@dataclass(frozen=True)
 class Named(Linear):
     """Categories at 0, 1, 2 and so on."""
 

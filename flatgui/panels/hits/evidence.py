@@ -8,22 +8,19 @@ import polars as pl
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from flatengine.figures.alignment import Alignment
 from flatengine.figures.description import Figure
-from flatengine.genome.index import Genome
 from flatengine.matcher.evidence.alternatives import alternative_calls
-from flatengine.matcher.evidence.explanation import explain
 from flatengine.matcher.stored.edits import changed_flows
 from flatengine.project.opening import OpenRun
 from flatengine.project.search.target import Target
-from flatengine.runs.matching.belief import belief
 from flatengine.runs.matching.run import MatchRun
 from flatengine.runs.review_list import Members
 from flatengine.verdicts import CALLS, HITS, Verdicts
 from flatgui.panels.hits.choices import ChoiceCard
 from flatgui.panels.hits.columns import CALL_COLUMNS, OTHER_LOCUS_COLUMNS
-from flatgui.panels.hits.flowgram import FlowgramCard, Shown
+from flatgui.panels.hits.flowgram import FlowgramCard
 from flatgui.panels.hits.neighbours import NeighboursCard
+from flatgui.panels.hits.shown import genome_of, shown_read
 from flatgui.widgets.basic import row
 from flatgui.widgets.cards import Pages, split
 from flatgui.workspace.workspace import Workspace
@@ -73,7 +70,7 @@ class HitEvidence(QWidget):
         identity = opened, *(hit[name] for name in ("read_id", *HITS.columns))
         if identity != self._explained:  # a verdict must not undo the zoom
             self._explained = identity
-            self.flowgram.show_read(partial(_shown, opened, hit, hit))
+            self.flowgram.show_read(partial(shown_read, opened, hit, hit))
         run, verdicts = opened.run.stored, self._workspace.verdicts
 
         def read_hits() -> _ReadHits:
@@ -89,7 +86,9 @@ class HitEvidence(QWidget):
         if opened := self._workspace.matching:
             in_library = pl.col("library") == target.library if target.library else True
             first = opened.run.stored.reads().filter(target.names_read, in_library).head(1)
-            self.flowgram.show_read(lambda: next((_shown(opened, r, None) for r in first.collect().to_dicts()), None))
+            self.flowgram.show_read(
+                lambda: next((shown_read(opened, r, None) for r in first.collect().to_dicts()), None)
+            )
 
     def _offer_calls(self, found: tuple[pl.DataFrame, _ReadHits]) -> None:
         calls, hits = found
@@ -124,21 +123,6 @@ class HitEvidence(QWidget):
         return (self.locus if self.figures.choice == "Locus" else self.flowgram).exports()
 
 
-def _genome_of(opened: OpenRun[MatchRun], hit: Row) -> Genome | None:
-    """None while it is being opened, or is missing."""
-    genomes = {genome.path: genome for genome in (opened.genome, *opened.references) if genome}
-    names = opened.run.stored.contigs()["reference"].unique(maintain_order=True)
-    return dict(zip(names, genomes.values(), strict=False)).get(hit["reference"])
-
-
-def _shown(opened: OpenRun[MatchRun], read: Row, hit: Row | None) -> Shown:
-    flowgram = explain(opened.run.stored, read["read_id"], hit)
-    alignment = Alignment.of(flowgram, hit, _genome_of(opened, hit) if hit else None)
-    place = f"at {hit['contig']}:{hit['start']:,}-{hit['end']:,} ({hit['strand']})" if hit else f"({read['fate']})"
-    why = belief(hit, opened.run.stored.hits_of(hit["read_id"]), flowgram) if hit else ""
-    return Shown(f"{read['read']} {place}", flowgram, alignment, why)
-
-
 def _read_as(hits: _ReadHits, call: Row) -> pl.DataFrame:
     """A hit that reads every flow as the call does matches it, whatever its tail and substitutions."""
     flows = changed_flows(call["edits"])
@@ -148,7 +132,7 @@ def _read_as(hits: _ReadHits, call: Row) -> pl.DataFrame:
 
 
 def _calls(opened: OpenRun[MatchRun], verdicts: Verdicts, hit: Row) -> pl.DataFrame:
-    calls = alternative_calls(opened.run.stored, hit["read_id"], _genome_of(opened, hit))
+    calls = alternative_calls(opened.run.stored, hit["read_id"], genome_of(opened, hit))
     chosen = verdicts.keys(CALLS, "choice").filter(library=hit["library"], read=hit["read"])["choice"]
     occurs = pl.lit("?")
     if "loci" in calls.columns:

@@ -1,11 +1,10 @@
 """The selected read's tri-flowgram and alignment, and the card beside it for the selected flow."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 
 from PySide6.QtCore import Qt
 
-from flatengine.figures.alignment import Alignment
 from flatengine.figures.description import Figure
 from flatengine.figures.flowgram import (
     doubtful_flows,
@@ -15,22 +14,15 @@ from flatengine.figures.flowgram import (
     printed_flowgram,
     telling_flow,
 )
-from flatengine.matcher.evidence.explanation import Flowgram
+from flatengine.genome.locus import Locus
 from flatengine.reads.flows import FlowEvidence
 from flatgui.panels.hits.alignment import AlignmentView
+from flatgui.panels.hits.shown import Shown, shown_at
 from flatgui.plots.card import FigureCard
 from flatgui.widgets.basic import Button, label
 from flatgui.workspace.workspace import Workspace
 
 _NO_SIGNALS = "This read has no flow signals", "Its file holds base calls only, so there is no other way to read it."
-
-
-@dataclass(frozen=True)
-class Shown:
-    title: str
-    flowgram: Flowgram
-    alignment: Alignment
-    belief: str  # why the hit is believed
 
 
 class FlowCard(FigureCard):
@@ -62,6 +54,10 @@ class FlowgramCard(FigureCard):
             explain, self._explained, lambda error: self.show_nothing(*self.workspace.failure_words(error))
         )
 
+    def show_read_at(self, read_id: int, locus: Locus | None) -> None:
+        if opened := self.workspace.matching:
+            self.show_read(partial(shown_at, opened, read_id, locus))
+
     def show_nothing(self, title: str, advice: str) -> None:
         self._explainer.forget()
         self.shown = None
@@ -72,7 +68,7 @@ class FlowgramCard(FigureCard):
         if not (shown and shown.flowgram.bases):
             self.show_nothing("Nothing to show", "No read with any flows passes the filters.")
             return
-        self.shown, self.flow = shown, telling_flow(shown.flowgram)
+        self.shown, self.flow = shown, telling_flow(shown.flowgram) if shown.flow is None else shown.flow
         self._draw(first_span(shown.flowgram, self.flow))
 
     def select(self, flow: int) -> None:

@@ -236,8 +236,7 @@ class HitsPanel(RunPanel):
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        saved = state["target"]
-        self.target = Target(**saved | {"locus": saved["locus"] and Locus(**saved["locus"])})
+        self.target = Target.restored(state["target"])
         self.pages.choose(state["page"])
         self.evidence.figures.choose(state["figure"])
         self.evidence.lists.choose(state["list"])

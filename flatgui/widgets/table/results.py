@@ -58,6 +58,7 @@ class ResultTable(QFrame):
         self._columns: list[Column] = []
         self._restored: dict[str, Any] | None = None  # a view whose rows have not come yet
         self._query = Query()
+        self.without_rows: tuple[str, str] | None = None  # a title and advice, for when there are none to filter
         self.members: Members = themselves
         self._loaded: Rows | None = None
         self._wanted: pl.Expr | int | None = None  # the row to go to, once the rows are arranged
@@ -280,7 +281,8 @@ class ResultTable(QFrame):
         self.view.fit_columns(only_wider=not fresh)
         shown, total = len(rows.shown), rows.total
         self.count.setText(f"{shown:,} of {total:,} {self._noun}" if shown < total else f"{total:,} {self._noun}")
-        self.empty.say(f"No {self._noun}", "None passes the filters above. Click one to remove it." if total else "")
+        words = f"No {self._noun}", "None passes the filters above. Click one to remove it." if total else ""
+        self.empty.say(*(words if total else self.without_rows or words))
         self._pages.setCurrentWidget(self.view if shown else self.empty)
         if shown:
             self.view.go_to(position)

@@ -1,7 +1,8 @@
 """What a user types to find something: a locus, a gene, a read's name or a sequence."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import polars as pl
 
@@ -22,6 +23,11 @@ class Target:
     whole_name: bool = False  # `read` is a read's full name, so read_5 does not stand for read_50
     name: str = ""  # of a feature or a known RNA, or of a family of them, such as miR156
     is_family: bool = False
+
+    @classmethod
+    def restored(cls, saved: dict[str, Any]) -> "Target":
+        """From `asdict`."""
+        return replace(cls(**saved), locus=Locus(**saved["locus"]) if saved["locus"] else None)
 
     @property
     def names_feature(self) -> pl.Expr:
