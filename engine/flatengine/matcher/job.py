@@ -2,12 +2,13 @@
 
 import tempfile
 from contextlib import ExitStack, closing, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
+from flatengine.core.errors import FlatError
 from flatengine.core.files import is_descriptor, open_output
 from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.core.version import __version__
@@ -17,11 +18,13 @@ from flatengine.matcher.batches.first_pass import FirstPass, scratch_in
 from flatengine.matcher.batches.sources import Sources, Task
 from flatengine.matcher.batches.tally import E_VALUES, Tally
 from flatengine.matcher.scoring.inserts import called_qualities
-from flatengine.matcher.search.references import open_references
+from flatengine.matcher.search.references import References, open_references
 from flatengine.matcher.settings import MatchSettings
 from flatengine.matcher.stored.files import Extras, RunWriter, writing_run
 from flatengine.matcher.summary import MatchSummary
 from flatengine.reads.flowgrams.opening import open_flows
+from flatengine.reads.flows import FlowEvidence
+from flatengine.signals.model import SignalModel
 from flatengine.tables.writing import hit_lines
 
 
@@ -60,10 +63,29 @@ def _summarise(settings: MatchSettings, sources: Sources, tally: Tally) -> Match
 
 
 def _keep(writer: RunWriter, task: Task, batch: MatchedBatch, for_bam: bool) -> None:
-    extras = Extras(called_qualities(task.reads, batch.inserts), task.reads.carried) if for_bam else Extras()
+    may_call = task.matcher.search.settings.call_variants != "no" and task.reads.run.evidence is FlowEvidence.CALLS
+    qualities = called_qualities(task.reads, batch.inserts) if for_bam or may_call else None
+    extras = Extras(qualities, task.reads.carried if for_bam else None)
     writer.save_reads(batch.reads, task.reads.values, extras)
     axis_starts = task.matcher.references.axis_starts(batch.found.hits)
     writer.save_hits(batch.reads, task.matcher.hits_with_edits(batch), axis_starts)
+
+
+def _with_variants(
+    summary: MatchSummary, writer: RunWriter, references: References, models: list[SignalModel], workers: Workers
+) -> Job[MatchSummary]:
+    """Call the variants and save them, if the settings ask for that."""
+    settings = summary.settings
+    is_expected = settings.keep == "all" and (summary.has_long_reads or settings.ploidy)
+    if not {"yes": True, "no": False, "auto": is_expected}[settings.call_variants]:
+        return summary
+    from flatengine.matcher.variants.calling import call_variants  # other runs start sooner without it
+
+    with scratch_in(writer.folder) as scratch:
+        called = yield from call_variants(writer.folder, summary, references, models, workers, scratch)
+    writer.save_variants(called.variants)
+    writer.save_effects(references.effects_of(called.variants))
+    return replace(summary, ploidies=called.ploidies)
 
 
 def _match_all(
@@ -89,6 +111,7 @@ def _match_all(
         summary = _summarise(settings, sources, tally)
         if writer:
             models = [matcher.calibration.model for matcher in sources.matchers.values()]
+            summary = yield from _with_variants(summary, writer, references, models, workers)
             yield from writer.finish(summary, models, references.contigs.with_columns(offset=references.offsets))
     return summary
 
@@ -107,6 +130,8 @@ def match(
     exported need not be `indexed` by position.
     """
     yield Progress("Opening the reads")
+    if settings.call_variants == "yes" and settings.keep != "all":
+        raise FlatError(f"Variants cannot be called from the {settings.keep} hits alone; keep all hits.")
     check_fasta(settings.genome)
     files = [open_flows(path, settings.flow_order, settings.genome) for path in dict.fromkeys(settings.reads)]
     references = yield from open_references(settings, workers)

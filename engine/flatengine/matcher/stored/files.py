@@ -68,11 +68,11 @@ class RunWriter:
     """Batches may be saved from several threads, and in any order."""
 
     def __init__(self, folder: Path, index: PositionIndexWriter | None) -> None:
-        self._folder = folder
+        self.folder = folder
         self._index = index
 
     def _path(self, table: str, reads: pl.DataFrame) -> Path:
-        path = batch_path(self._folder, table, reads["read_id"][0])
+        path = batch_path(self.folder, table, reads["read_id"][0])
         path.parent.mkdir(exist_ok=True)
         return path
 
@@ -84,7 +84,7 @@ class RunWriter:
             columns["bam_tags"] = ragged_as_lists(carried.tags)
             columns["bam_flags"] = pl.Series(carried.flags & KEPT_FLAGS)
             columns["lacks_qualities"] = pl.Series(carried.flags & NO_QUALITIES > 0)
-        with writing(self._folder):
+        with writing(self.folder):
             save_parquet(self._path("reads", reads), reads)
             save_arrow(self._path("flows", reads), ids.with_columns(values=ragged_as_lists(flow_values)))
             if columns:
@@ -92,25 +92,25 @@ class RunWriter:
 
     def save_hits(self, reads: pl.DataFrame, hits: pl.DataFrame, axis_starts: IntArray) -> None:
         """`axis_starts` has each hit's `start`, counted from 0, plus its contig's `offset`."""
-        with writing(self._folder):
+        with writing(self.folder):
             save_parquet(self._path("hits", reads), hits)
         if self._index:
             lengths = (hits["end"] - hits["start"] + 1).to_numpy()
             self._index.add(axis_starts, axis_starts + lengths, hits["read_id"].to_numpy())
 
     def save_variants(self, variants: pl.DataFrame) -> None:
-        save_parquet(self._folder / _VARIANTS_FILE, variants)
+        save_parquet(self.folder / _VARIANTS_FILE, variants)
 
     def save_effects(self, effects: pl.DataFrame) -> None:
-        save_parquet(self._folder / _EFFECTS_FILE, effects)
+        save_parquet(self.folder / _EFFECTS_FILE, effects)
 
     def finish(self, summary: MatchSummary, models: Sequence[SignalModel], contigs: pl.DataFrame) -> Job[None]:
         if self._index:
             yield from self._index.finish()
         for source, model in enumerate(models):
-            model.save(_model_path(self._folder, source))
-        save_parquet(self._folder / _CONTIGS_FILE, contigs)
-        save_record(self._folder / SUMMARY_FILE, summary, FORMAT_NAME, FORMAT_VERSION)
+            model.save(_model_path(self.folder, source))
+        save_parquet(self.folder / _CONTIGS_FILE, contigs)
+        save_record(self.folder / SUMMARY_FILE, summary, FORMAT_NAME, FORMAT_VERSION)
 
 
 @contextmanager
@@ -141,7 +141,10 @@ class RunFiles:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._index = PositionIndex(folder / _INDEX_FOLDER) if (folder / _INDEX_FOLDER).exists() else None
+
+    @cached_property
+    def _index(self) -> PositionIndex | None:
+        return PositionIndex(self.folder / _INDEX_FOLDER) if (self.folder / _INDEX_FOLDER).exists() else None
 
     def summary(self) -> MatchSummary:
         return load_record(self.folder / SUMMARY_FILE, MatchSummary, FORMAT_NAME, FORMAT_VERSION)

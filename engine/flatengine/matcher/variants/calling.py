@@ -1,0 +1,181 @@
+"""Calling a run's variants, once its hits are stored.
+
+1. The base calls of all hits are tallied, and the alleles that enough of them show are the candidates.
+2. Each read's flows are compared with the haplotypes of the candidates that it spans, and of some controls.
+3. The noise is learnt from the controls.
+4. Each site's reads are pooled into likelihoods.
+5. Each library's priors and ploidy are learnt from its sites, and its alleles get their probabilities.
+
+What grows with the reads waits in scratch files, so memory grows only with the candidates.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from flatengine.core.jobs import Job, Progress, Workers
+from flatengine.core.keyed_spool import KeyedSpool, in_key_order
+from flatengine.core.records import save_record
+from flatengine.matcher.search.hits import select
+from flatengine.matcher.search.references import References
+from flatengine.matcher.stored.files import FORMAT_VERSION, RunFiles
+from flatengine.matcher.stored.variants import VARIANTS
+from flatengine.matcher.summary import LibraryPloidy, MatchSummary, Ploidy, Source
+from flatengine.matcher.variants.aligned_reads import AlignedBatch, Axis, read_aligned
+from flatengine.matcher.variants.alleles import ALLELE
+from flatengine.matcher.variants.calls import call, guess_ploidy
+from flatengine.matcher.variants.candidates import CONTROL_READS, Candidates, find_candidates, tally
+from flatengine.matcher.variants.genotypes import ALONE, Priors, Weighed, learn_priors, weigh
+from flatengine.matcher.variants.likelihoods import pooled_likelihoods
+from flatengine.matcher.variants.noise import NoiseModel, fit_noise
+from flatengine.matcher.variants.observations import OBSERVATION, SPANNING, Counts, empty_counts, observe
+from flatengine.matcher.variants.rows import looks_like_variant, variant_rows
+from flatengine.matcher.variants.sites import Sites, make_sites
+from flatengine.signals.model import SignalModel
+
+_HELD_ALLELES, _HELD_OBSERVATIONS, _HELD_BATCHES = 1_000_000, 30_000, 4
+MODEL_FILE, MODEL_FORMAT = "variant-model.json", "model of variants"
+_MIN_LOG_ODDS = 1.0  # a site is dropped unless its reads are so much likelier with some variant than with none
+
+
+@dataclass(frozen=True)
+class VariantModel:
+    """All that the caller learnt."""
+
+    noise: tuple[NoiseModel, ...]  # by source
+    priors: dict[str, Priors]  # by library
+
+
+class Called(NamedTuple):
+    variants: pl.DataFrame
+    ploidies: tuple[LibraryPloidy, ...]
+
+
+def _is_control(seen: NDArray[Any], sites: Sites) -> NDArray[np.bool_]:
+    """Whether each observation is of a control, and differs from it in the deciding flow alone."""
+    control, rows = sites.sites["control"][seen["key"]], np.arange(len(seen))
+    is_one_flow = seen["costs"][:, 0] == seen["costs"][rows, control]
+    run = sites.alleles["extent"][sites.sites["first_allele"][seen["key"]] + control - 1]
+    return (control > 0) & is_one_flow & (seen["lengths"][:, 0] == run) & (seen["lengths"][rows, control] == run + 1)
+
+
+def _learn_noise(parts: Iterator[NDArray[Any]], sites: Sites, sources: Sequence[Source]) -> tuple[NoiseModel, ...]:
+    """Sources of one platform share a model, which is fitted to evenly spaced reads of each control."""
+    samples = [np.empty(0, OBSERVATION)]
+    for part in parts:
+        seen = select(part, _is_control(part, sites))
+        firsts, stops = seen["key"].searchsorted(seen["key"]), seen["key"].searchsorted(seen["key"], "right")
+        samples.append(select(seen, (np.arange(len(seen)) - firsts) % -((firsts - stops) // CONTROL_READS) == 0))
+    seen = np.concatenate([sample.view(np.uint8) for sample in samples]).view(OBSERVATION)
+    kinds = [(source.run.platform, source.run.evidence) for source in sources]
+    numbers = np.array([kinds.index(kind) for kind in kinds])[seen["source"]]
+    models = {kind: fit_noise(select(seen, numbers == kinds.index(kind)), kind[1]) for kind in dict.fromkeys(kinds)}
+    return tuple(models[kind] for kind in kinds)
+
+
+def weigh_sites(seen: NDArray[Any], sites: Sites, noise: Sequence[NoiseModel]) -> Weighed:
+    """`seen` are in the order of their sites."""
+    numbers, starts = np.unique(seen["key"], return_index=True)
+    alleles = sites.sites["alleles"][numbers].astype(np.int64)
+    return weigh(sites, numbers, pooled_likelihoods(seen, np.append(starts, len(seen)), alleles, noise))
+
+
+def _call_library(
+    name: str, weighed: Weighed, given: int | None, covered: float, candidates: Candidates, counts: Counts
+) -> tuple[Any, LibraryPloidy, Priors]:
+    priors = learn_priors(weighed, covered, candidates.run_rates, may_halve=given != 1)
+    if given:
+        ploidy, reason = Ploidy.HAPLOID if given == 1 else Ploidy.DIPLOID, "as was set"
+    else:
+        ploidy, reason = guess_ploidy(weighed, priors)
+        if ploidy is Ploidy.HAPLOID:
+            priors = learn_priors(weighed, covered, candidates.run_rates, may_halve=False)
+    calls = call(weighed, priors, ploidy, bool(given), counts.reads[:, :, SPANNING].sum(1))
+    minorities = np.count_nonzero((calls.called & (calls.copies == 0)).any(1))
+    if ploidy is Ploidy.HAPLOID and minorities and not given:
+        ploidy, reason = Ploidy.MIXED, f"{minorities:,} {'site has' if minorities == 1 else 'sites have'} a minority"
+    return calls, LibraryPloidy(name, ploidy, reason), priors
+
+
+def _over_batches(
+    work: Callable[[int], Any], batches: Sequence[int], workers: Workers, take: Callable[[Any], None], stage: str
+) -> Job[None]:
+    with closing(workers.map(work, batches)) as results:
+        for done, result in enumerate(results, 1):
+            take(result)
+            yield Progress(stage, done / len(batches))
+
+
+def call_variants(
+    folder: Path,
+    summary: MatchSummary,
+    references: References,
+    models: Sequence[SignalModel],
+    workers: Workers,
+    scratch: IO[bytes],
+) -> Job[Called]:
+    files, ploidy, sources = RunFiles(folder), summary.settings.ploidy, list(zip(summary.sources, models, strict=True))
+    names = tuple(dict.fromkeys(library.name for library in summary.libraries))
+    axis = Axis(references.contigs.with_columns(offset=references.offsets), names, references.genomes)
+
+    @lru_cache(_HELD_BATCHES)
+    def aligned(batch: int) -> AlignedBatch:
+        columns = "read_id", "library", "count", "reference", "contig", "start", "end", "strand", "probability", "edits"
+        return read_aligned(files, batch, files.hits([batch]).select(columns).collect(), axis, sources)
+
+    tallies = KeyedSpool(scratch, ALLELE)
+    yield from _over_batches(
+        lambda batch: tally(aligned(batch).reads), files.batches, workers, tallies.add, "Finding candidate variants"
+    )
+    candidates = find_candidates(tallies.parts(_HELD_ALLELES), axis)
+    sites = make_sites(candidates.alleles, candidates.controls, axis)
+    scratch.truncate(0)
+    observations, counts = KeyedSpool(scratch, OBSERVATION), empty_counts(len(sites.sites))
+
+    def observed(batch: int) -> tuple[NDArray[Any], Counts]:
+        reads = aligned(batch)
+        seen, own = observe(reads, sites, sources[reads.source][0].run.evidence)
+        return in_key_order(seen), own
+
+    def keep(result: tuple[NDArray[Any], Counts]) -> None:
+        observations.add(result[0])
+        counts.reads[:] += result[1].reads
+        np.maximum(counts.surest, result[1].surest, out=counts.surest)
+
+    yield from _over_batches(observed, files.batches, workers, keep, "Weighing the reads")
+    noise = _learn_noise(observations.parts(_HELD_OBSERVATIONS), sites, [source for source, _ in sources])
+    is_listed = np.asarray(looks_like_variant(counts).any(1))
+
+    def weighed_part(seen: NDArray[Any]) -> Weighed:
+        weighed = weigh_sites(select(seen, sites.sites["is_candidate"][seen["key"]]), sites, noise)
+        odds = weighed.likelihoods.max((1, 2, 3)) - weighed.likelihoods[:, ALONE, 0, 0]
+        return weighed.take((odds > _MIN_LOG_ODDS) | is_listed[weighed.sites])
+
+    parts = [weighed_part(np.empty(0, OBSERVATION))]
+    with closing(workers.map(weighed_part, observations.parts(_HELD_OBSERVATIONS))) as results:
+        for part in results:
+            parts.append(part)
+            yield Progress("Calling variants")
+    weighed = Weighed(*map(np.concatenate, zip(*parts, strict=True)))
+
+    rows, ploidies, priors = [VARIANTS.to_frame()], [], {}
+    for number, name in enumerate(axis.libraries):
+        own = weighed.take(sites.sites["key"][weighed.sites] // axis.length == number)
+        own_counts = Counts(*(column[own.sites] for column in counts))
+        calls, found, priors[name] = _call_library(
+            name, own, ploidy, candidates.covered[number], candidates, own_counts
+        )
+        rows.append(variant_rows(sites, own.sites, calls, own_counts, axis))
+        ploidies.append(found)
+    variants = pl.concat(rows).join(
+        axis.contigs.select("reference", "contig", "offset"), ["reference", "contig"], maintain_order="left"
+    )
+    save_record(folder / MODEL_FILE, VariantModel(noise, priors), MODEL_FORMAT, FORMAT_VERSION)
+    return Called(variants.sort("offset", "position", maintain_order=True).drop("offset"), tuple(ploidies))

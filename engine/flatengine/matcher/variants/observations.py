@@ -1,0 +1,257 @@
+"""What each read says at each site that it spans.
+
+A haplotype fixes the run length of every flow, so the read's flows are compared with each haplotype's without any
+alignment. One flow, the *deciding* one, is where the alleles differ; for a change in a run's length it is the only one.
+Its signal is kept for `noise.py`, which allows for errors that a site's reads share. The other flows are priced by the
+run's signal model.
+"""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flatengine.core.arrays import ByteArray
+from flatengine.core.kernels import inlined, int64, kernel, subkernel
+from flatengine.matcher.variants.aligned_reads import AlignedBatch, AlignedReads
+from flatengine.matcher.variants.alleles import gained
+from flatengine.matcher.variants.sites import MAX_ALLELES, OVERRUN, Sites
+from flatengine.reads.flows import MAX_VALUE, FlowEvidence
+from flatengine.reads.probabilities import VALUE_COUNT, called_run_lengths, log_probabilities
+from flatengine.signals.costs import NAT, Costs, cost_of
+
+# What a signal depends on beside its run: the flow's number; the signals of the same base's flows before and after it,
+# and of the flow before; and how far the read's signals nearby lie above whole numbers, and from them.
+CONTEXT = ("flow", "earlier", "later", "previous", "gain", "noise")
+OBSERVATION = np.dtype(
+    [
+        ("key", "i4"),  # the site's number
+        ("read_id", "u4"),
+        ("weight", "f4"),  # the reads that it stands for among those that are weighed
+        ("error", "f4"),  # the probability that the read shows any allele, whatever its molecule had
+        ("signal", "f4"),  # of the deciding flow, in bases
+        *((name, "f4") for name in CONTEXT),
+        ("costs", "i2", MAX_ALLELES),  # of all other flows, and of the background
+        ("source", "i2"),
+        ("lengths", "u1", MAX_ALLELES),  # of the deciding flow's run
+        ("base", "u1"),
+        ("reverse", "u1"),
+    ],
+    align=True,
+)
+SPANNING = MAX_ALLELES  # where counts of reads by allele have those of all reads
+_MAX_FLOWS = 1_024  # of a window
+_MAX_FLOW_COST = 7 * NAT  # A guess: a flow is wrong for some other reason, such as an error of PCR, once in a thousand.
+_MAX_COST = 40 * NAT
+# A read fits no haplotype, and is left out, if its best costs more than this and that for each flow. A guess: two
+# wrong flows.
+_MISFIT_COST, _MISFIT_FLOW_COST = 13 * NAT, NAT // 4
+_ERROR = 1e-3  # where there are no qualities to go by. A guess: substitutions by PCR and sequencing.
+_ERRORS = np.maximum(
+    10 ** (-np.arange(256) / 10) / 3, 1e-4
+)  # of one wrong base of three, by quality. A guess below 1e-4.
+_NEARBY = 8  # flows on either side, which show a read's local gain and noise. A guess.
+_ANCHOR_STEPS = (0, -1, 1, -2, 2)
+
+
+@cache
+def signal_table(evidence: FlowEvidence) -> NDArray[np.float32]:
+    """Each flow value in bases. Probabilities p of one base less, the call and one more become the signal that gives
+    them if noise is normal: call + ln(p₊ / p₋) / (2 ln(p₀² / p₊p₋))."""
+    if evidence is not FlowEvidence.PROBABILITIES:
+        return (np.arange(MAX_VALUE + 1) / 100).astype(np.float32)
+    values = np.arange(VALUE_COUNT)
+    less, own, more = log_probabilities(values[:, None], np.arange(-1, 2)).T
+    offsets = (more - less) / (2 * np.maximum(2 * own - more - less, 1))
+    return (called_run_lengths(values) + offsets.clip(-0.5, 0.5)).astype(np.float32)
+
+
+class Counts(NamedTuple):
+    """Of all the reads, weighed or not."""
+
+    reads: NDArray[np.float32]  # [site, strand, allele or SPANNING]
+    surest: NDArray[np.float32]  # [site, allele]: the highest probability of a hit that favours it
+
+
+class _Flowgram(NamedTuple):
+    values: NDArray[np.uint16]
+    order: ByteArray
+    first: int  # the flows of the window's first and last base, which are not compared
+    last: int
+    reverse: int
+    skipped: int  # bases of a haplotype before that of the first flow
+
+
+class _Scratch(NamedTuple):
+    lengths: ByteArray  # [allele, or last for the haplotype at hand; flow of the window]
+    costs: NDArray[np.int64]  # [allele]
+
+
+@inlined
+def _called_offset(edits: NDArray[Any], offset: int) -> int:
+    """Where in the base call a base of the hit's locus is, counted along the read."""
+    for edit in edits:
+        if edit.offset > offset:
+            break
+        offset = max(offset + gained(edit), int64(edit.offset))
+    return offset
+
+
+@inlined
+def _flow_near(called: ByteArray, flows: NDArray[np.int16], offset: int, base: int) -> int:
+    for step in _ANCHOR_STEPS:
+        if 0 <= offset + step < len(called) and called[offset + step] == base:
+            return int64(flows[offset + step])
+    return -1
+
+
+@subkernel
+def _compare(read: _Flowgram, bases: ByteArray, costs: Costs, lengths: ByteArray) -> int:
+    """The cost of a read's flows given a haplotype, whose run lengths are filled in."""
+    at, step = (len(bases) - 1 - read.skipped, -1) if read.reverse else (read.skipped, 1)
+    total = 0
+    for flow in range(read.first, read.last):
+        wanted, start = 3 - read.order[flow] if read.reverse else int64(read.order[flow]), at
+        while 0 <= at < len(bases) and bases[at] == wanted:
+            at += step
+        length = lengths[flow - read.first] = min(abs(at - start), 255)
+        if flow > read.first:
+            total += min(cost_of(costs, read.values[flow], read.order[flow], length), _MAX_FLOW_COST)
+    return total
+
+
+@subkernel
+def _compare_all(read: _Flowgram, site: Any, sites: Sites, costs: Costs, scratch: _Scratch) -> None:
+    """Leaves the cost and the lengths of each allele in its best background."""
+    for number in range(site.backgrounds * site.alleles):
+        haplotype, allele = sites.haplotypes[site.first_haplotype + number], number % site.alleles
+        is_first = number < site.alleles
+        lengths = scratch.lengths[allele if is_first else MAX_ALLELES]
+        cost = haplotype.cost + _compare(read, sites.bases[haplotype.start : haplotype.stop], costs, lengths)
+        if is_first or cost < scratch.costs[allele]:
+            scratch.costs[allele] = cost
+            for index in range(0 if is_first else read.last - read.first):
+                scratch.lengths[allele, index] = lengths[index]
+
+
+@inlined
+def _deciding_flow(read: _Flowgram, alleles: int, lengths: ByteArray) -> int:
+    """The first at which the alleles differ, or one of the next four if that has a longer run, which is less sure."""
+    chosen, longest, stop = 0, -1, read.last - read.first
+    for index in range(1, stop):
+        low = high = lengths[0, index]
+        for allele in range(1, alleles):
+            low, high = min(low, lengths[allele, index]), max(high, lengths[allele, index])
+        if low < high and low > longest:
+            stop = min(stop, index + 5)
+            chosen, longest = index, int64(low)
+        if index + 1 >= stop:
+            break
+    return read.first + chosen
+
+
+@subkernel
+def _describe_flow(seen: Any, read: _Flowgram, flow: int, signals: NDArray[np.float32]) -> None:
+    seen.flow, seen.signal, seen.base = flow, signals[read.values[flow]], read.order[flow]
+    seen.previous, seen.earlier, seen.later = signals[read.values[flow - 1]], 0, 0
+    excess = bases = noise = 0.0
+    for distance in range(_NEARBY, 0, -1):
+        for other in max(flow - distance, 0), min(flow + distance, len(read.values) - 1):
+            signal = signals[read.values[other]]
+            call = np.floor(signal + 0.5)
+            excess, bases, noise = excess + (signal - call) * (call > 0), bases + call, noise + abs(signal - call)
+            if read.order[other] == seen.base and other < flow:
+                seen.earlier = signal
+            elif read.order[other] == seen.base:
+                seen.later = signal
+    seen.gain, seen.noise = excess / (bases + 1), noise / (2 * _NEARBY)
+
+
+@kernel
+def _observe(
+    reads: AlignedReads,
+    spanned: NDArray[np.int64],
+    sites: Sites,
+    costs: Costs,
+    signals: NDArray[np.float32],
+    scratch: _Scratch,
+    counts: Counts,
+    found: NDArray[Any],
+) -> int:
+    """`spanned` has each hit's range of sites."""
+    inserts, size = reads.inserts, 0
+    for row in range(len(reads.hits)):
+        hit, edits = reads.hits[row], reads.edits.values[reads.edits.offsets[row] : reads.edits.offsets[row + 1]]
+        start, stop = inserts.called.offsets[hit.read], inserts.called.offsets[hit.read + 1]
+        called, flows = inserts.called.values[start:stop], inserts.called_flows[start:stop]
+        values = inserts.reads.values[inserts.reads.offsets[hit.read] : inserts.reads.offsets[hit.read + 1]]
+        for number in range(spanned[0, row], spanned[1, row]):
+            site = sites.sites[number]
+            share = hit.count * hit.probability * min(site.kept, 1.0)
+            weight = np.floor(share + 1 - hit.lot)
+            if site.key <= hit.key or site.end >= hit.key + hit.length or not (weight or site.is_candidate):
+                continue
+            counts.reads[number, hit.reverse, SPANNING] += hit.count * hit.probability
+            # The window, along the read. The read may begin or end within it.
+            near = hit.key + hit.length - site.high if hit.reverse else site.low - hit.key
+            far, skipped = min(near + site.high - site.low, int64(hit.length)) - 1, OVERRUN + max(-near, 0)
+            reference = sites.haplotypes[site.first_haplotype]
+            if skipped >= reference.stop - reference.start:
+                continue
+            base = int64(sites.bases[reference.stop - 1 - skipped if hit.reverse else reference.start + skipped])
+            first = _flow_near(called, flows, _called_offset(edits, max(near, 0)), 3 - base if hit.reverse else base)
+            last = int64(flows[min(_called_offset(edits, far), len(called) - 1)])
+            if first < 0 or not 1 < last - first <= _MAX_FLOWS:
+                continue
+            read = _Flowgram(values, inserts.order, first, last, int64(hit.reverse), skipped)
+            _compare_all(read, site, sites, costs, scratch)
+            best = ties = 0
+            for allele in range(1, site.alleles):
+                if scratch.costs[allele] <= scratch.costs[best]:
+                    best, ties = allele, scratch.costs[allele] == scratch.costs[best]
+            flow = _deciding_flow(read, site.alleles, scratch.lengths)
+            if flow == first or scratch.costs[best] > _MISFIT_COST + _MISFIT_FLOW_COST * (last - first):
+                continue
+            if not ties:
+                counts.reads[number, hit.reverse, best] += hit.count * hit.probability
+                counts.surest[number, best] = max(counts.surest[number, best], hit.probability)
+            if not weight:
+                continue
+            seen = found[size]
+            size += 1
+            seen.key, seen.read_id, seen.weight, seen.reverse, seen.error = (
+                number,
+                hit.read_id,
+                weight,
+                hit.reverse,
+                _ERROR,
+            )
+            _describe_flow(seen, read, flow, signals)
+            for allele in range(site.alleles):
+                length = seen.lengths[allele] = scratch.lengths[allele, flow - first]
+                own = min(cost_of(costs, values[flow], read.order[flow], length), _MAX_FLOW_COST)
+                seen.costs[allele] = min(scratch.costs[allele] - own, _MAX_COST)
+            if len(reads.qualities):
+                near = hit.key + hit.length - site.end if hit.reverse else site.key - hit.key
+                begin = min(_called_offset(edits, near), len(called) - 1)
+                lowest = 255
+                for index in range(begin, min(begin + max(site.end - site.key, 1), len(called))):
+                    lowest = min(lowest, reads.qualities[start + index])
+                seen.error = _ERRORS[lowest]
+    return size
+
+
+def empty_counts(sites: int) -> Counts:
+    return Counts(np.zeros((sites, 2, SPANNING + 1), np.float32), np.zeros((sites, MAX_ALLELES), np.float32))
+
+
+def observe(batch: AlignedBatch, sites: Sites, evidence: FlowEvidence) -> tuple[NDArray[Any], Counts]:
+    """An OBSERVATION for each read that is weighed at each site, in the order of the reads."""
+    hits = batch.reads.hits
+    spanned = sites.sites["key"].searchsorted(np.array([hits["key"], hits["key"] + hits["length"]]))
+    found, counts = np.zeros((spanned[1] - spanned[0]).sum(), OBSERVATION), empty_counts(len(sites.sites))
+    scratch = _Scratch(np.empty((MAX_ALLELES + 1, _MAX_FLOWS), np.uint8), np.empty(MAX_ALLELES, np.int64))
+    found = found[: _observe(batch.reads, spanned, sites, batch.costs, signal_table(evidence), scratch, counts, found)]
+    found["source"] = batch.source
+    return found, counts
