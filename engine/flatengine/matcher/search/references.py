@@ -14,7 +14,8 @@ from flatengine.annotation.labels.transcripts import TranscriptLiftover
 from flatengine.annotation.model import Annotation
 from flatengine.annotation.proteins.effects import variant_effects
 from flatengine.annotation.reading import open_annotation
-from flatengine.core.arrays import IntArray
+from flatengine.core.arrays import ByteArray, IntArray
+from flatengine.core.bases import UNKNOWN
 from flatengine.core.jobs import Job, Workers
 from flatengine.genome.index import Genome, open_genome
 from flatengine.genome.names import contig_lengths
@@ -63,6 +64,14 @@ class References:
             variant_effects(variants.filter(reference=name), genome, None if number else self._annotation)
             for number, (name, genome) in enumerate(zip(names, self.genomes, strict=True))
         )
+
+    def codes_at(self, positions: IntArray) -> ByteArray:
+        """The bases at an array of positions on the axis, of any shape."""
+        codes = np.full(positions.shape, UNKNOWN, np.uint8)
+        for genome, origin in zip(self.genomes, self._origins, strict=False):
+            own = (positions >= origin + genome.starts[0]) & (positions < origin + genome.starts[-1])
+            codes[own] = genome.codes_at(positions[own] - origin)
+        return codes
 
     def axis_starts(self, hits: NDArray[Any]) -> IntArray:
         """Where hits begin, on the axis on which the contigs begin at `offsets`."""

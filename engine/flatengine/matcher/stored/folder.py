@@ -21,19 +21,19 @@ from flatengine.verdicts import HITS, Verdicts
 class StoredMatch:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._files = version1.Version1Files(folder) if (folder / version1.SUMMARY_FILE).exists() else RunFiles(folder)
-        self.summary = self._files.summary()
-        self.signal_model = cache(self._files.signal_model)
+        self.files = version1.Version1Files(folder) if (folder / version1.SUMMARY_FILE).exists() else RunFiles(folder)
+        self.summary = self.files.summary()
+        self.signal_model = cache(self.files.signal_model)
 
     @property
     def batches(self) -> list[int]:
         """Each is known by its first `read_id`."""
-        return self._files.batches
+        return self.files.batches
 
     def _batch_of(self, read_id: int) -> int:
         return self.batches[bisect_right(self.batches, read_id) - 1]
 
-    def _batches_of(self, read_ids: NDArray[np.integer]) -> NDArray[np.int64]:
+    def batches_of(self, read_ids: NDArray[np.integer]) -> NDArray[np.int64]:
         return np.array(self.batches)[np.searchsorted(self.batches, read_ids, "right") - 1]
 
     def _collected(self, table: str, rows: pl.LazyFrame) -> pl.DataFrame:
@@ -42,26 +42,26 @@ class StoredMatch:
 
     def contigs(self) -> pl.DataFrame:
         """`reference`, `contig` and `length`, the genome's first."""
-        return self._files.contigs.select("reference", "contig", "length")
+        return self.files.contigs.select("reference", "contig", "length")
 
     @property
     def genome_reference(self) -> str:
         """The genome's name in the `reference` column."""
-        return self._files.contigs["reference"][0]
+        return self.files.contigs["reference"][0]
 
     def variants(self) -> pl.DataFrame:
         """In the order of the contigs, positions and libraries. The doubtful ones are there too."""
-        return self._files.variants if self.summary.ploidies else VARIANTS.to_frame()
+        return self.files.variants if self.summary.ploidies else VARIANTS.to_frame()
 
     def variant_effects(self) -> pl.DataFrame:
-        return self._files.variant_effects
+        return self.files.variant_effects
 
     def hits(self) -> pl.LazyFrame:
         """A row for each read at each locus, in the order of the reads and the best first."""
-        return self._files.hits(self.batches)
+        return self.files.hits(self.batches)
 
     def batch_hits(self, batch: int) -> pl.LazyFrame:
-        return self._files.hits([batch])
+        return self.files.hits([batch])
 
     def hits_of(self, read_id: int) -> pl.DataFrame:
         return self._collected("hits", self.batch_hits(self._batch_of(read_id)).filter(read_id=read_id))
@@ -71,10 +71,10 @@ class StoredMatch:
 
         They include those reads' hits elsewhere, which verdicts need to share out a rejected hit's probability.
         """
-        read_ids = self._files.reads_in(locus, reference or self.genome_reference)
+        read_ids = self.files.reads_in(locus, reference or self.genome_reference)
         if not len(read_ids):
             return self.batch_hits(self.batches[0]).clear()
-        hits = self._files.hits(np.unique(self._batches_of(read_ids)).tolist())
+        hits = self.files.hits(np.unique(self.batches_of(read_ids)).tolist())
         return hits.filter(pl.col("read_id").is_in(pl.Series(read_ids, dtype=pl.UInt32).implode()))
 
     def alignments(
@@ -87,25 +87,25 @@ class StoredMatch:
         return as_alignments(there.sort("start", maintain_order=True).collect())
 
     def reads(self, batches: Sequence[int] | None = None) -> pl.LazyFrame:
-        reads = self._files.reads(batches or self.batches)
+        reads = self.files.reads(batches or self.batches)
         return reads.select("read_id", "library", "read", "count", "fate", "called")
 
     def extras(self, batch: int) -> Extras:
-        return self._files.extras(batch)
+        return self.files.extras(batch)
 
     def flow_values(self, read_ids: pl.Series, flows: pl.Series) -> pl.DataFrame:
         """The `value` of one flow, counted from 0, of each of some reads, and the read's `source`."""
         ids, flow_indices = read_ids.to_numpy(), flows.to_numpy()
-        sources, values, batches = np.empty(len(ids), np.int32), np.empty(len(ids), np.uint16), self._batches_of(ids)
+        sources, values, batches = np.empty(len(ids), np.int32), np.empty(len(ids), np.uint16), self.batches_of(ids)
         for batch in np.unique(batches).tolist():
-            own, stored = batches == batch, self._files.flow_values(batch)
+            own, stored = batches == batch, self.files.flow_values(batch)
             values[own] = stored.values[stored.offsets[ids[own] - batch] + flow_indices[own]]
             # A batch holds the reads of one source.
-            sources[own] = self._collected("reads", self._files.reads([batch]).select("source").head(1)).item()
+            sources[own] = self._collected("reads", self.files.reads([batch]).select("source").head(1)).item()
         return pl.DataFrame({"source": sources, "value": values})
 
     def evidence_of(self, read_id: int) -> tuple[pl.DataFrame, NDArray[np.uint16]]:
         """A read's row, with its `source` and the bounds of its insert, and its flow values."""
         batch = self._batch_of(read_id)
-        row = self._collected("reads", self._files.reads([batch]).filter(read_id=read_id))
-        return row, self._files.flow_values(batch).row(read_id - batch).copy()
+        row = self._collected("reads", self.files.reads([batch]).filter(read_id=read_id))
+        return row, self.files.flow_values(batch).row(read_id - batch).copy()

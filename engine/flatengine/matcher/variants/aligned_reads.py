@@ -1,27 +1,21 @@
-"""A batch of a kept run's hits, with their reads' flows, as the caller's kernels take them.
-
-Libraries are called apart. So that one sort serves them all, each has its own copy of the references' axis, and a `key`
-is a position on those copies, laid end to end.
-"""
+"""A batch of a kept run's hits, with their reads' flows, as the caller's kernels take them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from flatengine.core.arrays import ByteArray, IntArray
-from flatengine.core.bases import UNKNOWN, encode
+from flatengine.core.arrays import ByteArray
+from flatengine.core.bases import encode
 from flatengine.core.ragged import Ragged
-from flatengine.genome.index import Genome
 from flatengine.libprep.trim.inserts import INSERT
 from flatengine.matcher.scoring.inserts import Inserts, call_inserts
 from flatengine.matcher.stored.edits import edit_records
 from flatengine.matcher.stored.files import RunFiles
 from flatengine.matcher.summary import Source
+from flatengine.matcher.variants.axis import Axis
 from flatengine.reads.flows import FlowEvidence
 from flatengine.signals.costs import Costs, cost_table
 from flatengine.signals.model import SignalModel
@@ -38,49 +32,8 @@ ALIGNED_HIT = np.dtype(
 )
 _MIN_PROBABILITY = 0.2  # of a hit that takes part. A guess: a read of up to four identical copies does.
 _GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples fill the interval from 0 to 1 evenly
+HIT_COLUMNS = ("read_id", "library", "count", "reference", "contig", "start", "end", "strand", "probability", "edits")
 _BOUNDS = ("first", "last", "shared5", "shared3")
-
-
-@dataclass(frozen=True, eq=False)
-class Axis:
-    contigs: pl.DataFrame  # `reference`, `contig`, `length` and `offset`, as the run keeps them
-    libraries: tuple[str, ...]
-    genomes: Sequence[Genome]  # of the references, in their order
-
-    @cached_property
-    def _origins(self) -> IntArray:
-        return np.cumsum([0, *(genome.starts[-1] for genome in self.genomes)])
-
-    @property
-    def length(self) -> int:
-        return int(self._origins[-1])
-
-    def keys(self, rows: pl.DataFrame, position: str) -> IntArray:
-        """Of rows that have `library`, `reference`, `contig`, and a column of positions that count from 1."""
-        library = pl.col("library").cast(pl.Enum(self.libraries)).to_physical().cast(pl.Int64)
-        placed = rows.select("library", "reference", "contig", position).join(
-            self.contigs, ["reference", "contig"], "left", maintain_order="left"
-        )
-        return placed.select(library * self.length + pl.col("offset") + pl.col(position) - 1).to_series().to_numpy()
-
-    def places(self, keys: IntArray) -> pl.DataFrame:
-        """The reverse of `keys`, with the column `position`."""
-        libraries, positions = np.divmod(keys, self.length)
-        contigs = self.contigs[self.contigs["offset"].to_numpy().searchsorted(positions, "right") - 1]
-        return contigs.select(
-            pl.Series("library", self.libraries).gather(libraries),
-            "reference",
-            "contig",
-            position=pl.Series(positions) - pl.col("offset") + 1,
-        )
-
-    def bases(self, keys: IntArray) -> ByteArray:
-        """The codes at an array of keys, of any shape."""
-        positions, codes = keys % self.length, np.full(keys.shape, UNKNOWN, np.uint8)
-        for genome, origin in zip(self.genomes, self._origins, strict=False):
-            own = (positions >= origin + genome.starts[0]) & (positions < origin + genome.starts[-1])
-            codes[own] = genome.codes_at(positions[own] - origin)
-        return codes
 
 
 class AlignedReads(NamedTuple):

@@ -11,7 +11,6 @@ What grows with the reads waits in scratch files, so memory grows only with the 
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -22,18 +21,18 @@ from numpy.typing import NDArray
 
 from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.core.keyed_spool import KeyedSpool, in_key_order
-from flatengine.core.records import save_record
 from flatengine.matcher.search.hits import select
 from flatengine.matcher.search.references import References
-from flatengine.matcher.stored.files import FORMAT_VERSION, RunFiles
+from flatengine.matcher.stored.files import RunFiles
 from flatengine.matcher.stored.variants import VARIANTS
 from flatengine.matcher.summary import LibraryPloidy, MatchSummary, Ploidy, Source
-from flatengine.matcher.variants.aligned_reads import AlignedBatch, Axis, read_aligned
+from flatengine.matcher.variants.aligned_reads import HIT_COLUMNS, AlignedBatch, read_aligned
 from flatengine.matcher.variants.alleles import ALLELE
+from flatengine.matcher.variants.axis import Axis
 from flatengine.matcher.variants.calls import call, guess_ploidy
 from flatengine.matcher.variants.candidates import CONTROL_READS, Candidates, find_candidates, tally
-from flatengine.matcher.variants.genotypes import ALONE, Priors, Weighed, learn_priors, weigh
-from flatengine.matcher.variants.likelihoods import pooled_likelihoods
+from flatengine.matcher.variants.genotypes import ALONE, Priors, Weighed, learn_priors, weigh_sites
+from flatengine.matcher.variants.model import VariantModel
 from flatengine.matcher.variants.noise import NoiseModel, fit_noise
 from flatengine.matcher.variants.observations import OBSERVATION, SPANNING, Counts, empty_counts, observe
 from flatengine.matcher.variants.rows import looks_like_variant, variant_rows
@@ -41,16 +40,7 @@ from flatengine.matcher.variants.sites import Sites, make_sites
 from flatengine.signals.model import SignalModel
 
 _HELD_ALLELES, _HELD_OBSERVATIONS, _HELD_BATCHES = 1_000_000, 30_000, 4
-MODEL_FILE, MODEL_FORMAT = "variant-model.json", "model of variants"
 _MIN_LOG_ODDS = 1.0  # a site is dropped unless its reads are so much likelier with some variant than with none
-
-
-@dataclass(frozen=True)
-class VariantModel:
-    """All that the caller learnt."""
-
-    noise: tuple[NoiseModel, ...]  # by source
-    priors: dict[str, Priors]  # by library
 
 
 class Called(NamedTuple):
@@ -78,13 +68,6 @@ def _learn_noise(parts: Iterator[NDArray[Any]], sites: Sites, sources: Sequence[
     numbers = np.array([kinds.index(kind) for kind in kinds])[seen["source"]]
     models = {kind: fit_noise(select(seen, numbers == kinds.index(kind)), kind[1]) for kind in dict.fromkeys(kinds)}
     return tuple(models[kind] for kind in kinds)
-
-
-def weigh_sites(seen: NDArray[Any], sites: Sites, noise: Sequence[NoiseModel]) -> Weighed:
-    """`seen` are in the order of their sites."""
-    numbers, starts = np.unique(seen["key"], return_index=True)
-    alleles = sites.sites["alleles"][numbers].astype(np.int64)
-    return weigh(sites, numbers, pooled_likelihoods(seen, np.append(starts, len(seen)), alleles, noise))
 
 
 def _call_library(
@@ -123,12 +106,11 @@ def call_variants(
 ) -> Job[Called]:
     files, ploidy, sources = RunFiles(folder), summary.settings.ploidy, list(zip(summary.sources, models, strict=True))
     names = tuple(dict.fromkeys(library.name for library in summary.libraries))
-    axis = Axis(references.contigs.with_columns(offset=references.offsets), names, references.genomes)
+    axis = Axis(references.contigs.with_columns(offset=references.offsets), names, references.codes_at)
 
     @lru_cache(_HELD_BATCHES)
     def aligned(batch: int) -> AlignedBatch:
-        columns = "read_id", "library", "count", "reference", "contig", "start", "end", "strand", "probability", "edits"
-        return read_aligned(files, batch, files.hits([batch]).select(columns).collect(), axis, sources)
+        return read_aligned(files, batch, files.hits([batch]).select(HIT_COLUMNS).collect(), axis, sources)
 
     tallies = KeyedSpool(scratch, ALLELE)
     yield from _over_batches(
@@ -177,5 +159,5 @@ def call_variants(
     variants = pl.concat(rows).join(
         axis.contigs.select("reference", "contig", "offset"), ["reference", "contig"], maintain_order="left"
     )
-    save_record(folder / MODEL_FILE, VariantModel(noise, priors), MODEL_FORMAT, FORMAT_VERSION)
+    VariantModel(noise, priors).save(folder)
     return Called(variants.sort("offset", "position", maintain_order=True).drop("offset"), tuple(ploidies))

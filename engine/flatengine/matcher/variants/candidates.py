@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.core.bases import UNKNOWN
 from flatengine.matcher.search.hits import select
-from flatengine.matcher.variants.aligned_reads import AlignedReads, Axis
+from flatengine.matcher.variants.aligned_reads import AlignedReads
 from flatengine.matcher.variants.alleles import ALLELE, is_one_base, list_alleles
+from flatengine.matcher.variants.axis import Axis
 
 MAX_RUN = 24  # bases; a longer run is treated as one of this length. Ultima's base caller stops at 12 or 20.
 CONTROL_READS = 60  # of a run that only serves to learn the noise. A guess.

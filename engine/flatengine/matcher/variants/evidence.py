@@ -1,11 +1,34 @@
 """All that the reads say at one site: a run of the reference, or a variant."""
 
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from flatengine.core.bases import encode
+from flatengine.core.keyed_spool import in_key_order
 from flatengine.genome.locus import Locus
+from flatengine.matcher.search.hits import select
+from flatengine.matcher.stored.folder import StoredMatch
+from flatengine.matcher.summary import Ploidy
+from flatengine.matcher.variants.alleles import ALLELE, is_one_base
+from flatengine.matcher.variants.calls import call
+from flatengine.matcher.variants.candidates import concatenated, find_candidates, tally
+from flatengine.matcher.variants.genotypes import Priors, weigh_sites
+from flatengine.matcher.variants.likelihoods import density, expected_signals, read_log_likelihoods
+from flatengine.matcher.variants.model import VariantModel
+from flatengine.matcher.variants.noise import NoiseModel
+from flatengine.matcher.variants.observations import OBSERVATION, SPANNING, observe
+from flatengine.matcher.variants.rows import spelt
+from flatengine.matcher.variants.site_reads import SiteReads, fetch_site_reads
+from flatengine.matcher.variants.sites import MAX_READS, make_sites
 from flatengine.reads.flows import FlowEvidence
+
+_NEAR = 150  # bases within which other alleles may be in a site's backgrounds
+_CURVE_LENGTHS, _CURVE_STEP = np.arange(-3, 4), 0.02
+_CURVES = pl.Schema({"length": pl.Int64(), "strand": pl.String(), "signal": pl.Float64(), "density": pl.Float64()})
 
 
 @dataclass(frozen=True)
@@ -34,3 +57,119 @@ class SiteEvidence:
     reads: pl.DataFrame
     curves: pl.DataFrame
     depth: int
+
+
+def _curves(seen: NDArray[Any], length: int, noise: NoiseModel) -> pl.DataFrame:
+    """Of a typical read of each strand, before the site's own offset."""
+    lengths, is_call = (length + _CURVE_LENGTHS)[length + _CURVE_LENGTHS >= 0], noise.evidence is FlowEvidence.CALLS
+    signals = np.arange(max(lengths[0] - 1, 0), lengths[-1] + 1.01, 1 if is_call else _CURVE_STEP)
+    curves = [_CURVES.to_frame()]
+    for strand in np.unique(seen["reverse"]):
+        own = select(seen, seen["reverse"] == strand)
+        centres, spreads, _ = np.median(noise.expected(own, np.tile(lengths, (len(own), 1))), axis=1)
+        densities = density(signals, centres[:, None], spreads[:, None], is_call)  # type: ignore[arg-type]
+        columns = lengths.repeat(len(signals)), ["+-"[strand]] * np.size(densities), np.tile(signals, len(lengths))
+        curves.append(pl.DataFrame([*columns, np.ravel(densities)], _CURVES))
+    return pl.concat(curves)
+
+
+def _asked_site(reads: SiteReads, asked: NDArray[Any]) -> NDArray[Any]:
+    """The candidates around some alleles of one site, with those among them."""
+    tallies = in_key_order(concatenated(tally(batch.reads) for batch in reads.batches))
+    near = find_candidates([tallies] * bool(len(tallies)), reads.axis).alleles
+    near = select(near, np.abs(near["key"] - asked["key"][0]) < _NEAR)
+    is_rival = (near["key"] == asked["key"][0]) & ((near["change"] == 0) == (asked["change"][0] == 0))
+    if is_one_base(asked).all():  # another allele would hide the signals
+        near = select(near, ~is_rival | is_one_base(near) & (near["bases"] & 3 == asked["bases"][0] & 3))
+    asked["reads"] = 1e-3  # which makes them candidates, and leaves their shares as they were
+    return concatenated([near, asked])
+
+
+def _weighed_again(run: StoredMatch, reads: SiteReads, asked: NDArray[Any], sample: str | None) -> SiteEvidence:
+    sites = make_sites(_asked_site(reads, asked), np.empty(0, ALLELE), reads.axis, first=asked)
+    is_own = (sites.sites["key"] == asked["key"][0]) & (
+        (sites.alleles["change"][sites.sites["first_allele"]] == 0) == (asked["change"][0] == 0)
+    )
+    (number,) = np.flatnonzero(is_own)
+    sites.sites["is_candidate"], sites.sites["kept"] = is_own, is_own * MAX_READS / max(reads.hits["count"].sum(), 1)
+    site, sources = sites.sites[number], run.summary.sources
+    observed = [observe(batch, sites, sources[batch.source].run.evidence) for batch in reads.batches]
+    seen = np.concatenate([np.empty(0, OBSERVATION), *(each for each, _ in observed)], dtype=OBSERVATION)
+    counts = np.rint(sum((each.reads[number] for _, each in observed), np.zeros((2, SPANNING + 1))) * reads.scale)
+
+    model, ploidies = VariantModel.of_run(run.folder, run.summary), run.summary.ploidies
+    name = sample or (ploidies[0].library if len(ploidies) == 1 else "")
+    ploidy = next((each.ploidy for each in ploidies if each.library == name), Ploidy.MIXED)
+    probabilities, shares = np.zeros((2, site["alleles"]))
+    if len(seen):
+        weighed = weigh_sites(seen, sites, model.noise)
+        calls = call(weighed, model.priors.get(name, Priors()), ploidy, False, counts[None, :, SPANNING].sum(1))
+        probabilities, shares = calls.probability[0, : site["alleles"]], calls.share[0, : site["alleles"]]
+
+    rows = spelt(sites.alleles[site["first_allele"] :][: site["alleles"] - 1], reads.axis)
+    reference = rows.head(1).with_columns(alt="ref", alt_length="ref_length")
+    alleles = pl.concat([reference, rows]).select(
+        "ref",
+        "alt",
+        length=pl.when(site["is_run"]).then("alt_length"),
+        probability=probabilities,
+        share=shares,
+        plus_reads=counts[0, : site["alleles"]].astype(np.int64),
+        minus_reads=counts[1, : site["alleles"]].astype(np.int64),
+    )
+    logs = read_log_likelihoods(seen, expected_signals(seen, model.noise), site["alleles"])
+    other = 1 + (probabilities[1:].argmax() if len(asked) > 1 else 0)
+    # A neighbouring variant may lengthen the run, and a read may need several flows to tell the alleles apart.
+    shift = seen["lengths"][:, 0].astype(int) - (rows["ref_length"][0] or 0)
+    has_signal = site["is_run"] & (seen["costs"][:, 0] == seen["costs"][:, other])
+    table = pl.DataFrame(
+        {
+            "read_id": seen["read_id"],
+            "strand": pl.Series(["+", "-"]).gather(seen["reverse"]),
+            "flow": seen["flow"].astype(np.int32) + 1,
+            "signal": seen["signal"] - shift,
+            "log_odds": logs[:, other] - logs[:, 0],
+        }
+    ).with_columns(pl.when(pl.Series(has_signal)).then(pl.col("flow", "signal")))
+    names = reads.hits.select("read_id", "sample", "read", "count").unique("read_id")
+    commonest = np.bincount(seen["source"], minlength=1).argmax()
+    plain = select(seen, has_signal)
+    return SiteEvidence(
+        locus=Locus(rows["contig"][0], rows["start"][0], rows["end"][0]),
+        run_base=rows["run_base"][0] if site["is_run"] else "",
+        evidence=sources[commonest].run.evidence,
+        alleles=alleles,
+        reads=names.join(table, "read_id", maintain_order="right"),
+        curves=_curves(plain, rows["ref_length"][0] or 0, model.noise[commonest]),
+        depth=int(counts[:, SPANNING].sum()),
+    )
+
+
+def _allele(key: int, bases: NDArray[np.uint8], change: int, extent: int) -> NDArray[Any]:
+    packed = sum((int(base) & 3) << 2 * index for index, base in enumerate(bases[::-1]))
+    return np.array([(key, packed, change, extent, 0, 0)], ALLELE)
+
+
+def run_evidence(run: StoredMatch, reference: str, contig: str, position: int, sample: str | None) -> SiteEvidence:
+    """For the run of the reference that holds a position."""
+    reads = fetch_site_reads(run, reference, contig, position, sample)
+    key = reads.origin + position - 1
+    around = reads.axis.bases(key + np.arange(-_NEAR, _NEAR + 1))
+    base = around[_NEAR : _NEAR + 1]
+    before, after = ((side == base).argmin() for side in (around[_NEAR::-1], around[_NEAR:]))
+    length = max(before + after - 1, 1)
+    asked = [_allele(key - max(before - 1, 0), base, change, length) for change in (1, -1)]
+    return _weighed_again(run, reads, concatenated(asked), sample)
+
+
+def variant_evidence(
+    run: StoredMatch, reference: str, contig: str, position: int, alleles: tuple[str, str], sample: str | None
+) -> SiteEvidence:
+    """For a row of the table of variants, whose `ref` and `alt` are `alleles`."""
+    (ref, alt), reads = alleles, fetch_site_reads(run, reference, contig, position, sample)
+    key, change, extent = reads.origin + position - 1, len(alt) - len(ref), 1
+    bases = encode(max(alt, ref, key=len)[change != 0 :])
+    if change:
+        key += 1
+        extent = int((reads.axis.bases(key + np.arange(2 * _NEAR)) == np.resize(bases, 2 * _NEAR)).argmin())
+    return _weighed_again(run, reads, _allele(key, bases, change, extent), sample)

@@ -5,6 +5,7 @@ is its ploidy.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,7 +15,8 @@ from numpy.typing import NDArray
 from flatengine.core.arrays import FloatArray, IntArray, expand_ranges
 from flatengine.matcher.variants.alleles import is_one_base
 from flatengine.matcher.variants.candidates import MAX_RUN
-from flatengine.matcher.variants.likelihoods import EDGES, SHARES, TINY
+from flatengine.matcher.variants.likelihoods import EDGES, SHARES, TINY, pooled_likelihoods
+from flatengine.matcher.variants.noise import NoiseModel
 from flatengine.matcher.variants.sites import MAX_ALLELES, Sites
 
 ALONE, HALF, MINORITY = range(3)
@@ -98,9 +100,11 @@ def _peak_shares(logs: FloatArray) -> FloatArray:
     return np.interp(peaks + steps, np.arange(len(SHARES)), SHARES)
 
 
-def weigh(sites: Sites, numbers: IntArray, logs: FloatArray) -> Weighed:
-    """`logs` are the `pooled_likelihoods` of the sites with these numbers."""
+def weigh_sites(seen: NDArray[Any], sites: Sites, noise: Sequence[NoiseModel]) -> Weighed:
+    """The observations `seen` are in the order of their sites."""
+    numbers, starts = np.unique(seen["key"], return_index=True)
     counts = sites.sites["alleles"][numbers].astype(np.int64)
+    logs = pooled_likelihoods(seen, np.append(starts, len(seen)), counts, noise)
     shape = len(numbers), MAX_ALLELES
     classes, rates, units = np.zeros(shape, np.int8), np.zeros(shape), np.zeros(shape, np.int64)
     listed = np.arange(len(numbers)).repeat(counts - 1), expand_ranges(1, counts - 1)

@@ -95,6 +95,21 @@ def _read_likelihoods(seen: Any, row: int, alleles: int, expected: Expected, lik
             likelihoods[allele, offset] = max(likelihoods[allele, offset] / greatest, _MIN_LIKELIHOOD)
 
 
+@kernel
+def _each_read(seen: NDArray[Any], expected: Expected, scratch: FloatArray, logs: FloatArray) -> None:
+    for row in range(len(seen)):
+        _read_likelihoods(seen[row], row, logs.shape[1], expected, scratch)
+        for allele in range(logs.shape[1]):
+            logs[row, allele] = np.log(scratch[allele, len(_OFFSETS) // 2])
+
+
+def read_log_likelihoods(seen: NDArray[Any], expected: Expected, alleles: int) -> FloatArray:
+    """[observation, allele] of one site, for each read by itself and without an offset."""
+    logs = np.empty((len(seen), alleles))
+    _each_read(seen, expected, np.empty((MAX_ALLELES, len(_OFFSETS))), logs)
+    return logs
+
+
 @inlined
 def _flush(products: FloatArray, logs: FloatArray) -> None:
     for pair in range(len(logs)):

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.matcher.variants.candidates import MAX_RUN
+from flatengine.matcher.variants.observations import OBSERVATION
 from flatengine.reads.flows import FlowEvidence
 
 READ_FREEDOM, SITE_FREEDOM = 5, 3  # degrees of freedom of the two t distributions. A guess.
@@ -233,6 +234,10 @@ def _fit_calls(seen: NDArray[Any]) -> NoiseModel:
     return NoiseModel(
         FlowEvidence.CALLS, tuple(map(tuple, centres.tolist())), spreads, spreads, (0.0, 0.0), _CORRELATION
     )
+
+
+def expected_noise(evidence: FlowEvidence) -> NoiseModel:
+    return fit_noise(np.empty(0, OBSERVATION), evidence)
 
 
 def fit_noise(seen: NDArray[Any], evidence: FlowEvidence) -> NoiseModel:

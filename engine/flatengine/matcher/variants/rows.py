@@ -11,8 +11,8 @@ from flatengine.core.ragged import Ragged
 from flatengine.matcher.search.hits import select
 from flatengine.matcher.stored.descriptions import sequence_text
 from flatengine.matcher.stored.variants import VARIANTS
-from flatengine.matcher.variants.aligned_reads import Axis
 from flatengine.matcher.variants.alleles import is_one_base
+from flatengine.matcher.variants.axis import Axis
 from flatengine.matcher.variants.calls import Calls
 from flatengine.matcher.variants.observations import SPANNING, Counts
 from flatengine.matcher.variants.sites import Sites

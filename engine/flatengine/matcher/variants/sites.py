@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from flatengine.core.arrays import ByteArray, IntArray, expand_ranges
 from flatengine.core.kernels import inlined, int64, kernel, subkernel
 from flatengine.matcher.search.hits import select
-from flatengine.matcher.variants.aligned_reads import Axis
 from flatengine.matcher.variants.alleles import base_of, is_one_base
+from flatengine.matcher.variants.axis import Axis
 from flatengine.matcher.variants.candidates import CONTROL_READS, added_up, concatenated
 from flatengine.signals.costs import NAT
 
@@ -178,14 +178,20 @@ def _spell_all(made: Sites, context: ByteArray, neighbours: _Neighbours) -> None
                 _spell(made, number, background, allele, context, neighbours)
 
 
-def _grouped(candidates: NDArray[Any], controls: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def _identities(alleles: NDArray[Any]) -> NDArray[np.void]:
+    return np.column_stack([alleles[name] for name in ("key", "bases", "change", "extent")]).view("V32").ravel()
+
+
+def _grouped(
+    candidates: NDArray[Any], controls: NDArray[Any], first: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[Any]]:
     """Sites without windows, and their alleles: the commonest, where there are too many."""
     depthless = controls.copy()
     depthless["depth"] = 0
     alleles = added_up(concatenated([candidates, depthless]))
     # Substitutions of one base share a site, and so do indels that begin at one place.
     groups = 2 * alleles["key"] + (alleles["change"] == 0)
-    order = np.lexsort([-alleles["reads"], groups])
+    order = np.lexsort([-alleles["reads"], ~np.isin(_identities(alleles), _identities(first)), groups])
     alleles, groups = select(alleles, order), groups[order]
     is_kept = np.arange(len(groups)) - groups.searchsorted(groups) < MAX_ALLELES - 1
     alleles = select(alleles, is_kept)
@@ -193,13 +199,13 @@ def _grouped(candidates: NDArray[Any], controls: NDArray[Any]) -> tuple[NDArray[
     sites = np.zeros(len(groups), SITE)
     sites["key"], sites["first_allele"], sites["alleles"] = groups // 2, firsts, counts + 1
     sites["end"] = sites["key"] + np.maximum.reduceat(alleles["extent"], firsts)
-    sites["is_candidate"] = alleles["reads"][firsts] > 0
+    sites["is_candidate"] = np.maximum.reduceat(alleles["reads"], firsts) > 0
     is_same_run = is_one_base(alleles) & (alleles["bases"] & 3 == alleles["bases"][firsts].repeat(counts) & 3)
     sites["is_run"] = np.logical_and.reduceat(is_same_run, firsts)
     owners = groups.searchsorted(2 * controls["key"])
     for allele in range(1, MAX_ALLELES):
         listed = select(alleles, np.minimum(firsts[owners] + allele - 1, len(alleles) - 1))
-        is_it = np.all([listed[name] == controls[name] for name in ("key", "bases", "change", "extent")], axis=0)
+        is_it = _identities(listed) == _identities(controls)
         sites["control"][owners[is_it & (allele <= counts[owners])]] = allele
     sites["kept"][owners] = CONTROL_READS / controls["depth"]
     sites["kept"] = np.where(sites["is_candidate"], MAX_READS / np.maximum(alleles["depth"][firsts], 1), sites["kept"])
@@ -213,8 +219,11 @@ def _context(sites: NDArray[Any], axis: Axis) -> ByteArray:
     return np.concatenate([axis.bases(expand_ranges(sites["key"][part] - _MARGIN, lengths[part])) for part in parts])
 
 
-def make_sites(candidates: NDArray[Any], controls: NDArray[Any], axis: Axis) -> Sites:
-    sites, alleles = _grouped(candidates, controls)
+def make_sites(
+    candidates: NDArray[Any], controls: NDArray[Any], axis: Axis, first: NDArray[Any] | None = None
+) -> Sites:
+    """The alleles of a site are in the order of their reads, but for any candidates that are to come `first`."""
+    sites, alleles = _grouped(candidates, controls, candidates[:0] if first is None else first)
     context = _context(sites, axis)
     common = np.flatnonzero(alleles["reads"] > _RARE * alleles["depth"])
     keys = alleles["key"][common]

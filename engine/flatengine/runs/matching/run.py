@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
@@ -35,6 +35,9 @@ from flatengine.samples.table import Sample
 from flatengine.smallrna.tables import UNITS, SmallRnaCounts, Unit
 from flatengine.tables.batches import one_by_one
 from flatengine.verdicts import CALLS, HITS, Verdict
+
+if TYPE_CHECKING:
+    from flatengine.matcher.variants.evidence import SiteEvidence
 
 
 class MatchRun(Run):
@@ -134,6 +137,25 @@ class MatchRun(Run):
         """A paragraph for a paper's Methods, and then its references."""
         with_umis = self._samples_with_umis()
         return [match_methods(self.summary, with_umis), PAPER, *[UMI_PAPER] * bool(with_umis)]
+
+    def run_evidence(
+        self, contig: str, position: int, sample: str | None = None, reference: str | None = None
+    ) -> "SiteEvidence":
+        """What all the reads, or one sample's, say of the length of the reference's run at a position."""
+        from flatengine.matcher.variants.evidence import run_evidence  # few uses of a run need the caller
+
+        self.check_sample(sample)
+        return run_evidence(self.stored, reference or self._reference_of(contig), contig, position, sample)
+
+    def variant_evidence(
+        self, contig: str, position: int, ref: str, alt: str, sample: str | None = None, reference: str | None = None
+    ) -> "SiteEvidence":
+        """The same for a row of `variants`."""
+        from flatengine.matcher.variants.evidence import variant_evidence
+
+        self.check_sample(sample)
+        reference = reference or self._reference_of(contig)
+        return variant_evidence(self.stored, reference, contig, position, (ref, alt), sample)
 
     def hit_rows(self, sample: str | None = None) -> HitRows:
         self.check_sample(sample)

@@ -1,0 +1,28 @@
+"""What the caller learnt from a run, which is kept so that any site can be weighed again in the same way."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from flatengine.core.records import load_record, save_record
+from flatengine.matcher.stored.files import FORMAT_VERSION
+from flatengine.matcher.summary import MatchSummary
+from flatengine.matcher.variants.genotypes import Priors
+from flatengine.matcher.variants.noise import NoiseModel, expected_noise
+
+_FILE, _FORMAT = "variant-model.json", "model of variants"
+
+
+@dataclass(frozen=True)
+class VariantModel:
+    noise: tuple[NoiseModel, ...]  # by source
+    priors: dict[str, Priors]  # by library
+
+    def save(self, folder: Path) -> None:
+        save_record(folder / _FILE, self, _FORMAT, FORMAT_VERSION)
+
+    @classmethod
+    def of_run(cls, folder: Path, summary: MatchSummary) -> "VariantModel":
+        """For a run whose variants were not called, it is what is expected of any."""
+        if summary.ploidies:
+            return load_record(folder / _FILE, cls, _FORMAT, FORMAT_VERSION)
+        return cls(tuple(expected_noise(source.run.evidence) for source in summary.sources), {})
