@@ -23,7 +23,7 @@ from flatengine.runs.matching.run import MatchRun
 from flatengine.runs.placement.run import PlaceRun
 from flatengine.verdicts import Verdict
 
-_SELECTABLE = [name for name, each in EXPORTS.items() if each.is_selectable]
+_SELECTABLE = [name for name, each in EXPORTS.items() if each.selectable_rows]
 _UNREVIEWED = "unreviewed"
 
 
@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _listing(project: Project) -> str:
     exports = available_exports(project.runs.kinds())
-    lines = [f"{each.name:<17}{each.description} ({', '.join(each.formats)})" for each in exports]
+    lines = [f"{each.name:<21}{each.description} ({', '.join(each.formats)})" for each in exports]
     return "\n".join(lines) or "The project has no finished run yet."
 
 
@@ -73,9 +73,9 @@ def _selection(options: argparse.Namespace) -> Selection:
 
 
 def _export_some_rows(project: Project, name: str, options: argparse.Namespace, workers: Workers) -> Job[str]:
-    if name not in _SELECTABLE:
+    if not (rows := EXPORTS[name].selectable_rows):
         raise FlatError(f"--verdict, --where and --sort apply only to {', '.join(_SELECTABLE)}.")
-    columns = current_runs(project, EXPORTS[name].kind)[0].scan_judged().collect_schema()
+    columns = rows(current_runs(project, EXPORTS[name].kind)[0]).collect_schema()
     try:
         selection, no_rows = _selection(options), pl.DataFrame(schema=columns)
         no_rows.filter(True if selection.condition is None else selection.condition).select(

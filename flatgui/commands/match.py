@@ -1,9 +1,11 @@
 """`flatgui match`."""
 
 import argparse
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from flatengine.core.errors import FlatError
 from flatengine.core.jobs import Job, Workers
 from flatengine.core.settings import declared
 from flatengine.exports.match_outputs import MatchOutputs
@@ -28,23 +30,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, metavar="HITS.tsv", help="the hits, as the ending says")
     add("--bam", type=Path, metavar="HITS.bam", help="also write the hits as a sorted, indexed BAM file")
     add("--counts", type=Path, metavar="DIR", help="also write small-RNA loci and count tables into this folder")
+    add("--variants", type=Path, metavar="CALLS.vcf", help="write the variants, as VCF or as the ending says")
+    add("--consensus", type=Path, metavar="CONSENSUS.fa", help="write each sample's own sequence")
     add_run(parser, add)
     add_samples(parser, "READS [barcode=BARCODE]")
     add_settings(parser, MatchSettings)
 
 
+def _calling_as_needed(settings: MatchSettings, outputs: MatchOutputs) -> MatchSettings:
+    if outputs.has_variants:
+        if settings.call_variants == "no":
+            raise FlatError("--variants and --consensus need the variants that --call-variants no leaves uncalled.")
+        return replace(settings, call_variants="yes")
+    is_needed = outputs.uses_variants or settings.call_variants == "yes"
+    return settings if is_needed else replace(settings, call_variants="no")
+
+
 def _match(settings: MatchSettings, options: argparse.Namespace, workers: Workers) -> Job[list[str]]:
-    outputs = MatchOutputs(options.output, options.bam, options.counts, options.run)
+    outputs = MatchOutputs(
+        options.output, options.bam, options.counts, options.run, options.variants, options.consensus
+    )
     outputs.check([*settings.inputs, options.samples])
     if outputs.is_streamed:
         return [describe_run((yield from match(settings, workers, None, options.output)))]
-    is_kept = bool(options.run)
-    fill = partial(match, settings, workers, for_bam=outputs.has_alignments or is_kept, indexed=is_kept)
-    return (yield from run_and_write(Kind.MATCH, settings, options, fill, partial(outputs.write, workers=workers)))
+    settings, is_kept = _calling_as_needed(settings, outputs), bool(options.run)
+    indexed = is_kept or outputs.has_variants  # their exports ask for depths
+    fill = partial(match, settings, workers, for_bam=outputs.has_alignments or is_kept, indexed=indexed)
+    write, beside = partial(outputs.write, workers=workers), options.output or options.variants or options.consensus
+    return (yield from run_and_write(Kind.MATCH, settings, options, fill, write, beside))
 
 
 def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
-    check_some_output(options)
+    if not (options.variants or options.consensus):
+        check_some_output(options)
     table = samples_to_match(options.reads, *given_samples(options))
     reads = distinct_files([*options.reads, *table.files])
     settings = given_settings(MatchSettings, options, genome=options.genome, reads=reads, samples=table.samples)

@@ -28,12 +28,16 @@ def run_and_write(
     options: argparse.Namespace,
     fill: Callable[[Path], Job[object]],
     write: Callable[[Any], Job[list[str]]],
+    beside: Path | None = None,
 ) -> Job[list[str]]:
-    """`fill` a folder with the run, and `write` the outputs from it. Returns the lines of the summary."""
+    """`fill` a folder with the run, and `write` the outputs from it. Returns the lines of the summary.
+
+    A run that is not kept lies `beside` an output, by default the main one.
+    """
     from flatengine.project.planning.keeping import keep_run, open_unkept  # a streamed match starts sooner without
 
     if not options.run:
-        with scratch_beside(options.output) as folder:
+        with scratch_beside(beside or options.output) as folder:
             yield from fill(folder)
             run = open_unkept(kind, settings, folder, options.samples)
             return [run.describe(), *(yield from write(run))]

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from flatengine.core.endings import HIT_FORMATS, JUNCTION_FORMATS, TABLE_FORMATS, format_of
+from flatengine.core.endings import HIT_FORMATS, JUNCTION_FORMATS, TABLE_FORMATS, VARIANT_FORMATS, format_of
 from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.exports.destinations import check_destinations
 from flatengine.figures.description import Figure
 from flatengine.figures.files import FORMATS, numbers_path, save_figure
 from flatengine.project.planning.command_lines import export_command
 from flatengine.tables.writing import UNEXPORTED, write_table
-from flatengine.verdicts import HITS, JUNCTIONS
+from flatengine.verdicts import HITS, JUNCTIONS, VARIANTS
 from flatgui.widgets.table.results import TableExport
 from flatgui.workspace.loading import load_engine
 from flatgui.workspace.workspace import Workspace
@@ -44,6 +44,7 @@ class _Judged:
 _JUDGED = {
     HITS: _Judged(dict.fromkeys(HIT_FORMATS, "hits") | {"fasta": "corrected-reads"}),
     JUNCTIONS: _Judged(dict.fromkeys(JUNCTION_FORMATS, "junctions"), " BED also leaves out the doubtful junctions."),
+    VARIANTS: _Judged(dict.fromkeys(VARIANT_FORMATS, "variants")),
 }
 
 

@@ -62,6 +62,7 @@ def ask_where_to_save(parent: QWidget, title: str, name: str, kinds: str = "") -
     endings = re.findall(r"\*(\.\w+)", kinds)
     if not chosen or not endings or any(suffix.lower() in endings for suffix in chosen[0].suffixes):
         return next(iter(chosen), None)
-    completed = chosen[0].with_name(chosen[0].name + Path(name).suffix)
+    ending = "".join(Path(name).suffixes[-2 if name.endswith(".gz") else -1 :])
+    completed = chosen[0].with_name(chosen[0].name + ending)
     # The dialog has not asked about replacing a file of the completed name.
     return ask_where_to_save(parent, title, completed.name, kinds) if completed.exists() else completed

@@ -10,11 +10,13 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.mark.parametrize("name", EXPORTS)
-def test_each_export_is_written_and_documented(matched, placed, tmp_path, name):
+def test_each_export_is_written_and_documented(matched, called, placed, tmp_path, name):
     what = EXPORTS[name]
-    run = matched if what.kind == matched.kind else placed
+    run = placed if what.kind != matched.kind else matched if what.suits(matched) else called
     path = tmp_path / f"out.{what.formats[0]}"
     assert f"exported to {path}." in flatengine.export(run, name, str(path))
-    lines = (next(path.glob("*.svg")) if what.is_folder else path).read_bytes().splitlines()
+    lines = (
+        next(path.glob("*.svg") if what.is_folder else tmp_path.glob(f"out*{path.suffix}")).read_bytes().splitlines()
+    )
     assert len(lines) == 1 if name == "moved-multireads" else len(lines) > 1  # no other aligner placed these reads
     assert re.search(rf"(?m)^\|[^|]*`{name}`", (DOCS / "outputs.md").read_text("utf-8")), "add a row to docs/outputs.md"

@@ -22,7 +22,16 @@ def test_the_examples_run(tmp_path, monkeypatch, capsys):
     for example in re.findall(r"(?s)```python\n(.*?)```", PAGE):
         exec(example, names)
     assert re.search(r"# (There is no .*)", PAGE)[1] in capsys.readouterr().out
-    assert {path.name for path in tmp_path.iterdir()} == {"study.run", "leaf.bam", "leaf.bam.bai", "study.html"}
+    written = {
+        "study.run",
+        "leaf.bam",
+        "leaf.bam.bai",
+        "study.html",
+        "calls.vcf.gz",
+        "calls.vcf.gz.tbi",
+        "consensus.fa",
+    }
+    assert {path.name for path in tmp_path.iterdir()} == written
     junction = names["junction"]
     across = names["edits"].filter(kind="intron", position=junction["start"])
     assert across.filter(length=junction["end"] - junction["start"] + 1)["read"].n_unique() == junction["placed_reads"]

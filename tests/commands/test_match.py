@@ -7,7 +7,7 @@ import pysam
 import pytest
 
 from flatgui.commands import run_command
-from flatresources.example import ANNOTATION, GENOME, PAPER_READ, PAPER_SEQUENCE, SMALL_RNA_READS
+from flatresources.example import ANNOTATION, GENOME, PAPER_READ, PAPER_SEQUENCE, SMALL_RNA_READS, virus
 
 COLUMNS = "library read count reference contig start end strand score p_value e_value probability n_hits exact called"
 
@@ -49,6 +49,18 @@ def test_match_also_writes_bam_and_counts_with_labels(flatgui, tmp_path):
     assert pysam.AlignmentFile(tmp_path / "hits.bam").mapped == len(hits)
     assert (tmp_path / "counts" / "feature-matrix.tsv").exists()
     assert not list(tmp_path.glob(".*"))
+
+
+def test_match_writes_variants_and_the_consensus_and_calls_them_only_if_asked(flatgui, tmp_path):
+    outputs = "--variants", tmp_path / "calls.vcf.gz", "--consensus", tmp_path / "own.fa"
+    status, summary, _ = flatgui("match", GENOME, SMALL_RNA_READS, *outputs, "--ploidy", "2")
+    assert status == 0 and "Variants of" in summary and "diploid" in summary
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["calls.vcf.gz", "calls.vcf.gz.tbi", "own.fa"]
+    status, summary, _ = flatgui("match", virus.GENOME, virus.READS, "-o", tmp_path / "hits.bam")
+    assert status == 0 and "Variants" not in summary
+    for wrong, words in (("--call-variants", "no"), "uncalled"), (("--variants", tmp_path / "x.bcf"), "must end in"):
+        status, _, error = flatgui("match", GENOME, SMALL_RNA_READS, *outputs, *wrong)
+        assert status and words in error
 
 
 def test_a_fitted_model_serves_another_run(flatgui, tmp_path):

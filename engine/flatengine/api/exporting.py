@@ -26,8 +26,8 @@ def export(
     Args:
         run: From `match`, `place` or `open_run`.
         what: One of {exports}.
-        path: Its ending gives the format, such as .tsv, .csv, .xlsx, .bed, .gff3, .bam or .fasta. "figures" are
-            written into a folder.
+        path: Its ending gives the format, such as .tsv, .csv, .xlsx, .bed, .gff3, .bam, .vcf or .fasta. "figures"
+            are written into a folder, and "trimmed-reads" into a file for each library, as reads.NAME.fastq.
         sample: Only this sample. "placements" need it if the run has several.
         figure_format: "svg", "pdf" or "png", for "figures".
         threads: By default, every core.

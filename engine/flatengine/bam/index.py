@@ -1,4 +1,4 @@
-"""The index of a sorted BAM file: BAI, or CSI where a contig is too long for that. SAM specification, §5.
+"""The index of a sorted BAM or VCF file: BAI or TBI, or CSI where a contig is too long. SAM specification, §5.
 
 Records are filed in bins, which form a tree with eight children to a node and windows of 16 kb as leaves. A record is
 found by a virtual offset: its block's byte in the file << 16 | its byte in the block.
@@ -19,6 +19,8 @@ from flatengine.core.arrays import IntArray
 BAI_DEPTH = 5
 _WINDOW_BITS = 14
 _CONTIG_SHIFT = 32  # a key is `contig << 32 | bin`, or the same with a window
+# From tabix's specification: the format, the columns of contig, start and end, the mark of a comment, lines to skip.
+_VCF_LAYOUT = (2, 1, 2, 0, ord("#"), 0)
 
 
 def index_depth(contigs: dict[str, int]) -> int:
@@ -35,6 +37,16 @@ def bins_of(starts: NDArray[Any], ends: NDArray[Any], depth: int) -> IntArray:
     differing = np.frexp(windows ^ (ends - 1) >> _WINDOW_BITS)[1]
     height = np.minimum((differing + 2) // 3, depth)
     return np.array([_first_bin(depth - above) for above in range(depth + 1)])[height] + (windows >> 3 * height)
+
+
+def compressed(content: memoryview, bounds: IntArray) -> tuple[bytes, IntArray]:
+    """Records as BGZF blocks, and the virtual offsets of their `bounds`."""
+    blocks = bgzf.compress(content)
+    block_starts = np.cumsum([0, *map(len, blocks)])
+    numbers, within = np.divmod(bounds, bgzf.BLOCK_SIZE)
+    offsets = block_starts[numbers] << 16 | within
+    offsets[-1] = block_starts[-1] << 16
+    return b"".join(blocks), offsets
 
 
 def _changes(keys: NDArray[Any]) -> NDArray[np.bool_]:
@@ -62,11 +74,23 @@ class IndexPart:
     @classmethod
     def of(cls, records: Records, offsets: IntArray, depth: int) -> "IndexPart":
         """`offsets` are the virtual offsets of the records, and of their end."""
-        contigs = records.fields["contig"].astype(np.int64)
-        kinds, numbers = np.unique(2 * contigs + records.flagged(UNMAPPED), return_counts=True)
+        contigs, starts = records.fields["contig"].astype(np.int64), records.fields["position"]
+        return cls.of_ranges(contigs, starts, records.ends(), offsets, depth, records.flagged(UNMAPPED))
+
+    @classmethod
+    def of_ranges(
+        cls,
+        contigs: IntArray,
+        starts: NDArray[Any],
+        ends: NDArray[Any],
+        offsets: IntArray,
+        depth: int,
+        unmapped: NDArray[np.bool_] | bool = False,
+    ) -> "IndexPart":
+        kinds, numbers = np.unique(2 * contigs + unmapped, return_counts=True)
         positioned = np.count_nonzero(contigs >= 0)  # the others come last
-        contigs, ends = contigs[:positioned] << _CONTIG_SHIFT, records.ends()[:positioned]
-        bins = contigs | bins_of(records.fields["position"][:positioned], ends, depth)
+        contigs, ends = contigs[:positioned] << _CONTIG_SHIFT, ends[:positioned]
+        bins = contigs | bins_of(starts[:positioned], ends, depth)
         firsts = np.flatnonzero(_changes(bins))
         spans = np.column_stack([offsets[firsts], offsets[np.append(firsts, positioned)[1:]]])
         windows = np.maximum.accumulate(contigs | (ends - 1) >> _WINDOW_BITS)
@@ -101,8 +125,7 @@ def _contig_index(bins: IntArray, spans: IntArray, linear: IntArray, counts: Int
     return struct.pack("<i", len(entries)) + b"".join(entries) + windows
 
 
-def index_bytes(parts: list[IndexPart], contig_count: int, depth: int) -> bytes:
-    """The index file. There must be at least one part."""
+def _entries(parts: list[IndexPart], contig_count: int, depth: int) -> bytes:
     bins, spans = _joined(np.concatenate([p.bins for p in parts]), np.concatenate([p.spans for p in parts]))
     windows = np.maximum.accumulate(np.concatenate([part.windows for part in parts]))
     window_offsets = np.concatenate([part.window_offsets for part in parts])
@@ -118,10 +141,26 @@ def index_bytes(parts: list[IndexPart], contig_count: int, depth: int) -> bytes:
             windows.searchsorted(np.arange(keys[contig], windows[window_bounds[contig + 1] - 1] + 1))
         ]
         entries[contig] = _contig_index(bins[own] - keys[contig], spans[own], linear, counts[contig], depth)
-    body = struct.pack("<i", contig_count) + b"".join(entries) + struct.pack("<Q", counts[-1].sum())
-    if depth == BAI_DEPTH:
-        return b"BAI\1" + body
-    return (
-        b"".join(bgzf.compress(memoryview(b"CSI\1" + struct.pack("<3i", _WINDOW_BITS, depth, 0) + body)))
-        + bgzf.END_BLOCK
-    )
+    return b"".join(entries) + struct.pack("<Q", counts[-1].sum())
+
+
+def _packed(content: bytes) -> bytes:
+    return b"".join(bgzf.compress(memoryview(content))) + bgzf.END_BLOCK
+
+
+def _csi_head(depth: int, extra: bytes = b"") -> bytes:
+    return b"CSI\1" + struct.pack("<3i", _WINDOW_BITS, depth, len(extra)) + extra
+
+
+def index_bytes(parts: list[IndexPart], contig_count: int, depth: int) -> bytes:
+    """The index file of a BAM file. There must be at least one part."""
+    body = struct.pack("<i", contig_count) + _entries(parts, contig_count, depth)
+    return b"BAI\1" + body if depth == BAI_DEPTH else _packed(_csi_head(depth) + body)
+
+
+def tabix_bytes(parts: list[IndexPart], contigs: list[str], depth: int) -> bytes:
+    """That of a VCF file, which also names the contigs."""
+    names, count = "".join(f"{name}\0" for name in contigs).encode(), struct.pack("<i", len(contigs))
+    layout = struct.pack("<7i", *_VCF_LAYOUT, len(names)) + names
+    head = b"TBI\1" + count + layout if depth == BAI_DEPTH else _csi_head(depth, layout) + count
+    return _packed(head + _entries(parts, len(contigs), depth))

@@ -12,7 +12,7 @@ import numpy as np
 from flatengine.bam import bgzf
 from flatengine.bam.format import INDEX_ENDINGS
 from flatengine.bam.header import Header
-from flatengine.bam.index import BAI_DEPTH, IndexPart, index_bytes, index_depth
+from flatengine.bam.index import BAI_DEPTH, IndexPart, compressed, index_bytes, index_depth
 from flatengine.bam.records import Records
 from flatengine.bam.sorting import MEMORY, Page, Sorter
 from flatengine.core.endings import format_of
@@ -76,12 +76,8 @@ class SortedBam:
 
     def _pack(self, page: Page) -> tuple[bytes, IndexPart]:
         records = page()
-        blocks = bgzf.compress(records.rows.values.data)
-        block_starts = np.cumsum([0, *map(len, blocks)])
-        numbers, within = np.divmod(records.rows.offsets, bgzf.BLOCK_SIZE)
-        offsets = block_starts[numbers] << 16 | within
-        offsets[-1] = block_starts[-1] << 16
-        return b"".join(blocks), IndexPart.of(records, offsets, self._depth)
+        blocks, offsets = compressed(records.rows.values.data, records.rows.offsets)
+        return blocks, IndexPart.of(records, offsets, self._depth)
 
 
 def write_sorted_bam(path: Path, header: Header, chunks: Iterable[Records], workers: Workers) -> Job[None]:

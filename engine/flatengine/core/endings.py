@@ -11,15 +11,25 @@ TABLE_FORMATS = ("tsv", "csv", "xlsx")
 ALIGNMENT_FORMATS = ("bam", "sam")
 HIT_FORMATS = (*TABLE_FORMATS, "bed", "gff3", *ALIGNMENT_FORMATS)
 JUNCTION_FORMATS = (*TABLE_FORMATS, "bed", "gff3")
+VARIANT_FORMATS = ("vcf", "vcf.gz", *TABLE_FORMATS)
 
-_SYNONYMS = {"txt": "tsv", "tab": "tsv", "fa": "fasta", "fna": "fasta", "gff": "gff3", "htm": "html", "bed12": "bed"}
-_TEXT = ("tsv", "csv", "bed", "gff3", "fasta", "sam")
+_SYNONYMS = {
+    "txt": "tsv",
+    "tab": "tsv",
+    "fa": "fasta",
+    "fna": "fasta",
+    "gff": "gff3",
+    "htm": "html",
+    "bed12": "bed",
+    "fq": "fastq",
+}
+_TEXT = ("tsv", "csv", "bed", "gff3", "fasta", "fastq", "sam", "vcf")
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")  # those that `open_output` writes
 # Endings by which people and programs expect a format. Any other, such as .out, says nothing of the content.
 _TELLING = {
     *HIT_FORMATS,
     *COMPRESSED_ENDINGS,
-    *("fasta", "fastq", "fq", "sff", "cram", "bai", "csi", "gtf", "paf", "psl", "vcf", "bcf", "bedpe"),
+    *("fasta", "fastq", "sff", "cram", "bai", "csi", "gtf", "paf", "psl", "vcf", "bcf", "bedpe"),
     *("bedgraph", "wig", "bw", "bigwig", "bb", "bigbed", "xls", "ods", "json", "xml", "parquet", "h5", "mtx", "rds"),
     *("html", "svg", "pdf", "png", "doc", "docx", "zip", "tar", "flatgui"),
 }

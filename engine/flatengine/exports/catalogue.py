@@ -1,18 +1,19 @@
 """Every export. An entry here is all that the window's dialog, `flatgui export` and `flatengine.export` need."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic
 
 import polars as pl
 
-from flatengine.core.endings import ALIGNMENT_FORMATS, HIT_FORMATS, JUNCTION_FORMATS, TABLE_FORMATS
-from flatengine.exports import matching, placement
+from flatengine.core.endings import ALIGNMENT_FORMATS, HIT_FORMATS, JUNCTION_FORMATS, TABLE_FORMATS, VARIANT_FORMATS
+from flatengine.exports import matching, placement, variants
 from flatengine.exports.count_tables import with_reads_path
 from flatengine.exports.report import write_figures, write_report
 from flatengine.exports.request import Request, SomeRun, Written, write_rows
+from flatengine.exports.trimmed_reads import write_trimmed_reads
 from flatengine.figures.files import FORMATS as FIGURE_FORMATS
 from flatengine.runs.kind import Kind
 from flatengine.runs.matching.run import MatchRun
@@ -29,7 +30,7 @@ class Export(Generic[SomeRun]):
     run_class: type[SomeRun]  # `Run` itself for an export of all of a project's current runs together
     write: Callable[[Request[SomeRun]], Written]
     formats: tuple[str, ...] = TABLE_FORMATS
-    is_selectable: bool = False  # it follows a selection's condition and order
+    selectable_rows: Callable[[SomeRun], pl.LazyFrame] | None = None  # among which a selection's condition chooses
     is_by_sample: bool = False  # a file holds one sample
     is_folder: bool = False
     second_file: Callable[[Path], Path] | None = None  # that may be written beside the first
@@ -70,6 +71,10 @@ def _has_small_rnas(run: MatchRun) -> bool:
     return not run.summary.has_long_reads
 
 
+def _has_variants(run: MatchRun) -> bool:
+    return run.has_variants
+
+
 def _small_rna_tables(unit: Unit, plural: str) -> list[Export[MatchRun]]:
     return [
         Export(
@@ -94,7 +99,13 @@ def _small_rna_tables(unit: Unit, plural: str) -> list[Export[MatchRun]]:
 # In the order shown. Of a run's exports in one format, the first is meant where only a file's name is given.
 _ALL: list[Export[Any]] = [
     Export(
-        "hits", "Hits", "Each read at each of its loci", MatchRun, matching.write_hits, HIT_FORMATS, is_selectable=True
+        "hits",
+        "Hits",
+        "Each read at each of its loci",
+        MatchRun,
+        matching.write_hits,
+        HIT_FORMATS,
+        selectable_rows=MatchRun.scan_judged,
     ),
     Export(
         "corrected-reads",
@@ -103,7 +114,7 @@ _ALL: list[Export[Any]] = [
         MatchRun,
         matching.write_hits,
         ("fasta",),
-        is_selectable=True,
+        selectable_rows=MatchRun.scan_judged,
     ),
     Export(
         "collapsed-reads",
@@ -112,16 +123,44 @@ _ALL: list[Export[Any]] = [
         MatchRun,
         matching.write_collapsed,
         ("fasta",),
-        is_selectable=True,
+        selectable_rows=MatchRun.scan_judged,
         suits=_has_small_rnas,
     ),
     table_export(
         "reads", "Reads", "Every read and what became of it", MatchRun, lambda run, sample: run.hit_rows(sample).reads()
     ),
+    Export(
+        "variants",
+        "Variants",
+        "Substitutions and indels in each library, with the doubtful ones marked",
+        MatchRun,
+        variants.write_variants,
+        VARIANT_FORMATS,
+        selectable_rows=lambda run: variants.all_variants(run).lazy(),
+        suits=_has_variants,
+    ),
+    Export(
+        "consensus",
+        "Consensus",
+        "Each library's own sequence: the reference with its variants, and N where too few reads tell",
+        MatchRun,
+        variants.write_consensus,
+        ("fasta",),
+        suits=_has_variants,
+    ),
+    Export(
+        "trimmed-reads",
+        "Trimmed reads",
+        "Every read without its key, barcode and adapters, in a file for each library",
+        MatchRun,
+        write_trimmed_reads,
+        ("fastq", "fastq.gz"),
+    ),
     *_small_rna_tables("sequence", "Sequences"),
     *_small_rna_tables("locus", "Loci"),
     *_small_rna_tables("feature", "Features"),
     _review_export("hits", MatchRun),
+    replace(_review_export("variants", MatchRun), suits=_has_variants),
     Export(
         "junctions",
         "Junctions",
@@ -129,7 +168,7 @@ _ALL: list[Export[Any]] = [
         PlaceRun,
         placement.write_junctions,
         JUNCTION_FORMATS,
-        is_selectable=True,
+        selectable_rows=PlaceRun.scan_judged,
     ),
     Export(
         "junction-counts",

@@ -29,9 +29,10 @@ def _are_one_file(first: Path, second: Path) -> bool:
     return first == second or (_folded(first) == _folded(second) and _ignores_case(first.parent))
 
 
-def with_index(bam: Path) -> list[Path]:
-    """One index is written, and an old one of the other kind is removed."""
-    return [bam] if format_of(bam) == "sam" else [bam, *(Path(f"{bam}{ending}") for ending in INDEX_ENDINGS)]
+def with_index(path: Path, kind: str = "") -> list[Path]:
+    """Of a BAM, SAM or VCF file. One index is written, and an old one of the other kind is removed."""
+    endings = {"sam": (), "vcf": (".tbi", ".csi") * (path.suffix == ".gz")}.get(kind or format_of(path), INDEX_ENDINGS)
+    return [path, *(Path(f"{path}{ending}") for ending in endings)]
 
 
 def check_destinations(
@@ -53,7 +54,7 @@ def sample_paths(output: Path, samples: Sequence[str]) -> dict[str, Path]:
     """For one sample the output itself; for several, PLACED.NAME.bam. Names that would be one file are numbered."""
     if len(samples) == 1:
         return {samples[0]: output}
-    ending = "".join(output.suffixes[-2:]) if format_of(output.with_suffix("")) == "sam" else output.suffix
+    ending = "".join(output.suffixes[-2:]) if format_of(output.with_suffix("")) == format_of(output) else output.suffix
     stem, folder, paths = output.name.removesuffix(ending), output.parent.resolve(), dict[str, Path]()
     safe = {sample: re.sub(r"[^\w.+-]", "_", sample) for sample in samples}
     for sample in sorted(samples, key=lambda sample: safe[sample] != sample):  # a safe name keeps its own file

@@ -19,6 +19,7 @@ from flatengine.bam.writer import write_sorted_bam
 from flatengine.core.jobs import Job, Workers
 from flatengine.core.ragged import Ragged
 from flatengine.core.spans import take_rows
+from flatengine.exports.contig_names import KEYS, distinct_contigs
 from flatengine.matcher.stored.descriptions import apply_edits, cigars_of, sequence_codes
 from flatengine.matcher.stored.edits import edit_records
 from flatengine.matcher.stored.files import Extras
@@ -27,7 +28,6 @@ from flatengine.runs.matching.hit_rows import HitRows, best_first
 
 _MAX_MAPPING_QUALITY = 60  # MAPQ of a certain hit. From the convention of BWA and minimap2.
 _PART = 25_000  # hits that are encoded at once
-_KEYS = ("reference", "contig")
 
 _Part = tuple[pl.DataFrame, Extras]  # hits, whose `read_id` counts from their batch's first, and that batch's extras
 
@@ -95,26 +95,25 @@ def _records(groups: dict[str, str], part: _Part) -> Records:
 def _parts(hits: HitRows, numbers: pl.DataFrame) -> Iterator[_Part]:
     for batch in hits.run.batches:
         ranked = best_first(hits.counted_of(batch)).with_columns(
-            pl.col(_KEYS).cast(pl.String),
+            pl.col(KEYS).cast(pl.String),
             pl.col("read_id").cast(pl.Int64) - batch,
             primary=pl.col("read_id").is_first_distinct(),
             loci=pl.len().over("read_id"),
         )
-        rows = ranked.join(numbers.lazy(), _KEYS, maintain_order="left").drop("matched", "changes", "cigar").collect()
+        rows = ranked.join(numbers.lazy(), KEYS, maintain_order="left").drop("matched", "changes", "cigar").collect()
         extras = hits.run.extras(batch)
         yield from ((part, extras) for part in rows.iter_slices(_PART))
 
 
 def write_hits_bam(hits: HitRows, path: Path, workers: Workers) -> Job[list[str]]:
-    """Where a contig's name recurs in a further reference, that reference's name is put before it. Returns notes."""
+    """Returns notes for the user."""
     summary = hits.run.summary
-    contigs = hits.run.contigs().with_columns(pl.col(_KEYS).cast(pl.String))
-    name = pl.when(pl.col("contig").is_first_distinct()).then("contig").otherwise(pl.concat_str(_KEYS, separator="_"))
-    named = contigs.select(name, "length")
-    numbers = contigs.select(_KEYS).with_columns(number=contig_numbers(contigs["length"].to_numpy()))
+    contigs = distinct_contigs(hits.run)
+    named = contigs.select("name", "length")
+    numbers = contigs.select(KEYS).with_columns(number=contig_numbers(contigs["length"].to_numpy()))
     samples = [hits.library] if hits.library else list(dict.fromkeys(each.name for each in summary.libraries))
     header = Header.for_output(named.iter_rows(), {each: each for each in samples})
     encoder = partial(_records, {each: legal_value(each) for each in samples})
     with closing(workers.map(encoder, _parts(hits, numbers))) as chunks:
         yield from write_sorted_bam(path, header, chunks, workers)
-    return renaming_notes(named["contig"].to_list(), samples)
+    return renaming_notes(named["name"].to_list(), samples)

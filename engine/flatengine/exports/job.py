@@ -25,7 +25,8 @@ def export_runs(
         raise FlatError(f"The export {name} describes whole runs, and cannot be limited to one sample.")
     runs[0].check_sample(sample)
     file_format = figure_format if what.is_folder else output_format(path, name, what.formats, has_default=False)
-    paths = with_index(path) if file_format == "bam" else [] if what.is_folder and path.is_dir() else [path]
+    is_indexed = file_format in ("bam", "vcf")
+    paths = with_index(path) if is_indexed else [] if what.is_folder and path.is_dir() else [path]
     check_destinations([*paths, what.second_file(path) if what.second_file else None], runs[0].provenance.protected)
     if what.is_by_sample and sample is None and len(names := runs[0].sample_names) > 1:
         raise FlatError(f"Name the sample to export: {', '.join(names)}.")

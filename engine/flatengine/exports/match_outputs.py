@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from flatengine.core.endings import ALIGNMENT_FORMATS, HIT_FORMATS, TABLE_FORMATS, output_format
+from flatengine.core.endings import ALIGNMENT_FORMATS, HIT_FORMATS, TABLE_FORMATS, VARIANT_FORMATS, output_format
 from flatengine.core.files import check_outputs
 from flatengine.core.jobs import Job, Workers
 from flatengine.exports.destinations import check_destinations, with_index
@@ -20,6 +20,8 @@ class MatchOutputs:
     bam: Path | None = None
     counts: Path | None = None  # a folder
     run: Path | None = None  # the folder in which the run is kept
+    variants: Path | None = None
+    consensus: Path | None = None
 
     @property
     def _files(self) -> list[tuple[Path, str]]:
@@ -30,15 +32,32 @@ class MatchOutputs:
     @property
     def is_streamed(self) -> bool:
         """Whether all can be written while the reads are matched, so that the run need not be kept."""
-        return self._files == [(self.hits, "tsv")] and not (self.counts or self.run)
+        return self._files == [(self.hits, "tsv")] and not (self.counts or self.run or self.has_variants)
 
     @property
     def has_alignments(self) -> bool:
         return any(kind in ALIGNMENT_FORMATS for _, kind in self._files)
 
+    @property
+    def has_variants(self) -> bool:
+        return bool(self.variants or self.consensus)
+
+    @property
+    def uses_variants(self) -> bool:
+        """Corrected reads keep the sample's variants, and small RNAs are counted by those reads."""
+        return self.has_variants or bool(self.run or self.counts) or any(kind == "fasta" for _, kind in self._files)
+
     def check(self, inputs: Sequence[Path | None]) -> None:
-        check_outputs([self.hits, self.bam], inputs)  # a graver mistake than a wrong ending
+        check_outputs(
+            [self.hits, self.bam, self.variants, self.consensus], inputs
+        )  # a graver mistake than a wrong ending
         paths = [each for path, kind in self._files for each in (with_index(path) if kind == "bam" else [path])]
+        if self.variants:
+            is_vcf = output_format(self.variants, "variants", VARIANT_FORMATS) == "vcf"
+            paths += with_index(self.variants, "vcf") if is_vcf else [self.variants]
+        if self.consensus:
+            output_format(self.consensus, "the consensus", ("fasta",))
+            paths.append(self.consensus)
         tables = []
         if self.counts:
             from flatengine.exports.small_rna_folder import check_counts_folder, count_paths
@@ -63,4 +82,16 @@ class MatchOutputs:
                 notes += yield from write_hit_file(run.hit_rows(), path, kind, workers)
         if self.counts:
             notes += yield from write_counts(run, self.counts)
+        if self.variants:
+            from flatengine.exports.variants import all_variants
+            from flatengine.exports.vcf import write_vcf
+
+            if output_format(self.variants, "variants", VARIANT_FORMATS) == "vcf":
+                notes += yield from write_vcf(run, self.variants)
+            else:
+                yield from write_table(all_variants(run), self.variants)
+        if self.consensus:
+            from flatengine.exports.consensus import write_consensus
+
+            notes += yield from write_consensus(run, self.consensus, workers)
         return list(dict.fromkeys(notes))

@@ -5,15 +5,22 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from datetime import datetime
 
+import polars as pl
+
 from flatengine.core.files import whole_output
 from flatengine.core.jobs import Progress
 from flatengine.exports.destinations import check_destinations
 from flatengine.exports.page import element, page, picture, table
 from flatengine.exports.provenance import run_facts, versions
 from flatengine.exports.request import Request, Written
+from flatengine.exports.variants import all_variants
 from flatengine.figures.files import figure_svg, numbers_path, save_figure
+from flatengine.runs.matching.run import MatchRun
+from flatengine.runs.matching.variant_text import variant_totals
 from flatengine.runs.run import Run
 from flatengine.verdicts import Verdict
+
+_LISTED = 100  # variants
 
 
 def write_figures(request: Request[Run]) -> Written:
@@ -41,6 +48,26 @@ def _review(run: Run) -> Iterator[str]:
     )
 
 
+def _variants(run: MatchRun) -> Iterator[str]:
+    totals, called = variant_totals(run.summary, run.variants(include_uncalled=True)), run.variants()
+    headings = ["Library", "Ploidy", "Why", "Substitutions", "Insertions", "Deletions", "In a minority", "Doubtful"]
+    verdicts = Counter(dict(all_variants(run).group_by("verdict").len().iter_rows()))
+    yield element("h3", "Variants")
+    yield table(totals.rows(), headings)
+    yield element("p", f"In review: {', '.join(f'{verdicts[each.value]:,} {each}' for each in Verdict)}.")
+    if called.is_empty():
+        return
+    share = pl.format("{}%", (100 * pl.col("share")).round().cast(pl.Int64))
+    labels = pl.col("gene_name", "effect", "protein_change", "note").cast(pl.String).fill_null("")
+    severest = called.with_row_index().sort("effect", nulls_last=True, maintain_order=True).head(_LISTED).sort("index")
+    if len(called) > _LISTED:
+        yield element("p", f"These are the {_LISTED} with the most severe effects, of {len(called):,} called variants.")
+    rows = severest.select("library", "contig", "position", "change", "depth", share, labels).rows()
+    yield table(
+        rows, ["Library", "Contig", "Position", "Change", "Depth", "Share", "Gene", "Effect", "Protein", "Note"]
+    )
+
+
 def _account(run: Run) -> Iterator[str]:
     yield element("h2", run.nouns.job)
     yield element("h3", "Methods")
@@ -50,6 +77,8 @@ def _account(run: Run) -> Iterator[str]:
     yield table(rows, headings)
     yield from (element("p", note) for note in notes)
     yield from _review(run)
+    if isinstance(run, MatchRun) and run.has_variants:
+        yield from _variants(run)
 
 
 def write_report(request: Request[Run]) -> Written:

@@ -22,10 +22,10 @@ class Selection:
     """Which rows are wanted, and in which order. By default, all."""
 
     sample: str | None = None
-    condition: pl.Expr | None = None  # on the columns of `Run.scan_judged`
+    condition: pl.Expr | None = None  # on the columns of the export's `selectable_rows`
     sort: str | None = None
     descending: bool = False
-    shown: pl.LazyFrame | None = None  # only these rows of `Run.scan_judged`, which are on screen
+    shown: pl.LazyFrame | None = None  # only these of those rows, which are on screen
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from flatengine.core.bases import decode, encode
@@ -44,18 +45,23 @@ class Flowgram:
 class StoredRead:
     source: Source
     costs: Costs
-    inserts: Inserts  # of this one read
+    inserts: Inserts
+
+
+def stored_reads(run: StoredMatch, rows: pl.DataFrame, values: Ragged) -> StoredRead:
+    """Reads of one batch, called again from their flow values."""
+    source = run.summary.sources[rows["source"][0]]
+    costs = cost_table(source.run.evidence, run.signal_model(rows["source"][0]))
+    bounds = np.zeros(len(rows), INSERT)
+    for name in ("first", "last", "shared5", "shared3"):
+        bounds[name] = rows[name].to_numpy()
+    order = encode(source.run.order[: values.lengths.max()])
+    return StoredRead(source, costs, call_inserts(values, order, bounds, costs))
 
 
 def stored_read(run: StoredMatch, read_id: int) -> StoredRead:
     row, values = run.evidence_of(read_id)
-    source = run.summary.sources[row["source"][0]]
-    costs = cost_table(source.run.evidence, run.signal_model(row["source"][0]))
-    bounds = np.zeros(1, INSERT)
-    for name in ("first", "last", "shared5", "shared3"):
-        bounds[name] = row[name][0]
-    reads = Ragged(values, np.array([0, len(values)]))
-    return StoredRead(source, costs, call_inserts(reads, encode(source.run.order[: len(values)]), bounds, costs))
+    return stored_reads(run, row, Ragged(values, np.array([0, len(values)])))
 
 
 def _length_probabilities(read: StoredRead) -> NDArray[np.float64]:

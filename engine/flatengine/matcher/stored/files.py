@@ -23,7 +23,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from flatengine.annotation.proteins.table import EFFECTS
 from flatengine.core.arrays import IntArray
 from flatengine.core.files import writing
 from flatengine.core.jobs import Job
@@ -166,8 +165,7 @@ class RunFiles:
 
     @cached_property
     def variant_effects(self) -> pl.DataFrame:
-        path = self.folder / _EFFECTS_FILE
-        return read_parquet(path) if path.exists() else EFFECTS.to_frame()
+        return read_parquet(self.folder / _EFFECTS_FILE)
 
     def hits(self, batches: Sequence[int]) -> pl.LazyFrame:
         hits = self._stored_hits(batches)

@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from flatengine.annotation.proteins.table import EFFECTS
+from flatengine.core.ragged import Ragged
 from flatengine.genome.locus import Locus
 from flatengine.matcher.stored import version1
 from flatengine.matcher.stored.alignments import as_alignments
@@ -54,7 +56,7 @@ class StoredMatch:
         return self.files.variants if self.summary.ploidies else VARIANTS.to_frame()
 
     def variant_effects(self) -> pl.DataFrame:
-        return self.files.variant_effects
+        return self.files.variant_effects if self.summary.ploidies else EFFECTS.to_frame()
 
     def hits(self) -> pl.LazyFrame:
         """A row for each read at each locus, in the order of the reads and the best first."""
@@ -89,6 +91,15 @@ class StoredMatch:
     def reads(self, batches: Sequence[int] | None = None) -> pl.LazyFrame:
         reads = self.files.reads(batches or self.batches)
         return reads.select("read_id", "library", "read", "count", "fate", "called")
+
+    def batch_reads(self, batch: int) -> pl.DataFrame:
+        """With each one's `umi`, its `source` and the bounds of its insert."""
+        reads = self._collected("reads", self.files.reads([batch]))
+        return reads if "umi" in reads else reads.with_columns(umi=pl.lit(None, pl.String))
+
+    def batch_flows(self, batch: int) -> Ragged:
+        values = self.files.flow_values(batch)
+        return Ragged(values.values.copy(), values.offsets)  # kernels are compiled for arrays that can be written to
 
     def extras(self, batch: int) -> Extras:
         return self.files.extras(batch)

@@ -27,6 +27,7 @@ from flatengine.runs.matching.libraries import as_sample, library_facts
 from flatengine.runs.matching.methods import PAPER, match_methods
 from flatengine.runs.matching.variant_review import variant_list
 from flatengine.runs.matching.variant_rows import IS_CALLED, IS_REJECTED, variant_rows
+from flatengine.runs.matching.variant_text import variant_lines, variant_methods, variant_outcome
 from flatengine.runs.methods import UMI_PAPER
 from flatengine.runs.provenance import Provenance
 from flatengine.runs.review_list import ReviewList
@@ -131,12 +132,13 @@ class MatchRun(Run):
 
     def describe(self) -> str:
         """The summary that `flatgui match` prints, which is of the run before any review."""
-        return summary_text.describe_run(self.summary)
+        return "\n".join([summary_text.describe_run(self.summary), *variant_lines(self.stored)])
 
     def methods(self) -> list[str]:
         """A paragraph for a paper's Methods, and then its references."""
         with_umis = self._samples_with_umis()
-        return [match_methods(self.summary, with_umis), PAPER, *[UMI_PAPER] * bool(with_umis)]
+        paragraph = " ".join([match_methods(self.summary, with_umis), *variant_methods(self.stored)])
+        return [paragraph, PAPER, *[UMI_PAPER] * bool(with_umis)]
 
     def run_evidence(
         self, contig: str, position: int, sample: str | None = None, reference: str | None = None
@@ -230,7 +232,7 @@ class MatchRun(Run):
         rate = self.summary.false_discovery_rate
         decoys = f"Decoys put the false discovery rate at {100 * rate:.2g}%."
         found = f"{counted(self.summary.hits, 'hit')} found. {decoys if rate else 'No decoy read matched by chance.'}"
-        return [found, *self._notes()]
+        return [found, *variant_outcome(self.stored), *self._notes()]
 
     def warnings(self) -> list[str]:
         return summary_text.warnings(self.summary)
