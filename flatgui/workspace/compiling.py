@@ -12,6 +12,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
 
@@ -21,9 +22,12 @@ from PySide6.QtCore import QObject, Signal
 import flatengine
 from flatengine.core.files import cache_folder
 from flatengine.core.jobs import Job, Progress, Workers, finish
+from flatengine.genome.locus import Locus
 from flatengine.project.example import VIRUS, example_project
 from flatengine.project.planning.plans import Plan
+from flatengine.runs.classes import run_class
 from flatengine.runs.kind import Kind
+from flatengine.runs.provenance import Provenance
 from flatgui.workspace.loading import load_engine
 from flatgui.workspace.log import log
 from flatgui.workspace.workspace import Workspace
@@ -109,6 +113,11 @@ def compiled(kind: Kind) -> Job[None]:
         time.sleep(0.05)
 
 
+def _compile_the_browser(kind: Kind, folder: Path) -> None:
+    run = run_class(kind)(folder, Provenance("", datetime.now(), "", (), Path, ()))
+    run.region_view(Locus(next(iter(run.contig_lengths())), 1, 1_000))
+
+
 def compile_here(kind: Kind) -> None:
     """What a child does. Two windows' children take turns, and the second finds nothing left to do."""
     scratch = _receipt(kind).with_name(f"{kind} scratch")
@@ -121,6 +130,7 @@ def compile_here(kind: Kind) -> None:
                 plan.options["index"] = scratch / f"index{which}"  # a new one, since building it takes kernels too
                 (folder := scratch / f"run{which}").mkdir()
                 finish(plan.job(Workers(executor, 1), folder))
+                _compile_the_browser(kind, folder)
                 project.close()
             _receipt(kind).write_text(_engine_digest())
             shutil.rmtree(scratch, ignore_errors=True)

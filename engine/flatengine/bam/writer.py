@@ -14,10 +14,10 @@ from flatengine.bam.format import INDEX_ENDINGS
 from flatengine.bam.header import Header
 from flatengine.bam.index import BAI_DEPTH, IndexPart, compressed, index_bytes, index_depth
 from flatengine.bam.records import Records
-from flatengine.bam.sorting import MEMORY, Page, Sorter
 from flatengine.core.endings import format_of
 from flatengine.core.files import DRAFT_MARK, open_output, whole_output, writing
 from flatengine.core.jobs import Job, Progress, Workers
+from flatengine.tables.row_sorter import MEMORY, Page, RowSorter
 
 _SAM_RECORDS = 20_000  # written as SAM at a time
 
@@ -31,6 +31,7 @@ class SortedBam:
     def __init__(self, path: Path, header: Header, workers: Workers, memory: int = MEMORY) -> None:
         self._path, self._header, self._workers, self._memory = path, header, workers, memory
         self._depth = index_depth(header.contigs)
+        self._contig_starts = np.cumsum([0, *header.contigs.values()])  # the last, -1, is for unplaced records
         self._is_sam = format_of(path) == "sam"
 
     def __enter__(self) -> Self:
@@ -45,7 +46,7 @@ class SortedBam:
             self._index_draft = stack.enter_context(whole_output(index))
             self._draft = stack.enter_context(whole_output(bam))
             scratch = stack.enter_context(tempfile.TemporaryFile(dir=folder))
-            self._sorter = Sorter(list(self._header.contigs.values()), scratch, self._workers, self._memory)
+            self._sorter = RowSorter(scratch, self._workers, self._memory)
             self._cleanup = stack.pop_all()
         return self
 
@@ -56,10 +57,11 @@ class SortedBam:
             self._stale_index.unlink(missing_ok=True)
 
     def add(self, records: Records) -> None:
-        self._sorter.add(records)
+        fields = records.fields
+        self._sorter.add(records.rows, self._contig_starts[fields["contig"]] + np.maximum(fields["position"], 0))
 
     def finish(self) -> Job[None]:
-        _, empty_part = self._pack(lambda: Records.split(np.empty(0, np.uint8)))  # an index needs at least one
+        _, empty_part = self._compress(Records.split(np.empty(0, np.uint8)))  # an index needs at least one
         parts = [empty_part]
         written = 0
         with self._draft.open("wb") as file, closing(self._workers.map(self._pack, self._sorter.pages())) as packed:
@@ -75,7 +77,9 @@ class SortedBam:
             yield from _write_sam(self._draft, self._path)
 
     def _pack(self, page: Page) -> tuple[bytes, IndexPart]:
-        records = page()
+        return self._compress(Records(page().rows))
+
+    def _compress(self, records: Records) -> tuple[bytes, IndexPart]:
         blocks, offsets = compressed(records.rows.values.data, records.rows.offsets)
         return blocks, IndexPart.of(records, offsets, self._depth)
 

@@ -15,6 +15,7 @@ from flatengine.core.version import __version__
 from flatengine.genome.fasta import check_fasta
 from flatengine.matcher.batches.batch import MatchedBatch
 from flatengine.matcher.batches.first_pass import FirstPass, scratch_in
+from flatengine.matcher.batches.job_tracks import job_tracks
 from flatengine.matcher.batches.sources import Sources, Task
 from flatengine.matcher.batches.tally import E_VALUES, Tally
 from flatengine.matcher.scoring.inserts import called_qualities
@@ -96,10 +97,16 @@ def _match_all(
         batch = task.matcher.match(task.reads, bounds, task.first_read)
         if writer:
             _keep(writer, task, batch, outputs.for_bam)
+        if tracks:
+            tracks.add(task.matcher, batch)
         return batch.tally, hit_lines(batch.hits, task.first_read == 0) if outputs.table else b"", task.fraction
 
     tally, references = Tally(), sources.references
-    with writing_run(outputs.folder, outputs.indexed) if outputs.folder else nullcontext() as writer:
+    browsed = outputs.folder if outputs.indexed else None
+    with (
+        writing_run(outputs.folder, outputs.indexed) if outputs.folder else nullcontext() as writer,
+        job_tracks(sources, first_pass.has_long_reads, browsed, outputs.scratch_folder) as tracks,
+    ):
         with ExitStack() as stack:
             output = outputs.table and stack.enter_context(open_output(outputs.table))
             results = stack.enter_context(closing(workers.map(work, first_pass.trimmed_tasks())))
@@ -109,6 +116,8 @@ def _match_all(
                     output.write(lines)
                 yield Progress("Matching", fraction)
         summary = _summarise(settings, sources, tally)
+        if tracks:
+            summary = yield from tracks.finish(summary, workers)
         if writer:
             models = [matcher.calibration.model for matcher in sources.matchers.values()]
             summary = yield from _with_variants(summary, writer, references, models, workers)

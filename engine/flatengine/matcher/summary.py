@@ -68,6 +68,21 @@ class LibraryPloidy:
 
 
 @dataclass(frozen=True)
+class Covered:
+    """A row of `Run.coverage`."""
+
+    sample: str
+    reference: str
+    length: int
+    reads: float
+    breadth: float
+    mean_depth: float
+    median_depth: float
+    identity: float | None
+    contig: str | None = None  # None for the whole reference
+
+
+@dataclass(frozen=True)
 class MatchSummary:
     settings: MatchSettings
     version: str
@@ -86,6 +101,7 @@ class MatchSummary:
     abundant_sequences: int | None = None
     known_rnas: int | None = None
     ploidies: tuple[LibraryPloidy, ...] = ()  # of every library; empty where no variants were called
+    coverage: tuple[Covered, ...] = ()  # only of long reads, on references with few contigs
 
     @property
     def has_long_reads(self) -> bool:
@@ -94,6 +110,10 @@ class MatchSummary:
 
 def are_long(libraries: Iterable[Library]) -> bool:
     """Whether most inserts, adapter dimers apart, are longer than small RNAs."""
-    lengths = [each for library in libraries for each in library.insert_lengths.items()]
+    return are_long_inserts(each for library in libraries for each in library.insert_lengths.items())
+
+
+def are_long_inserts(lengths: Iterable[tuple[int, int]]) -> bool:
+    """The same, from each length with its reads."""
     counted = [(length > _LONGEST_SMALL_RNA, reads) for length, reads in lengths if length >= MatchSettings.min_length]
     return 2 * sum(reads for is_long, reads in counted if is_long) > sum(reads for _, reads in counted)

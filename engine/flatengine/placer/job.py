@@ -136,9 +136,10 @@ def place(
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, scratch, ignore_errors=True)
         estimated = yield from _estimate(reader, workers, scratch)
-        writer = stack.enter_context(writing_chunks(folder, estimated.genome)) if keeps_reads else None
+        samples = [sample.name for sample in settings.samples]
+        writer = stack.enter_context(writing_chunks(folder, estimated.genome, samples)) if keeps_reads else None
         report = yield from Reporter(estimated, writer, workers).run(bams or {})
-        checksums = (yield from writer.finish()) if writer else {}
+        checksums = (yield from writer.finish(workers)) if writer else {}
     save_contigs(folder, estimated.genome)
     for table, rows in (report.tables | _model_tables(estimated)).items():
         save_table(folder, table, rows)

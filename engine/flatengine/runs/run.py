@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import polars as pl
 
+from flatengine.core.arrays import FloatArray
 from flatengine.core.errors import FlatError
 from flatengine.figures.description import Figure
 from flatengine.genome.locus import Locus
@@ -21,7 +22,12 @@ from flatengine.runs.provenance import Provenance
 from flatengine.runs.regions import region_on
 from flatengine.runs.review_list import ReviewList
 from flatengine.samples.table import Sample
+from flatengine.tracks.view import DRAWN_JUNCTIONS, ReadChoice, RegionView
 from flatengine.verdicts import Verdicts, VerdictSubject
+
+if TYPE_CHECKING:  # these load the compiler, which the window must not wait for
+    from flatengine.tracks.coverage import Coverage
+    from flatengine.tracks.track import Track
 
 FATE_COUNTS = pl.Schema({"sample": pl.String(), "fate": pl.String(), "reads": pl.Int64()})
 REJECTED = "rejected by you"  # the fate of a read whose every hit was
@@ -142,6 +148,34 @@ class Run(ABC):
         self.check_sample(sample)
         return self._alignments(region_on(self.contig_lengths(), region), sample)
 
+    def coverage(self, sample: str | None = None, by: str = "contig") -> pl.DataFrame:
+        """How well each sample's reads cover each contig, or each whole reference.
+
+        Args:
+            sample: Only this sample's rows.
+            by: "contig", or "reference" for the sums over the genome and over each further reference.
+
+        Returns:
+            `sample`, `reference`, the `contig` or the number of `contigs`, `length`, `reads`, `breadth` (the share of
+            the bases that are covered), `mean_depth`, `median_depth`, and the reads' `identity` to it.
+        """
+        if by not in ("contig", "reference"):
+            raise FlatError(f"Coverage is given by contig or by reference, and not by {by}.")
+        contigs, references = self.coverages(sample)
+        return contigs if by == "contig" else references
+
+    def base_depths(self, region: str | Locus, sample: str | None = None, reference: str | None = None) -> FloatArray:
+        """The depth at each base of a region, as a NumPy array. A read that deletes a base counts there.
+
+        Args:
+            region: As for `alignments`.
+            sample: Only this sample's reads.
+            reference: Which is meant, where two have a contig of that name.
+        """
+        track = self._checked_track(None if sample is None else [sample])
+        contig, locus = self._located(track, region, reference)
+        return track.depths(contig, locus.start, locus.end)
+
     def to_review(self, what: str | None = None, sample: str | None = None) -> pl.DataFrame:
         """The rows that the window opens on: first those that are doubtful and stand for many reads.
 
@@ -181,6 +215,36 @@ class Run(ABC):
             raise FlatError(f"This run has {' and '.join(self.reviewable)} to review, and not {what}.")
         self.check_sample(sample)
         return self._review_list(what or self.reviewable[0], sample)
+
+    def region_view(
+        self,
+        locus: str | Locus,
+        samples: Sequence[str] | None = None,
+        *,
+        bins: int = 2_000,
+        max_reads: int = ReadChoice.max_reads,
+        position: int | None = None,
+        junction: tuple[int, int] | None = None,
+        read_ids: Sequence[int] = (),
+        reference: str | None = None,
+    ) -> RegionView:
+        """One track of the browser, for some samples pooled, or all. Its depth has from half of `bins` to about `bins`
+        steps, or one for each base of a shorter locus. `ReadChoice` explains the arguments that choose its reads."""
+        track = self._checked_track(samples)
+        contig, locus = self._located(track, locus, reference)
+        choice = ReadChoice(max_reads, position, junction, read_ids)
+        return track.view(contig, locus, bins, choice, self._junctions_in(locus, track.sample_names))
+
+    def coverages(self, sample: str | None = None) -> "Coverage":
+        """Both tables of `coverage`, for the work of one."""
+        from flatengine.tracks.coverage import coverage_of
+
+        return coverage_of(
+            [self._checked_track([name]) for name in (self.sample_names if sample is None else [sample])]
+        )
+
+    @abstractmethod
+    def read_name(self, read_id: int) -> str: ...
 
     def check_sample(self, name: str | None) -> None:
         if name is not None and name not in self.sample_names:
@@ -250,6 +314,22 @@ class Run(ABC):
     @abstractmethod
     def totals(self) -> tuple[list[str], list[tuple[Any, ...]], list[str]]:
         """For the report: the headings and rows of a table of fates by sample, and the notes below it."""
+
+    def _checked_track(self, samples: Sequence[str] | None) -> "Track":
+        for name in samples or ():
+            self.check_sample(name)
+        return self._track(self.sample_names if samples is None else samples)
+
+    def _located(self, track: "Track", region: str | Locus, reference: str | None) -> tuple[int, Locus]:
+        """The number of a region's contig, and the region within it."""
+        locus = region_on(track.axis.lengths(reference), region)
+        return track.axis.number_of(locus.contig, reference), locus
+
+    def _junctions_in(self, locus: Locus, samples: Sequence[str]) -> pl.DataFrame:
+        return DRAWN_JUNCTIONS.to_frame()
+
+    @abstractmethod
+    def _track(self, samples: Sequence[str]) -> "Track": ...
 
     @abstractmethod
     def _review_list(self, what: str, sample: str | None) -> ReviewList: ...

@@ -34,7 +34,7 @@ SORT_ROWS = 1 << 20  # intervals that are sorted at once, and about as many as o
 ROW_GROUP_ROWS = 1 << 14
 UNMERGED_FILES = 8
 _PAGES = 256  # into which each sorted lot is cut; the merge holds back at most one page of each lot
-_CLASS_LENGTHS = 1 << np.arange(10, 31, 4)  # the longest interval of each class but the last
+CLASS_LENGTHS = 1 << np.arange(10, 31, 4)  # the longest interval of each class but the last
 _CLASS_SHIFT = 56  # a sort key is the length class, above this many bits of start
 _KEY, _END, _ID = range(3)  # the columns of an array of intervals
 _PARTS = "parts.parquet"
@@ -66,7 +66,7 @@ class PositionIndexWriter:
     def add(self, starts: NDArray[Any], ends: NDArray[Any], ids: NDArray[Any]) -> None:
         """An id may have many intervals."""
         intervals = np.empty((len(ids), 3), np.int64)
-        intervals[:, _KEY] = _CLASS_LENGTHS.searchsorted(ends - starts) << _CLASS_SHIFT | starts.astype(np.int64)
+        intervals[:, _KEY] = CLASS_LENGTHS.searchsorted(ends - starts) << _CLASS_SHIFT | starts.astype(np.int64)
         intervals[:, _END] = ends
         intervals[:, _ID] = ids
         with self._lock:

@@ -173,7 +173,8 @@ def test_a_hit_rejected_elsewhere_gives_its_probability_to_the_one_in_view(run):
 def test_polars_alone_reads_the_folder(run):
     record = json.loads((run.folder / "run.json").read_text())
     assert (record["format"], record["format_version"]) == ("FlatGUI matching run", 4)
-    assert {path.suffix for path in run.folder.rglob("*.*")} == {".json", ".parquet", ".arrow"}
+    results = (path for path in run.folder.rglob("*.*") if path.parent.name != "tracks")  # which only repeat them
+    assert {path.suffix for path in results} == {".json", ".parquet", ".arrow"}
     assert sum(record["sources"][0]["length_counts"][18:27]) > 300
     assert record["search_space"] == 2 * sum(map(len, (*CONTIGS.values(), *FURTHER.values())))
     flows = pl.read_ipc(run.folder / "flows" / "*.arrow")

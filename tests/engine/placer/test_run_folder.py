@@ -71,7 +71,7 @@ def test_every_file_is_a_table_that_the_record_describes(study):
         assert paths and list(record["tables"][table.pattern]["columns"]) == list(table.columns)
         assert all(read(path).schema == table.schema or table is schema.TRANSCRIPTS for path in paths)
         others -= paths
-    assert {path.parent.name for path in others if path.name != "run.json"} == {"block_index", "intron_index"}
+    assert {path.parent.name for path in others if path.name != "run.json"} == {"block_index", "intron_index", "tracks"}
 
 
 def test_the_tables_tell_the_truth_without_flatgui(study):

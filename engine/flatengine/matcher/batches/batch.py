@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from flatengine.core.ragged import Ragged
 from flatengine.matcher.batches.hit_columns import HitDescriber
 from flatengine.matcher.batches.tally import Tally, count_e_values, count_reads, sample_unmatched
 from flatengine.matcher.calibration.calibration import Calibration
@@ -103,10 +104,12 @@ class SourceMatcher:
         )
         return MatchedBatch(read_rows, hit_rows, tally, inserts, kept)
 
+    def edits_of(self, batch: MatchedBatch) -> Ragged:
+        return list_edits(batch.inserts, self.calibration.costs.calls, self.calibration.run.evidence, batch.found)
+
     def hits_with_edits(self, batch: MatchedBatch) -> pl.DataFrame:
         """The hits as a kept run has them."""
-        edits = list_edits(batch.inserts, self.calibration.costs.calls, self.calibration.run.evidence, batch.found)
-        return batch.hits.with_columns(edit_lists(edits))
+        return batch.hits.with_columns(edit_lists(self.edits_of(batch)))
 
     def _read_rows(
         self, reads: FlowReads, inserts: Inserts, first_id: int, libraries: NDArray[Any], fates: NDArray[np.uint8]

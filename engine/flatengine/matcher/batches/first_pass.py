@@ -2,11 +2,13 @@
 
 import io
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
@@ -16,6 +18,7 @@ from flatengine.libprep.trim.inserts import INSERT
 from flatengine.matcher.batches.sources import LayoutChangedError, Sources, Task
 from flatengine.matcher.calibration.census import Census, CensusTaker, count_calls
 from flatengine.matcher.settings import MatchSettings
+from flatengine.matcher.summary import are_long_inserts
 
 _SCRATCH_IN_MEMORY = 16 << 20  # bytes; more go to a file
 
@@ -34,19 +37,26 @@ class FirstPass:
         # A raised minimum only sets reads aside: they are counted all the same, lest longer sequences explain them.
         self._min_length = max(min(settings.min_length, MatchSettings.min_length) - 1, 1)
         self._sizes: list[int] = []  # of each task's bounds, in bytes
+        self._lengths = Counter[int]()  # reads by the length of their inserts
 
-    def _work(self, task: Task) -> tuple[NDArray[Any], bytes, float]:
+    @property
+    def has_long_reads(self) -> bool:
+        return are_long_inserts(self._lengths.items())
+
+    def _work(self, task: Task) -> tuple[NDArray[Any], NDArray[Any], bytes, float]:
         inserts = task.matcher.calibration.inserts(task.reads)
         pl.from_numpy(inserts.bounds).write_ipc_stream(bounds := io.BytesIO(), compression="lz4")
-        return count_calls(inserts.called, task.reads.counts, self._min_length), bounds.getvalue(), task.fraction
+        calls = count_calls(inserts.called, task.reads.counts, self._min_length)
+        return calls, np.bincount(inserts.called.lengths, task.reads.counts), bounds.getvalue(), task.fraction
 
     def _count(self, workers: Workers) -> Job[Census]:
-        self._sizes = []
+        self._sizes, self._lengths = [], Counter()
         self._scratch.seek(0)
         with scratch_in(self._folder) as scratch, closing(workers.map(self._work, self._sources.tasks())) as results:
             taker = CensusTaker(scratch)
-            for rows, bounds, fraction in results:
+            for rows, lengths, bounds, fraction in results:
                 taker.add(rows)
+                self._lengths.update(dict(enumerate(lengths.tolist())))
                 self._sizes.append(self._scratch.write(bounds))
                 yield Progress("Counting the sequences", fraction)
             return taker.finish()

@@ -10,6 +10,7 @@
     variants.parquet    a row for each allele in each library, where variants were called
     variant_effects.parquet    a row for each of those alleles in each gene
     positions/          the index from position to `read_id`
+    tracks/             the hits by position, for the browser: see `flatengine.tracks`
 
 The four tables have a file for each batch of reads, named by its first `read_id`.
 """

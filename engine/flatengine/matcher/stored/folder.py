@@ -46,6 +46,11 @@ class StoredMatch:
         """`reference`, `contig` and `length`, the genome's first."""
         return self.files.contigs.select("reference", "contig", "length")
 
+    def contig_offsets(self) -> pl.DataFrame:
+        """`contigs` with the `offset` of each on one axis, which a run of version 1 did not have."""
+        contigs, length = self.files.contigs, pl.col("length").cast(pl.Int64)
+        return contigs if "offset" in contigs else contigs.with_columns(offset=length.cum_sum() - length)
+
     @property
     def genome_reference(self) -> str:
         """The genome's name in the `reference` column."""
@@ -100,6 +105,10 @@ class StoredMatch:
     def batch_flows(self, batch: int) -> Ragged:
         values = self.files.flow_values(batch)
         return Ragged(values.values.copy(), values.offsets)  # kernels are compiled for arrays that can be written to
+
+    def read_name(self, read_id: int) -> str:
+        batch = self._batch_of(read_id)
+        return self._collected("reads", self.files.reads([batch]).select("read").slice(read_id - batch, 1)).item()
 
     def extras(self, batch: int) -> Extras:
         return self.files.extras(batch)

@@ -166,7 +166,7 @@ class Reporter:
         if self._genes:
             self._genes.add(chunk, placed, shares)
         if whole and self._writer:
-            self._writer.save_reads(chunk, whole, differing_bases(self._genome, reads, evidence.candidates))
+            self._writer.save_reads(chunk, whole, differing_bases(self._genome, reads, evidence.candidates), placed)
             self._writer.save_evidence(chunk, self._samples[chunk.sample], reads, placed, shares)
         introns = placed_across(placed, np.full(chunk.pairs, chunk.sample), shares)
         records = encoder.records(chunk, whole, placed.clipped_at(uncalled)) if whole and encoder else None

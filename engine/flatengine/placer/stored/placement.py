@@ -36,8 +36,11 @@ from flatengine.placer.stored.pairs import Pairs
 from flatengine.placer.stored.regions import Region, chosen_blocks, chosen_introns, describe_region
 from flatengine.placer.stored.review import Review
 from flatengine.placer.stored.rows import mate_rows, pair_rows, weighed_candidates
+from flatengine.placer.stored.tracks import PlaceTracks
 from flatengine.placer.summary import Fate
 from flatengine.tables.alignments import ALIGNMENTS
+from flatengine.tracks.track import Track
+from flatengine.tracks.view import DRAWN_JUNCTIONS
 from flatengine.verdicts import Verdicts
 
 _MIN_LISTED = 0.05  # the probability below which a junction is listed only if a read is placed across it. A guess.
@@ -224,6 +227,25 @@ class StoredPlacement:
         return rows.update(moved.lazy(), "pair_id", include_nulls=True) if len(moved) else rows
 
     # By position
+
+    def tracks(self, genome: Callable[[], Genome | None]) -> PlaceTracks:
+        """They serve the run under any verdicts."""
+        return PlaceTracks(self._folder, genome)
+
+    def track(self, tracks: PlaceTracks, samples: Sequence[str]) -> Track:
+        return tracks.track(samples, self._review)
+
+    def junctions_in(self, locus: Locus, samples: Sequence[str]) -> pl.DataFrame:
+        """The junctions, called or not, that overlap a locus, with the `reads` of some samples placed across each."""
+        table = self._review.junctions.filter(locus.overlaps).rename({"called": "accepted"})
+        ids, counts = table["junction_id"].implode(), self._junction_counts.lazy()
+        counts = counts.filter(pl.col("junction_id").is_in(ids)).filter(pl.col("sample").is_in(samples))
+        reads = counts.group_by("junction_id").agg(reads=pl.col("placed_reads").sum()).filter(pl.col("reads") > 0)
+        rows = table.join(reads.collect(), "junction_id", maintain_order="left")
+        return rows.select(DRAWN_JUNCTIONS.names()).cast(DRAWN_JUNCTIONS)
+
+    def read_name(self, pair_id: int) -> str:
+        return self._review.kept.take(np.array([pair_id])).names.item()
 
     def region(self, contig: str, start: int, end: int, sample: str | None = None) -> Region:
         """The depth of aligned bases, and the junctions whose introns overlap the region."""

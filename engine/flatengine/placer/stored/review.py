@@ -67,6 +67,10 @@ class VerdictApplier:
         revised = choice_among(evidence)
         return Placed(evidence, replace(revised, chosen=np.where(is_displaced, revised.chosen, choice.chosen)))
 
+    def unreviewed(self) -> "VerdictApplier":
+        """One that leaves every pair where the run put it."""
+        return replace(self, rejected=np.zeros_like(self.rejected), picks={})
+
     def written(self, pairs: Pairs) -> Placed:
         """The alignments that are shown and exported."""
         return self.choose(pairs).clipped_at(self.uncalled)
@@ -131,8 +135,7 @@ class Review:
             across = self._folder.placed_introns_among(*positions_of(self._folder.contigs, rejected))
             pair_ids = np.append(pair_ids, across["id"])
         pairs = kept.take(np.unique(pair_ids))
-        unreviewed = replace(applier, rejected=np.zeros_like(applier.rejected), picks={})
-        return Revision(pairs, unreviewed.choose(pairs), applier.choose(pairs)) if len(pairs.ids) else None
+        return Revision(pairs, applier.unreviewed().choose(pairs), applier.choose(pairs)) if len(pairs.ids) else None
 
     def _picks(self) -> dict[int, int]:
         """A choice that was made in another run may name a read or a candidate that this one lacks."""

@@ -1,6 +1,6 @@
 """Writing a run's folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,9 +9,10 @@ import polars as pl
 
 from flatengine.core.arrays import FloatArray
 from flatengine.core.files import file_crc, writing
-from flatengine.core.jobs import Job
+from flatengine.core.jobs import Job, Workers
 from flatengine.core.records import save_record
 from flatengine.genome.contigs import Contigs
+from flatengine.genome.index import Genome
 from flatengine.placer.evidence.columns import Reads
 from flatengine.placer.evidence.store import Chunk
 from flatengine.placer.stored import schema
@@ -25,14 +26,17 @@ from flatengine.placer.stored.folder import (
     TableDescription,
     chunk_file,
 )
-from flatengine.placer.stored.mates import WholeReads
+from flatengine.placer.stored.mates import WholeReads, placed_mates
 from flatengine.placer.stored.multireads import departures, multiread_rows
 from flatengine.placer.stored.references import ReferenceBases
 from flatengine.placer.stored.regions import chosen_blocks, chosen_introns
 from flatengine.placer.stored.rows import Placed, pair_rows
 from flatengine.placer.stored.schema import ChunkTable, Table
+from flatengine.placer.stored.track_alignments import axis_of, mate_alignments
 from flatengine.tables.parquet import save_arrow, save_parquet
 from flatengine.tables.position_index import PositionIndexWriter, writing_position_index
+from flatengine.tracks.pages import FOLDER as TRACKS_FOLDER
+from flatengine.tracks.writing import TrackWriter, writing_tracks
 
 
 def save_table(folder: Path, table: Table, rows: pl.DataFrame) -> None:
@@ -63,12 +67,18 @@ class ChunkWriter:
     """Keeps each chunk's reads and evidence, and indexes its pairs by position. Any threads may save, in any order."""
 
     def __init__(
-        self, folder: Path, contigs: Contigs, blocks: PositionIndexWriter, introns: PositionIndexWriter
+        self,
+        folder: Path,
+        contigs: Contigs,
+        blocks: PositionIndexWriter,
+        introns: PositionIndexWriter,
+        tracks: TrackWriter,
     ) -> None:
         self._folder = folder
         self._contigs = contigs
         self._blocks = blocks
         self._introns = introns
+        self._tracks = tracks
         self._checksums: dict[str, int] = {}
 
     def _save(self, table: ChunkTable, chunk: Chunk, rows: pl.DataFrame) -> None:
@@ -81,7 +91,9 @@ class ChunkWriter:
                 save_arrow(self._folder / name, rows, BATCH_ROWS)
                 self._checksums[name] = file_crc(self._folder / name)
 
-    def save_reads(self, chunk: Chunk, whole: WholeReads, known: ReferenceBases) -> None:
+    def save_reads(self, chunk: Chunk, whole: WholeReads, known: ReferenceBases, placed: Placed) -> None:
+        by_pair = chunk.first_pair + np.arange(chunk.pairs), *np.tile([[chunk.sample], [chunk.strand]], chunk.pairs)
+        self._tracks.add(mate_alignments(placed_mates(whole, placed), known, *by_pair))
         self._save(schema.READS, chunk, reads_table(chunk.first_pair, whole))
         self._save(schema.REFERENCE_BASES, chunk, reference_table(known))
         if whole.extras:
@@ -101,17 +113,19 @@ class ChunkWriter:
             rows = chosen(*placed, pair_ids)
             index.add(rows["start"].to_numpy(), rows["end"].to_numpy(), rows["id"].to_numpy())
 
-    def finish(self) -> Job[dict[str, int]]:
+    def finish(self, workers: Workers) -> Job[dict[str, int]]:
         """Returns the files' checksums."""
         yield from self._blocks.finish()
         yield from self._introns.finish()
+        yield from self._tracks.finish(workers)
         return dict(sorted(self._checksums.items()))
 
 
 @contextmanager
-def writing_chunks(folder: Path, contigs: Contigs) -> Iterator[ChunkWriter]:
+def writing_chunks(folder: Path, genome: Genome, samples: Sequence[str]) -> Iterator[ChunkWriter]:
     with (
         writing_position_index(folder / schema.BLOCK_INDEX) as blocks,
         writing_position_index(folder / schema.INTRON_INDEX) as introns,
+        writing_tracks(folder / TRACKS_FOLDER, axis_of(genome, genome.path), samples) as tracks,
     ):
-        yield ChunkWriter(folder, contigs, blocks, introns)
+        yield ChunkWriter(folder, genome, blocks, introns, tracks)

@@ -18,6 +18,7 @@ from flatengine.matcher import summary_text
 from flatengine.matcher.settings import MatchSettings
 from flatengine.matcher.stored.correction import corrected
 from flatengine.matcher.stored.folder import StoredMatch
+from flatengine.matcher.stored.tracks import MatchTracks
 from flatengine.matcher.summary import Fate, MatchSummary
 from flatengine.reads.flows import FlowEvidence
 from flatengine.runs.kind import Kind
@@ -35,6 +36,7 @@ from flatengine.runs.run import FATE_COUNTS, REJECTED, Nouns, Run
 from flatengine.samples.table import Sample
 from flatengine.smallrna.tables import UNITS, SmallRnaCounts, Unit
 from flatengine.tables.batches import one_by_one
+from flatengine.tracks.track import Track
 from flatengine.verdicts import CALLS, HITS, Verdict
 
 if TYPE_CHECKING:
@@ -59,6 +61,7 @@ class MatchRun(Run):
         super().__init__(folder, provenance)
         self.stored = StoredMatch(folder)  # the evidence, which no verdict changes
         self.summary = self.stored.summary
+        self._tracks = MatchTracks(self.stored)
 
     @property
     def settings(self) -> MatchSettings:
@@ -194,6 +197,9 @@ class MatchRun(Run):
         """Of all references. Where two have a contig of one name, the genome's is meant."""
         return dict(self._named_contigs().select("contig", "length").iter_rows())
 
+    def read_name(self, read_id: int) -> str:
+        return self.stored.read_name(read_id)
+
     def is_in_genome(self, contig: str) -> bool:
         return self._reference_of(contig) == self.stored.genome_reference
 
@@ -258,6 +264,9 @@ class MatchRun(Run):
 
     def _alignments(self, locus: Locus, sample: str | None) -> pl.DataFrame:
         return self.stored.alignments(locus, self.verdicts, sample, self._reference_of(locus.contig))
+
+    def _track(self, samples: Sequence[str]) -> Track:
+        return self._tracks.track(samples, self.verdicts)
 
     def _reference_of(self, contig: str) -> str:
         return self._named_contigs().filter(contig=contig)["reference"].item()

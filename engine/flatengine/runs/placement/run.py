@@ -3,6 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from copy import copy
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, Self, cast
@@ -34,6 +37,7 @@ from flatengine.runs.review_list import ReviewList
 from flatengine.runs.run import FATE_COUNTS, Nouns, Run
 from flatengine.samples.table import Sample
 from flatengine.tables.batches import one_by_one
+from flatengine.tracks.track import Track
 from flatengine.verdicts import JUNCTIONS, PLACEMENTS, Verdict, Verdicts
 
 _KEY = list(JUNCTIONS.columns)
@@ -60,6 +64,8 @@ class PlaceRun(Run):
         self.stored = self.unreviewed  # the evidence, with each pair where the verdicts put it
         self.summary = self.stored.summary
         self.gene_names = GeneNames(self.unreviewed.annotation)
+        # With a copy, since a run that referred to itself would keep its temporary folder until the next collection.
+        self._tracks = self.unreviewed.tracks(partial(_genome_if_there, copy(self)))
 
     @property
     def settings(self) -> PlaceSettings:
@@ -198,6 +204,9 @@ class PlaceRun(Run):
     def contig_lengths(self) -> dict[str, int]:
         return dict(zip(self.stored.contigs.names, self.stored.contigs.lengths.tolist(), strict=True))
 
+    def read_name(self, read_id: int) -> str:
+        return self.stored.read_name(read_id)
+
     def unreviewed_fates(self) -> pl.DataFrame:
         rows = [(each.name, str(fate), pairs) for each in self.summary.samples for fate, pairs in each.fates.items()]
         return pl.DataFrame(rows, FATE_COUNTS, orient="row")
@@ -246,9 +255,22 @@ class PlaceRun(Run):
         return self.stored.counts(cast(Literal["gene", "junction"], unit))
 
     def _alignments(self, locus: Locus, sample: str | None) -> pl.DataFrame:
-        return self.stored.alignments(locus, sample, self._genome() if self.stored.needs_genome else None)
+        return self.stored.alignments(locus, sample, _genome(self) if self.stored.needs_genome else None)
 
-    def _genome(self) -> Genome:
-        """A run of an older format did not keep the genome's bases under its mismatches."""
-        with ThreadPoolExecutor(1) as executor:
-            return finish(genome_of(self, Workers(executor, 1)))
+    def _track(self, samples: Sequence[str]) -> Track:
+        return self.stored.track(self._tracks, samples)
+
+    def _junctions_in(self, locus: Locus, samples: Sequence[str]) -> pl.DataFrame:
+        return self.stored.junctions_in(locus, samples)
+
+
+def _genome(run: Run) -> Genome:
+    """A run of an older format did not keep the genome's bases under its mismatches."""
+    with ThreadPoolExecutor(1) as executor:
+        return finish(genome_of(run, Workers(executor, 1)))
+
+
+def _genome_if_there(run: Run) -> Genome | None:
+    with suppress(FlatError):
+        return _genome(run)
+    return None
