@@ -14,7 +14,8 @@ def test_each_export_is_written_and_documented(matched, called, placed, tmp_path
     what = EXPORTS[name]
     run = placed if what.kind != matched.kind else matched if what.suits(matched) else called
     path = tmp_path / f"out.{what.formats[0]}"
-    assert f"exported to {path}." in flatengine.export(run, name, str(path))
+    named = path.with_stem("out.NAME") if what.is_split and len(run.sample_names) > 1 else path
+    assert f"exported to {named}." in flatengine.export(run, name, str(path))
     lines = (
         next(path.glob("*.svg") if what.is_folder else tmp_path.glob(f"out*{path.suffix}")).read_bytes().splitlines()
     )

@@ -32,6 +32,7 @@ class Export(Generic[SomeRun]):
     formats: tuple[str, ...] = TABLE_FORMATS
     selectable_rows: Callable[[SomeRun], pl.LazyFrame] | None = None  # among which a selection's condition chooses
     is_by_sample: bool = False  # a file holds one sample
+    is_split: bool = False  # several samples get a file each, named after the one that was asked for
     is_folder: bool = False
     second_file: Callable[[Path], Path] | None = None  # that may be written beside the first
     suits: Callable[[SomeRun], bool] = lambda _: True  # whether the window offers it for a run
@@ -155,6 +156,7 @@ _ALL: list[Export[Any]] = [
         MatchRun,
         write_trimmed_reads,
         ("fastq", "fastq.gz"),
+        is_split=True,
     ),
     *_small_rna_tables("sequence", "Sequences"),
     *_small_rna_tables("locus", "Loci"),

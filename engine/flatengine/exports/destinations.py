@@ -50,15 +50,20 @@ def check_destinations(
             raise FileError(path, f"is named for two outputs{why}")
 
 
+def sample_path(output: Path, name: str) -> Path:
+    is_compressed = format_of(output.with_suffix("")) == format_of(output)
+    ending = "".join(output.suffixes[-2:]) if is_compressed else output.suffix
+    return output.with_name(f"{output.name.removesuffix(ending)}.{name}{ending}")
+
+
 def sample_paths(output: Path, samples: Sequence[str]) -> dict[str, Path]:
     """For one sample the output itself; for several, PLACED.NAME.bam. Names that would be one file are numbered."""
     if len(samples) == 1:
         return {samples[0]: output}
-    ending = "".join(output.suffixes[-2:]) if format_of(output.with_suffix("")) == format_of(output) else output.suffix
-    stem, folder, paths = output.name.removesuffix(ending), output.parent.resolve(), dict[str, Path]()
+    folder, paths = output.parent.resolve(), dict[str, Path]()
     safe = {sample: re.sub(r"[^\w.+-]", "_", sample) for sample in samples}
     for sample in sorted(samples, key=lambda sample: safe[sample] != sample):  # a safe name keeps its own file
-        names = (f"{stem}.{safe[sample]}{f'~{number}' * (number > 1)}{ending}" for number in count(1))
+        names = (sample_path(output, safe[sample] + f"~{number}" * (number > 1)).name for number in count(1))
         free = (
             name for name in names if not any(_are_one_file(folder / name, folder / p.name) for p in paths.values())
         )

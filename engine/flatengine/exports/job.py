@@ -7,7 +7,7 @@ from flatengine.core.endings import output_format
 from flatengine.core.errors import FlatError
 from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.exports.catalogue import EXPORTS
-from flatengine.exports.destinations import check_destinations, with_index
+from flatengine.exports.destinations import check_destinations, sample_path, with_index
 from flatengine.exports.request import Request, Selection
 from flatengine.project.opening import current_runs
 from flatengine.project.project import Project
@@ -32,6 +32,8 @@ def export_runs(
         raise FlatError(f"Name the sample to export: {', '.join(names)}.")
     yield Progress(f"Gathering {what.title.lower()}")
     notes = yield from what.write(Request(runs, path, file_format, selection, workers))
+    if what.is_split and sample is None and len(runs[0].sample_names) > 1:
+        path = sample_path(path, "NAME")
     return " ".join([f"{what.title}{f' of {sample}' if sample else ''} exported to {path}.", *notes])
 
 

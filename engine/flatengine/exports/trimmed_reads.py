@@ -14,7 +14,6 @@ from flatengine.core.ragged import Ragged
 from flatengine.core.words import counted
 from flatengine.exports.destinations import check_destinations, sample_paths
 from flatengine.exports.request import Request, Written
-from flatengine.genome.names import some_of
 from flatengine.matcher.evidence.qualities import MAX_QUALITY, base_qualities
 from flatengine.reads.flows import FlowEvidence
 from flatengine.runs.matching.run import MatchRun
@@ -72,9 +71,9 @@ def write_trimmed_reads(request: Request[MatchRun]) -> Written:
         for name in paths:
             if not drafts[name].exists():
                 add(name, b"")
-    files = f" in {len(paths):,} files: {some_of(path.name for path in paths.values())}" if len(paths) > 1 else ""
+    files = f" in {len(paths):,} files" * (len(paths) > 1)
     notes = {
-        f"There are {counted(tally[True], 'read')}{files}.": True,
+        f"That is {counted(tally[True], 'read')}{files}.": True,
         f"Left out, for want of a key or of any base after trimming: {counted(tally[False], 'read')}.": tally[False],
         "Where the input has no qualities, they are the signal model's.": unqualified - {FlowEvidence.CALLS},
         f"Base calls without qualities are given {MAX_QUALITY}.": FlowEvidence.CALLS in unqualified,
