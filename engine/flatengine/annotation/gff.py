@@ -82,8 +82,8 @@ def _with_coding_details(rows: pl.DataFrame) -> pl.DataFrame:
 
     return rows.with_columns(
         phase=pl.col("frame").cast(pl.Int8, strict=False),
-        protein=hashed(attributes.str.extract(r'protein_id[ ="]+[^";\s]+', 0)),
-        line_id=hashed(pl.when(_kind == "cds").then(attributes).str.extract(r"\bID=[^;\s]+", 0)),
+        protein=hashed(attributes.str.extract(r'protein_id[ ="]+[^";\t]+', 0)),
+        line_id=hashed(pl.when(_kind == "cds").then(attributes).str.extract(r"ID=[^;\t]+", 0)),
         genetic_code=attributes.str.extract(r'transl_table[ ="]+(\d+)').cast(pl.Int8, strict=False),
     )
 

@@ -15,7 +15,7 @@ from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.core.ragged import Ragged
 from flatengine.core.words import counted
 from flatengine.exports.contig_names import KEYS, distinct_contigs
-from flatengine.exports.depths import WINDOW, base_depths, covered_contigs
+from flatengine.exports.depths import WINDOW, whole_depths
 from flatengine.genome.index import Genome
 from flatengine.genome.locus import Locus
 from flatengine.matcher.summary import Ploidy
@@ -94,7 +94,7 @@ def _windows(
     for before in range(0, length := int(genome.lengths[number]), WINDOW):
         end = min(before + WINDOW, length)
         known = np.flatnonzero(
-            base_depths(run, sample, reference, Locus(contig, before + 1, end)) >= LEAST_DEPTHS[ploidy]
+            whole_depths(run, sample, reference, Locus(contig, before + 1, end)) >= LEAST_DEPTHS[ploidy]
         )
         letters = np.full(end - before, _N, np.uint8)
         letters[known] = LETTERS[genome.codes_at(genome.starts[number] + before + known)]
@@ -125,7 +125,7 @@ def write_consensus(run: MatchRun, path: Path, workers: Workers, sample: str | N
         for name, ploidy in ploidies.items():
             variants = run.variants(name, include_uncalled=True)
             by_contig, word = variants.partition_by(KEYS, as_dict=True), "_".join(name.split())
-            covered = contigs.join(covered_contigs(run, name), KEYS, "semi", maintain_order="left")
+            covered = contigs.join(run.coverage(name).filter(pl.col("reads") > 0), KEYS, "semi", maintain_order="left")
             for reference, contig, contig_name in covered.select(*KEYS, "name").iter_rows():
                 if reference not in genomes:
                     genomes[reference] = yield from genome_of(run, workers, paths[reference])
