@@ -18,6 +18,7 @@ PARTS = (
     "speed",
     "hard_reads",
     "scale",
+    "browsing",
     "window",
 )
 
