@@ -65,9 +65,9 @@ def _plant_genes(genome, rng):
 
 
 def _pairs(folder, genome, exonic, rng):
-    """Expression is log-normal, but for the deep gene, which has a fifth of the pairs."""
+    """Expression is log-normal, but for the deep gene, which has a quarter of the pairs."""
     weights, spliced = rng.lognormal(0, 1.5, len(exonic)), genome[exonic].ravel()
-    weights[exonic[:, 0] == _DEEP_START] = weights.sum() / 4
+    weights[exonic[:, 0] == _DEEP_START] = weights.sum() / 3
     with (folder / "pairs_1.fq").open("wb") as firsts, (folder / "pairs_2.fq").open("wb") as seconds:
         for first in range(0, READS // 2, _BATCH):
             sizes, reverse = rng.normal(250, 30, _BATCH).astype(int).clip(100), rng.random(_BATCH) < 0.5
@@ -115,7 +115,7 @@ def time_jumps(name, run):
     deep = _DEEP_START + 1 if length == _CONTIG_BASES else length // 2
 
     def jump(middle, width, run=run, **options):
-        return lambda: run.region_view(Locus("simulated", middle, middle).widened(width // 2, length), **options)
+        return lambda: run.region_view(Locus("simulated", middle, middle).widened((width - 1) // 2, length), **options)
 
     jump(1, 50)()  # loads the kernels
     report(f"{name}, the deep locus", depth=round(jump(deep + 100 * (run.kind == "place"), 50)().depth.sum(0).max()))

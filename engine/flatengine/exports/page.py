@@ -31,8 +31,11 @@ def _cell(tag: str, value: object, is_number: bool) -> str:
     return f'<{tag} class="number">{escape(text)}</{tag}>' if is_number else element(tag, text)
 
 
-def table(rows: Sequence[Sequence[object]], titles: Sequence[str] = ()) -> str:
+def table(rows: Sequence[Sequence[object]], titles: Sequence[str] = (), numbers: Sequence[str] = ()) -> str:
+    """Columns of integers are set as numbers, and so are those whose titles are among `numbers`."""
     numeric = [any(isinstance(value, int) for value in column) for column in zip(*rows, strict=True)]
+    for place in map(titles.index, numbers if rows else ()):
+        numeric[place] = True
     lines = [("th", titles)] * bool(titles) + [("td", row) for row in rows]
     cells = ("".join(_cell(tag, *cell) for cell in zip(line, numeric, strict=False)) for tag, line in lines)
     return '<div class="wide"><table>' + "\n".join(f"<tr>{row}</tr>" for row in cells) + "</table></div>"

@@ -21,6 +21,7 @@ from flatengine.runs.run import Run
 from flatengine.verdicts import Verdict
 
 _LISTED = 100  # variants
+_LISTED_CONTIGS = 200
 
 
 def write_figures(request: Request[Run]) -> Written:
@@ -68,6 +69,25 @@ def _variants(run: MatchRun) -> Iterator[str]:
     )
 
 
+def _coverage(run: MatchRun) -> Iterator[str]:
+    """A reference's contigs follow it, unless it has only one or they are too many."""
+    contigs, references = run.coverages()
+    is_listed = (pl.len().over("sample", "reference") > 1) & (pl.len() <= _LISTED_CONTIGS)
+    rows = pl.concat([references.drop("contigs"), contigs.filter(is_listed)], how="diagonal")
+    rows = rows.sort(pl.int_range(pl.len()).min().over("sample", "reference"), maintain_order=True)
+    cells = [
+        (
+            *(row["sample"], row["reference"], row["contig"] or "all", row["length"], round(row["reads"])),
+            *(f"{row['breadth']:.1%}", f"{row['mean_depth']:,.1f}", f"{row['median_depth']:,.1f}"),
+            "" if row["identity"] is None else f"{row['identity']:.2%}",
+        )
+        for row in rows.iter_rows(named=True)
+    ]
+    measures = ["Length", "Reads", "Breadth", "Mean depth", "Median depth", "Identity"]
+    yield element("h3", "Coverage")
+    yield table(cells, ["Library", "Reference", "Contig", *measures], measures)
+
+
 def _account(run: Run) -> Iterator[str]:
     yield element("h2", run.nouns.job)
     yield element("h3", "Methods")
@@ -76,6 +96,8 @@ def _account(run: Run) -> Iterator[str]:
     yield element("h3", f"Where every {run.read_noun} went")
     yield table(rows, headings)
     yield from (element("p", note) for note in notes)
+    if isinstance(run, MatchRun) and run.summary.has_long_reads:
+        yield from _coverage(run)
     yield from _review(run)
     if isinstance(run, MatchRun) and run.has_variants:
         yield from _variants(run)

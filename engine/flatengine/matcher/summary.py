@@ -52,6 +52,8 @@ class Library:
     fates: dict[Fate, int]  # reads, with collapsed ones counted in full
     insert_lengths: dict[int, int]  # reads by called length, the too short included
     unmatched_in_common: str = ""  # words on what the unmatched reads share, where they are many
+    # Matched reads whose best hit leaves much of them unaligned, or is of low identity. Not counted before version 4.
+    poor_reads: int = 0
 
 
 class Ploidy(StrEnum):

@@ -7,10 +7,12 @@ from flatengine.genome.names import some_of
 from flatengine.libprep.layout_text import layout_facts, loss_notes, mixture_facts
 from flatengine.libprep.lost_reads import MIN_LOST_SHARE
 from flatengine.matcher.naming import sample_barcodes
-from flatengine.matcher.summary import Fate, Library, MatchSummary, Source
+from flatengine.matcher.stored.likeness import LOW_ALIGNED_SHARE, LOW_IDENTITY
+from flatengine.matcher.summary import Covered, Fate, Library, MatchSummary, Source
 
 _SHOWN_FLOWS = 32
 _MANY_REPETITIVE = 0.01  # of a library's reads. A guess.
+_MAX_COVERAGE_LINES = 100
 _DIMER_BASES = 3  # ligation and miscalls leave a base or so between two adapters
 
 
@@ -39,6 +41,27 @@ def _library_lines(library: Library) -> list[str]:
     total = sum(library.fates.values())
     rows = (f"  {fate:<12}{library.fates[fate]:>12,}{library.fates[fate] / total:>8.1%}" for fate in Fate)
     return [f"Library {library.name}: {counted(total, 'read')}", *rows]
+
+
+def _coverage_line(name: str, row: Covered, width: int) -> str:
+    identity = "" if row.identity is None else f"{row.identity:.2%}"
+    depths = (f"{depth:>13,.{1 if depth < 100 else 0}f}" for depth in (row.mean_depth, row.median_depth))
+    return f"  {name:<{width}}{row.length:>12,}{row.reads:>12,.0f}{row.breadth:>9.1%}{''.join(depths)}{identity:>10}"
+
+
+def _coverage_lines(summary: MatchSummary, library: Library) -> list[str]:
+    """Each reference; and under it each contig, unless it has only one or they would make too many lines."""
+    rows = [row for row in summary.coverage if row.sample == library.name]
+    named = []
+    for whole in (row for row in rows if row.contig is None):
+        contigs = [row for row in rows if row.contig is not None and row.reference == whole.reference]
+        is_listed = len(contigs) > 1 and whole.breadth > 0 and len(summary.coverage) <= _MAX_COVERAGE_LINES
+        named += [(whole.reference, whole), *((f"  {row.contig}", row) for row in contigs if is_listed)]
+    if not any(row.reads for row in rows):
+        return []
+    width = max(len("Coverage"), *(len(name) for name, _ in named))
+    heading = f"  {'Coverage':<{width}}      length       reads  breadth   mean depth median depth  identity"
+    return [heading, *(_coverage_line(name, row, width).rstrip() for name, row in named)]
 
 
 def source_notes(summary: MatchSummary) -> list[str]:
@@ -105,10 +128,16 @@ def _is_too_short(library: Library) -> bool:
     return 2 * library.fates[Fate.TOO_SHORT] > sum(library.fates.values())
 
 
+def _matches_poorly(library: Library) -> bool:
+    return 2 * library.poor_reads > library.fates[Fate.EXACT] + library.fates[Fate.NON_EXACT]
+
+
 _SYMPTOMS = {
     "Most reads{} lack the key: check the flow order.": _lacks_key,
     "Most inserts{} are too short: look for adapter dimers, and check the adapters.": _is_too_short,
     "Few reads{} match: check the genome and the adapters.": _hardly_matches,
+    f"Most matched reads{{}} align over less than {LOW_ALIGNED_SHARE:.0%} of their length, or at less than "
+    f"{LOW_IDENTITY:.0%} identity: they may be of another organism or strain, or keep an adapter.": _matches_poorly,
 }
 
 
@@ -134,7 +163,8 @@ def warnings(summary: MatchSummary) -> list[str]:
 
 def describe_run(summary: MatchSummary) -> str:
     lines = [line for source in summary.sources for line in _source_lines(source)]
-    lines += [line for library in summary.libraries for line in _library_lines(library)]
+    for library in summary.libraries:
+        lines += [*_library_lines(library), *_coverage_lines(summary, library)]
     if summary.abundant_sequences or summary.known_rnas:
         abundant, known = summary.abundant_sequences or 0, summary.known_rnas or 0
         lines.append(f"Prior by abundance: {counted(abundant, 'sequence')}, {counted(known, 'known RNA')}")

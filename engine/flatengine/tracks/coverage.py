@@ -90,12 +90,13 @@ def _measures(contigs: pl.DataFrame, sums: pl.DataFrame, histogram: pl.DataFrame
     totals = sums.join(names, "number").drop("number").group_by(by).sum()
     rows = groups.join(totals, by, "left", maintain_order="left").join(spread, by, "left", maintain_order="left")
     bases = pl.col("bases").round(6)
+    identity = (bases - pl.col("mismatches")) / (bases + pl.col("gaps"))
     return rows.fill_null(0).with_columns(
         pl.col("reads").round(2).abs(),
         pl.col("median_depth").round(2),
         breadth=(pl.col("covered") / pl.col("length")).fill_nan(0).round(6),
         mean_depth=(bases / pl.col("length")).fill_nan(0).round_sig_figs(5).abs(),
-        identity=pl.when(bases > 0).then((bases - pl.col("mismatches")) / (bases + pl.col("gaps"))).round(5),
+        identity=pl.when(pl.col("reads") >= _COVERED).then(identity).round(5),
     )
 
 

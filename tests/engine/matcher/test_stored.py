@@ -31,7 +31,8 @@ RNG = np.random.default_rng(21)
 TWICE = random_bases(24, RNG)
 CONTIGS = {"a": random_bases(20_000, RNG) + TWICE, "b": TWICE + random_bases(10_000, RNG)}
 FURTHER = {"a": random_bases(500, RNG)}  # a name that the genome has too
-SINCE_VERSION_4 = ("difference", "correction_probability", "exact_reads")
+UNDERIVED = ("correction_probability", "exact_reads")
+SINCE_VERSION_4 = ("difference", *UNDERIVED, "identity", "aligned_share")
 RELEASED = next((Path(__file__).parents[2] / "released").glob("*/* runs/match-*"))
 
 
@@ -208,8 +209,8 @@ def test_version_3_has_the_later_columns_as_far_as_they_follow(run, tmp_path):
     for path in (old / "hits").iterdir():
         pl.read_parquet(path.read_bytes()).drop(SINCE_VERSION_4).write_parquet(path)
     hits, derived = run.hits().collect(), StoredMatch(old).hits().collect()
-    assert derived.schema == hits.schema and derived["difference"].equals(hits["difference"])
-    assert derived.select(SINCE_VERSION_4[1:]).null_count().row(0) == (len(hits), len(hits))
+    assert derived.schema == hits.schema and derived.drop(UNDERIVED).equals(hits.drop(UNDERIVED))
+    assert derived.select(UNDERIVED).null_count().row(0) == (len(hits), len(hits))
 
 
 def test_version_1_recovers_from_text_the_edits_that_are_now_stored(run, tmp_path):
@@ -222,7 +223,7 @@ def test_version_1_recovers_from_text_the_edits_that_are_now_stored(run, tmp_pat
     )
     opened = StoredMatch(old)
     assert opened.summary == run.summary and opened.summary.sources[0].min_odds
-    assert opened.hits().drop(SINCE_VERSION_4[1:]).collect().equals(run.hits().drop(SINCE_VERSION_4[1:]).collect())
+    assert opened.hits().drop(UNDERIVED).collect().equals(run.hits().drop(UNDERIVED).collect())
     assert opened.hits().filter("exact").collect()["edits"].list.len().sum() == 0
 
 

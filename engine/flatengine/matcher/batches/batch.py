@@ -20,6 +20,7 @@ from flatengine.matcher.search.references import References
 from flatengine.matcher.search.searcher import FlowgramSearch
 from flatengine.matcher.stored.descriptions import list_edits, sequence_text
 from flatengine.matcher.stored.edits import edit_lists
+from flatengine.matcher.stored.likeness import IS_DISTANT, IS_PARTIAL
 from flatengine.matcher.summary import Fate
 from flatengine.reads.flows import FlowReads
 from flatengine.signals.costs import Costs
@@ -81,12 +82,14 @@ class SourceMatcher:
         read_rows = self._read_rows(reads, inserts, first_id, libraries, fates)
         describer = HitDescriber(self.calibration, self.search, self.references, inserts, found)
         hit_rows, kept = describer.rows(read_rows, labels), found
+        firsts, is_poor = first_of_read(found.hits), np.zeros(len(reads), bool)
+        is_poor[found.hits["read"][firsts]] = hit_rows.select(IS_PARTIAL | IS_DISTANT).to_series().to_numpy()[firsts]
         if settings.keep != "all":
             non_exact = fates[found.hits["read"]] == FATES.index(Fate.NON_EXACT)
             is_kept = is_exact(found.hits) if settings.keep == "exact" else non_exact
             hit_rows, kept = hit_rows.filter(is_kept), found._replace(hits=select(found.hits, is_kept))
 
-        best = select(found.hits, first_of_read(found.hits))
+        best, lengths = select(found.hits, firsts), inserts.called.lengths
         unmatched = fates == FATES.index(Fate.UNMATCHED)
         false_matches = self._decoy_matches(inserts, unmatched, reads.counts, first_id)
         if not settings.all_loci:
@@ -94,7 +97,7 @@ class SourceMatcher:
             false_matches += count_e_values(e_values, unreported_posteriors(found.hits) * reads.counts[best["read"]])
         by_layout = np.bincount(inserts.bounds["layout"], reads.counts)
         tally = Tally(
-            libraries=count_reads(self.libraries, self.number, libraries, fates, inserts.called.lengths, reads.counts),
+            libraries=count_reads(self.libraries, self.number, libraries, fates, lengths, reads.counts, is_poor),
             hits=len(hit_rows),
             bounded_reads=int(reads.counts[found.flags & BOUNDED > 0].sum()),
             matched_reads=int(reads.counts[best["read"]].sum()),

@@ -19,6 +19,7 @@ from flatengine.matcher.search.references import References
 from flatengine.matcher.search.searcher import FlowgramSearch
 from flatengine.matcher.stored.descriptions import apply_edits, describe, list_edits, sequence_text
 from flatengine.matcher.stored.differences import DIFFERENCE, Difference, differences
+from flatengine.matcher.stored.likeness import likeness
 
 _SMALLEST_FLOAT = 1e-37  # about the smallest that a float32 holds at full precision
 
@@ -66,6 +67,7 @@ class HitDescriber:
                 read_rows["umi"].gather(read),
                 difference,
                 *self._support(probabilities),
+                *self._likeness(),
             ]
         )
 
@@ -88,6 +90,10 @@ class HitDescriber:
             self._merged("tail", tails.replace("", None), nothing, 0),
             self._merged("difference", differences(self._edits, lengths > 0), exact, 0),
         ]
+
+    def _likeness(self) -> list[pl.Series]:
+        whole = pl.Series([1], dtype=pl.Float32)
+        return [self._merged(column.name, column, whole, 0) for column in likeness(self._edits, self._called.lengths)]
 
     def _support(self, probabilities: FloatArray) -> list[pl.Series]:
         """The columns that say how far a hit's sequence is to be believed."""

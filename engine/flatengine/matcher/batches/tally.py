@@ -28,6 +28,7 @@ def count_reads(
     fates: NDArray[Any],
     lengths: NDArray[Any],
     counts: NDArray[Any],
+    is_poor: NDArray[np.bool_],
 ) -> list[Library]:
     """The arrays have an entry for each read. `libraries` and `fates` are indices into `names` and into Fate."""
     counted = []
@@ -37,7 +38,8 @@ def count_reads(
         own &= fates != list(Fate).index(Fate.NO_KEY)
         by_length = np.bincount(lengths[own], counts[own]).astype(int).tolist()
         insert_lengths = {length: reads for length, reads in enumerate(by_length) if reads}
-        counted.append(Library(name, source, dict(zip(Fate, by_fate, strict=True)), insert_lengths))
+        poor = int(counts[own & is_poor].sum())
+        counted.append(Library(name, source, dict(zip(Fate, by_fate, strict=True)), insert_lengths, poor_reads=poor))
     return counted
 
 
@@ -71,7 +73,8 @@ def _no_reads() -> NDArray[np.float64]:
 def _added(library: Library, other: Library) -> Library:
     fates = {fate: library.fates[fate] + other.fates[fate] for fate in Fate}
     lengths = Counter(library.insert_lengths) + Counter(other.insert_lengths)
-    return Library(library.name, library.source, fates, dict(sorted(lengths.items())))
+    poor = library.poor_reads + other.poor_reads
+    return Library(library.name, library.source, fates, dict(sorted(lengths.items())), poor_reads=poor)
 
 
 @dataclass

@@ -32,6 +32,7 @@ from flatengine.core.records import load_record, save_record
 from flatengine.genome.locus import Locus
 from flatengine.matcher.stored.differences import DIFFERENCE, differences
 from flatengine.matcher.stored.edits import edit_records
+from flatengine.matcher.stored.likeness import LIKENESS, likeness
 from flatengine.matcher.summary import MatchSummary
 from flatengine.reads.carried import KEPT_FLAGS, NO_QUALITIES, Carried
 from flatengine.signals.model import SignalModel
@@ -136,6 +137,17 @@ def _with_differences(hits: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
+def _derived_likeness(rows: pl.Series) -> pl.Series:
+    hits = rows.struct.unnest()
+    return likeness(edit_records(hits["edits"]), hits["length"].cast(pl.Int64).to_numpy()).to_struct()
+
+
+def _with_likeness(hits: pl.LazyFrame) -> pl.LazyFrame:
+    given = pl.struct("edits", length=pl.col("called").str.len_bytes())
+    both = given.map_batches(_derived_likeness, pl.Struct(LIKENESS), is_elementwise=True)
+    return hits.select(pl.exclude("edits"), both.alias("likeness"), "edits").unnest("likeness")
+
+
 class RunFiles:
     """Reads a folder of version 2 or later."""
 
@@ -170,15 +182,16 @@ class RunFiles:
 
     def hits(self, batches: Sequence[int]) -> pl.LazyFrame:
         hits = self._stored_hits(batches)
-        return hits if self._has_differences else _with_differences(hits)
+        hits = hits if "difference" in self._hit_columns else _with_differences(hits)
+        return hits if "identity" in self._hit_columns else _with_likeness(hits)
 
     def _stored_hits(self, batches: Sequence[int]) -> pl.LazyFrame:
         return pl.scan_parquet([batch_path(self.folder, "hits", batch) for batch in batches], glob=False)
 
     @cached_property
-    def _has_differences(self) -> bool:
+    def _hit_columns(self) -> list[str]:
         with reading_parquet(self.folder / "hits"):
-            return "difference" in self._stored_hits(self.batches[:1]).collect_schema()
+            return self._stored_hits(self.batches[:1]).collect_schema().names()
 
     def reads(self, batches: Sequence[int]) -> pl.LazyFrame:
         return pl.scan_parquet([batch_path(self.folder, "reads", batch) for batch in batches], glob=False)

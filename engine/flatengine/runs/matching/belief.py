@@ -7,6 +7,7 @@ import polars as pl
 
 from flatengine.core.words import counted
 from flatengine.matcher.evidence.explanation import Flowgram
+from flatengine.matcher.stored.likeness import LOW_ALIGNED_SHARE, LOW_IDENTITY
 from flatengine.runs.matching.hit_review import KNOWN_RNAS, MIN_MENTIONED
 
 _LARGE_NUMBERS = ((1e9, "billion"), (1e6, "million"))
@@ -45,6 +46,16 @@ def _probability(value: float) -> str:
     return "over 99.9%" if value > 0.999 else "under 0.1%" if value < 0.001 else f"{value:.1%}"
 
 
+def _poor_likeness(hit: Mapping[str, Any]) -> str:
+    if round(hit["aligned_share"], 4) >= LOW_ALIGNED_SHARE and round(hit["identity"], 4) >= LOW_IDENTITY:
+        return ""
+    bases = len(hit["called"])
+    return (
+        f"Of its {bases:,} bases, {round(hit['aligned_share'] * bases):,} align, at {hit['identity']:.1%} identity, "
+        "so the read may be from a relative of this sequence."
+    )
+
+
 def belief(hit: Mapping[str, Any], read_hits: pl.DataFrame, flowgram: Flowgram) -> str:
     """`read_hits` are all those of the hit's read."""
     chance = (
@@ -60,7 +71,7 @@ def belief(hit: Mapping[str, Any], read_hits: pl.DataFrame, flowgram: Flowgram) 
         fit = f"The read also has an exact hit, though {chance}."
     else:
         fit = f"The read has no exact hit, and {chance}."
-    sentences = [_signals(flowgram), fit]
+    sentences = [_poor_likeness(hit), _signals(flowgram), fit]
     if not hit["exact"] and (hit["exact_reads"] or 0) > 1:
         sentences.append(f"The genome's sequence was also read exactly {counted(hit['exact_reads'], 'time')}.")
     elif not hit["exact"] and hit.get("feature") in KNOWN_RNAS:

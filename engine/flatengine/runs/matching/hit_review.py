@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.core.ragged import value_indices
+from flatengine.matcher.stored.likeness import IS_DISTANT, IS_PARTIAL
 from flatengine.runs.review_list import Gathered, ReviewList, counted, gathered, minor, percent, reasons
 from flatengine.verdicts import HITS
 
@@ -48,6 +49,11 @@ def read_risks(hits: pl.DataFrame) -> pl.DataFrame:
     return reads.with_columns(risk=risk).cast({pl.Float64: pl.Float32})
 
 
+def _percent_down(column: str) -> pl.Expr:
+    """So that what is under a limit is not shown as reaching it."""
+    return pl.format("{}%", (100 * pl.col(column)).round(2).cast(pl.Int64))
+
+
 def _reasons(feature: pl.Expr) -> pl.Expr:
     """A run of an older format has no `exact_reads`."""
     exact_reads, own, others = pl.col("exact_reads"), pl.col("sequence_probability"), pl.col("other_probability")
@@ -75,7 +81,9 @@ def _reasons(feature: pl.Expr) -> pl.Expr:
         .otherwise(pl.format("{} against the correction", percent(misread)))
     )
     copies = pl.when(pl.col("tied_loci") > 1).then(counted(pl.col("tied_loci"), "copy", "copies"))
-    return reasons(support, doubt, copies)
+    partial_match = pl.when(IS_PARTIAL).then(pl.format("only {} aligned", _percent_down("aligned_share")))
+    distant = pl.when(IS_DISTANT).then(pl.format("only {} identical", _percent_down("identity")))
+    return reasons(partial_match, distant, support, doubt, copies)
 
 
 def _members(
