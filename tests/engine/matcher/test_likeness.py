@@ -49,8 +49,8 @@ def test_the_command_sums_up_the_coverage_and_leaves_nothing_behind(folder, tmp_
     lines = [" ".join(line.split()) for line in "".join(capsys.readouterr()).splitlines()]
     first = lines.index("Coverage length reads breadth mean depth median depth identity")
     assert lines[first + 1 : first + 4] == [
-        "genome 1,500 3 26.7% 0.3 0.0 99.20%",
-        "one 1,000 3 40.0% 0.5 0.0 99.20%",
+        "genome 1,500 3 26.5% 0.3 0.0 99.20%",  # 400 bases, less the three deleted
+        "one 1,000 3 39.7% 0.5 0.0 99.20%",
         "two 500 0 0.0% 0.0 0.0",
     ]
     assert [path.name for path in tmp_path.iterdir()] == ["hits.tsv"]
