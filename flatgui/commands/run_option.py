@@ -38,8 +38,8 @@ def run_and_write(
 
     if not options.run:
         with scratch_beside(beside or options.output) as folder:
-            yield from fill(folder)
-            run = open_unkept(kind, settings, folder, options.samples)
+            summary = yield from fill(folder)
+            run = open_unkept(kind, settings, folder, options.samples, summary)
             return [run.describe(), *(yield from write(run))]
     run = yield from keep_run(options.run, kind, settings, fill, options.samples)
     notes = yield from write(run.reviewed(Verdicts()))  # like the BAM files that the job wrote, before any review

@@ -161,8 +161,8 @@ def _sheet(samples: PathLike | Mapping[str, Paths] | None) -> Sheet | None:
 def _temporary_run(kind: Kind, settings: Any, sheet: Path | None, workers: Workers) -> Job[Run]:
     folder = Path(tempfile.mkdtemp(prefix="flatgui-"))
     try:
-        yield from JOB_TYPES[kind].run(settings, workers, folder)
-        run = open_unkept(kind, settings, folder, sheet)
+        summary = yield from JOB_TYPES[kind].run(settings, workers, folder)
+        run = open_unkept(kind, settings, folder, sheet, summary)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise

@@ -16,15 +16,16 @@ from flatengine.matcher.stored import version1
 from flatengine.matcher.stored.alignments import as_alignments
 from flatengine.matcher.stored.files import Extras, RunFiles
 from flatengine.matcher.stored.variants import VARIANTS
+from flatengine.matcher.summary import MatchSummary
 from flatengine.tables.parquet import reading_parquet
 from flatengine.verdicts import HITS, Verdicts
 
 
 class StoredMatch:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, summary: MatchSummary | None = None) -> None:
         self.folder = folder
         self.files = version1.Version1Files(folder) if (folder / version1.SUMMARY_FILE).exists() else RunFiles(folder)
-        self.summary = self.files.summary()
+        self.summary = summary or self.files.summary()
         self.signal_model = cache(self.files.signal_model)
 
     @property

@@ -37,8 +37,8 @@ def _sheets(settings: Any, sample_sheet: Path | None) -> list[Path]:
     return [absolute_path(path) for path in map(Path, named) if path.is_file()]
 
 
-def open_unkept(kind: Kind, settings: Any, folder: Path, sample_sheet: Path | None) -> Run:
-    """A run that was just made in a folder of its own, and belongs to no project."""
+def open_unkept(kind: Kind, settings: Any, folder: Path, sample_sheet: Path | None, summary: object) -> Run:
+    """A run that was just made in a folder of its own, and belongs to no project. `summary` is what its job gave."""
     roles = JOB_TYPES[kind].input_roles(settings)
     files = {path: (absolute_path(path), stamp(path)) for path in roles}
 
@@ -50,7 +50,8 @@ def open_unkept(kind: Kind, settings: Any, folder: Path, sample_sheet: Path | No
 
     inputs = tuple(InputFile(absolute, roles[path], size, "") for path, (absolute, (size, _)) in files.items())
     name, protected = JOB_TYPES[kind].activity, (*(each.path for each in inputs), *_sheets(settings, sample_sheet))
-    return run_class(kind)(folder, Provenance(name, datetime.now(), command_line(settings), inputs, locate, protected))
+    provenance = Provenance(name, datetime.now(), command_line(settings), inputs, locate, protected)
+    return run_class(kind).just_made(folder, provenance, summary)
 
 
 def _entries(project: Project, roles: dict[Path, Role]) -> dict[Path, Input]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import polars as pl
 
@@ -57,11 +57,15 @@ class MatchRun(Run):
     chosen = CALLS
     summary: MatchSummary
 
-    def __init__(self, folder: Path, provenance: Provenance) -> None:
+    def __init__(self, folder: Path, provenance: Provenance, summary: MatchSummary | None = None) -> None:
         super().__init__(folder, provenance)
-        self.stored = StoredMatch(folder)  # the evidence, which no verdict changes
+        self.stored = StoredMatch(folder, summary)  # the evidence, which no verdict changes
         self.summary = self.stored.summary
         self._tracks = MatchTracks(self.stored)
+
+    @classmethod
+    def just_made(cls, folder: Path, provenance: Provenance, summary: MatchSummary) -> Self:
+        return cls(folder, provenance, summary)
 
     @property
     def settings(self) -> MatchSettings:
