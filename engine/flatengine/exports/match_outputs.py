@@ -70,7 +70,6 @@ class MatchOutputs:
         """Returns lines for the summary."""
         # A streamed run starts sooner without these.
         from flatengine.exports.hit_files import write_hit_file
-        from flatengine.exports.small_rna_folder import write_counts
         from flatengine.tables.writing import UNEXPORTED, write_table
 
         notes: list[str] = []
@@ -81,6 +80,8 @@ class MatchOutputs:
             else:
                 notes += yield from write_hit_file(run.hit_rows(), path, kind, workers)
         if self.counts:
+            from flatengine.exports.small_rna_folder import write_counts
+
             notes += yield from write_counts(run, self.counts)
         if self.variants:
             from flatengine.exports.variants import all_variants

@@ -1,9 +1,12 @@
 """What variants do to genes: cases worked by hand, on both strands and in every dialect, and Biopython's codes."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
 from Bio.Data import CodonTable
+from Bio.SeqUtils import seq1
 
 from flatengine.annotation.proteins.changes import CodingSequence
 from flatengine.annotation.proteins.effects import variant_effects
@@ -117,6 +120,31 @@ def test_a_spliced_gene(effects, dialect, strand):
 )
 def test_the_names_of_changes(edit, effect, words):
     assert CodingSequence("ATGAAAACCTGGTAACCC", "MKTW*", 1).changed(*edit)[:2] == (effect, words)
+
+
+def applied(protein, words):
+    """The protein that HGVS's words make of it, up to its first stop."""
+    first, last, action, gained = re.fullmatch(r"p\.\D+(\d+)(?:_\D+(\d+))?(=|dup|delins|del|ins|)(.*)", words).groups()
+    first, last, gained = int(first) - 1, int(last or first), seq1(gained)
+    own = protein[first:last]
+    new = {"=": own, "dup": 2 * own, "ins": own[0] + gained + own[1:]}.get(action, gained)
+    return (protein[:first] + new + protein[last:]).split("*")[0]
+
+
+def test_a_name_tells_what_translating_the_whole_sequence_gives():
+    rng = np.random.default_rng(2)
+    for _ in range(3_000):
+        bases = f"ATG{''.join(rng.choice(['AAA', 'AAG', 'TAC', 'GAA', 'TGG'], 8))}TAA{random_bases(30, rng)}"
+        offset, deleted, inserted = rng.integers(3, 21), rng.integers(7), random_bases(rng.integers(7), rng)
+        if not (deleted or inserted):
+            continue
+        old, new = translate(bases[:30]), translate(bases[:offset] + inserted + bases[offset + deleted :])
+        effect, words, *_ = CodingSequence(bases, old, 1).changed(offset, deleted, inserted)
+        if (len(inserted) - deleted) % 3 == 0:
+            assert applied(old, words) == new.split("*")[0], words
+        elif effect == "frameshift":
+            residue = int(re.search(r"\d+", words)[0])
+            assert old[: residue - 1] == new[: residue - 1] and old[residue - 1] != new[residue - 1]
 
 
 def test_a_virus_with_a_slipping_ribosome_and_overlapping_genes(effects):

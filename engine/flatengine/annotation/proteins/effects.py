@@ -13,11 +13,11 @@ from flatengine.annotation.intervals import FeatureIndex
 from flatengine.annotation.model import Annotation, exons_of
 from flatengine.annotation.proteins.changes import Change, Effect
 from flatengine.annotation.proteins.gene_models import (
+    MITOCHONDRIAL,
     SPLICE_SITE,
     Edit,
     GeneModel,
     likeliest_code,
-    may_be_animal_mitochondrion,
     models_of,
 )
 from flatengine.annotation.proteins.genetic_codes import STANDARD
@@ -83,12 +83,10 @@ class _Genes:
         frames = _open_frames(genome, contigs.filter(~contigs.is_in(self.annotated.implode())))
         self.transcripts = pl.concat([listed, past_origin(listed), frames], how="diagonal")
         self._index = FeatureIndex(self.transcripts)
-        self._codes = {
-            contig: likeliest_code(model for row in own.iter_rows(named=True) for model in self._models(row))
-            for contig in self.annotated
-            if may_be_animal_mitochondrion(contig, int(genome.lengths[genome.numbers[contig]]))
-            for own in [listed.filter(contig=contig)]
-        }
+        self._codes: dict[str, int] = {}
+        for contig in self.annotated.filter(self.annotated.str.contains(MITOCHONDRIAL)):
+            models = (each for row in listed.filter(contig=contig).iter_rows(named=True) for each in self._models(row))
+            self._codes[contig] = likeliest_code(models, genome.lengths[genome.numbers[contig]])
 
     def _models(self, transcript: dict[str, Any], code: int = STANDARD) -> list[GeneModel]:
         return models_of(transcript, partial(_bases, self._genome, transcript["contig"], transcript["circle"]), code)

@@ -1,6 +1,5 @@
 """One transcript with one of its proteins, and what an edit of the genome does to it. Positions count from 1."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,8 +16,10 @@ SPLICE_SITE = 2  # bases at each end of an intron, as the Sequence Ontology has 
 _MIN_INTRON = 10  # a shorter gap is an annotation's way to write a ribosome's frameshift. A guess.
 _MAX_SLIP = 2  # bases that a slipping ribosome reads twice
 _FOLLOWING = 30  # bases past the stop codon, which an indel may draw into it. A guess.
-_MITOCHONDRIAL = re.compile(r"(?i)^(chr)?mt$|^chrm$|mito")
+MITOCHONDRIAL = r"(?i)^(chr)?mt$|^chrm$|mito"
 _ANIMAL_CODES = (2, 5)  # of the mitochondria of vertebrates, and of invertebrates
+_YEAST_CODE = 3
+_MAX_STOPS_LEFT = 0.1  # of the standard code's. A guess: in a broken gene, another code still leaves most of them.
 _MAX_ANIMAL_MITOCHONDRION = 30_000  # bases; those of plants and of yeast are far longer
 
 
@@ -138,11 +139,10 @@ def models_of(transcript: Mapping[str, Any], bases: Bases, usual_code: int = STA
     return models
 
 
-def may_be_animal_mitochondrion(contig: str, length: int) -> bool:
-    return bool(_MITOCHONDRIAL.search(contig)) and length <= _MAX_ANIMAL_MITOCHONDRION
-
-
-def likeliest_code(models: Iterable[GeneModel]) -> int:
-    """Of a mitochondrion whose annotation names none: that by which its genes have the fewest stops within."""
+def likeliest_code(models: Iterable[GeneModel], length: int) -> int:
+    """Of a mitochondrion whose annotation names none: that which rids its genes of the stops within."""
     genes = [model.sequence.bases[: model.coding_length - 3] for model in models if model.coding]
-    return min((STANDARD, *_ANIMAL_CODES), key=lambda code: sum(translate(each, code).count(STOP) for each in genes))
+    others = _ANIMAL_CODES if length <= _MAX_ANIMAL_MITOCHONDRION else (_YEAST_CODE,)
+    stops = {code: sum(translate(each, code).count(STOP) for each in genes) for code in (STANDARD, *others)}
+    best = min(others, key=stops.__getitem__)
+    return best if stops[best] < _MAX_STOPS_LEFT * stops[STANDARD] else STANDARD

@@ -10,9 +10,7 @@ import polars as pl
 
 from flatengine.core.words import counted
 from flatengine.figures.description import Figure
-from flatengine.figures.match_yield import threshold_figure, yield_figure
 from flatengine.figures.signals import NamedModel, fit_figure, histogram_figure
-from flatengine.figures.small_rna import classes_figure, first_base_figure
 from flatengine.genome.locus import Locus
 from flatengine.matcher import summary_text
 from flatengine.matcher.settings import MatchSettings
@@ -226,6 +224,9 @@ class MatchRun(Run):
         return True
 
     def figures(self) -> Iterator[Figure]:
+        from flatengine.figures.match_yield import threshold_figure, yield_figure  # a command ends sooner without them
+        from flatengine.figures.small_rna import classes_figure, first_base_figure
+
         hits, models = self.hit_rows().counted(), self.signal_models()
         yield from filter(None, (yield_figure(self.summary, hits), threshold_figure(self.summary, hits)))
         if not self.summary.has_long_reads:
