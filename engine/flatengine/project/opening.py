@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 from flatengine.core.errors import FileError, FlatError
 from flatengine.core.jobs import Job, Workers
-from flatengine.genome.locus import Locus
 from flatengine.project.project import Project
 from flatengine.project.runs import RunEntry
 from flatengine.runs.classes import run_class
 from flatengine.runs.kind import Kind
 from flatengine.runs.provenance import InputFile, Provenance
 from flatengine.runs.run import Run
-from flatengine.samples.file_names import short_names
 
 if TYPE_CHECKING:  # these load the compiler, which the window must not wait for
     from flatengine.annotation.model import Annotation
@@ -32,16 +30,6 @@ class OpenRun(Generic[SomeRun]):
     annotation: "Annotation | None" = None
     references: "tuple[Genome, ...]" = ()  # in the order of the settings
     problems: tuple[str, ...] = ()  # why the genome or annotation could not be opened
-
-    def letters(self, locus: Locus, reference: str | None = None) -> str | None:
-        """The reference's bases along the plus strand. None if its file is not open: `problems` says why, unless it is
-        still being opened. Where two references have such a contig, the first is meant unless one is named."""
-        names = short_names([*dict.fromkeys((self.run.settings.genome, *self.run.reference_files))])
-        genomes = {genome.path: genome for genome in (self.genome, *self.references) if genome}.values()
-        for name, genome in zip(names, genomes, strict=False):
-            if reference in (None, name) and locus.contig in genome.numbers:
-                return genome.sequence(locus.contig, locus.start - 1, locus.end)
-        return None
 
 
 def _present_path(project: Project, entry: RunEntry, path: Path) -> Path:

@@ -92,11 +92,15 @@ class Alignments(NamedTuple):
     def overlapping(self, low: int, high: int) -> "Alignments":
         return self.where((self.records["start"] < high) & (self.ends > low))
 
+    def copy(self) -> "Alignments":
+        """With records of its own. NumPy would copy them slowly, field by field."""
+        return self._replace(records=self.records.view(np.uint8).copy().view(ALIGNMENT))
+
     def negated(self) -> "Alignments":
         """They cancel the originals, in depth and among the reads to draw."""
-        records = self.records.copy()
-        records["count"] *= -1
-        return self._replace(records=records)
+        negated = self.copy()
+        negated.records["count"] *= -1
+        return negated
 
 
 @inlined

@@ -17,6 +17,7 @@ from flatengine.tracks.spans import (
     Spans,
     by_allele,
     joined,
+    pooled,
     summed,
 )
 from flatengine.tracks.track import Track
@@ -72,9 +73,7 @@ def _sums(spans: Spans, axis: Axis) -> pl.DataFrame:
 
 def _histogram(spans: Spans, axis: Axis) -> pl.DataFrame:
     """How many positions of each contig have each depth above 0."""
-    depth = spans.take(np.flatnonzero(spans["channel"] < DEPTH_CHANNELS))
-    depth["channel"] = 0
-    runs = summed(depth)
+    runs = summed(pooled(spans, range(DEPTH_CHANNELS)))
     columns = [axis.numbers_at(runs["start"]), runs["value"].round(3), runs["length"].astype(np.int64)]
     return pl.DataFrame(columns, _HISTOGRAM).group_by("number", "depth").sum()
 

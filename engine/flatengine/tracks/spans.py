@@ -38,6 +38,7 @@ _DELETED, _INSERTED = ALLELES.index("deletion"), ALLELES.index("insertion")
 DEPTH_CHANNELS = 2 * _SIZES
 EXTENT, STARTS, READS, INSERTED_BASES, FIRST_ALLELE = range(DEPTH_CHANNELS, DEPTH_CHANNELS + 5)
 CHANNELS = FIRST_ALLELE + 2 * _ALLELES
+DELETION_CHANNELS = range(FIRST_ALLELE + _DELETED, CHANNELS, _ALLELES)
 
 _SIZE_OF_LENGTH = np.full(SIZE_RANGES[-1][1] + 2, _SIZES - 1)
 for _size, (_low, _high) in enumerate(SIZE_RANGES):
@@ -100,6 +101,13 @@ def spans_of(alignments: Alignments, channels: int = CHANNELS) -> Spans:
 
 def joined(parts: Sequence[Spans]) -> Spans:
     return np.concatenate([np.empty(0, np.uint8), *(part.view(np.uint8) for part in parts)]).view(SPAN)
+
+
+def pooled(spans: Spans, channels: Sequence[int]) -> Spans:
+    """Those of some channels, all put in channel 0."""
+    spans = spans.take(np.flatnonzero(np.isin(spans["channel"], channels)))
+    spans["channel"] = 0
+    return spans
 
 
 def summed(spans: Spans) -> Spans:

@@ -51,7 +51,7 @@ def _merge(alignments: Alignments, by_sample: bool, keys: NDArray[np.uint64], sl
 def merged(alignments: Alignments, by_sample: bool = True) -> Alignments:
     """Identical ones that are flagged so become one, as do copies of one read's. What then counts nothing is left
     out, which is how a negated alignment takes back its original."""
-    size, own = alignments.size, alignments._replace(records=alignments.records.copy())
+    size, own = alignments.size, alignments.copy()
     kept, slots = np.empty(size, np.int64), np.full(2 << size.bit_length(), -1)
     kept = kept[: _merge(own, by_sample, np.empty(size, np.uint64), slots, kept)]
     kept = kept[own.records["count"][kept] > 0]

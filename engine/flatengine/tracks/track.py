@@ -15,15 +15,17 @@ from flatengine.tracks.drawn import NO_ALLELE, alleles_at, cross, drawn_reads
 from flatengine.tracks.pages import HIDDEN, SHOWN, SPANS, Pages
 from flatengine.tracks.spans import (
     CHANNELS,
+    DELETION_CHANNELS,
     DEPTH_CHANNELS,
     BinSums,
     Spans,
     by_allele,
+    pooled,
     reads_within,
     spans_of,
 )
 from flatengine.tracks.thinning import are_shown, merged, ranks
-from flatengine.tracks.view import ALLELES, DRAWN_READS, READS_REACH, SIZE_CLASSES, ReadChoice, RegionView
+from flatengine.tracks.view import DRAWN_READS, READS_REACH, SIZE_CLASSES, ReadChoice, RegionView
 
 _ALLELE_READS = 20  # of each allele are drawn at the least, where a position is asked about. A guess at a screenful.
 _MAX_LOST = 0.25  # of the reads that could be drawn; where verdicts take more, others are fetched in their place
@@ -53,8 +55,10 @@ class Track:
     def depths(self, contig: int, start: int, end: int) -> FloatArray:
         """The reads over each base of a contig's 1-based range: those that delete it too, but none by its intron."""
         origin = int(self.axis.starts[contig])
-        means = self._sums(origin + start - 1, origin + end, 1).means()
-        return means[:DEPTH_CHANNELS].sum(axis=0) + by_allele(means)[:, ALLELES.index("deletion")].sum(axis=0)
+        sums = BinSums(origin + start - 1, origin + end, 1, 1)
+        for spans in self.spans(origin + start - 1, origin + end, 1, CHANNELS):
+            sums.add(pooled(spans, [*range(DEPTH_CHANNELS), *DELETION_CHANNELS]))
+        return sums.means()[0]
 
     def view(self, contig: int, locus: Locus, bins: int, choice: ReadChoice, junctions: pl.DataFrame) -> RegionView:
         origin, limit = int(self.axis.starts[contig]), int(self.axis.ends[contig])

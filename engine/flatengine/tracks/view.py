@@ -51,6 +51,7 @@ DRAWN_JUNCTIONS = pl.Schema(
         **dict.fromkeys(("strand", "motif", "class", "gene", "gene_name"), pl.String()),
         "probability": pl.Float64(),
         "accepted": pl.Boolean(),
+        "placed_reads": pl.Int64(),  # in all samples
         "reads": pl.Int64(),
     }
 )

@@ -82,6 +82,10 @@ def test_views_follow_the_verdicts(study):
     locus = Locus("chr1", *study.twice[0].exons[0])
     drawn = drawn_counts(reviewed.region_view(locus).reads, study.bases)
     assert drawn == aligned_counts(reviewed.alignments(locus)) != aligned_counts(run.alignments(locus))
+    for others in (introns_of(study.deep), introns_of(study.shallow), []):  # each finds some of its pairs remembered
+        fresh = type(run)(run.folder, run.provenance).reviewed(verdicts := verdicts_of(others))
+        assert run.reviewed(verdicts).region_view("chr1").reads.equals(fresh.region_view("chr1").reads)
+        assert run.reviewed(verdicts).junctions().equals(fresh.junctions())
 
 
 def test_a_run_without_tracks_gives_the_same(study, tmp_path):

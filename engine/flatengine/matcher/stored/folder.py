@@ -79,10 +79,17 @@ class StoredMatch:
 
         They include those reads' hits elsewhere, which verdicts need to share out a rejected hit's probability.
         """
-        read_ids = self.files.reads_in(locus, reference or self.genome_reference)
-        if not len(read_ids):
-            return self.batch_hits(self.batches[0]).clear()
-        hits = self.files.hits(np.unique(self.batches_of(read_ids)).tolist())
+        return self.hits_of_reads(self.files.reads_in(locus, reference or self.genome_reference))
+
+    def batches_in(self, locus: Locus, reference: str) -> list[int]:
+        """Those that have a hit there."""
+        return np.unique(self.batches_of(self.files.reads_in(locus, reference))).tolist()
+
+    def hits_of_batches(self, batches: Sequence[int]) -> pl.LazyFrame:
+        return self.files.hits(batches) if batches else self.batch_hits(self.batches[0]).clear()
+
+    def hits_of_reads(self, read_ids: NDArray[np.integer]) -> pl.LazyFrame:
+        hits = self.hits_of_batches(np.unique(self.batches_of(read_ids)).tolist())
         return hits.filter(pl.col("read_id").is_in(pl.Series(read_ids, dtype=pl.UInt32).implode()))
 
     def alignments(

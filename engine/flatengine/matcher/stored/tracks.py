@@ -31,7 +31,7 @@ class MatchTracks:
         self._stored = stored
         self._pages = RunPages(stored.folder)
         self._sought = pl.Series([], dtype=pl.String)  # the keys of rejected hits
-        self._found: list[pl.DataFrame] = []
+        self._found: pl.DataFrame | None = None
         self._latest = self._sought, Alignments.join([])
         self._lock = threading.Lock()
 
@@ -45,9 +45,9 @@ class MatchTracks:
         pages = self._pages.get(self.axis, names, (self._alignments(hits, names) for hits in batches))
         return Track(pages, self.axis, libraries, self._revision(verdicts, pages.sample_names))
 
-    def _collected(self, hits: pl.LazyFrame) -> pl.DataFrame:
+    def _collected(self, hits: pl.LazyFrame, *columns: str) -> pl.DataFrame:
         with reading_parquet(self._stored.folder / "hits"):
-            return hits.select(_COLUMNS).collect()
+            return hits.select(columns or _COLUMNS).collect()
 
     def _alignments(self, hits: pl.DataFrame, libraries: Sequence[str]) -> Alignments:
         contigs = hits.select("reference", "contig")
@@ -60,21 +60,25 @@ class MatchTracks:
         keys = verdicts.frames[HITS].filter(verdict=Verdict.REJECTED.value)["key"]
         with self._lock:
             if not keys.equals(self._latest[0]):
-                self._seek(keys.filter(~keys.is_in(self._sought.implode())))
-                was = pl.concat(self._found).filter(HITS.key.is_in(keys.implode()).any().over("read_id"))
+                was = self._hits_with(keys).filter(HITS.key.is_in(keys.implode()).any().over("read_id"))
                 now = verdicts.counted(HITS, was.lazy()).collect()
                 before, after = (merged(self._alignments(hits, libraries)) for hits in (was, now))
                 self._latest = keys, Alignments.join([before.negated(), after])
             return self._latest[1]
 
-    def _seek(self, keys: pl.Series) -> None:
+    def _hits_with(self, keys: pl.Series) -> pl.DataFrame:
+        """At least the hits of the reads that these keys name."""
+        keys = keys.filter(~keys.is_in(self._sought.implode()))
         rejected = keys.to_frame().select(HITS.parts).with_columns(pl.col("start").cast(pl.Int64, strict=False))
         places = rejected.select("contig", "start", "reference").drop_nulls().unique()
-        scans = [self._stored.hits()]
-        if len(places) <= _FEW_LOCI and (self._found or len(places)):
-            scans = [self._stored.hits_in(Locus(contig, at, at), name) for contig, at, name in places.iter_rows()]
-        for hits in scans:
-            found = self._collected(hits.filter(pl.col("read").is_in(rejected["read"].implode())))
-            known = pl.concat([found.clear(), *self._found])
-            self._found = [known, found.join(known, "read_id", "anti", maintain_order="left")]
+        batches = self._stored.batches
+        if len(places) <= _FEW_LOCI:
+            near = (self._stored.batches_in(Locus(contig, at, at), name) for contig, at, name in places.iter_rows())
+            batches = sorted(set[int]().union(*near))
+        known = self._collected(self._stored.hits_of_batches([])) if self._found is None else self._found
+        # The names alone are read far faster than whole rows.
+        named = self._stored.hits_of_batches(batches).filter(pl.col("read").is_in(rejected["read"].implode()))
+        read_ids = np.setdiff1d(self._collected(named, "read_id")["read_id"], known["read_id"])
+        self._found = pl.concat([known, self._collected(self._stored.hits_of_reads(read_ids))])
         self._sought = pl.concat([self._sought, keys])
+        return self._found

@@ -112,12 +112,13 @@ class RunFolder:
         self, chunks: Sequence[Chunk], starts: IntArray, ends: IntArray, genome: Genome | None
     ) -> ReferenceBases:
         """Enough of the genome to tell the edits of these chunks' candidates within some ranges of the axis."""
-        parts = []
+        parts, order = [], starts.argsort()
+        starts, reached = starts[order], np.append(np.maximum.accumulate(ends[order]), 0)
         for chunk in chunks:
             with reading_run(path := self.path / chunk_file(schema.REFERENCE_BASES, chunk)):
                 table = pl.read_ipc(path.read_bytes())
-                first, stop = table["axis_position"].to_numpy().searchsorted([starts.min(), ends.max()])
-                parts.append(table[np.arange(first, stop)])
+                positions = table["axis_position"].to_numpy()
+                parts.append(table.filter(positions < reached[starts.searchsorted(positions, "right") - 1]))
         return reference_of(pl.concat(parts))
 
     def placed_near(self, start: int, end: int, chunks: Sequence[Chunk]) -> tuple[pl.DataFrame, pl.DataFrame]:

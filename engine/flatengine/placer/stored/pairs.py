@@ -1,12 +1,14 @@
 """A kept run's pairs, read back: a whole chunk at a time, or any few from all over the run."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from flatengine.core.arrays import FloatArray, IntArray, expand_ranges
+from flatengine.core.arrays import FloatArray, IntArray, distinct, expand_ranges
 from flatengine.core.errors import FileError, FlatError
 from flatengine.placer.evidence.columns import Evidence
 from flatengine.placer.evidence.store import Chunk
@@ -15,6 +17,8 @@ from flatengine.placer.stored.conversion import EvidenceTables, evidence_of, who
 from flatengine.placer.stored.folder import BATCH_ROWS, RunFolder, reading_run
 from flatengine.placer.stored.mates import WholeReads
 from flatengine.placer.stored.schema import ChunkTable
+
+_ROW_BITS = 40  # the key of a row is the index of its chunk, above so many bits of its number there
 
 
 class Pairs(NamedTuple):
@@ -42,13 +46,31 @@ def _integers(column: pl.Series) -> IntArray:
     return column.to_numpy().astype(np.int64)
 
 
+class RememberedRows:
+    """Rows that have been read, by table. Reading a few from each of many chunks takes far longer than keeping them."""
+
+    def __init__(self) -> None:
+        self._tables: dict[str, tuple[IntArray, pl.DataFrame]] = {}  # ascending keys, and the row of each
+
+    def rows(self, table: ChunkTable, keys: IntArray, read: Callable[[IntArray], pl.DataFrame]) -> pl.DataFrame:
+        """Only those are kept that were last asked for."""
+        known, rows = self._tables.get(table.name, (keys[:0], table.schema.to_frame()))
+        wanted = distinct(keys)
+        both = np.append(known, missing := wanted[~np.isin(wanted, known, assume_unique=True)])
+        order = both.argsort(kind="stable")
+        rows = pl.concat([rows, read(missing)], rechunk=True)[order[both[order].searchsorted(wanted)]]
+        self._tables[table.name] = wanted, rows
+        return rows[wanted.searchsorted(keys)]
+
+
 class KeptPairs:
     """Only what is read by the whole chunk is checked against its checksum, and may reach a kernel."""
 
-    def __init__(self, folder: RunFolder) -> None:
+    def __init__(self, folder: RunFolder, remembered: RememberedRows | None = None) -> None:
         if not folder.record.keeps_reads:
             raise FileError(folder.path, "this run kept its junctions and counts but not its reads; place them again")
         self._folder = folder
+        self._remembered = remembered
         self.chunks = folder.record.chunks
         self._first_pairs = np.array([chunk.first_pair for chunk in self.chunks])
         self._samples = np.array([chunk.sample for chunk in self.chunks])
@@ -115,12 +137,17 @@ class KeptPairs:
         )
 
     def _rows(self, table: ChunkTable, chunks: IntArray, firsts: IntArray, counts: IntArray) -> pl.DataFrame:
-        """Ranges of rows, each in the chunk of that index. Rows that lie close together are read at once."""
+        """Ranges of rows, each in the chunk of that index."""
         with reading_run(self._folder.path / table.name):
-            rows, chunks = expand_ranges(firsts, counts), chunks.repeat(counts)
-            apart = (np.diff(chunks, prepend=-1) != 0) | (np.abs(np.diff(rows, prepend=0)) > 2 * BATCH_ROWS)
-            parts = [
-                self._folder.rows(table, self.chunks[chunks[start]], rows[start:stop])
-                for start, stop in pairwise([*np.flatnonzero(apart), len(rows)])
-            ]
-            return pl.concat([table.schema.to_frame(), *parts], rechunk=True)  # which also checks their columns
+            keys, read = chunks.repeat(counts) << _ROW_BITS | expand_ranges(firsts, counts), partial(self._read, table)
+            return self._remembered.rows(table, keys, read) if self._remembered else read(keys)
+
+    def _read(self, table: ChunkTable, keys: IntArray) -> pl.DataFrame:
+        """Rows that lie close together are read at once."""
+        chunks, rows = np.divmod(keys, 1 << _ROW_BITS)
+        apart = (np.diff(chunks, prepend=-1) != 0) | (np.abs(np.diff(rows, prepend=0)) > 2 * BATCH_ROWS)
+        parts = [
+            self._folder.rows(table, self.chunks[chunks[start]], rows[start:stop])
+            for start, stop in pairwise([*np.flatnonzero(apart), len(rows)])
+        ]
+        return pl.concat([table.schema.to_frame(), *parts], rechunk=True)  # which also checks their columns

@@ -26,6 +26,7 @@ from flatengine.placer.inference.posterior import PlacementChoice
 from flatengine.placer.stored import schema
 from flatengine.placer.stored.alignments import alignment_rows
 from flatengine.placer.stored.bam_records import SampleBam
+from flatengine.placer.stored.folder import RunFolder
 from flatengine.placer.stored.gene_counts import SampleGenes, for_every_gene
 from flatengine.placer.stored.junction_counts import READ_COUNTS, reviewed_junction_counts
 from flatengine.placer.stored.junction_shares import SampleJunctions
@@ -59,9 +60,11 @@ class StoredPlacement:
     A run that did not keep its reads has only its junctions, counts and models; the rest raises a `FileError`.
     """
 
-    def __init__(self, folder: Path, verdicts: Verdicts | None = None) -> None:
-        self._folder = open_run_folder(folder)
-        self._review = Review(self._folder, verdicts or Verdicts())
+    def __init__(self, source: "Path | StoredPlacement", verdicts: Verdicts | None = None) -> None:
+        """From its folder; or from the same run under other verdicts, which spares most of the reading."""
+        self._folder: RunFolder = open_run_folder(source) if isinstance(source, Path) else source._folder
+        memory = None if isinstance(source, Path) else source._review.memory
+        self._review: Review = Review(self._folder, verdicts or Verdicts(), memory)
         self._molecule_column = ["molecules"] if self._folder.has_umis else []
         self.contigs = self._folder.contigs
         self.summary = self._folder.record.summary
@@ -239,9 +242,10 @@ class StoredPlacement:
         """The junctions, called or not, that overlap a locus, with the `reads` of some samples placed across each."""
         table = self._review.junctions.filter(locus.overlaps).rename({"called": "accepted"})
         ids, counts = table["junction_id"].implode(), self._junction_counts.lazy()
-        counts = counts.filter(pl.col("junction_id").is_in(ids)).filter(pl.col("sample").is_in(samples))
-        reads = counts.group_by("junction_id").agg(reads=pl.col("placed_reads").sum()).filter(pl.col("reads") > 0)
-        rows = table.join(reads.collect(), "junction_id", maintain_order="left")
+        placed, counts = pl.col("placed_reads"), counts.filter(pl.col("junction_id").is_in(ids))
+        reads = counts.group_by("junction_id").agg(placed.sum(), reads=(placed * pl.col("sample").is_in(samples)).sum())
+        rows = table.drop("placed_reads").join(reads.collect(), "junction_id", maintain_order="left")
+        rows = rows.filter(pl.col("reads") > 0)
         return rows.select(DRAWN_JUNCTIONS.names()).cast(DRAWN_JUNCTIONS)
 
     def read_name(self, pair_id: int) -> str:

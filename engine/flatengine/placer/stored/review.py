@@ -5,7 +5,7 @@ the difference.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from flatengine.placer.inference.posterior import PlacementChoice, choose, log_w
 from flatengine.placer.settings import Prior
 from flatengine.placer.stored import schema
 from flatengine.placer.stored.folder import RunFolder
-from flatengine.placer.stored.pairs import KeptPairs, Pairs
+from flatengine.placer.stored.pairs import KeptPairs, Pairs, RememberedRows
 from flatengine.placer.stored.rows import Placed, candidate_rows
 from flatengine.verdicts import JUNCTIONS, PLACEMENTS, Verdict, Verdicts
 
@@ -67,6 +67,10 @@ class VerdictApplier:
         revised = choice_among(evidence)
         return Placed(evidence, replace(revised, chosen=np.where(is_displaced, revised.chosen, choice.chosen)))
 
+    def moves_as(self, other: "VerdictApplier") -> bool:
+        marks = (self.rejected, other.rejected), (self.uncalled, other.uncalled)
+        return self.picks == other.picks and all(np.array_equal(*both) for both in marks)
+
     def unreviewed(self) -> "VerdictApplier":
         """One that leaves every pair where the run put it."""
         return replace(self, rejected=np.zeros_like(self.rejected), picks={})
@@ -84,8 +88,17 @@ class Revision(NamedTuple):
     after: Placed
 
 
+@dataclass
+class ReviewMemory:
+    """What one state of a review leaves for the next, which mostly moves the same pairs."""
+
+    rows: RememberedRows = field(default_factory=RememberedRows)
+    latest: tuple[VerdictApplier, Revision | None] | None = None
+
+
 class Review:
-    def __init__(self, folder: RunFolder, verdicts: Verdicts) -> None:
+    def __init__(self, folder: RunFolder, verdicts: Verdicts, memory: ReviewMemory | None = None) -> None:
+        self.memory = memory or ReviewMemory()
         self._folder = folder
         self._settings = folder.record.summary.settings
         self._judged = verdicts.keys(JUNCTIONS, "verdict").with_columns(pl.col("start", "end").cast(pl.Int64))
@@ -96,6 +109,11 @@ class Review:
     def kept(self) -> KeptPairs:
         """A `FileError` if the run did not keep its reads."""
         return KeptPairs(self._folder)
+
+    @cached_property
+    def moved(self) -> KeptPairs:
+        """The same, for the pairs of the `revision`."""
+        return KeptPairs(self._folder, self.memory.rows)
 
     @cached_property
     def junctions(self) -> pl.DataFrame:
@@ -129,7 +147,12 @@ class Review:
     def revision(self) -> Revision | None:
         if not self.moves_pairs:
             return None
-        kept, applier = self.kept, self.applier
+        if not (latest := self.memory.latest) or not self.applier.moves_as(latest[0]):
+            latest = self.memory.latest = self.applier, self._revised()
+        return latest[1]
+
+    def _revised(self) -> Revision | None:
+        kept, applier = self.moved, self.applier
         pair_ids = np.array(list(applier.picks), np.int64)
         if len(rejected := self.junctions.filter("rejected")):
             across = self._folder.placed_introns_among(*positions_of(self._folder.contigs, rejected))

@@ -1,5 +1,6 @@
 """A kept run's tracks, with each pair where the verdicts put it."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from flatengine.placer.stored.mates import WholeReads, placed_mates
 from flatengine.placer.stored.pairs import Pairs
 from flatengine.placer.stored.references import ReferenceBases
 from flatengine.placer.stored.regions import chosen_blocks
-from flatengine.placer.stored.review import Review
+from flatengine.placer.stored.review import Review, Revision
 from flatengine.placer.stored.rows import Placed
 from flatengine.placer.stored.track_alignments import axis_of, mate_alignments
 from flatengine.tracks.alignments import Alignments
@@ -31,12 +32,16 @@ class PlaceTracks:
         self._folder = folder
         self._open_genome = genome
         self._pages = RunPages(folder.path)
-        self._latest: tuple[Review | None, Alignments] = None, Alignments.join([])
+        self._latest: tuple[Revision | None, Alignments] = None, Alignments.join([])
+        self._lock = threading.Lock()
 
     def track(self, samples: Sequence[str], review: Review) -> Track:
         pages = self._pages.get(self.axis, self._folder.samples, self._unreviewed())
-        if (latest := self._latest)[0] is not review:
-            latest = self._latest = review, Alignments.join([*self._revision(review)])
+        if not (revision := review.revision):
+            return Track(pages, self.axis, samples, Alignments.join([]))
+        with self._lock:
+            if (latest := self._latest)[0] is not revision:
+                latest = self._latest = revision, Alignments.join([*self._moved(review, revision)])
         return Track(pages, self.axis, samples, latest[1])
 
     @cached_property
@@ -51,13 +56,11 @@ class PlaceTracks:
             whole = review.kept.whole_reads(chunk, pairs)
             yield self._alignments(review, pairs, whole, review.applier.choose(pairs))
 
-    def _revision(self, review: Review) -> Iterator[Alignments]:
+    def _moved(self, review: Review, revision: Revision) -> Iterator[Alignments]:
         """The moved pairs as they were, negated, and as they are now."""
-        if not (revision := review.revision):
-            return
         for mates in np.unique(revision.pairs.mates):
             pairs = revision.pairs.take(np.flatnonzero(revision.pairs.mates == mates))
-            whole = review.kept.reads(pairs)
+            whole = review.moved.reads(pairs)
             yield self._alignments(review, pairs, whole, review.applier.unreviewed().choose(pairs)).negated()
             yield self._alignments(review, pairs, whole, review.applier.choose(pairs))
 

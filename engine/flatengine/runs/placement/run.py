@@ -75,7 +75,7 @@ class PlaceRun(Run):
     def reviewed(self, verdicts: Verdicts) -> Self:
         """The same run under other verdicts. `Verdicts()` gives it as it was before any review."""
         run = super().reviewed(verdicts)
-        run.stored = StoredPlacement(self.folder, verdicts)
+        run.stored = StoredPlacement(self.unreviewed, verdicts)
         return run
 
     def junctions(self, sample: str | None = None, include_uncalled: bool = False) -> pl.DataFrame:
