@@ -36,3 +36,9 @@ def test_the_hits_on_screen_become_alignments_and_corrected_reads(matched_window
     assert 0 < len(shown) < 3_000 and sorted(records) == sorted(shown["read", "start"].rows())
     reads = pysam.FastxFile(export(matched_window, monkeypatch, "Hits", tmp_path / "hits.fasta"))
     assert sorted(each.name for each in reads) == sorted(shown["read"].unique())
+
+
+def test_the_reads_are_exported_as_gzipped_fastq_under_a_name_without_an_ending(matched_window, monkeypatch, tmp_path):
+    export(matched_window, monkeypatch, "Trimmed reads", tmp_path / "reads", "fastq.gz")
+    written = sum(1 for path in tmp_path.glob("reads*.fastq.gz") for _ in pysam.FastxFile(path))
+    assert written == (matched_window.workspace.runs["match"].run.reads()["called"] != "").sum()

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 import flatengine
+from flatengine.matcher.stored.strands import strand_words
 from tests.variant_rows import judged, variant, with_variants
 
 CODING = "ATGACCTTCAAAAAAGCTGATCGTCAGTGGCATGGATCCTAA"
@@ -42,10 +43,24 @@ def test_accepting_calls_a_variant_and_rejecting_removes_it(run):
     assert reviewed.variants(include_rejected=True)["called"].to_list() == [False, True, True]
 
 
+@pytest.mark.parametrize(
+    ("counts", "words"),
+    [
+        ((5, 40, 32, 35), "nearly all on the minus strand"),
+        ((30, 300, 1, 9), "on both strands"),
+        ((9, 9, 0, 0), "and none was read from the minus strand"),
+        ((9, 9, 0, 1), None),
+    ],
+)
+def test_a_strand_speaks_against_a_variant_only_if_it_should_have_shown_it(counts, words):
+    row = pl.DataFrame([counts], ["plus_reads", "plus_depth", "minus_reads", "minus_depth"], orient="row")
+    assert row.select(strand_words()).item() == words
+
+
 def test_the_doubtful_variant_is_reviewed_first(run):
     rows = judged(run, (DOUBTFUL, "accepted", None)).to_review("variants")
     assert rows["position", "verdict", "reasons"].rows() == [
-        (19, "accepted", "10 of 20 reads; seen on one strand only, though the other has 10; in a run of 6 A"),
+        (19, "accepted", "10 of 20 reads, all on the plus strand; in a run of 6 A"),
         (14, None, "20 of 20 reads, on both strands"),
         (15, None, "20 of 20 reads, on both strands"),
     ]

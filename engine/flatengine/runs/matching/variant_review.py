@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from flatengine.matcher.stored.strands import strand_words
 from flatengine.runs.review_list import ReviewList, counted, reasons, with_commas
 from flatengine.verdicts import VARIANTS
 
@@ -10,18 +11,10 @@ _SHORTEST_REPEAT = 6  # bases that are worth a mention. A guess.
 
 
 def _support() -> pl.Expr:
-    plus, minus = pl.col("plus_reads") > 0, pl.col("minus_reads") > 0
     amount = pl.format("{} of {}", with_commas(pl.col("reads")), counted(pl.col("depth"), "read"))
-    other_depth = pl.when(plus).then("minus_depth").otherwise("plus_depth")
-    return (
-        pl.when(plus, minus)
-        .then(pl.format("{}, on both strands", amount))
-        .when(~plus, ~minus)
-        .then(pl.format("no read of {} shows it by itself", with_commas(pl.col("depth"))))
-        .when(other_depth == 0)
-        .then(pl.format("{}; only one strand was read", amount))
-        .otherwise(pl.format("{}; seen on one strand only, though the other has {}", amount, with_commas(other_depth)))
-    )
+    unseen = pl.format("no read of {} shows it by itself", with_commas(pl.col("depth")))
+    seen = pl.concat_str(amount, strand_words(), separator=", ", ignore_nulls=True)
+    return pl.when(pl.col("reads") > 0).then(seen).otherwise(unseen)
 
 
 def _context() -> pl.Expr:
