@@ -24,9 +24,9 @@ def legal_value(text: str) -> str:
     return _escaped(_NOT_IN_VALUE, text)
 
 
-def legal_contigs(names: Sequence[str]) -> list[str]:
+def legal_contigs(names: Sequence[str], forbidden: re.Pattern[str] = _NOT_IN_CONTIG) -> list[str]:
     """A legal name is kept by the first contig that has it; others that come out alike are numbered."""
-    legal = [_escaped(_NOT_IN_CONTIG, name) for name in names]
+    legal = [_escaped(forbidden, name) for name in names]
     taken: set[str] = set()
     for number in sorted(range(len(names)), key=lambda number: legal[number] != names[number]):
         stem, copy = legal[number], 1

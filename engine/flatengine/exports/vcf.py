@@ -1,5 +1,6 @@
 """Variants as a VCF file, which is indexed if it is compressed."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,8 @@ from flatengine.tables.text import as_lines
 from flatengine.verdicts import VARIANTS
 
 _CELLS = 200_000  # lines times samples that are made at once
+# Only what would break a line. Names such as A/Perth/16/2009(H3N2) stay, or bcftools would not find them in the FASTA.
+_NOT_IN_CONTIG = re.compile(r'^[#\[]|[,<>"\s]')
 _COLUMNS = ("#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT")
 
 
@@ -72,7 +75,7 @@ def _write_indexed(path: Path, header: bytes, parts: Iterable[pl.DataFrame], con
 def write_vcf(run: MatchRun, path: Path, sample: str | None = None, only: pl.LazyFrame | None = None) -> Job[list[str]]:
     """With `only`, just the alleles that those rows have. Returns notes for the user."""
     named = distinct_contigs(run.stored)
-    named = named.with_columns(own_name="name", name=pl.Series(legal_contigs(named["name"].to_list())))
+    named = named.with_columns(own_name="name", name=pl.Series(legal_contigs(named["name"].to_list(), _NOT_IN_CONTIG)))
     contigs = named.filter(pl.col("length") > 0)
     contigs = contigs.with_columns(order=pl.int_range(pl.len()))
     ploidies = {each.library: each.ploidy for each in run.summary.ploidies if sample in (None, each.library)}

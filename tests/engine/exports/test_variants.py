@@ -27,7 +27,7 @@ def at(position, alt, length=1, **others):
 @pytest.fixture(scope="module")
 def plain(tmp_path_factory):
     folder = tmp_path_factory.mktemp("variants")
-    (folder / "genome.fa").write_text(f">chr1\n{GENOME}\n>unread\n{'ACGTT' * 9}\n")
+    (folder / "genome.fa").write_text(f">chr1\n{GENOME}\n>flu(H3N2),x\n{'ACGTT' * 9}\n")
     for name, ends in (("a", [200] * 10), ("b", [200, 200, 100])):
         (folder / f"{name}.fa").write_text(
             "".join(f">{name}{end}r{n}x\n{GENOME[:end]}\n" for n, end in enumerate(ends))
@@ -65,6 +65,7 @@ def test_each_sample_has_a_genotype_where_it_has_depth(given, tmp_path):
         ("150", "60.0", "PASS", "1:60:20:0,20:0,10:0,10:1.0", ".:.:2:.:.:.:."),
         ("160", "0.46", "doubtful", "0:10:20:0,20:0,10:0,10:1.0", ".:.:2:.:.:.:."),
     ]
+    assert "##contig=<ID=flu(H3N2)%2Cx,length=45>" in (tmp_path / "calls.vcf").read_text()
     assert len(lines_of(run, tmp_path / "one.vcf", sample=SHALLOW)) == 2
 
 
