@@ -38,7 +38,11 @@ _LONG_SUBSTITUTION_COST = round(6.7 * NAT)
 _SHORT_X_DROP, _LONG_X_DROP = 11 * NAT, 30 * NAT  # how far below its best score an extension may fall. A guess.
 # An insertion or deletion that costs less is counted in the null likelihood too. A guess.
 _CHEAP_INSERTION, _CHEAP_DELETION = 2 * NAT, 4 * NAT
-_BAND = 64  # the most columns in a row of the matrix. A guess.
+# An extension that ends at an indel of 6 to MAX_GAP bases, beyond which 12 bases match, is made again with an X-drop
+# that can cross it. A guess.
+_MIN_LONG_GAP, MAX_GAP, _PROBE_BASES = 6, 31, 12
+_GAP_X_DROP = GAP_OPEN_COST + MAX_GAP * _GAP_EXTEND_COST + 12 * NAT
+_BAND = 96  # the most columns in a row of the matrix. A guess.
 _UNREACHABLE = -(1 << 28)
 # The moves of the matrix. A called base is deleted or a genome base inserted, as a miscall or in a gap.
 _ALIGNED, _DELETED, _DELETED_IN_GAP, _INSERTED, _INSERTED_IN_GAP = range(5)
@@ -176,7 +180,9 @@ def _tail_cost(tail: NDArray[Any]) -> int:
 
 
 @inlined
-def _fill(text: NDArray[np.uint64], origin: Origin, direction: int, scratch: ExtensionScratch) -> Extension:
+def _fill(
+    text: NDArray[np.uint64], origin: Origin, direction: int, x_drop: int, scratch: ExtensionScratch
+) -> Extension:
     """Fill the matrix, whose rows count called bases from the origin and whose columns count the genome's.
 
     Gaps are affine, but a cell keeps only its best move and not Gotoh's three scores.
@@ -189,7 +195,6 @@ def _fill(text: NDArray[np.uint64], origin: Origin, direction: int, scratch: Ext
     columns = min(columns, len(target) - 2)
     is_short = size <= MAX_SHORT_BASES
     substitution_cost = _SHORT_SUBSTITUTION_COST if is_short else _LONG_SUBSTITUTION_COST
-    x_drop = scratch.rules.x_drop if is_short else _LONG_X_DROP
     clip_cost = _CLIP_COST + int(NAT * np.log(size))
     peak = 0  # the best score of any cell
     best = Extension(_UNREACHABLE, 0, 0)  # with the cost of ending there
@@ -257,6 +262,28 @@ def _fill(text: NDArray[np.uint64], origin: Origin, direction: int, scratch: Ext
     return best
 
 
+@subkernel
+def _resumes(text: NDArray[np.uint64], origin: Origin, direction: int, best: Extension, called: NDArray[Any]) -> bool:
+    """Whether the part that would be clipped matches again on a diagonal nearby, as it does beyond a long indel."""
+    rows = origin.read_length - origin.read_position if direction > 0 else origin.read_position
+    heading, left = -direction if origin.reverse else direction, rows - best.read_bases - _PROBE_BASES
+    for skipped in min(left, _PROBE_BASES // 2), min(left, MAX_GAP + _PROBE_BASES // 2):
+        at = origin.read_position + direction * (best.read_bases + skipped) - (direction < 0)
+        for column in range(max(skipped - MAX_GAP, -_PROBE_BASES), skipped + MAX_GAP + 1 if skipped >= 0 else -MAX_GAP):
+            position = origin.position + heading * (best.genome_bases + column) - (heading < 0)
+            same = 0
+            while same < _PROBE_BASES:
+                if (
+                    base_at(text, position + heading * same) ^ (3 * origin.reverse)
+                    != called[at + direction * same].base
+                ):
+                    break
+                same += 1
+            if same == _PROBE_BASES and abs(column - skipped) >= _MIN_LONG_GAP:
+                return True
+    return False
+
+
 @inlined
 def _lengthens_one_run(scratch: ExtensionScratch, row: int, column: int) -> bool:
     """Whether the base inserted at this cell, and those inserted just before it, are all one base."""
@@ -281,7 +308,13 @@ def extend(
 
     Its edits are appended from the far end inward, and their new count is returned too.
     """
-    best = _fill(text, origin, direction, scratch)
+    is_short = origin.read_length <= MAX_SHORT_BASES
+    x_drop = scratch.rules.x_drop if is_short else _LONG_X_DROP
+    while True:
+        best = _fill(text, origin, direction, x_drop, scratch)
+        if is_short or x_drop == _GAP_X_DROP or not _resumes(text, origin, direction, best, scratch.called):
+            break
+        x_drop = _GAP_X_DROP
     called, moves = scratch.called, scratch.moves
     row, column = best.read_bases, best.genome_bases
     while row or column:

@@ -31,7 +31,7 @@ ALLELE = np.dtype(
     align=True,
 )
 MAX_INDEL = 31  # bases, which is what `bases` holds
-_JOINED_BASES = 16  # edits up to so far apart may be one allele. A guess.
+_JOINED_BASES = 48  # edits up to so far apart may be one allele. A guess.
 _JOINED_EDITS = 2 * MAX_INDEL
 
 

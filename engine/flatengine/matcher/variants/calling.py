@@ -31,6 +31,7 @@ from flatengine.matcher.variants.alleles import ALLELE
 from flatengine.matcher.variants.axis import Axis
 from flatengine.matcher.variants.calls import call, guess_ploidy
 from flatengine.matcher.variants.candidates import CONTROL_READS, Candidates, find_candidates, tally
+from flatengine.matcher.variants.families import count_discord, find_families, fit_clonality
 from flatengine.matcher.variants.genotypes import ALONE, Priors, Weighed, learn_priors, weigh_sites
 from flatengine.matcher.variants.model import VariantModel
 from flatengine.matcher.variants.noise import NoiseModel, fit_noise
@@ -40,6 +41,7 @@ from flatengine.matcher.variants.sites import Sites, make_sites
 from flatengine.signals.model import SignalModel
 
 _HELD_ALLELES, _HELD_OBSERVATIONS, _HELD_BATCHES = 1_000_000, 30_000, 4
+_MAX_CEILING_SHARE = 0.1  # of a control's reads. A guess.
 _MIN_LOG_ODDS = 1.0  # a site is dropped unless its reads are so much likelier with some variant than with none
 
 
@@ -53,6 +55,9 @@ def _is_control(seen: NDArray[Any], sites: Sites) -> NDArray[np.bool_]:
     control, rows = sites.sites["control"][seen["key"]], np.arange(len(seen))
     is_one_flow = seen["costs"][:, 0] == seen["costs"][rows, control]
     run = sites.alleles["extent"][sites.sites["first_allele"][seen["key"]] + control - 1]
+    # Of a run that reaches the base caller's ceiling, only the reads that fall short would be left.
+    ceilings = np.bincount(seen["key"], seen["is_ceiling"] - _MAX_CEILING_SHARE)
+    is_one_flow &= ~seen["is_ceiling"] & (ceilings[seen["key"]] < 0)
     return (control > 0) & is_one_flow & (seen["lengths"][:, 0] == run) & (seen["lengths"][rows, control] == run + 1)
 
 
@@ -133,19 +138,22 @@ def call_variants(
 
     yield from _over_batches(observed, files.batches, workers, keep, "Weighing the reads")
     noise = _learn_noise(observations.parts(_HELD_OBSERVATIONS), sites, [source for source, _ in sources])
+    parts = observations.parts(_HELD_OBSERVATIONS)
+    discord = sum((count_discord(find_families(part), sites) for part in parts), np.zeros(4))
+    clonality = fit_clonality(discord, candidates.covered.sum())
     is_listed = np.asarray(looks_like_variant(counts).any(1))
 
     def weighed_part(seen: NDArray[Any]) -> Weighed:
-        weighed = weigh_sites(select(seen, sites.sites["is_candidate"][seen["key"]]), sites, noise)
+        weighed = weigh_sites(select(seen, sites.sites["is_candidate"][seen["key"]]), sites, noise, clonality)
         odds = weighed.likelihoods.max((1, 2, 3)) - weighed.likelihoods[:, ALONE, 0, 0]
         return weighed.take((odds > _MIN_LOG_ODDS) | is_listed[weighed.sites])
 
-    parts = [weighed_part(np.empty(0, OBSERVATION))]
+    kept = [weighed_part(np.empty(0, OBSERVATION))]
     with closing(workers.map(weighed_part, observations.parts(_HELD_OBSERVATIONS))) as results:
         for part in results:
-            parts.append(part)
+            kept.append(part)
             yield Progress("Calling variants")
-    weighed = Weighed(*map(np.concatenate, zip(*parts, strict=True)))
+    weighed = Weighed(*map(np.concatenate, zip(*kept, strict=True)))
 
     rows, ploidies, priors = [VARIANTS.to_frame()], [], {}
     for number, name in enumerate(axis.libraries):
@@ -159,5 +167,5 @@ def call_variants(
     variants = pl.concat(rows).join(
         axis.contigs.select("reference", "contig", "offset"), ["reference", "contig"], maintain_order="left"
     )
-    VariantModel(noise, priors).save(folder)
+    VariantModel(noise, clonality, priors).save(folder)
     return Called(variants.sort("offset", "position", maintain_order=True).drop("offset"), tuple(ploidies))

@@ -65,7 +65,9 @@ def _shuffled(keys: IntArray) -> IntArray:
 def _worth_weighing(alleles: NDArray[Any]) -> NDArray[np.bool_]:
     run = np.where(is_one_base(alleles), np.maximum(alleles["extent"], 1), 1)
     minority = _MINORITY_READS + _MINORITY_SHARE * run * alleles["depth"]
-    return alleles["reads"] >= np.maximum(np.minimum(_MIN_SHARE * alleles["depth"], minority), _MIN_READS)
+    # Many reads of a long indel are clipped at it, and none has it by miscall.
+    share = _MIN_SHARE / np.where(is_one_base(alleles), 1, np.abs(alleles["change"]).clip(1, 4))
+    return alleles["reads"] >= np.maximum(np.minimum(share * alleles["depth"], minority), _MIN_READS)
 
 
 def _controls(tiles: NDArray[Any], axis: Axis) -> tuple[NDArray[Any], FloatArray]:

@@ -13,17 +13,18 @@ from flatengine.genome.locus import Locus
 from flatengine.matcher.search.hits import select
 from flatengine.matcher.stored.folder import StoredMatch
 from flatengine.matcher.summary import Ploidy
-from flatengine.matcher.variants.alleles import ALLELE, is_one_base
+from flatengine.matcher.variants.alleles import ALLELE
 from flatengine.matcher.variants.calls import call
 from flatengine.matcher.variants.candidates import concatenated, find_candidates, tally
+from flatengine.matcher.variants.families import find_families
 from flatengine.matcher.variants.genotypes import Priors, weigh_sites
-from flatengine.matcher.variants.likelihoods import density, expected_signals, read_log_likelihoods
+from flatengine.matcher.variants.likelihoods import density, read_log_likelihoods
 from flatengine.matcher.variants.model import VariantModel
 from flatengine.matcher.variants.noise import NoiseModel
 from flatengine.matcher.variants.observations import OBSERVATION, SPANNING, observe
 from flatengine.matcher.variants.rows import spelt
 from flatengine.matcher.variants.site_reads import SiteReads, fetch_site_reads
-from flatengine.matcher.variants.sites import MAX_READS, make_sites
+from flatengine.matcher.variants.sites import MAX_READS, OTHER_INDELS, make_sites, site_identities
 from flatengine.reads.flows import FlowEvidence
 
 _NEAR = 150  # bases within which other alleles may be in a site's backgrounds
@@ -78,21 +79,17 @@ def _asked_site(reads: SiteReads, asked: NDArray[Any]) -> NDArray[Any]:
     tallies = in_key_order(concatenated(tally(batch.reads) for batch in reads.batches))
     near = find_candidates([tallies] * bool(len(tallies)), reads.axis).alleles
     near = select(near, np.abs(near["key"] - asked["key"][0]) < _NEAR)
-    is_rival = (near["key"] == asked["key"][0]) & ((near["change"] == 0) == (asked["change"][0] == 0))
-    if is_one_base(asked).all():  # another allele would hide the signals
-        near = select(near, ~is_rival | is_one_base(near) & (near["bases"] & 3 == asked["bases"][0] & 3))
     asked["reads"] = 1e-3  # which makes them candidates, and leaves their shares as they were
     return concatenated([near, asked])
 
 
 def _weighed_again(run: StoredMatch, reads: SiteReads, asked: NDArray[Any], sample: str | None) -> SiteEvidence:
     sites = make_sites(_asked_site(reads, asked), np.empty(0, ALLELE), reads.axis, first=asked)
-    is_own = (sites.sites["key"] == asked["key"][0]) & (
-        (sites.alleles["change"][sites.sites["first_allele"]] == 0) == (asked["change"][0] == 0)
-    )
+    is_own = site_identities(sites.alleles[sites.sites["first_allele"]]) == site_identities(asked)[0]
     (number,) = np.flatnonzero(is_own)
     sites.sites["is_candidate"], sites.sites["kept"] = is_own, is_own * MAX_READS / max(reads.hits["count"].sum(), 1)
     site, sources = sites.sites[number], run.summary.sources
+    is_run = bool(site["kind"] < OTHER_INDELS)
     observed = [observe(batch, sites, sources[batch.source].run.evidence) for batch in reads.batches]
     seen = np.concatenate([np.empty(0, OBSERVATION), *(each for each, _ in observed)], dtype=OBSERVATION)
     counts = np.rint(sum((each.reads[number] for _, each in observed), np.zeros((2, SPANNING + 1))) * reads.scale)
@@ -102,7 +99,7 @@ def _weighed_again(run: StoredMatch, reads: SiteReads, asked: NDArray[Any], samp
     ploidy = next((each.ploidy for each in ploidies if each.library == name), Ploidy.MIXED)
     probabilities, shares = np.zeros((2, site["alleles"]))
     if len(seen):
-        weighed = weigh_sites(seen, sites, model.noise)
+        weighed = weigh_sites(seen, sites, model.noise, model.clonality)
         calls = call(weighed, model.priors.get(name, Priors()), ploidy, False, counts[None, :, SPANNING].sum(1))
         probabilities, shares = calls.probability[0, : site["alleles"]], calls.share[0, : site["alleles"]]
 
@@ -111,17 +108,18 @@ def _weighed_again(run: StoredMatch, reads: SiteReads, asked: NDArray[Any], samp
     alleles = pl.concat([reference, rows]).select(
         "ref",
         "alt",
-        length=pl.when(site["is_run"]).then("alt_length"),
+        length=pl.when(is_run).then("alt_length"),
         probability=probabilities,
         share=shares,
         plus_reads=counts[0, : site["alleles"]].astype(np.int64),
         minus_reads=counts[1, : site["alleles"]].astype(np.int64),
     )
-    logs = read_log_likelihoods(seen, expected_signals(seen, model.noise), site["alleles"])
+    families = find_families(seen)
+    seen, logs = families.seen, read_log_likelihoods(families, model.noise, site["alleles"])
     other = 1 + (probabilities[1:].argmax() if len(asked) > 1 else 0)
     # A neighbouring variant may lengthen the run, and a read may need several flows to tell the alleles apart.
     shift = seen["lengths"][:, 0].astype(int) - (rows["ref_length"][0] or 0)
-    has_signal = site["is_run"] & (seen["costs"][:, 0] == seen["costs"][:, other])
+    has_signal = is_run & (seen["costs"][:, 0] == seen["costs"][:, other])
     table = pl.DataFrame(
         {
             "read_id": seen["read_id"],
@@ -136,7 +134,7 @@ def _weighed_again(run: StoredMatch, reads: SiteReads, asked: NDArray[Any], samp
     plain = select(seen, has_signal)
     return SiteEvidence(
         locus=Locus(rows["contig"][0], rows["start"][0], rows["end"][0]),
-        run_base=rows["run_base"][0] if site["is_run"] else "",
+        run_base=rows["run_base"][0] if is_run else "",
         evidence=sources[commonest].run.evidence,
         alleles=alleles,
         reads=names.join(table, "read_id", maintain_order="right"),

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from flatengine.core.arrays import FloatArray, IntArray, expand_ranges
 from flatengine.matcher.variants.alleles import is_one_base
 from flatengine.matcher.variants.candidates import MAX_RUN
-from flatengine.matcher.variants.likelihoods import EDGES, SHARES, TINY, pooled_likelihoods
+from flatengine.matcher.variants.families import find_families
+from flatengine.matcher.variants.likelihoods import EDGES, PAIRS, SHARES, TINY, Pairs, pooled_likelihoods
 from flatengine.matcher.variants.noise import NoiseModel
 from flatengine.matcher.variants.sites import MAX_ALLELES, Sites
 
@@ -26,18 +27,24 @@ SUBSTITUTION, OTHER_INDEL = MAX_RUN + 1, MAX_RUN + 2
 # of two or so: a substitution in 1,000 bases, an indel in 8,000, and most of those in runs and tandem repeats, where
 # the rate grows with the repeat (Montgomery et al. 2013, Genome Res 23:749).
 _SUBSTITUTION_RATE, _INDEL_RATE, _REPEAT_GROWTH, _MAX_REPEAT_RATE = 2e-4, 6e-6, 0.55, 0.03
-_FURTHER_BASE = 0.3  # the prior of a change by one more base or repeat unit, against one less. A guess.
+# The prior of a change by one more base or repeat unit, against one less; and the same in a repeat of so many units,
+# whose alleles spread widely. A guess.
+_FURTHER_UNIT, _FURTHER_MICROSATELLITE_UNIT, _MICROSATELLITE_UNITS = 0.3, 0.6, 6
 _PRIOR_VARIANTS = 1.0  # what the rates above are worth, in variants seen. A guess.
 _CLASS_VARIANTS = 2.0  # and what the library's own rate of indels is worth for one length of run. A guess.
 _MAX_RATE = 0.2
 # The share of molecules that PCR gives another allele is log-normal. Its median is this for a substitution, and for an
 # indel grows with the repeat's units to at most 10%. A guess, from the stutter of microsatellites.
-_PCR_SUBSTITUTIONS, _PCR_INDELS, _STUTTER_GROWTH, _MAX_STUTTER, _PCR_SPREAD = 3e-4, 1e-4, 0.42, 0.1, 0.9
-_HALF_SHARES = {0.25: 0.02, 0.37: 0.14, 0.5: 0.68, 0.63: 0.14, 0.75: 0.02}  # as alignment skews a half. A guess.
+_PCR_SUBSTITUTIONS, _PCR_INDELS, _STUTTER_GROWTH, _MAX_STUTTER, _PCR_SPREAD = 2e-4, 1e-4, 0.42, 0.1, 0.9
+_FURTHER_STUTTER = 0.15  # the share of molecules that slip by one more unit, against one less. A guess.
+# The share that an allele in half of the molecules has among the aligned reads, from 0.16 to 0.84; and the same for an
+# indel of so many bases, many of whose reads are clipped. A guess.
+_HALF_SHARES = np.pad([[0, 2, 14, 68, 14, 2, 0], [6, 18, 30, 36, 7, 2, 1]], ((0, 0), (6, 6))) / 100
+_LONG_INDEL = 4
+_SECOND_ALLELE = 0.1  # at least the prior of one more allele, at a microsatellite that has one. A guess.
+_MINORITY_FACTOR = 0.1  # how common minorities are expected to be, against whole variants. A guess.
 _MIN_MINORITY = 0.015
 _ROUNDS = 8
-_PAIRS = np.array([(first, second) for second in range(MAX_ALLELES) for first in range(second)])
-_MAX_UNITS = 20
 
 
 class Weighed(NamedTuple):
@@ -57,39 +64,41 @@ class Weighed(NamedTuple):
 class Priors:
     """[ALONE or HALF or MINORITY][class]: how many times commoner a library's variants are than was expected."""
 
-    factors: tuple[tuple[float, ...], ...] = ((1.0,) * (OTHER_INDEL + 1),) * 3
+    factors: tuple[tuple[float, ...], ...] = tuple((each,) * (OTHER_INDEL + 1) for each in (1.0, 1.0, _MINORITY_FACTOR))
 
 
 def _run_rates(lengths: NDArray[Any]) -> FloatArray:
     return np.minimum(_INDEL_RATE * np.exp(_REPEAT_GROWTH * np.minimum(lengths, MAX_RUN)), _MAX_REPEAT_RATE)
 
 
-def _described(alleles: NDArray[Any]) -> tuple[NDArray[Any], FloatArray, IntArray]:
-    """Each allele's class, prior, and the units of its repeat, which are 0 for a substitution."""
+def _described(alleles: NDArray[Any]) -> tuple[NDArray[Any], FloatArray, FloatArray]:
+    """Each allele's class, its prior, and the share of molecules to which PCR typically gives it."""
     size, extent = np.abs(alleles["change"]).astype(np.int64), alleles["extent"].astype(np.int64)
     period = np.maximum(size, 1)
     for unit in range(6, 0, -1):
         repeats = (size % unit == 0) & (size > unit)
         shifted = alleles["bases"] >> 2 * unit == alleles["bases"] & (1 << 2 * np.maximum(size - unit, 0)) - 1
         period[repeats & shifted] = unit
-    units, is_run = extent // period, is_one_base(alleles)
-    # Beyond its first unit, a tandem repeat slips about as a run of as many bases does, less one for each unit.
+    units, further, is_run = extent // period, size // period - 1, is_one_base(alleles)
+    # Beyond its first unit, a tandem repeat slips about as a run of two thirds as many bases does.
     slips = _run_rates(np.where(is_run, extent, np.maximum(extent - period, 0) * 2 // 3))
-    steps = np.minimum(size // period - 1, 2 + (size // period) / 8)
-    rates = slips * _FURTHER_BASE**steps * np.where(is_run | (units > 1), 1, _FURTHER_BASE**2)
-    classes = np.where(
-        size == 0, SUBSTITUTION, np.where(is_run & (size == 1), np.minimum(extent, MAX_RUN), OTHER_INDEL)
+    further_unit = np.where(units >= _MICROSATELLITE_UNITS, _FURTHER_MICROSATELLITE_UNIT, _FURTHER_UNIT)
+    rates = slips * further_unit ** np.minimum(further, 6) * np.where(is_run | (units > 1), 1, _FURTHER_UNIT**2)
+    stutter = np.minimum(_PCR_INDELS * np.exp(_STUTTER_GROWTH * np.minimum(units, MAX_RUN)), _MAX_STUTTER)
+    classes = np.where(is_run & (size == 1), np.minimum(extent, MAX_RUN), OTHER_INDEL)
+    return (
+        np.where(size == 0, SUBSTITUTION, classes),
+        np.where(size == 0, _SUBSTITUTION_RATE, rates),
+        np.where(size == 0, _PCR_SUBSTITUTIONS, stutter * _FURTHER_STUTTER ** np.clip(further, 0, 3)),
     )
-    return classes, np.where(size == 0, _SUBSTITUTION_RATE, rates), np.where(size == 0, 0, units.clip(1, _MAX_UNITS))
 
 
-def _pcr_shares() -> FloatArray:
-    """[units of the repeat, share]: the probability that PCR gives an allele such a share."""
-    medians = np.minimum(_PCR_INDELS * np.exp(_STUTTER_GROWTH * np.arange(_MAX_UNITS + 1)), _MAX_STUTTER)
-    medians[0] = _PCR_SUBSTITUTIONS
-    deviates = np.log(np.maximum(EDGES, TINY) / medians[:, None]) / (_PCR_SPREAD * math.sqrt(2))
-    chances = -np.diff(np.vectorize(math.erfc)(deviates)) * (SHARES < 0.4)
-    return chances / chances.sum(1, keepdims=True)
+def _pcr_shares(medians: FloatArray) -> FloatArray:
+    """[median, share]: the probability that PCR gives an allele each of SHARES."""
+    distinct, rows = np.unique(medians, return_inverse=True)
+    deviates = np.log(np.maximum(EDGES, TINY) / distinct[:, None]) / (_PCR_SPREAD * math.sqrt(2))
+    chances = -np.diff(np.vectorize(math.erfc, [float])(deviates)) * (SHARES < 0.4)
+    return (chances / chances.sum(1, keepdims=True))[rows]
 
 
 def _peak_shares(logs: FloatArray) -> FloatArray:
@@ -100,22 +109,27 @@ def _peak_shares(logs: FloatArray) -> FloatArray:
     return np.interp(peaks + steps, np.arange(len(SHARES)), SHARES)
 
 
-def weigh_sites(seen: NDArray[Any], sites: Sites, noise: Sequence[NoiseModel]) -> Weighed:
-    """The observations `seen` are in the order of their sites."""
-    numbers, starts = np.unique(seen["key"], return_index=True)
+def weigh_sites(
+    seen: NDArray[Any], sites: Sites, noise: Sequence[NoiseModel], clonality: tuple[float, float]
+) -> Weighed:
+    """`noise` is by source, and `clonality` is of substitutions and of indels."""
+    numbers = np.unique(seen["key"]).astype(np.int64)
     counts = sites.sites["alleles"][numbers].astype(np.int64)
-    logs = pooled_likelihoods(seen, np.append(starts, len(seen)), counts, noise)
     shape = len(numbers), MAX_ALLELES
-    classes, rates, units = np.zeros(shape, np.int8), np.zeros(shape), np.zeros(shape, np.int64)
+    classes, (rates, by_pcr, sizes) = np.zeros(shape, np.int8), np.zeros((3, *shape))
     listed = np.arange(len(numbers)).repeat(counts - 1), expand_ranges(1, counts - 1)
     own = sites.alleles[expand_ranges(sites.sites["first_allele"][numbers], counts - 1)]
-    classes[listed], rates[listed], units[listed] = _described(own)
+    classes[listed], rates[listed], by_pcr[listed] = _described(own)
+    sizes[listed] = np.abs(own["change"])
 
     pairs = counts * (counts - 1) // 2
-    site, (first, second) = np.arange(len(numbers)).repeat(pairs), _PAIRS[expand_ranges(0, pairs)].T
-    relative = np.exp(logs - np.maximum.reduceat(logs.max(1), pairs.cumsum() - pairs)[site, None])
-    pcr = _pcr_shares()[np.maximum(units[site, first], units[site, second])]
-    halves = np.array([_HALF_SHARES.get(round(share, 2), 0) for share in SHARES])
+    site, (first, second) = np.arange(len(numbers)).repeat(pairs), PAIRS[expand_ranges(0, pairs)].T
+    medians, starts = np.maximum(by_pcr[site, first], by_pcr[site, second]), np.append(0, pairs.cumsum())
+    errors = np.minimum(np.take(clonality, classes[site, second] != SUBSTITUTION) * medians, _MAX_STUTTER)
+    logs = pooled_likelihoods(find_families(seen), Pairs(numbers, starts, errors), noise)
+    relative = np.exp(logs - np.maximum.reduceat(logs.max(1), starts[:-1])[site, None])
+    pcr = _pcr_shares(medians)
+    halves = _HALF_SHARES[((first == 0) & (sizes[site, second] >= _LONG_INDEL)).astype(int)]
     minorities = (SHARES > _MIN_MINORITY) * np.sign(0.5 - SHARES).clip(0, 0.5) * 2 + 0.5 * (SHARES == 0.5)
     likelihoods = np.zeros((len(numbers), 3, MAX_ALLELES, MAX_ALLELES))
     for major, minor, curves in (first, second, relative), (second, first, relative[:, ::-1]):
@@ -123,7 +137,7 @@ def weigh_sites(seen: NDArray[Any], sites: Sites, noise: Sequence[NoiseModel]) -
             likelihoods, (site, np.full_like(site, ALONE), major, major), (curves * pcr).sum(1) / (counts[site] - 1)
         )
         likelihoods[site, MINORITY, major, minor] = curves @ minorities / minorities.sum()
-    likelihoods[site, HALF, first, second] = relative @ halves
+    likelihoods[site, HALF, first, second] = (relative * halves).sum(1)
     shares = np.zeros((*shape, MAX_ALLELES), np.float32)
     shares[site, second, first] = _peak_shares(logs)
     shares[site, first, second] = 1 - shares[site, second, first]
@@ -135,10 +149,13 @@ def posteriors(weighed: Weighed, priors: Priors) -> FloatArray:
     alone, half, minority = np.minimum(np.array(priors.factors)[:, weighed.classes] * weighed.rates, _MAX_RATE)
     alone[:, 0] = half[:, 0] = 1
     minority[:, 0] = np.minimum(minority / np.maximum(alone, TINY), 1).max(1) / 4  # the reference's, beside a variant
+    # Two variants at one site are less rare than their product, where they show that it mutates readily.
+    lower, higher = np.minimum(half[:, :, None], half[:, None]), np.maximum(half[:, :, None], half[:, None])
+    both = lower * np.where(higher > _SECOND_ALLELE**3, np.maximum(higher, _SECOND_ALLELE), higher)
     chances = np.stack(
         [
             alone[:, :, None] * np.eye(MAX_ALLELES),
-            np.triu(half[:, :, None] * half[:, None], 1),
+            np.triu(both, 1),
             alone[:, :, None] * minority[:, None] * (1 - np.eye(MAX_ALLELES)),
         ],
         axis=1,
@@ -147,12 +164,17 @@ def posteriors(weighed: Weighed, priors: Priors) -> FloatArray:
     return joint / joint.sum((1, 2, 3), keepdims=True)
 
 
+def _shrunk(seen: FloatArray, expected: Any, prior: FloatArray, worth: float) -> FloatArray:
+    """The posterior mean of a Poisson rate's factor, whose gamma prior is `worth` so many events."""
+    return (seen + worth) / (expected + worth / prior)
+
+
 def learn_priors(weighed: Weighed, covered: float, run_rates: FloatArray, may_halve: bool) -> Priors:
     """By expectation maximisation. `covered` is the library's bases, and `run_rates` their runs of each length."""
     expected = covered * np.append(run_rates * _run_rates(np.arange(MAX_RUN + 1)), (3 * _SUBSTITUTION_RATE, 0))
     expected[1:SUBSTITUTION] *= 2  # a base more, or one less
     is_run = np.arange(len(expected)) < SUBSTITUTION
-    allowed = np.array([[1], [may_halve], [1]])
+    allowed, usual = np.array([[1], [may_halve], [1]]), np.array(Priors().factors)[:, 0]
     priors = Priors(tuple(map(tuple, (allowed * np.array(Priors().factors)).tolist())))
     for _ in range(_ROUNDS):
         chances = posteriors(weighed, priors)
@@ -162,11 +184,9 @@ def learn_priors(weighed: Weighed, covered: float, run_rates: FloatArray, may_ha
         carried[:, MINORITY] = chances[:, MINORITY].sum(1)
         classes = weighed.classes[:, 1:].ravel()
         seen = np.array([np.bincount(classes, carried[:, way, 1:].ravel(), len(expected)) for way in range(3)])
-        indels = (seen[:, is_run].sum(1, keepdims=True) + _PRIOR_VARIANTS) / (expected[is_run].sum() + _PRIOR_VARIANTS)
-        factors = (seen + _CLASS_VARIANTS) / (expected + _CLASS_VARIANTS / indels)
-        factors[:, SUBSTITUTION] = (seen[:, SUBSTITUTION] + _PRIOR_VARIANTS) / (
-            expected[SUBSTITUTION] + _PRIOR_VARIANTS
-        )
-        factors[:, OTHER_INDEL] = 1
+        indels = _shrunk(seen[:, is_run].sum(1), expected[is_run].sum(), usual, _PRIOR_VARIANTS)
+        factors = _shrunk(seen, expected, indels[:, None], _CLASS_VARIANTS)
+        factors[:, SUBSTITUTION] = _shrunk(seen[:, SUBSTITUTION], expected[SUBSTITUTION], usual, _PRIOR_VARIANTS)
+        factors[:, OTHER_INDEL] = usual
         priors = Priors(tuple(map(tuple, (allowed * factors).tolist())))
     return priors

@@ -30,12 +30,19 @@ _SHAPES = np.array([_LENGTHS == 0, _LENGTHS > 0, np.minimum(_LENGTHS, 12) / 4], 
 _SPREADS = {FlowEvidence.SIGNALS: 0.07 + 0.035 * _LENGTHS, FlowEvidence.PROBABILITIES: 0.04 + 0.025 * _LENGTHS}
 _SITE_SPREADS = 0.03 + 0.025 * _LENGTHS
 _MISCALL_RATES = np.minimum(1e-3 * np.exp(0.5 * _LENGTHS), 0.2)  # of base calls, either way
-_MIN_SPREAD, _MIN_SITE_SPREAD = 0.04, 0.015
+_MIN_SPREAD, _MIN_SITE_SPREAD = 0.04, 0.05
 # Standard deviations of the priors on what the fit adds to those: to a curve at length 0, to each of its slopes, and to
 # each change in slope. A guess.
-_CENTRE_PRIOR, _LOG_PRIOR, _CONTEXT_PRIOR = (0.1, 0.06, 0.04), (1.0, 0.5, 0.15), 0.05
+_CENTRE_PRIOR, _LOG_PRIOR, _CONTEXT_PRIOR = (0.1, 0.06, 0.04), (1.0, 0.25, 0.1), 0.05
 _CORRELATION, _CORRELATION_SITES = 0.3, 30  # of a site's two offsets, and how many sites that prior is worth. A guess.
-_SHIFTS = np.arange(-2, 3)  # the changes in length that a control may have
+_MAX_CORRELATION = 0.8
+_SHIFTS, _SHIFT_PRIOR = (
+    np.arange(-4, 5),
+    0.05,
+)  # the changes that a control may have, and the odds of each base. A guess.
+_T_VARIANCE = 1.3  # of a mean of the reads, in squared spreads: the inverse of Fisher's information, (ν + 3) / (ν + 1)
+_CENTRE_TERMS, _SPREAD_TERMS = 10, 2
+_NOTHING = 1e-9
 _ROUNDS = 5
 
 
@@ -48,17 +55,16 @@ class NoiseModel:
     spreads: tuple[float, ...]
     site_spreads: tuple[float, ...]
     spread_slopes: tuple[float, ...]  # of its logarithm, on `_spread_terms`
+    site_slopes: tuple[float, ...]
     correlation: float
 
     def expected(self, seen: NDArray[Any], lengths: NDArray[Any]) -> tuple[FloatArray, FloatArray, FloatArray]:
         """The centre, spread and site's spread, for observations and a row of lengths for each."""
-        capped = np.minimum(lengths, MAX_RUN).astype(np.intp)
-        centres = lengths + np.take_along_axis(_centre_terms(seen) @ np.array(self.centres).T, capped, 1)
-        factors = np.exp(_spread_terms(seen) @ self.spread_slopes)[:, None]
+        capped, terms = np.minimum(lengths, MAX_RUN).astype(np.intp), _spread_terms(seen)
         return (
-            centres,
-            np.maximum(np.take(self.spreads, capped) * factors, _MIN_SPREAD),
-            np.take(self.site_spreads, capped),
+            lengths + np.take_along_axis(_centre_terms(seen) @ np.array(self.centres).T, capped, 1),
+            np.maximum(np.take(self.spreads, capped) * np.exp(terms @ self.spread_slopes)[:, None], _MIN_SPREAD),
+            np.take(self.site_spreads, capped) * np.exp(terms @ self.site_slopes)[:, None],
         )
 
 
@@ -67,7 +73,7 @@ def _plain(table: FloatArray) -> tuple[Any, ...]:
 
 
 def _centre_terms(seen: NDArray[Any]) -> FloatArray:
-    terms = np.empty((len(seen), 10))
+    terms = np.empty((len(seen), _CENTRE_TERMS))
     terms[:, 0], terms[:, 1:5] = 1, np.eye(4)[seen["base"]] - 0.25
     terms[:, 5], terms[:, 6] = np.minimum(seen["flow"], 2_000) / 400 - 0.7, 10 * seen["gain"]
     for column, name in enumerate(("earlier", "later", "previous"), 7):
@@ -79,12 +85,12 @@ def _spread_terms(seen: NDArray[Any]) -> FloatArray:
     return np.column_stack([np.minimum(seen["flow"], 2_000) / 400 - 0.7, np.log((seen["noise"] + 0.02) / 0.1)])
 
 
-def _penalty(deviations: tuple[float, float, float], further: int = 0, deviation: float = 1) -> FloatArray:
-    """The prior precision of a curve's values at the knots, and of further coefficients."""
+def _penalty(deviations: tuple[float, float, float], size: int = len(_KNOTS), deviation: float = 1) -> FloatArray:
+    """The prior precision of a curve's values at the knots, and of further coefficients up to `size`."""
     level, slope, bend = deviations
     slopes = np.diff(np.eye(len(_KNOTS)), axis=0) / np.diff(_KNOTS)[:, None]
     rows = np.vstack([np.eye(len(_KNOTS))[:1] / level, slopes / slope, np.diff(slopes, axis=0) / bend])
-    precision = np.eye(len(_KNOTS) + further) / deviation**2
+    precision = np.eye(size) / deviation**2
     precision[: len(_KNOTS), : len(_KNOTS)] = rows.T @ rows
     return precision
 
@@ -110,96 +116,120 @@ class _Groups(NamedTuple):
     def sums(self, values: FloatArray) -> FloatArray:
         return np.bincount(self.of, values, len(self.sizes)).astype(float)
 
+    def means(self, values: FloatArray, weights: FloatArray) -> FloatArray:
+        return self.sums(values * weights) / (self.sums(weights) + _NOTHING)
+
+    def column_means(self, table: FloatArray, weights: FloatArray) -> FloatArray:
+        shares = weights / self.sums(weights)[self.of]
+        return np.column_stack([self.sums(column * shares) for column in table.T])
+
 
 def _grouped(seen: NDArray[Any]) -> _Groups:
     _, firsts, sites = np.unique(seen["key"], return_index=True, return_inverse=True)
     of = 2 * sites + seen["reverse"]
     return _Groups(
-        of, np.bincount(of, minlength=2 * len(firsts)).astype(float) + 1e-9, seen["lengths"][firsts, 0].astype(np.int64)
+        of, np.bincount(of, minlength=2 * len(firsts)).astype(float), seen["lengths"][firsts, 0].astype(np.int64)
     )
 
 
-def _likeliest_lengths(groups: _Groups, means: FloatArray, centres: FloatArray, variances: FloatArray) -> IntArray:
-    """`means` and `variances` are of each group's residuals from the centre of the reference's length."""
-    lengths = groups.lengths[:, None] + _SHIFTS
-    moves = _SHIFTS + centres[lengths.clip(0, MAX_RUN)] - centres[groups.lengths, None]
-    squares = (means.reshape(-1, 2, 1) - moves[:, None]) ** 2 / variances.reshape(-1, 2, 1)
-    logs = -(SITE_FREEDOM + 2) / 2 * np.log1p(squares.sum(1) / SITE_FREEDOM)
-    priors = np.where(_SHIFTS == 0, 0, np.log(0.05) * np.abs(_SHIFTS))
-    return groups.lengths + _SHIFTS[np.where(lengths >= 0, logs + priors, -np.inf).argmax(1)]
+class _Residuals(NamedTuple):
+    within: FloatArray  # by observation: from its group's offset
+    spreads: FloatArray
+    weights: FloatArray  # the inverse of its variance, and less for an outlier
+    offsets: FloatArray  # by group
+    variances: FloatArray  # of the offset as it is measured
+    site_shares: FloatArray  # the part of that variance that is the site's, and not from having few reads
+
+
+class _SignalFit:
+    """The coefficients are what is added to the expected model: a curve's values at the knots, and then slopes."""
+
+    def __init__(self, seen: NDArray[Any], evidence: FlowEvidence) -> None:
+        self._seen, self._evidence, self._groups = seen, evidence, _grouped(seen)
+        self._centre = np.zeros(len(_KNOTS) + _SHAPES.shape[1] * (_CENTRE_TERMS - 1))
+        self._spread, self._site = np.zeros((2, len(_KNOTS) + _SPREAD_TERMS))
+        self._correlation = _CORRELATION
+
+    def model(self) -> NoiseModel:
+        (centre, context), (spread, spread_slopes), (site, site_slopes) = (
+            np.split(each, [len(_KNOTS)]) for each in (self._centre, self._spread, self._site)
+        )
+        return NoiseModel(
+            evidence=self._evidence,
+            centres=_plain(np.column_stack([_HATS @ centre, _SHAPES @ context.reshape(_SHAPES.shape[1], -1)])),
+            spreads=_plain(_SPREADS[self._evidence] * np.exp(_HATS @ spread)),
+            site_spreads=_plain(np.maximum(_SITE_SPREADS * np.exp(_HATS @ site), _MIN_SITE_SPREAD)),
+            spread_slopes=_plain(spread_slopes),
+            site_slopes=_plain(site_slopes),
+            correlation=self._correlation,
+        )
+
+    def _residuals(self, lengths: IntArray) -> _Residuals:
+        """If the controls have these lengths."""
+        groups = self._groups
+        centres, spreads, sites = (
+            each[:, 0] for each in self.model().expected(self._seen, lengths[groups.of // 2, None])
+        )
+        left, weights = self._seen["signal"] - centres, spreads**-2.0
+        errors = _T_VARIANCE / (groups.sums(weights) + _NOTHING)
+        for _ in range(2):
+            within = left - groups.means(left, weights)[groups.of]
+            weights = _t_weights((within / spreads) ** 2, READ_FREEDOM) / spreads**2
+        offsets, variances = groups.means(left, weights), errors + groups.means(sites, weights) ** 2
+        return _Residuals(left - offsets[groups.of], spreads, weights, offsets, variances, 1 - errors / variances)
+
+    def _likeliest_lengths(self) -> IntArray:
+        found, own = self._residuals(self._groups.lengths), self._groups.lengths[:, None]
+        centres = _HATS @ self._centre[: len(_KNOTS)]
+        moves = _SHIFTS + centres[(own + _SHIFTS).clip(0, MAX_RUN)] - centres[own]
+        squares = (found.offsets.reshape(-1, 2, 1) - moves[:, None]) ** 2 / found.variances.reshape(-1, 2, 1)
+        logs = -(SITE_FREEDOM + 2) / 2 * np.log1p(squares.sum(1) / SITE_FREEDOM) + np.log(_SHIFT_PRIOR) * np.abs(
+            _SHIFTS
+        )
+        return own[:, 0] + _SHIFTS[np.where(own + _SHIFTS >= 0, logs, -np.inf).argmax(1)]
+
+    def improve(self) -> None:
+        true_lengths, groups = self._likeliest_lengths(), self._groups
+        found, lengths = self._residuals(true_lengths), true_lengths.clip(0, MAX_RUN).repeat(2)[groups.of]
+        squares = found.offsets**2 / found.variances
+        site_weights = _t_weights(squares, SITE_FREEDOM)
+
+        # The centres are fitted to each group's offset, and to its reads' departures from that.
+        terms = _centre_terms(self._seen)[:, 1:]
+        design = np.hstack([_HATS[lengths], *(shape[lengths, None] * terms for shape in _SHAPES.T)])
+        means = groups.column_means(design, found.weights)
+        weights = np.append(found.weights, site_weights / found.variances)
+        scores = weights * np.append(found.within, found.offsets)
+        penalty = _penalty(_CENTRE_PRIOR, len(self._centre), _CONTEXT_PRIOR)
+        self._centre = _step(np.vstack([design - means[groups.of], means]), weights, scores, self._centre, penalty)
+
+        design, penalty = (
+            np.hstack([_HATS[lengths], _spread_terms(self._seen)]),
+            _penalty(_LOG_PRIOR, len(self._site), 0.5),
+        )
+        freedom = 1 - 1 / groups.sizes[groups.of]  # a read is nearer to its group's mean than to the truth
+        within = (found.within / found.spreads) ** 2 / np.maximum(freedom, 0.5)
+        scores = (_t_weights(within, READ_FREEDOM) * within - 1) * freedom
+        scores[(found.spreads <= _MIN_SPREAD) & (scores < 0)] = 0
+        self._spread = _step(design, _T_VARIANCE * freedom, scores, self._spread, penalty)
+
+        shares = found.site_shares
+        scores = (site_weights * squares - 1) * shares
+        self._site = _step(
+            groups.column_means(design, found.weights), shares**2 + shares / 10, scores, self._site, penalty
+        )
+
+        plus, minus = (found.offsets * np.sqrt(site_weights * shares / found.variances)).reshape(-1, 2).T
+        paired = np.sqrt(shares.reshape(-1, 2).prod(1))
+        together = (paired * plus * minus).sum() + _CORRELATION * _CORRELATION_SITES
+        self._correlation = float(np.clip(together / ((paired**3).sum() + _CORRELATION_SITES), 0, _MAX_CORRELATION))
 
 
 def _fit_signals(seen: NDArray[Any], evidence: FlowEvidence) -> NoiseModel:
-    groups, terms, spread_terms = _grouped(seen), _centre_terms(seen), _spread_terms(seen)
-    knots, bases = len(_KNOTS), _SHAPES.shape[1] * (terms.shape[1] - 1)
-    centre, spread, site = np.zeros(knots + bases), np.zeros(knots + spread_terms.shape[1]), np.zeros(knots)
-    signals, offsets, correlation = seen["signal"].astype(float), np.zeros(len(groups.sizes)), _CORRELATION
-    true_lengths = groups.lengths
-
-    def model() -> NoiseModel:
-        centres = np.column_stack([_HATS @ centre[:knots], _SHAPES @ centre[knots:].reshape(_SHAPES.shape[1], -1)])
-        spreads = np.maximum(_SPREADS[evidence] * np.exp(_HATS @ spread[:knots]), _MIN_SPREAD / 2)
-        sites = np.maximum(_SITE_SPREADS * np.exp(_HATS @ site), _MIN_SITE_SPREAD)
-        return NoiseModel(
-            evidence, _plain(centres), _plain(spreads), _plain(sites), _plain(spread[knots:]), correlation
-        )
-
-    def residuals(lengths: IntArray) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
-        """By observation, the residual and the spread; by group, the mean residual and its sampling variance."""
-        centres, spreads, _ = (each[:, 0] for each in model().expected(seen, lengths[groups.of // 2, None]))
-        left = signals - centres
-        means = groups.sums(left) / groups.sizes
-        for _ in range(2):
-            weights = _t_weights(((left - means[groups.of]) / spreads) ** 2, READ_FREEDOM) / spreads**2
-            means = groups.sums(weights * left) / (groups.sums(weights) + 1e-9)
-        return left, spreads, means, 1.3 / (groups.sums(spreads**-2) + 1e-9)
-
+    fit = _SignalFit(seen, evidence)
     for _ in range(_ROUNDS if len(seen) else 0):
-        _, _, means, errors = residuals(groups.lengths)
-        site_spreads = np.array(model().site_spreads)
-        variances = errors + site_spreads[groups.lengths].repeat(2) ** 2
-        true_lengths = _likeliest_lengths(groups, means, _HATS @ centre[:knots], variances)
-        left, spreads, offsets, errors = residuals(true_lengths)
-        lengths = true_lengths.clip(0, MAX_RUN).repeat(2)
-        variances = errors + site_spreads[lengths] ** 2
-        site_weights = _t_weights(offsets**2 / variances, SITE_FREEDOM)
-
-        # The centres: from each group's mean, and from its reads' departures from that.
-        own = lengths[groups.of]
-        design = np.hstack([_HATS[own], *(shape[own, None] * terms[:, 1:] for shape in _SHAPES.T)])
-        within = left - offsets[groups.of]
-        squares = (within / spreads) ** 2
-        weights = _t_weights(squares, READ_FREEDOM) / spreads**2
-        mean_design = np.column_stack([groups.sums(weights * column) for column in design.T])
-        mean_design /= groups.sums(weights)[:, None] + 1e-9
-        design = np.vstack([design - mean_design[groups.of], mean_design])
-        weights = np.append(weights, site_weights / variances)
-        centre = _step(
-            design,
-            weights,
-            weights * np.append(within, offsets),
-            centre,
-            _penalty(_CENTRE_PRIOR, bases, _CONTEXT_PRIOR),
-        )
-
-        freedom = 1 - 1 / np.maximum(groups.sizes[groups.of], 1)  # a read is nearer its group's mean than the truth
-        squares /= np.maximum(freedom, 0.5)
-        scores = (_t_weights(squares, READ_FREEDOM) * squares - 1) * freedom
-        scores[(spreads <= _MIN_SPREAD) & (scores < 0)] = 0
-        spread = _step(np.hstack([_HATS[own], spread_terms]), 1.3 * freedom, scores, spread, _penalty(_LOG_PRIOR, 2))
-
-        shares = 1 - errors / variances
-        scores = (site_weights * offsets**2 / variances - 1) * shares
-        scores[(site_spreads[lengths] <= _MIN_SITE_SPREAD) & (scores < 0)] = 0
-        site = _step(_HATS[lengths], shares**2 + 0.1 * shares, scores, site, _penalty(_LOG_PRIOR))
-
-        plus, minus = (offsets * np.sqrt(site_weights * shares / variances)).reshape(-1, 2).T
-        paired = np.sqrt(shares.reshape(-1, 2).prod(1))
-        together, alone = (paired * plus * minus).sum(), (paired**3).sum()
-        correlation = float(
-            np.clip((together + _CORRELATION * _CORRELATION_SITES) / (alone + _CORRELATION_SITES), 0, 0.8)
-        )
-    return model()
+        fit.improve()
+    return fit.model()
 
 
 def _fit_calls(seen: NDArray[Any]) -> NoiseModel:
@@ -227,12 +257,12 @@ def _fit_calls(seen: NDArray[Any]) -> NoiseModel:
         logits.append(np.log(rates / (1 - rates)))
     longer, shorter = logits
     scales = -1 / (longer + shorter)
-    centres = np.zeros((len(_LENGTHS), 10))
+    centres = np.zeros((len(_LENGTHS), _CENTRE_TERMS))
     centres[1:, 0] = (scales * (longer - shorter) / 2)[1:]
     scales[0] = -0.5 / longer[0]
     spreads = tuple(scales.tolist())
     return NoiseModel(
-        FlowEvidence.CALLS, tuple(map(tuple, centres.tolist())), spreads, spreads, (0.0, 0.0), _CORRELATION
+        FlowEvidence.CALLS, tuple(map(tuple, centres.tolist())), spreads, spreads, (0.0, 0.0), (0.0, 0.0), _CORRELATION
     )
 
 

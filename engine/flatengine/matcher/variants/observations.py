@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from flatengine.core.arrays import ByteArray
 from flatengine.core.kernels import inlined, int64, kernel, subkernel
+from flatengine.matcher.stored.edits import CLIP
 from flatengine.matcher.variants.aligned_reads import AlignedBatch, AlignedReads
-from flatengine.matcher.variants.alleles import gained
+from flatengine.matcher.variants.alleles import MAX_INDEL, gained
 from flatengine.matcher.variants.sites import MAX_ALLELES, OVERRUN, Sites
 from flatengine.reads.flows import MAX_VALUE, FlowEvidence
 from flatengine.reads.probabilities import VALUE_COUNT, called_run_lengths, log_probabilities
@@ -34,9 +35,12 @@ OBSERVATION = np.dtype(
         *((name, "f4") for name in CONTEXT),
         ("costs", "i2", MAX_ALLELES),  # of all other flows, and of the background
         ("source", "i2"),
+        ("origin", "u2"),  # how many bases of the reference lie between the read's start and the site; 1 at least
         ("lengths", "u1", MAX_ALLELES),  # of the deciding flow's run
         ("base", "u1"),
         ("reverse", "u1"),
+        ("favoured", "u1"),  # the allele that it fits best
+        ("is_ceiling", "?"),  # the signal is the most that the base caller reports, so the run may be longer
     ],
     align=True,
 )
@@ -52,6 +56,7 @@ _ERRORS = np.maximum(
     10 ** (-np.arange(256) / 10) / 3, 1e-4
 )  # of one wrong base of three, by quality. A guess below 1e-4.
 _NEARBY = 8  # flows on either side, which show a read's local gain and noise. A guess.
+_CEILINGS = (12, 20)  # the longest runs that Ultima's base callers report. From their read groups' `mc`.
 _ANCHOR_STEPS = (0, -1, 1, -2, 2)
 
 
@@ -64,7 +69,10 @@ def signal_table(evidence: FlowEvidence) -> NDArray[np.float32]:
     values = np.arange(VALUE_COUNT)
     less, own, more = log_probabilities(values[:, None], np.arange(-1, 2)).T
     offsets = (more - less) / (2 * np.maximum(2 * own - more - less, 1))
-    return (called_run_lengths(values) + offsets.clip(-0.5, 0.5)).astype(np.float32)
+    calls = called_run_lengths(values)
+    is_ceiling = np.isin(calls, _CEILINGS) & (more > np.log(0.4))  # the reader marks it so
+    # Only a ceiling gets exactly a half.
+    return (calls + np.where(is_ceiling, 0.5, offsets.clip(-0.49, 0.49))).astype(np.float32)
 
 
 class Counts(NamedTuple):
@@ -92,7 +100,7 @@ class _Scratch(NamedTuple):
 def _called_offset(edits: NDArray[Any], offset: int) -> int:
     """Where in the base call a base of the hit's locus is, counted along the read."""
     for edit in edits:
-        if edit.offset > offset:
+        if edit.offset > offset or (edit.kind == CLIP and edit.offset):
             break
         offset = max(offset + gained(edit), int64(edit.offset))
     return offset
@@ -122,8 +130,9 @@ def _compare(read: _Flowgram, bases: ByteArray, costs: Costs, lengths: ByteArray
 
 
 @subkernel
-def _compare_all(read: _Flowgram, site: Any, sites: Sites, costs: Costs, scratch: _Scratch) -> None:
-    """Leaves the cost and the lengths of each allele in its best background."""
+def _compare_all(read: _Flowgram, site: Any, sites: Sites, costs: Costs, scratch: _Scratch) -> tuple[int, bool]:
+    """The best allele, or -1 if none fits, and whether another is as good. The scratch gets the cost and the lengths of
+    each allele in its best background."""
     for number in range(site.backgrounds * site.alleles):
         haplotype, allele = sites.haplotypes[site.first_haplotype + number], number % site.alleles
         is_first = number < site.alleles
@@ -133,12 +142,17 @@ def _compare_all(read: _Flowgram, site: Any, sites: Sites, costs: Costs, scratch
             scratch.costs[allele] = cost
             for index in range(0 if is_first else read.last - read.first):
                 scratch.lengths[allele, index] = lengths[index]
+    best, is_tied = 0, False
+    for allele in range(1, site.alleles):
+        if scratch.costs[allele] <= scratch.costs[best]:
+            best, is_tied = allele, scratch.costs[allele] == scratch.costs[best]
+    return best if scratch.costs[best] <= _MISFIT_COST + _MISFIT_FLOW_COST * (read.last - read.first) else -1, is_tied
 
 
 @inlined
 def _deciding_flow(read: _Flowgram, alleles: int, lengths: ByteArray) -> int:
     """The first at which the alleles differ, or one of the next four if that has a longer run, which is less sure."""
-    chosen, longest, stop = 0, -1, read.last - read.first
+    chosen, longest, stop = 1, -1, read.last - read.first
     for index in range(1, stop):
         low = high = lengths[0, index]
         for allele in range(1, alleles):
@@ -168,6 +182,48 @@ def _describe_flow(seen: Any, read: _Flowgram, flow: int, signals: NDArray[np.fl
     seen.gain, seen.noise = excess / (bases + 1), noise / (2 * _NEARBY)
 
 
+@inlined
+def _window_flows(reads: AlignedReads, row: int, site: Any, sites: Sites) -> _Flowgram:
+    """Its `first` is negative if the window cannot be found in the read. The read may begin or end within it, and a
+    clipped 3' end takes part, since a long indel may be why it was clipped."""
+    hit, inserts = reads.hits[row], reads.inserts
+    edits, reference = (
+        reads.edits.values[reads.edits.offsets[row] : reads.edits.offsets[row + 1]],
+        sites.haplotypes[site.first_haplotype],
+    )
+    called, flows = (
+        inserts.called.values[inserts.called.offsets[hit.read] : inserts.called.offsets[hit.read + 1]],
+        inserts.called_flows[inserts.called.offsets[hit.read] : inserts.called.offsets[hit.read + 1]],
+    )
+    near = hit.key + hit.length - site.high if hit.reverse else site.low - hit.key
+    skipped = min(OVERRUN + max(-near, 0), reference.stop - reference.start - 1)
+    base = int64(sites.bases[reference.stop - 1 - skipped if hit.reverse else reference.start + skipped])
+    first = _flow_near(called, flows, _called_offset(edits, max(near, 0)), 3 - base if hit.reverse else base)
+    last = int64(flows[min(_called_offset(edits, near + site.high - site.low - 1), len(called) - 1)])
+    values = inserts.reads.values[inserts.reads.offsets[hit.read] : inserts.reads.offsets[hit.read + 1]]
+    return _Flowgram(
+        values, inserts.order, first if 1 < last - first <= _MAX_FLOWS else -1, last, int64(hit.reverse), skipped
+    )
+
+
+@inlined
+def _error_of(reads: AlignedReads, row: int, origin: int, bases: int) -> float:
+    """By the worst quality of some bases, which lie `origin` bases of the reference from the read's start."""
+    if not len(reads.qualities):
+        return _ERROR
+    qualities = reads.qualities[
+        reads.inserts.called.offsets[reads.hits[row].read] : reads.inserts.called.offsets[reads.hits[row].read + 1]
+    ]
+    first = min(
+        _called_offset(reads.edits.values[reads.edits.offsets[row] : reads.edits.offsets[row + 1]], origin),
+        len(qualities) - 1,
+    )
+    lowest = 255
+    for quality in qualities[first : first + max(bases, 1)]:
+        lowest = min(lowest, quality)
+    return _ERRORS[lowest]
+
+
 @kernel
 def _observe(
     reads: AlignedReads,
@@ -180,65 +236,36 @@ def _observe(
     found: NDArray[Any],
 ) -> int:
     """`spanned` has each hit's range of sites."""
-    inserts, size = reads.inserts, 0
+    size = 0
     for row in range(len(reads.hits)):
         hit, edits = reads.hits[row], reads.edits.values[reads.edits.offsets[row] : reads.edits.offsets[row + 1]]
-        start, stop = inserts.called.offsets[hit.read], inserts.called.offsets[hit.read + 1]
-        called, flows = inserts.called.values[start:stop], inserts.called_flows[start:stop]
-        values = inserts.reads.values[inserts.reads.offsets[hit.read] : inserts.reads.offsets[hit.read + 1]]
+        clipped = edits[-1].length if len(edits) and edits[-1].kind == CLIP and edits[-1].offset else 0
+        reads_there = hit.count * hit.probability
         for number in range(spanned[0, row], spanned[1, row]):
             site = sites.sites[number]
-            share = hit.count * hit.probability * min(site.kept, 1.0)
-            weight = np.floor(share + 1 - hit.lot)
-            if site.key <= hit.key or site.end >= hit.key + hit.length or not (weight or site.is_candidate):
+            weight = np.floor(reads_there * min(site.kept, 1.0) + 1 - hit.lot)
+            origin = hit.key + hit.length - site.end if hit.reverse else site.key - hit.key
+            beyond = hit.length - origin - (site.end - site.key)
+            if origin <= 0 or beyond + clipped <= 0 or not (weight or site.is_candidate):
                 continue
-            counts.reads[number, hit.reverse, SPANNING] += hit.count * hit.probability
-            # The window, along the read. The read may begin or end within it.
-            near = hit.key + hit.length - site.high if hit.reverse else site.low - hit.key
-            far, skipped = min(near + site.high - site.low, int64(hit.length)) - 1, OVERRUN + max(-near, 0)
-            reference = sites.haplotypes[site.first_haplotype]
-            if skipped >= reference.stop - reference.start:
-                continue
-            base = int64(sites.bases[reference.stop - 1 - skipped if hit.reverse else reference.start + skipped])
-            first = _flow_near(called, flows, _called_offset(edits, max(near, 0)), 3 - base if hit.reverse else base)
-            last = int64(flows[min(_called_offset(edits, far), len(called) - 1)])
-            if first < 0 or not 1 < last - first <= _MAX_FLOWS:
-                continue
-            read = _Flowgram(values, inserts.order, first, last, int64(hit.reverse), skipped)
-            _compare_all(read, site, sites, costs, scratch)
-            best = ties = 0
-            for allele in range(1, site.alleles):
-                if scratch.costs[allele] <= scratch.costs[best]:
-                    best, ties = allele, scratch.costs[allele] == scratch.costs[best]
-            flow = _deciding_flow(read, site.alleles, scratch.lengths)
-            if flow == first or scratch.costs[best] > _MISFIT_COST + _MISFIT_FLOW_COST * (last - first):
-                continue
-            if not ties:
-                counts.reads[number, hit.reverse, best] += hit.count * hit.probability
+            read = _window_flows(reads, row, site, sites)
+            best, is_tied = _compare_all(read, site, sites, costs, scratch) if read.first >= 0 else (-1, False)
+            counts.reads[number, hit.reverse, SPANNING] += reads_there * (best >= 0 or beyond > 0)
+            if best >= 0 and not is_tied:
+                counts.reads[number, hit.reverse, best] += reads_there
                 counts.surest[number, best] = max(counts.surest[number, best], hit.probability)
-            if not weight:
+            if best < 0 or not weight:
                 continue
-            seen = found[size]
+            seen, flow = found[size], _deciding_flow(read, site.alleles, scratch.lengths)
             size += 1
-            seen.key, seen.read_id, seen.weight, seen.reverse, seen.error = (
-                number,
-                hit.read_id,
-                weight,
-                hit.reverse,
-                _ERROR,
-            )
+            seen.key, seen.read_id, seen.weight, seen.reverse = number, hit.read_id, weight, hit.reverse
+            seen.favoured, seen.origin, seen.error = best, origin, _error_of(reads, row, origin, site.end - site.key)
             _describe_flow(seen, read, flow, signals)
+            seen.lengths[:] = scratch.lengths[0, flow - read.first]  # also for the alleles that the site lacks
             for allele in range(site.alleles):
-                length = seen.lengths[allele] = scratch.lengths[allele, flow - first]
-                own = min(cost_of(costs, values[flow], read.order[flow], length), _MAX_FLOW_COST)
+                length = seen.lengths[allele] = scratch.lengths[allele, flow - read.first]
+                own = min(cost_of(costs, read.values[flow], read.order[flow], length), _MAX_FLOW_COST)
                 seen.costs[allele] = min(scratch.costs[allele] - own, _MAX_COST)
-            if len(reads.qualities):
-                near = hit.key + hit.length - site.end if hit.reverse else site.key - hit.key
-                begin = min(_called_offset(edits, near), len(called) - 1)
-                lowest = 255
-                for index in range(begin, min(begin + max(site.end - site.key, 1), len(called))):
-                    lowest = min(lowest, reads.qualities[start + index])
-                seen.error = _ERRORS[lowest]
     return size
 
 
@@ -249,9 +276,11 @@ def empty_counts(sites: int) -> Counts:
 def observe(batch: AlignedBatch, sites: Sites, evidence: FlowEvidence) -> tuple[NDArray[Any], Counts]:
     """An OBSERVATION for each read that is weighed at each site, in the order of the reads."""
     hits = batch.reads.hits
-    spanned = sites.sites["key"].searchsorted(np.array([hits["key"], hits["key"] + hits["length"]]))
+    spanned = sites.sites["key"].searchsorted(np.array([hits["key"] - MAX_INDEL, hits["key"] + hits["length"]]))
     found, counts = np.zeros((spanned[1] - spanned[0]).sum(), OBSERVATION), empty_counts(len(sites.sites))
     scratch = _Scratch(np.empty((MAX_ALLELES + 1, _MAX_FLOWS), np.uint8), np.empty(MAX_ALLELES, np.int64))
     found = found[: _observe(batch.reads, spanned, sites, batch.costs, signal_table(evidence), scratch, counts, found)]
     found["source"] = batch.source
+    if evidence is FlowEvidence.PROBABILITIES:
+        found["is_ceiling"] = found["signal"] % 1 == 0.5
     return found, counts

@@ -26,12 +26,13 @@ SITE = np.dtype(
         ("room", "i4"),  # the most bases that a haplotype may have
         ("kept", "f4"),  # the share of its reads that are weighed
         ("is_candidate", "?"),
-        ("is_run", "?"),  # its alleles are lengths of one run
+        ("kind", "i1"),  # the base of the run whose lengths its alleles are, or OTHER_INDELS, or SUBSTITUTIONS
         ("control", "i1"),  # the allele that makes it a control, or 0
     ],
     align=True,
 )
 HAPLOTYPE = np.dtype([("start", "i8"), ("stop", "i8"), ("cost", "i8")], align=True)  # the cost of its background
+OTHER_INDELS, SUBSTITUTIONS, _KINDS = 4, 5, 6
 MAX_ALLELES = 5  # of a site, with the reference's
 MAX_READS = 2_000  # that are weighed at a site. A guess: more tell no more, since systematic errors set the limit.
 OVERRUN = 12  # bases beyond the window, into which a haplotype that is shorter than the read's runs on
@@ -71,25 +72,30 @@ def _varies(allele: Any) -> bool:
     return allele.reads < _FIXED * allele.depth
 
 
+@inlined
+def _own_window(context: ByteArray, shift: int, start: int, end: int, limits: tuple[int, int]) -> tuple[int, int]:
+    """An extent with the runs beside it, which its alleles may lengthen, and the anchors."""
+    low, high = max(start - 1, limits[0] + _ANCHOR), min(end + 1, limits[1] - _ANCHOR)
+    while low - _ANCHOR > limits[0] and context[shift + low - 1] == context[shift + low]:
+        low -= 1
+    while high + _ANCHOR < limits[1] and context[shift + high] == context[shift + high - 1]:
+        high += 1
+    return low - _ANCHOR, high + _ANCHOR
+
+
 @kernel
 def _frame(sites: NDArray[Any], alleles: NDArray[Any], context: ByteArray, neighbours: _Neighbours) -> None:
     """Set each site's window, and count its backgrounds."""
     for number in range(len(sites)):
         site = sites[number]
-        shift, lowest, highest = site.context - site.key, site.key - _MAX_FLANK, site.end + _MAX_FLANK
-        low, high = site.key - 1, site.end + 1
-        while low - _ANCHOR > lowest and context[shift + low - 1] == context[shift + low]:
-            low -= 1
-        while high + _ANCHOR < highest and context[shift + high] == context[shift + high - 1]:
-            high += 1
-        site.low, site.high = low - _ANCHOR, high + _ANCHOR
+        shift, limits = site.context - site.key, (site.key - _MAX_FLANK, site.end + _MAX_FLANK)
+        site.low, site.high = _own_window(context, shift, site.key, site.end, limits)
         first, stop = neighbours.firsts[number], neighbours.stops[number]
-        for index in range(first, stop):  # neither end of the window may lie in a neighbour
-            right, left = neighbours.alleles[index], neighbours.alleles[first + stop - 1 - index]
-            if right.key <= site.high <= right.key + right.extent + 1 <= highest - _ANCHOR:
-                site.high = right.key + right.extent + _ANCHOR
-            if lowest + _ANCHOR <= left.key - 1 <= site.low <= left.key + left.extent:
-                site.low = left.key - _ANCHOR
+        for step in range(2 * (stop - first)):  # a neighbour that touches the window brings its own, to both sides
+            other = neighbours.alleles[first + step if step < stop - first else 2 * stop - first - 1 - step]
+            if other.key <= site.high and site.low <= other.key + other.extent:
+                low, high = _own_window(context, shift, other.key, other.key + other.extent, limits)
+                site.low, site.high = min(site.low, low), max(site.high, high)
         varied = gained = 0
         for allele in alleles[site.first_allele : site.first_allele + site.alleles - 1]:
             gained = max(gained, allele.change)
@@ -178,6 +184,12 @@ def _spell_all(made: Sites, context: ByteArray, neighbours: _Neighbours) -> None
                 _spell(made, number, background, allele, context, neighbours)
 
 
+def site_identities(alleles: NDArray[Any]) -> IntArray:
+    """Equal for the alleles of one site, and in the order of the sites."""
+    kinds = np.where(is_one_base(alleles), alleles["bases"] & 3, OTHER_INDELS)
+    return _KINDS * alleles["key"] + np.where(alleles["change"] == 0, SUBSTITUTIONS, kinds)
+
+
 def _identities(alleles: NDArray[Any]) -> NDArray[np.void]:
     return np.column_stack([alleles[name] for name in ("key", "bases", "change", "extent")]).view("V32").ravel()
 
@@ -189,20 +201,18 @@ def _grouped(
     depthless = controls.copy()
     depthless["depth"] = 0
     alleles = added_up(concatenated([candidates, depthless]))
-    # Substitutions of one base share a site, and so do indels that begin at one place.
-    groups = 2 * alleles["key"] + (alleles["change"] == 0)
+    groups = site_identities(alleles)
     order = np.lexsort([-alleles["reads"], ~np.isin(_identities(alleles), _identities(first)), groups])
     alleles, groups = select(alleles, order), groups[order]
     is_kept = np.arange(len(groups)) - groups.searchsorted(groups) < MAX_ALLELES - 1
     alleles = select(alleles, is_kept)
     groups, firsts, counts = np.unique(groups[is_kept], return_index=True, return_counts=True)
     sites = np.zeros(len(groups), SITE)
-    sites["key"], sites["first_allele"], sites["alleles"] = groups // 2, firsts, counts + 1
+    sites["key"], sites["first_allele"], sites["alleles"] = groups // _KINDS, firsts, counts + 1
+    sites["kind"] = groups % _KINDS
     sites["end"] = sites["key"] + np.maximum.reduceat(alleles["extent"], firsts)
     sites["is_candidate"] = np.maximum.reduceat(alleles["reads"], firsts) > 0
-    is_same_run = is_one_base(alleles) & (alleles["bases"] & 3 == alleles["bases"][firsts].repeat(counts) & 3)
-    sites["is_run"] = np.logical_and.reduceat(is_same_run, firsts)
-    owners = groups.searchsorted(2 * controls["key"])
+    owners = groups.searchsorted(site_identities(controls))
     for allele in range(1, MAX_ALLELES):
         listed = select(alleles, np.minimum(firsts[owners] + allele - 1, len(alleles) - 1))
         is_it = _identities(listed) == _identities(controls)
