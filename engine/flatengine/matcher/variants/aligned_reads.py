@@ -47,6 +47,7 @@ class AlignedBatch(NamedTuple):
     reads: AlignedReads
     costs: Costs
     source: int
+    evidence: FlowEvidence
 
 
 def read_aligned(
@@ -72,5 +73,8 @@ def read_aligned(
     given = files.extras(batch).qualities if source.run.evidence is FlowEvidence.CALLS else None
     qualities = given.take(np.unique(records["read"])).values if given else np.empty(0, np.uint8)
     return AlignedBatch(
-        AlignedReads(records, edit_records(hits["edits"]), inserts, qualities), costs, rows["source"][0]
+        AlignedReads(records, edit_records(hits["edits"]), inserts, qualities),
+        costs,
+        rows["source"][0],
+        source.run.evidence,
     )

@@ -2,7 +2,7 @@
 
 An alignment spells a difference as is cheapest for that read: a substitution beside a run may be a base lost and a
 base gained, and a lost repeat unit may be two losses. Here neighbouring edits are joined where one allele explains
-them, and indels are moved to the left on the plus strand.
+them and their signals are clear, and indels are moved to the left on the plus strand.
 """
 
 from typing import Any
@@ -17,7 +17,8 @@ from flatengine.core.ragged import Ragged
 from flatengine.core.spans import take_rows
 from flatengine.matcher.stored.descriptions import apply_edits
 from flatengine.matcher.stored.edits import CLIP, DELETION, INSERTION
-from flatengine.matcher.variants.aligned_reads import AlignedReads
+from flatengine.matcher.variants.aligned_reads import AlignedBatch
+from flatengine.matcher.variants.signal_values import signal_table
 
 ALLELE = np.dtype(
     [
@@ -33,6 +34,8 @@ ALLELE = np.dtype(
 MAX_INDEL = 31  # bases, which is what `bases` holds
 _JOINED_BASES = 48  # edits up to so far apart may be one allele. A guess.
 _JOINED_EDITS = 2 * MAX_INDEL
+# Among so few edits, one whose signal is so far from its call may well be a miscall beside a true variant. A guess.
+_FEW_EDITS, _DOUBTFUL_SIGNAL = 3, 0.2
 
 
 @inlined
@@ -86,22 +89,24 @@ def _add_joined(
     alleles: NDArray[Any], count: int, hit: Any, matched: ByteArray, at: int, stop: int, called: ByteArray, edits: int
 ) -> int:
     """Add what turns `matched[at:stop]` into `called`, if that is one indel, or no more substitutions than there were
-    edits. Otherwise return -1."""
+    `edits`. Otherwise return -1. With `edits` of 0, only one substitution will do."""
     change, shorter = len(called) - (stop - at), min(len(called), stop - at)
     if change == 0:
         differing = 0
         for index in range(shorter):
             differing += called[index] != matched[at + index]
-        for index in range(shorter if differing <= edits else 0):
+        if differing > max(edits, 1):
+            return -1
+        for index in range(shorter):
             if called[index] != matched[at + index] and called[index] != UNKNOWN:
                 count = _add(alleles, count, hit, at + index, 1, 0, int64(called[index]))
-        return count if differing <= edits else -1
+        return count
     head = tail = 0
     while head < shorter and called[head] == matched[at + head]:
         head += 1
     while head + tail < shorter and called[len(called) - 1 - tail] == matched[stop - 1 - tail]:
         tail += 1
-    if head + tail < shorter:
+    if head + tail < shorter or not edits:
         return -1
     unit = called[head : head + change] if change > 0 else matched[at + head : at + head - change]
     return _add_indel(alleles, count, hit, matched, at + head, change, unit)
@@ -113,45 +118,68 @@ def gained(edit: Any) -> int:
     return int64(edit.length) * ((edit.kind == INSERTION) + (edit.kind == CLIP) - (edit.kind == DELETION))
 
 
-@kernel
-def _list_alleles(hits: NDArray[Any], edits: Ragged, called: Ragged, matched: Ragged, alleles: NDArray[Any]) -> int:
-    count = 0
-    for row in range(len(hits)):
-        own = edits.values[edits.offsets[row] : edits.offsets[row + 1]]
-        read = called.values[called.offsets[row] : called.offsets[row + 1]]
-        genome = matched.values[matched.offsets[row] : matched.offsets[row + 1]]
-        first = lead = 0  # `lead` is by how many bases the read is ahead of the genome, before the edit `first`
-        while first < len(own):
-            stop, further_lead = first + 1, lead + gained(own[first])
-            if own[first].kind != CLIP:
-                while stop < min(len(own), first + _JOINED_EDITS) and own[stop].kind != CLIP:
-                    if own[stop].offset - own[stop - 1].offset > _JOINED_BASES:
-                        break
-                    further_lead += gained(own[stop])
-                    stop += 1
-                while True:  # a single edit always succeeds
-                    start, end = own[first].offset, own[stop - 1].offset + (own[stop - 1].kind != DELETION)
-                    added = _add_joined(
-                        alleles,
-                        count,
-                        hits[row],
-                        genome,
-                        start - lead,
-                        end - further_lead,
-                        read[start:end],
-                        stop - first,
-                    )
-                    if added >= 0:
-                        break
-                    stop -= 1
-                    further_lead -= gained(own[stop])
+@inlined
+def _holds_miscall(edits: NDArray[Any], is_doubtful: NDArray[np.bool_]) -> bool:
+    found = False
+    for doubtful in is_doubtful[: len(edits)]:
+        found |= doubtful
+    return found and len(edits) <= _FEW_EDITS and edits[0].flow != edits[-1].flow
+
+
+@subkernel
+def _add_hit(
+    alleles: NDArray[Any],
+    count: int,
+    hit: Any,
+    edits: NDArray[Any],
+    is_doubtful: NDArray[np.bool_],
+    read: ByteArray,
+    genome: ByteArray,
+) -> int:
+    """Each edit is joined with as many of the next as can be."""
+    first = lead = 0  # `lead` is by how many bases the read is ahead of the genome, before the edit `first`
+    while first < len(edits):
+        stop, further = first + 1, lead + gained(edits[first])
+        while stop < min(len(edits), first + _JOINED_EDITS) and edits[first].kind != CLIP and edits[stop].kind != CLIP:
+            if edits[stop].offset - edits[stop - 1].offset > _JOINED_BASES:
+                break
+            stop, further = stop + 1, further + gained(edits[stop])
+        while edits[first].kind != CLIP:  # a single edit always succeeds
+            start, end = edits[first].offset, edits[stop - 1].offset + (edits[stop - 1].kind != DELETION)
+            joined = 0 if _holds_miscall(edits[first:stop], is_doubtful[first:]) else stop - first
+            added = _add_joined(alleles, count, hit, genome, start - lead, end - further, read[start:end], joined)
+            if added >= 0:
                 count = added
-            first, lead = stop, further_lead
+                break
+            stop, further = stop - 1, further - gained(edits[stop - 1])
+        first, lead = stop, further
     return count
 
 
-def list_alleles(reads: AlignedReads) -> NDArray[Any]:
+@kernel
+def _list_alleles(
+    hits: NDArray[Any],
+    edits: Ragged,
+    is_doubtful: NDArray[np.bool_],
+    called: Ragged,
+    matched: Ragged,
+    alleles: NDArray[Any],
+) -> int:
+    count = 0
+    for row in range(len(hits)):
+        first, stop = edits.offsets[row], edits.offsets[row + 1]
+        read = called.values[called.offsets[row] : called.offsets[row + 1]]
+        genome = matched.values[matched.offsets[row] : matched.offsets[row + 1]]
+        count = _add_hit(alleles, count, hits[row], edits.values[first:stop], is_doubtful[first:stop], read, genome)
+    return count
+
+
+def list_alleles(batch: AlignedBatch) -> NDArray[Any]:
     """An ALLELE for each that each hit shows. Its `reads` are the hit's, and it has no `depth` yet."""
-    called = take_rows(reads.inserts.called, reads.hits["read"].astype(np.int64))
-    alleles = np.empty(len(reads.edits.values), ALLELE)
-    return alleles[: _list_alleles(reads.hits, reads.edits, called, apply_edits(called, reads.edits), alleles)]
+    hits, edits, inserts, _ = batch.reads
+    called, flows = take_rows(inserts.called, hits["read"].astype(np.int64)), edits.values["flow"]
+    values = inserts.reads.values[inserts.reads.offsets[hits["read"]].repeat(edits.lengths) + np.maximum(flows - 1, 0)]
+    signals = signal_table(batch.evidence)[values]
+    is_doubtful = (flows > 0) & (np.abs(signals - np.rint(signals)) >= _DOUBTFUL_SIGNAL)
+    alleles = np.empty(len(flows), ALLELE)
+    return alleles[: _list_alleles(hits, edits, is_doubtful, called, apply_edits(called, edits), alleles)]

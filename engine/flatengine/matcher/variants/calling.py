@@ -25,17 +25,17 @@ from flatengine.matcher.search.hits import select
 from flatengine.matcher.search.references import References
 from flatengine.matcher.stored.files import RunFiles
 from flatengine.matcher.stored.variants import VARIANTS
-from flatengine.matcher.summary import LibraryPloidy, MatchSummary, Ploidy, Source
+from flatengine.matcher.summary import LibraryPloidy, MatchSummary, Source
 from flatengine.matcher.variants.aligned_reads import HIT_COLUMNS, AlignedBatch, read_aligned
 from flatengine.matcher.variants.alleles import ALLELE
 from flatengine.matcher.variants.axis import Axis
-from flatengine.matcher.variants.calls import call, guess_ploidy
-from flatengine.matcher.variants.candidates import CONTROL_READS, Candidates, find_candidates, tally
+from flatengine.matcher.variants.calls import call_library
+from flatengine.matcher.variants.candidates import CONTROL_READS, find_candidates, tally
 from flatengine.matcher.variants.families import count_discord, find_families, fit_clonality
-from flatengine.matcher.variants.genotypes import ALONE, Priors, Weighed, learn_priors, weigh_sites
+from flatengine.matcher.variants.genotypes import ALONE, Weighed, weigh_sites
 from flatengine.matcher.variants.model import VariantModel
 from flatengine.matcher.variants.noise import NoiseModel, fit_noise
-from flatengine.matcher.variants.observations import OBSERVATION, SPANNING, Counts, empty_counts, observe
+from flatengine.matcher.variants.observations import OBSERVATION, Counts, empty_counts, observe
 from flatengine.matcher.variants.rows import looks_like_variant, variant_rows
 from flatengine.matcher.variants.sites import Sites, make_sites
 from flatengine.signals.model import SignalModel
@@ -75,23 +75,6 @@ def _learn_noise(parts: Iterator[NDArray[Any]], sites: Sites, sources: Sequence[
     return tuple(models[kind] for kind in kinds)
 
 
-def _call_library(
-    name: str, weighed: Weighed, given: int | None, covered: float, candidates: Candidates, counts: Counts
-) -> tuple[Any, LibraryPloidy, Priors]:
-    priors = learn_priors(weighed, covered, candidates.run_rates, may_halve=given != 1)
-    if given:
-        ploidy, reason = Ploidy.HAPLOID if given == 1 else Ploidy.DIPLOID, "as was set"
-    else:
-        ploidy, reason = guess_ploidy(weighed, priors)
-        if ploidy is Ploidy.HAPLOID:
-            priors = learn_priors(weighed, covered, candidates.run_rates, may_halve=False)
-    calls = call(weighed, priors, ploidy, bool(given), counts.reads[:, :, SPANNING].sum(1))
-    minorities = np.count_nonzero((calls.called & (calls.copies == 0)).any(1))
-    if ploidy is Ploidy.HAPLOID and minorities and not given:
-        ploidy, reason = Ploidy.MIXED, f"{minorities:,} {'site has' if minorities == 1 else 'sites have'} a minority"
-    return calls, LibraryPloidy(name, ploidy, reason), priors
-
-
 def _over_batches(
     work: Callable[[int], Any], batches: Sequence[int], workers: Workers, take: Callable[[Any], None], stage: str
 ) -> Job[None]:
@@ -119,7 +102,7 @@ def call_variants(
 
     tallies = KeyedSpool(scratch, ALLELE)
     yield from _over_batches(
-        lambda batch: tally(aligned(batch).reads), files.batches, workers, tallies.add, "Finding candidate variants"
+        lambda batch: tally(aligned(batch)), files.batches, workers, tallies.add, "Finding candidate variants"
     )
     candidates = find_candidates(tallies.parts(_HELD_ALLELES), axis)
     sites = make_sites(candidates.alleles, candidates.controls, axis)
@@ -127,14 +110,12 @@ def call_variants(
     observations, counts = KeyedSpool(scratch, OBSERVATION), empty_counts(len(sites.sites))
 
     def observed(batch: int) -> tuple[NDArray[Any], Counts]:
-        reads = aligned(batch)
-        seen, own = observe(reads, sites, sources[reads.source][0].run.evidence)
+        seen, own = observe(aligned(batch), sites)
         return in_key_order(seen), own
 
     def keep(result: tuple[NDArray[Any], Counts]) -> None:
         observations.add(result[0])
-        counts.reads[:] += result[1].reads
-        np.maximum(counts.surest, result[1].surest, out=counts.surest)
+        counts.add(result[1])
 
     yield from _over_batches(observed, files.batches, workers, keep, "Weighing the reads")
     noise = _learn_noise(observations.parts(_HELD_OBSERVATIONS), sites, [source for source, _ in sources])
@@ -158,9 +139,9 @@ def call_variants(
     rows, ploidies, priors = [VARIANTS.to_frame()], [], {}
     for number, name in enumerate(axis.libraries):
         own = weighed.take(sites.sites["key"][weighed.sites] // axis.length == number)
-        own_counts = Counts(*(column[own.sites] for column in counts))
-        calls, found, priors[name] = _call_library(
-            name, own, ploidy, candidates.covered[number], candidates, own_counts
+        own_counts = counts.take(own.sites)
+        calls, found, priors[name] = call_library(
+            name, own, own_counts, ploidy, candidates.covered[number], candidates.run_rates
         )
         rows.append(variant_rows(sites, own.sites, calls, own_counts, axis))
         ploidies.append(found)

@@ -7,16 +7,19 @@ from numpy.typing import NDArray
 
 from flatengine.core.arrays import FloatArray
 from flatengine.core.words import counted
-from flatengine.matcher.summary import Ploidy
-from flatengine.matcher.variants.genotypes import ALONE, HALF, MINORITY, SUBSTITUTION, Priors, Weighed, posteriors
+from flatengine.matcher.summary import LibraryPloidy, Ploidy
+from flatengine.matcher.variants.genotypes import SUBSTITUTION, Priors, Weighed, learn_priors, posteriors
 from flatengine.matcher.variants.likelihoods import TINY
+from flatengine.matcher.variants.observations import SPANNING, Counts
 from flatengine.matcher.variants.sites import MAX_ALLELES
 
-# A library is diploid if so many of its substitutions are in half of the reads, if they are this share of all, and if
-# they outnumber the large minorities. A guess: in a person they are about 60%.
-_MIN_HALVES, _MIN_HALF_SHARE, _LARGE_MINORITY = 2.5, 0.15, 0.15
+# A library is diploid if so many of its substitutions are in about half of the reads, if they are this share of all,
+# and this share of those that are in neither few reads nor nearly all. A guess: in a person they are about 60% of all.
+_MIN_HALVES, _MIN_SHARE_OF_ALL, _MIN_SHARE_OF_MIXED, _FEW = 3, 0.15, 0.75, 0.12
+_HALF_TOLERANCE, _HALF_ERRORS = 0.06, 1.5  # "about" is within that share and so many standard errors. A guess.
 # Reads at a site of a diploid, below which a minority is taken for an artefact. A guess: fewer than amplicons have.
 _MOSAIC_DEPTH = 200
+_SURE_LOCUS = 0.9  # the probability of a hit, below which its read may be from elsewhere. A guess.
 _MAX_QUALITY = 999
 _IS_OWN = np.eye(MAX_ALLELES, dtype=bool)
 
@@ -36,36 +39,58 @@ def _phred(chances: FloatArray) -> FloatArray:
     return np.clip(-10 * np.log10(chances + TINY), 0, _MAX_QUALITY)
 
 
-def guess_ploidy(weighed: Weighed, priors: Priors) -> tuple[Ploidy, str]:
-    """Diploid or haploid, and why. `priors` must allow halves."""
-    substitutions = weighed.take(weighed.classes[:, 1] == SUBSTITUTION)
-    chances = posteriors(substitutions, priors)
-    halves, whole = chances[:, HALF].sum(), chances[:, ALONE, 1:].sum()
-    minorities = (chances[:, MINORITY] * (substitutions.shares < 1 - _LARGE_MINORITY)).sum()
-    total = halves + whole + minorities
-    is_diploid = halves >= max(_MIN_HALVES, _MIN_HALF_SHARE * total, minorities)
-    if total < 0.5:
+def guess_ploidy(calls: Calls, reads: FloatArray, is_substitution: NDArray[np.bool_]) -> tuple[Ploidy, str]:
+    """Diploid or haploid, and why. `calls` must allow halves and minorities, and `reads` are by site and allele."""
+    is_counted = is_substitution & (calls.probability[:, 1] > 0.5)
+    depths = np.maximum(reads[is_counted].sum(1), 1)
+    distances = np.abs(reads[is_counted, 1] / depths - 0.5)
+    is_mixed = distances < 0.5 - _FEW
+    halves = np.count_nonzero(is_mixed & (distances <= _HALF_TOLERANCE + _HALF_ERRORS * 0.5 / np.sqrt(depths)))
+    if not len(depths):
         return Ploidy.HAPLOID, "no substitution shows otherwise"
-    found, where = (halves, "about half") if is_diploid else (whole, "all")
-    verb = "is" if round(found) == 1 else "are"
-    reason = f"{found:,.0f} of {counted(round(total), 'substitution')} {verb} in {where} of the reads"
+    is_diploid = halves >= max(_MIN_HALVES, _MIN_SHARE_OF_ALL * len(depths), _MIN_SHARE_OF_MIXED * is_mixed.sum())
+    found, where = (halves, "about half") if is_diploid else (np.count_nonzero(~is_mixed), "all")
+    verb = "is" if found == 1 else "are"
+    reason = f"{found:,} of {counted(len(depths), 'substitution')} {verb} in {where} of the reads"
     return Ploidy.DIPLOID if is_diploid else Ploidy.HAPLOID, reason
 
 
-def call(weighed: Weighed, priors: Priors, ploidy: Ploidy, is_given: bool, depths: FloatArray) -> Calls:
+def call(weighed: Weighed, priors: Priors, ploidy: Ploidy, is_given: bool, counts: Counts) -> Calls:
     """Where the ploidy `is_given`, a minority has its probability but is not called."""
     alone, halves, mixed = posteriors(weighed, priors).transpose(1, 0, 2, 3)
     halves = halves + halves.transpose(0, 2, 1)
     as_alone, as_half, as_major, as_minor = alone.sum(2), halves.sum(2), mixed.sum(2), mixed.sum(1)
-    may_be_minor = np.full((len(depths), 1), True) if ploidy is not Ploidy.DIPLOID else depths[:, None] >= _MOSAIC_DEPTH
+    may_be_minor = (counts.reads[:, :, SPANNING].sum(1) >= _MOSAIC_DEPTH)[:, None] | (ploidy is not Ploidy.DIPLOID)
+    # If every read of an allele may be from another copy of a repeat, so may the allele.
+    is_here = np.where((counts.surest > 0) & (counts.surest < _SURE_LOCUS), counts.surest, 1).astype(float)
     # Summed apart, since 1 − P would lose its digits.
     without = ~(_IS_OWN[:, :, None] | _IS_OWN[:, None])
     absent = np.einsum("sij,aij->sa", alone + halves / 2 + mixed, without) + as_minor * ~may_be_minor
-    ways = np.array([as_minor * may_be_minor, as_half, as_alone + as_major])
+    absent += (1 - absent) * (1 - is_here)
+    ways = np.array([as_minor * may_be_minor, as_half, as_alone + as_major]) * is_here
     present, way = ways.sum(0), ways.argmax(0)
     wrong = absent + np.where(np.arange(3)[:, None, None] == way, 0, ways).sum(0)
     pairs = halves + mixed + mixed.transpose(0, 2, 1)
     share = (as_alone + (pairs * weighed.shares).sum(2)) / (as_alone + pairs.sum(2) + TINY)
-    called = (ways[1:].sum(0) if is_given else present) > 0.5
+    called = (ways[1:].sum(0) if is_given else present) > 0.5 + 1e-6
     copies = way if ploidy is Ploidy.DIPLOID else np.minimum(way, 1)
     return Calls(present.clip(0, 1), _phred(absent), called, copies.astype(np.int8), _phred(wrong), share)
+
+
+def call_library(
+    name: str, weighed: Weighed, counts: Counts, given: int | None, covered: float, run_rates: FloatArray
+) -> tuple[Calls, LibraryPloidy, Priors]:
+    """`counts` are of the weighed sites, and `given` is the ploidy if the user set it."""
+    priors = learn_priors(weighed, covered, run_rates, may_halve=given != 1)
+    if given:
+        ploidy, reason = Ploidy.HAPLOID if given == 1 else Ploidy.DIPLOID, "as was set"
+    else:
+        trial, reads = call(weighed, priors, Ploidy.MIXED, False, counts), counts.reads[:, :, :SPANNING].sum(1)
+        ploidy, reason = guess_ploidy(trial, reads, weighed.classes[:, 1] == SUBSTITUTION)
+        if ploidy is Ploidy.HAPLOID:
+            priors = learn_priors(weighed, covered, run_rates, may_halve=False)
+    calls = call(weighed, priors, ploidy, bool(given), counts)
+    is_minor = (calls.probability > 0.5) & (calls.copies == 0)
+    if ploidy is Ploidy.HAPLOID and not given and (minorities := np.count_nonzero(is_minor.any(1))):
+        ploidy, reason = Ploidy.MIXED, f"{minorities:,} {'site has' if minorities == 1 else 'sites have'} a minority"
+    return calls, LibraryPloidy(name, ploidy, reason), priors

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.core.bases import UNKNOWN
 from flatengine.matcher.search.hits import select
-from flatengine.matcher.variants.aligned_reads import AlignedReads
+from flatengine.matcher.variants.aligned_reads import AlignedBatch
 from flatengine.matcher.variants.alleles import ALLELE, is_one_base, list_alleles
 from flatengine.matcher.variants.axis import Axis
 
@@ -41,14 +41,14 @@ def added_up(alleles: NDArray[Any]) -> NDArray[Any]:
     return totals
 
 
-def tally(reads: AlignedReads) -> NDArray[Any]:
+def tally(batch: AlignedBatch) -> NDArray[Any]:
     """A batch's alleles. Among them are rows without reads, whose `depth` is a step in the depth at their key."""
-    hits = reads.hits
+    hits = batch.reads.hits
     keys, ranks = np.unique(np.concatenate([hits["key"], hits["key"] + hits["length"]]), return_inverse=True)
     steps = np.zeros(len(keys), ALLELE)
     weights = np.round(hits["count"] * hits["probability"] * 16) / 16  # such sums are exact
     steps["key"], steps["depth"] = keys, np.bincount(ranks, np.concatenate([weights, -weights]), len(keys))
-    return added_up(concatenated([steps, list_alleles(reads)]))
+    return added_up(concatenated([steps, list_alleles(batch)]))
 
 
 class Candidates(NamedTuple):

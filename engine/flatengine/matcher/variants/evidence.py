@@ -21,7 +21,7 @@ from flatengine.matcher.variants.genotypes import Priors, weigh_sites
 from flatengine.matcher.variants.likelihoods import density, read_log_likelihoods
 from flatengine.matcher.variants.model import VariantModel
 from flatengine.matcher.variants.noise import NoiseModel
-from flatengine.matcher.variants.observations import OBSERVATION, SPANNING, observe
+from flatengine.matcher.variants.observations import OBSERVATION, SPANNING, empty_counts, observe
 from flatengine.matcher.variants.rows import spelt
 from flatengine.matcher.variants.site_reads import SiteReads, fetch_site_reads
 from flatengine.matcher.variants.sites import MAX_READS, OTHER_INDELS, make_sites, site_identities
@@ -76,7 +76,7 @@ def _curves(seen: NDArray[Any], length: int, noise: NoiseModel) -> pl.DataFrame:
 
 def _asked_site(reads: SiteReads, asked: NDArray[Any]) -> NDArray[Any]:
     """The candidates around some alleles of one site, with those among them."""
-    tallies = in_key_order(concatenated(tally(batch.reads) for batch in reads.batches))
+    tallies = in_key_order(concatenated(tally(batch) for batch in reads.batches))
     near = find_candidates([tallies] * bool(len(tallies)), reads.axis).alleles
     near = select(near, np.abs(near["key"] - asked["key"][0]) < _NEAR)
     asked["reads"] = 1e-3  # which makes them candidates, and leaves their shares as they were
@@ -90,9 +90,12 @@ def _weighed_again(run: StoredMatch, reads: SiteReads, asked: NDArray[Any], samp
     sites.sites["is_candidate"], sites.sites["kept"] = is_own, is_own * MAX_READS / max(reads.hits["count"].sum(), 1)
     site, sources = sites.sites[number], run.summary.sources
     is_run = bool(site["kind"] < OTHER_INDELS)
-    observed = [observe(batch, sites, sources[batch.source].run.evidence) for batch in reads.batches]
+    observed = [observe(batch, sites) for batch in reads.batches]
     seen = np.concatenate([np.empty(0, OBSERVATION), *(each for each, _ in observed)], dtype=OBSERVATION)
-    counts = np.rint(sum((each.reads[number] for _, each in observed), np.zeros((2, SPANNING + 1))) * reads.scale)
+    totals = empty_counts(1)
+    for _, each in observed:
+        totals.add(each.take([number]))
+    counts = np.rint(totals.reads[0] * reads.scale)
 
     model, ploidies = VariantModel.of_run(run.folder, run.summary), run.summary.ploidies
     name = sample or (ploidies[0].library if len(ploidies) == 1 else "")
@@ -100,7 +103,7 @@ def _weighed_again(run: StoredMatch, reads: SiteReads, asked: NDArray[Any], samp
     probabilities, shares = np.zeros((2, site["alleles"]))
     if len(seen):
         weighed = weigh_sites(seen, sites, model.noise, model.clonality)
-        calls = call(weighed, model.priors.get(name, Priors()), ploidy, False, counts[None, :, SPANNING].sum(1))
+        calls = call(weighed, model.priors.get(name, Priors()), ploidy, False, totals._replace(reads=counts[None]))
         probabilities, shares = calls.probability[0, : site["alleles"]], calls.share[0, : site["alleles"]]
 
     rows = spelt(sites.alleles[site["first_allele"] :][: site["alleles"] - 1], reads.axis)

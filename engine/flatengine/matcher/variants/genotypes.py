@@ -71,8 +71,9 @@ def _run_rates(lengths: NDArray[Any]) -> FloatArray:
     return np.minimum(_INDEL_RATE * np.exp(_REPEAT_GROWTH * np.minimum(lengths, MAX_RUN)), _MAX_REPEAT_RATE)
 
 
-def _described(alleles: NDArray[Any]) -> tuple[NDArray[Any], FloatArray, FloatArray]:
-    """Each allele's class, its prior, and the share of molecules to which PCR typically gives it."""
+def _described(alleles: NDArray[Any]) -> tuple[NDArray[Any], FloatArray, FloatArray, IntArray]:
+    """Each allele's class; its prior; the share of molecules to which PCR typically gives it, or for an indel a change
+    of one repeat unit; and the units that it gains."""
     size, extent = np.abs(alleles["change"]).astype(np.int64), alleles["extent"].astype(np.int64)
     period = np.maximum(size, 1)
     for unit in range(6, 0, -1):
@@ -89,7 +90,8 @@ def _described(alleles: NDArray[Any]) -> tuple[NDArray[Any], FloatArray, FloatAr
     return (
         np.where(size == 0, SUBSTITUTION, classes),
         np.where(size == 0, _SUBSTITUTION_RATE, rates),
-        np.where(size == 0, _PCR_SUBSTITUTIONS, stutter * _FURTHER_STUTTER ** np.clip(further, 0, 3)),
+        np.where(size == 0, _PCR_SUBSTITUTIONS, stutter),
+        alleles["change"] // period,
     )
 
 
@@ -116,15 +118,16 @@ def weigh_sites(
     numbers = np.unique(seen["key"]).astype(np.int64)
     counts = sites.sites["alleles"][numbers].astype(np.int64)
     shape = len(numbers), MAX_ALLELES
-    classes, (rates, by_pcr, sizes) = np.zeros(shape, np.int8), np.zeros((3, *shape))
+    classes, (rates, by_pcr, units, sizes) = np.zeros(shape, np.int8), np.zeros((4, *shape))
     listed = np.arange(len(numbers)).repeat(counts - 1), expand_ranges(1, counts - 1)
     own = sites.alleles[expand_ranges(sites.sites["first_allele"][numbers], counts - 1)]
-    classes[listed], rates[listed], by_pcr[listed] = _described(own)
+    classes[listed], rates[listed], by_pcr[listed], units[listed] = _described(own)
     sizes[listed] = np.abs(own["change"])
 
     pairs = counts * (counts - 1) // 2
     site, (first, second) = np.arange(len(numbers)).repeat(pairs), PAIRS[expand_ranges(0, pairs)].T
     medians, starts = np.maximum(by_pcr[site, first], by_pcr[site, second]), np.append(0, pairs.cumsum())
+    medians *= _FURTHER_STUTTER ** (np.abs(units[site, first] - units[site, second]) - 1).clip(0, 3)
     errors = np.minimum(np.take(clonality, classes[site, second] != SUBSTITUTION) * medians, _MAX_STUTTER)
     logs = pooled_likelihoods(find_families(seen), Pairs(numbers, starts, errors), noise)
     relative = np.exp(logs - np.maximum.reduceat(logs.max(1), starts[:-1])[site, None])

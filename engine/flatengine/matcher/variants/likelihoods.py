@@ -37,6 +37,8 @@ _T_DENSITY = 0.3796  # at 0, of Student's t with READ_FREEDOM 5
 _NEAR_CEILING = 0.85
 _FAMILY_SPREAD = 0.7  # of a family's own offset, against the site's. A guess.
 _CLONE_READS = 2  # a family of n reads is a clone with the probability this / (n + this), or less. A guess.
+_SMALL_FAMILIES = 5  # how much likelier a family that is surely a clone is to have an error. A guess.
+_WEAK_FAMILIES = 0.05  # a family is wrong this times as often as two of its reads would be. A guess.
 _SCATTER_READS = 4  # what the expected spread is worth against a group's own. A guess.
 _NEGLIGIBLE = 40  # nats
 TINY = 1e-300
@@ -112,7 +114,7 @@ def _read_likelihoods(seen: Any, row: int, alleles: int, expected: Expected, lik
         for offset in range(len(_OFFSETS)):
             moved = expected.centres[row, allele] + expected.site_spreads[row] * _OFFSETS[offset]
             if seen.is_ceiling:
-                chance = 1 / (1 + np.exp((_NEAR_CEILING * seen.signal - moved) / (0.6 * spread))) + _SLIPS
+                chance = np.exp(-0.5 * (max(_NEAR_CEILING * seen.signal - moved, 0) / spread) ** 2) + _SLIPS
             else:
                 chance = density(seen.signal, moved, spread, expected.is_call[row])
             likelihoods[allele, offset] = others * chance
@@ -189,7 +191,10 @@ def _add_family(own: FloatArray, reads: float, error: float, scratch: _Scratch, 
                 value = np.exp(own[index * offsets + offset] - greatest)
                 for strand_offset in range(offsets):
                     moved[index, strand_offset] += value * scratch.family_offsets[offset, strand_offset]
-    clone = _CLONE_READS / (reads + _CLONE_READS)
+    clone, middle = _CLONE_READS / (reads + _CLONE_READS), offsets // 2
+    # Signals that each say little may all be wrong alike, in other flows than the deciding one too.
+    error *= 1 + _SMALL_FAMILIES * clone
+    error += _WEAK_FAMILIES * np.exp(-2 * abs(own[middle] - own[len(own) - 1 - middle]) / reads)
     for index in range(len(SHARES)):
         for offset in range(offsets):
             one, other = moved[0, offset], moved[len(SHARES) - 1, offset]
@@ -241,10 +246,10 @@ def _apparent_shares() -> FloatArray:
 
 @cache
 def _offset_prior(correlation: float) -> FloatArray:
-    """[plus strand's offset, minus strand's]: a bivariate t distribution."""
-    plus, minus, widths = _OFFSETS[:, None], _OFFSETS, np.gradient(_OFFSETS)
-    squares = (plus**2 - 2 * correlation * plus * minus + minus**2) / (1 - correlation**2)
-    prior = (1 + squares / SITE_FREEDOM) ** (-SITE_FREEDOM / 2 - 1) * np.outer(widths, widths)
+    """[plus strand's offset, minus strand's]. Each has a t distribution, and only their small values go together."""
+    squares = (_OFFSETS[:, None] ** 2, (_OFFSETS - correlation * _OFFSETS[:, None].clip(-2, 2)) ** 2)
+    plus, minus = ((1 + each / SITE_FREEDOM) ** (-(SITE_FREEDOM + 1) / 2) for each in squares)
+    prior = (plus * minus + (plus * minus).T) * np.outer(np.gradient(_OFFSETS), np.gradient(_OFFSETS))
     return prior / prior.sum()
 
 

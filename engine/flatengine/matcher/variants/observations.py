@@ -6,7 +6,6 @@ Its signal is kept for `noise.py`, which allows for errors that a site's reads s
 run's signal model.
 """
 
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +13,11 @@ from numpy.typing import NDArray
 
 from flatengine.core.arrays import ByteArray
 from flatengine.core.kernels import inlined, int64, kernel, subkernel
-from flatengine.matcher.stored.edits import CLIP
+from flatengine.matcher.stored.edits import CLIP, DELETION, INSERTION
 from flatengine.matcher.variants.aligned_reads import AlignedBatch, AlignedReads
 from flatengine.matcher.variants.alleles import MAX_INDEL, gained
+from flatengine.matcher.variants.signal_values import is_ceiling, signal_table
 from flatengine.matcher.variants.sites import MAX_ALLELES, OVERRUN, Sites
-from flatengine.reads.flows import MAX_VALUE, FlowEvidence
-from flatengine.reads.probabilities import VALUE_COUNT, called_run_lengths, log_probabilities
 from flatengine.signals.costs import NAT, Costs, cost_of
 
 # What a signal depends on beside its run: the flow's number; the signals of the same base's flows before and after it,
@@ -55,24 +53,10 @@ _ERROR = 1e-3  # where there are no qualities to go by. A guess: substitutions b
 _ERRORS = np.maximum(
     10 ** (-np.arange(256) / 10) / 3, 1e-4
 )  # of one wrong base of three, by quality. A guess below 1e-4.
+# Each indel but the first within so many bases makes an error so much likelier, up to a limit. A guess.
+_POOR_BASES, _POOR_FACTOR, _MAX_ERROR = 25, 3.0, 0.2
 _NEARBY = 8  # flows on either side, which show a read's local gain and noise. A guess.
-_CEILINGS = (12, 20)  # the longest runs that Ultima's base callers report. From their read groups' `mc`.
 _ANCHOR_STEPS = (0, -1, 1, -2, 2)
-
-
-@cache
-def signal_table(evidence: FlowEvidence) -> NDArray[np.float32]:
-    """Each flow value in bases. Probabilities p of one base less, the call and one more become the signal that gives
-    them if noise is normal: call + ln(p₊ / p₋) / (2 ln(p₀² / p₊p₋))."""
-    if evidence is not FlowEvidence.PROBABILITIES:
-        return (np.arange(MAX_VALUE + 1) / 100).astype(np.float32)
-    values = np.arange(VALUE_COUNT)
-    less, own, more = log_probabilities(values[:, None], np.arange(-1, 2)).T
-    offsets = (more - less) / (2 * np.maximum(2 * own - more - less, 1))
-    calls = called_run_lengths(values)
-    is_ceiling = np.isin(calls, _CEILINGS) & (more > np.log(0.4))  # the reader marks it so
-    # Only a ceiling gets exactly a half.
-    return (calls + np.where(is_ceiling, 0.5, offsets.clip(-0.49, 0.49))).astype(np.float32)
 
 
 class Counts(NamedTuple):
@@ -80,6 +64,13 @@ class Counts(NamedTuple):
 
     reads: NDArray[np.float32]  # [site, strand, allele or SPANNING]
     surest: NDArray[np.float32]  # [site, allele]: the highest probability of a hit that favours it
+
+    def take(self, sites: Any) -> "Counts":
+        return Counts(self.reads[sites], self.surest[sites])
+
+    def add(self, other: "Counts") -> None:
+        self.reads[:] += other.reads
+        np.maximum(self.surest, other.surest, out=self.surest)
 
 
 class _Flowgram(NamedTuple):
@@ -208,20 +199,22 @@ def _window_flows(reads: AlignedReads, row: int, site: Any, sites: Sites) -> _Fl
 
 @inlined
 def _error_of(reads: AlignedReads, row: int, origin: int, bases: int) -> float:
-    """By the worst quality of some bases, which lie `origin` bases of the reference from the read's start."""
-    if not len(reads.qualities):
-        return _ERROR
-    qualities = reads.qualities[
-        reads.inserts.called.offsets[reads.hits[row].read] : reads.inserts.called.offsets[reads.hits[row].read + 1]
-    ]
-    first = min(
-        _called_offset(reads.edits.values[reads.edits.offsets[row] : reads.edits.offsets[row + 1]], origin),
-        len(qualities) - 1,
-    )
-    lowest = 255
-    for quality in qualities[first : first + max(bases, 1)]:
-        lowest = min(lowest, quality)
-    return _ERRORS[lowest]
+    """For some bases, which lie `origin` bases of the reference from the read's start: by their worst quality, and by
+    how many indels the read has nearby."""
+    edits, read = reads.edits.values[reads.edits.offsets[row] : reads.edits.offsets[row + 1]], reads.hits[row].read
+    first, indels, previous = _called_offset(edits, origin), 0, -2
+    for edit in edits:
+        if edit.kind == INSERTION or edit.kind == DELETION:
+            is_nearby = first - _POOR_BASES <= edit.offset < first or 0 < edit.offset - first - bases <= _POOR_BASES
+            indels, previous = indels + (is_nearby and edit.offset > previous + 1), edit.offset
+    error = _ERROR
+    if len(reads.qualities):
+        qualities = reads.qualities[reads.inserts.called.offsets[read] : reads.inserts.called.offsets[read + 1]]
+        lowest = 255
+        for quality in qualities[min(first, len(qualities) - 1) : first + max(bases, 1)]:
+            lowest = min(lowest, quality)
+        error = _ERRORS[lowest]
+    return max(error, min(_ERROR * _POOR_FACTOR ** (indels - 1), _MAX_ERROR)) if indels > 1 else error
 
 
 @kernel
@@ -273,14 +266,15 @@ def empty_counts(sites: int) -> Counts:
     return Counts(np.zeros((sites, 2, SPANNING + 1), np.float32), np.zeros((sites, MAX_ALLELES), np.float32))
 
 
-def observe(batch: AlignedBatch, sites: Sites, evidence: FlowEvidence) -> tuple[NDArray[Any], Counts]:
+def observe(batch: AlignedBatch, sites: Sites) -> tuple[NDArray[Any], Counts]:
     """An OBSERVATION for each read that is weighed at each site, in the order of the reads."""
     hits = batch.reads.hits
     spanned = sites.sites["key"].searchsorted(np.array([hits["key"] - MAX_INDEL, hits["key"] + hits["length"]]))
     found, counts = np.zeros((spanned[1] - spanned[0]).sum(), OBSERVATION), empty_counts(len(sites.sites))
     scratch = _Scratch(np.empty((MAX_ALLELES + 1, _MAX_FLOWS), np.uint8), np.empty(MAX_ALLELES, np.int64))
-    found = found[: _observe(batch.reads, spanned, sites, batch.costs, signal_table(evidence), scratch, counts, found)]
+    found = found[
+        : _observe(batch.reads, spanned, sites, batch.costs, signal_table(batch.evidence), scratch, counts, found)
+    ]
     found["source"] = batch.source
-    if evidence is FlowEvidence.PROBABILITIES:
-        found["is_ceiling"] = found["signal"] % 1 == 0.5
+    found["is_ceiling"] = is_ceiling(found["signal"], batch.evidence)
     return found, counts
