@@ -29,7 +29,7 @@ from flatengine.matcher.summary import LibraryPloidy, MatchSummary, Source
 from flatengine.matcher.variants.aligned_reads import HIT_COLUMNS, AlignedBatch, read_aligned
 from flatengine.matcher.variants.alleles import ALLELE
 from flatengine.matcher.variants.axis import Axis
-from flatengine.matcher.variants.calls import call_library
+from flatengine.matcher.variants.calls import Coverage, call_library
 from flatengine.matcher.variants.candidates import CONTROL_READS, find_candidates, tally
 from flatengine.matcher.variants.families import count_discord, find_families, fit_clonality
 from flatengine.matcher.variants.genotypes import ALONE, Weighed, weigh_sites
@@ -141,7 +141,7 @@ def call_variants(
         own = weighed.take(sites.sites["key"][weighed.sites] // axis.length == number)
         own_counts = counts.take(own.sites)
         calls, found, priors[name] = call_library(
-            name, own, own_counts, ploidy, candidates.covered[number], candidates.run_rates
+            name, own, own_counts, ploidy, Coverage(axis.length, candidates.covered[number], candidates.run_rates)
         )
         rows.append(variant_rows(sites, own.sites, calls, own_counts, axis))
         ploidies.append(found)

@@ -17,11 +17,19 @@ from flatengine.matcher.variants.sites import MAX_ALLELES
 # and this share of those that are in neither few reads nor nearly all. A guess: in a person they are about 60% of all.
 _MIN_HALVES, _MIN_SHARE_OF_ALL, _MIN_SHARE_OF_MIXED, _FEW = 3, 0.15, 0.75, 0.12
 _HALF_TOLERANCE, _HALF_ERRORS = 0.06, 1.5  # "about" is within that share and so many standard errors. A guess.
+# A genome of more bases is taken for diploid, until so many substitutions can tell. A guess: above any bacterium's.
+_LARGE_GENOME, _TELLING_SUBSTITUTIONS = 15_000_000, 10
 # Reads at a site of a diploid, below which a minority is taken for an artefact. A guess: fewer than amplicons have.
 _MOSAIC_DEPTH = 200
 _SURE_LOCUS = 0.9  # the probability of a hit, below which its read may be from elsewhere. A guess.
 _MAX_QUALITY = 999
 _IS_OWN = np.eye(MAX_ALLELES, dtype=bool)
+
+
+class Coverage(NamedTuple):
+    genome: int  # its bases
+    bases: float  # of those, the ones that the library covers
+    run_rates: FloatArray  # runs of each length, for each base
 
 
 class Calls(NamedTuple):
@@ -39,13 +47,17 @@ def _phred(chances: FloatArray) -> FloatArray:
     return np.clip(-10 * np.log10(chances + TINY), 0, _MAX_QUALITY)
 
 
-def guess_ploidy(calls: Calls, reads: FloatArray, is_substitution: NDArray[np.bool_]) -> tuple[Ploidy, str]:
+def guess_ploidy(
+    calls: Calls, reads: FloatArray, is_substitution: NDArray[np.bool_], is_large: bool
+) -> tuple[Ploidy, str]:
     """Diploid or haploid, and why. `calls` must allow halves and minorities, and `reads` are by site and allele."""
     is_counted = is_substitution & (calls.probability[:, 1] > 0.5)
     depths = np.maximum(reads[is_counted].sum(1), 1)
     distances = np.abs(reads[is_counted, 1] / depths - 0.5)
     is_mixed = distances < 0.5 - _FEW
     halves = np.count_nonzero(is_mixed & (distances <= _HALF_TOLERANCE + _HALF_ERRORS * 0.5 / np.sqrt(depths)))
+    if is_large and max(halves, len(depths) - halves / _MIN_SHARE_OF_ALL) < _TELLING_SUBSTITUTIONS:
+        return Ploidy.DIPLOID, "the genome is larger than a bacterium's, and no substitutions show otherwise"
     if not len(depths):
         return Ploidy.HAPLOID, "no substitution shows otherwise"
     is_diploid = halves >= max(_MIN_HALVES, _MIN_SHARE_OF_ALL * len(depths), _MIN_SHARE_OF_MIXED * is_mixed.sum())
@@ -78,17 +90,19 @@ def call(weighed: Weighed, priors: Priors, ploidy: Ploidy, is_given: bool, count
 
 
 def call_library(
-    name: str, weighed: Weighed, counts: Counts, given: int | None, covered: float, run_rates: FloatArray
+    name: str, weighed: Weighed, counts: Counts, given: int | None, coverage: Coverage
 ) -> tuple[Calls, LibraryPloidy, Priors]:
     """`counts` are of the weighed sites, and `given` is the ploidy if the user set it."""
-    priors = learn_priors(weighed, covered, run_rates, may_halve=given != 1)
+    priors = learn_priors(weighed, coverage.bases, coverage.run_rates, may_halve=given != 1)
     if given:
         ploidy, reason = Ploidy.HAPLOID if given == 1 else Ploidy.DIPLOID, "as was set"
     else:
         trial, reads = call(weighed, priors, Ploidy.MIXED, False, counts), counts.reads[:, :, :SPANNING].sum(1)
-        ploidy, reason = guess_ploidy(trial, reads, weighed.classes[:, 1] == SUBSTITUTION)
+        ploidy, reason = guess_ploidy(
+            trial, reads, weighed.classes[:, 1] == SUBSTITUTION, coverage.genome > _LARGE_GENOME
+        )
         if ploidy is Ploidy.HAPLOID:
-            priors = learn_priors(weighed, covered, run_rates, may_halve=False)
+            priors = learn_priors(weighed, coverage.bases, coverage.run_rates, may_halve=False)
     calls = call(weighed, priors, ploidy, bool(given), counts)
     is_minor = (calls.probability > 0.5) & (calls.copies == 0)
     if ploidy is Ploidy.HAPLOID and not given and (minorities := np.count_nonzero(is_minor.any(1))):

@@ -1,7 +1,7 @@
 """Reads of one strand that begin at one place, which may be copies of one molecule.
 
-Such a *family* has the same flows, and so shares errors of its signals. If it is a clone it also shares every error that
-was made before it was copied. An amplicon's family is no clone; a randomly primed virus's often is. Which kind a run
+Such a *family* has the same flows, and so shares errors of its signals. If it is a clone it also shares every error
+made before it was copied. An amplicon's family is no clone; a randomly primed virus's often is. Which kind a run
 has is learnt from how often a whole family is at odds with the other reads of its site.
 """
 

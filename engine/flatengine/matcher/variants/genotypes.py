@@ -186,7 +186,7 @@ def learn_priors(weighed: Weighed, covered: float, run_rates: FloatArray, may_ha
         carried[:, HALF] += chances[:, HALF].sum(1)
         carried[:, MINORITY] = chances[:, MINORITY].sum(1)
         classes = weighed.classes[:, 1:].ravel()
-        seen = np.array([np.bincount(classes, carried[:, way, 1:].ravel(), len(expected)) for way in range(3)])
+        seen = np.array([np.bincount(classes, carried[:, way, 1:].ravel(), len(expected)) for way in range(3)], float)
         indels = _shrunk(seen[:, is_run].sum(1), expected[is_run].sum(), usual, _PRIOR_VARIANTS)
         factors = _shrunk(seen, expected, indels[:, None], _CLASS_VARIANTS)
         factors[:, SUBSTITUTION] = _shrunk(seen[:, SUBSTITUTION], expected[SUBSTITUTION], usual, _PRIOR_VARIANTS)
