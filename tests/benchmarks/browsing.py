@@ -4,6 +4,7 @@ Small RNAs and RNA-seq pairs lie on one contig of 30 Mb. The long reads cover a 
 """
 
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import polars as pl
@@ -89,15 +90,20 @@ def write_inputs(folder):
 
 
 def _milliseconds(call):
-    """By the clock, and of the processor."""
-    clock, processor = time.perf_counter(), time.process_time()
-    call()
-    return 1e3 * (time.perf_counter() - clock), 1e3 * (time.process_time() - processor)
+    """By the clock; of the processor; and the longest that another thread, such as the window's, had to wait."""
+    ticks, processor = [time.perf_counter()], time.process_time()
+    with ThreadPoolExecutor(1) as executor:
+        future = executor.submit(call)
+        while not wait([future], 0.001).done:
+            ticks.append(time.perf_counter())
+        future.result()
+    ticks.append(time.perf_counter())
+    return 1e3 * np.array([ticks[-1] - ticks[0], time.process_time() - processor, np.diff(ticks).max()])
 
 
 def _report_times(title, calls):
-    clock, processor = np.array([*map(_milliseconds, calls)]).T
-    report(title, median_ms=np.median(clock), longest_ms=clock.max(), longest_processor_ms=processor.max())
+    clock, processor, held = np.array([*map(_milliseconds, calls)]).T
+    report(title, median_ms=np.median(clock), longest_ms=clock.max(), processor_ms=processor.max(), held_ms=held.max())
 
 
 def _rejecting(run, position):
@@ -114,18 +120,19 @@ def time_jumps(name, run):
     length, rng = run.contig_lengths()["simulated"], np.random.default_rng(2)
     deep = _DEEP_START + 1 if length == _CONTIG_BASES else length // 2
 
-    def jump(middle, width, run=run, **options):
-        return lambda: run.region_view(Locus("simulated", middle, middle).widened((width - 1) // 2, length), **options)
+    def jump(middle, width, reviewed=None, **options):
+        used = reviewed or type(run)(run.folder, run.provenance)  # opened anew, so that it has kept nothing
+        return lambda: used.region_view(Locus("simulated", middle, middle).widened((width - 1) // 2, length), **options)
 
     jump(1, 50)()  # loads the kernels
     report(f"{name}, the deep locus", depth=round(jump(deep + 100 * (run.kind == "place"), 50)().depth.sum(0).max()))
     for width in sorted({min(width, 2 * length) for width in _WIDTHS}):
         middles = [deep, *rng.integers(1, length, _JUMPS).tolist()]
         _report_times(f"{name}, {min(width, length):,} bases", [jump(middle, width) for middle in middles])
-    _report_times(f"{name}, by the alleles at the deep locus", [jump(deep + 10, 300, position=deep + 10)] * 3)
+    _report_times(f"{name}, by the alleles at the deep locus", [jump(deep + 10, 300, position=deep + 10)])
     if run.kind == "place":
         junction = run.junctions().filter(pl.col("start") > deep)["start", "end"].row(2)
-        _report_times(f"{name}, across a deep junction", [jump(junction[0], 300, junction=junction)] * 3)
+        _report_times(f"{name}, across a deep junction", [jump(junction[0], 300, junction=junction)])
     reviewed = _rejecting(run, deep)
     _report_times(f"{name}, first after a verdict at the deep locus", [jump(deep, 1_000, reviewed)])
     _report_times(f"{name}, later ones", [jump(deep, 1_000, reviewed)] * 3)

@@ -6,7 +6,7 @@ pages.parquet   a row for each page, as PAGE has it. It is written last
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -25,6 +25,8 @@ FOLDER, CONTENT_FILE, SAMPLES_FILE, INDEX_FILE = "tracks", "pages.bin", "samples
 # What a page holds: alignments that may be drawn; the rest, where it is deep; spans that stand for alignments.
 SHOWN, HIDDEN, SPANS = range(3)
 ANY_WIDTH = 1 << 62
+POOLED = -1  # the `sample` of the pages that hold all samples together, which a run of many has beside their own
+_KEPT_PAGES = 256  # in memory, of about 200 kB each: a view reads its pages twice, and the next mostly the same
 _FAILURES = cast(type[Exception], isal_zlib.error), ValueError, OverflowError, MemoryError
 
 
@@ -55,11 +57,11 @@ def _compressed(kind: int, content: bytes) -> bytes:
     return isal_zlib.compress(bytes([kind]) + content, 1)
 
 
-def alignment_page(kind: int, alignments: Alignments, max_width: int) -> Page:
+def alignment_page(kind: int, sample: int, alignments: Alignments, max_width: int) -> Page:
     records = alignments.records
     content = alignments.size.to_bytes(4, "little") + _planes(records) + _planes(alignments.operations.values)
     bounds = int(records["start"].min()), int(alignments.ends.max())
-    return Page(kind, int(records["sample"][0]), *bounds, 1, max_width, _compressed(kind, content))
+    return Page(kind, sample, *bounds, 1, max_width, _compressed(kind, content))
 
 
 def span_page(sample: int, spans: Spans, min_width: int, max_width: int) -> Page:
@@ -67,9 +69,25 @@ def span_page(sample: int, spans: Spans, min_width: int, max_width: int) -> Page
     return Page(SPANS, sample, *bounds, min_width, max_width, _compressed(SPANS, _planes(spans)))
 
 
+def _read(path: Path, kind: int, offset: int, size: int) -> Alignments | Spans:
+    try:
+        with reading(path), path.open("rb") as file:
+            file.seek(offset)
+            content = memoryview(isal_zlib.decompress(file.read(size), bufsize=1 << 18))
+        if content[0] != kind:
+            raise ValueError("another kind of page")
+    except _FAILURES as error:
+        raise FileError(path, "is damaged") from error
+    if kind == SPANS:
+        return _items(content[1:], SPAN)
+    end = 5 + int.from_bytes(content[1:5], "little") * ALIGNMENT.itemsize
+    return Alignments.of(_items(content[5:end], ALIGNMENT), _items(content[end:], np.uint32))
+
+
 class Pages:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._read = lru_cache(_KEPT_PAGES)(partial(_read, folder / CONTENT_FILE))
 
     @cached_property
     def sample_names(self) -> list[str]:
@@ -92,26 +110,21 @@ class Pages:
             found = found[(index["min_width"][found] <= width) & (width < index["max_width"][found])]
         return found[np.isin(index["sample"][found], samples)]
 
+    @cached_property
+    def pooled_samples(self) -> set[int]:
+        """Those that have any reads, if there are POOLED pages."""
+        samples = set(np.unique(self._index["sample"]).tolist())
+        return samples - {POOLED} if POOLED in samples else set()
+
     def starts(self, numbers: NDArray[np.int64]) -> NDArray[np.int64]:
         return self._index["start"][numbers]
 
     def alignments(self, numbers: NDArray[np.int64]) -> Iterator[Alignments]:
-        for content in self._contents(numbers, (SHOWN, HIDDEN)):
-            end = 4 + int.from_bytes(content[:4], "little") * ALIGNMENT.itemsize
-            yield Alignments.of(_items(content[4:end], ALIGNMENT), _items(content[end:], np.uint32))
+        """They must not be altered, and nor must `spans`."""
+        return self._contents(numbers)
 
     def spans(self, numbers: NDArray[np.int64]) -> Iterator[Spans]:
-        return (_items(content, SPAN) for content in self._contents(numbers, (SPANS,)))
+        return self._contents(numbers)
 
-    def _contents(self, numbers: NDArray[np.int64], kinds: tuple[int, ...]) -> Iterator[memoryview]:
-        path = self._folder / CONTENT_FILE
-        with reading(path), path.open("rb") as file:
-            for offset, size in zip(self._index["offset"][numbers], self._index["size"][numbers], strict=True):
-                try:
-                    file.seek(offset)
-                    content = memoryview(isal_zlib.decompress(file.read(size), bufsize=1 << 18))
-                    if content[0] not in kinds:
-                        raise ValueError("another kind of page")
-                except _FAILURES as error:
-                    raise FileError(path, "is damaged") from error
-                yield content[1:]
+    def _contents(self, numbers: NDArray[np.int64]) -> Iterator[Any]:
+        return map(self._read, *(self._index[name][numbers].tolist() for name in ("kind", "offset", "size")))

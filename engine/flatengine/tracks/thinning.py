@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.core.arrays import FloatArray, IntArray
+from flatengine.core.arrays import IntArray
 from flatengine.core.kernels import inlined, int64, kernel
 from flatengine.tracks.alignments import MERGES, Alignments
 
@@ -49,8 +49,9 @@ def _merge(alignments: Alignments, by_sample: bool, keys: NDArray[np.uint64], sl
 
 
 def merged(alignments: Alignments, by_sample: bool = True) -> Alignments:
-    """Identical ones that are flagged so become one, as do copies of one read's. What then counts nothing is left
-    out, which is how a negated alignment takes back its original."""
+    """Identical ones that are flagged so become one, and a negated alignment takes back its original."""
+    if not ((alignments.records["flags"] & MERGES > 0) | (alignments.records["count"] < 0)).any():
+        return alignments
     size, own = alignments.size, alignments.copy()
     kept, slots = np.empty(size, np.int64), np.full(2 << size.bit_length(), -1)
     kept = kept[: _merge(own, by_sample, np.empty(size, np.uint64), slots, kept)]
@@ -58,26 +59,34 @@ def merged(alignments: Alignments, by_sample: bool = True) -> Alignments:
     return own if len(kept) == size else own.take(kept)
 
 
-def ranks(records: NDArray[Any], groups: IntArray) -> IntArray:
-    """Each one's place in its group, from 0: first the commonest, then by a hash of the id, which mates share."""
-    hashes = _mixed(_mixed(np.uint64(1), records["id"]), 0) >> np.uint64(32)
-    order = (hashes.astype(np.int64) - (records["count"].astype(np.int64) << 32)).argsort(kind="stable")
+def _sizes(groups: IntArray) -> tuple[IntArray, IntArray]:
+    """Each one's group, numbered anew from 0, and the size of each group."""
+    ordered = np.sort(groups)
+    firsts = np.flatnonzero(np.diff(ordered, prepend=ordered[:1] - 1))
+    return ordered[firsts].searchsorted(groups), np.diff(firsts, append=len(groups))
+
+
+def _firsts(records: NDArray[Any], groups: IntArray, sizes: IntArray, most: int) -> NDArray[np.bool_]:
+    is_first = (sizes <= most)[groups]
+    rows = np.flatnonzero(~is_first)
+    counts, groups = records["count"][rows].astype(np.int64), groups[rows]
+    hashes = (_mixed(_mixed(np.uint64(1), records["id"][rows]), 0) >> np.uint64(32)).astype(np.int64)
+    # Only those are sorted that may be among the first. A group has too few of them less than once in a million.
+    likely = np.flatnonzero((counts > 1) | (hashes < ((2 * most + 30) / sizes * 2**32)[groups]))
+    order = likely[(hashes[likely] - (counts[likely] << 32)).argsort()]
     order = order[np.sort(groups[order] << 32 | np.arange(len(order))) & 0xFFFFFFFF]
-    places, firsts = np.empty(len(order), np.int64), np.flatnonzero(np.diff(groups[order], prepend=-1))
-    places[order] = np.arange(len(order)) - firsts.repeat(np.diff(firsts, append=len(order)))
-    return places
+    places = np.arange(len(order)) - groups[order].searchsorted(groups[order])
+    is_first[rows[order[places < most]]] = True
+    return is_first
+
+
+def are_first(records: NDArray[Any], groups: IntArray, most: int) -> NDArray[np.bool_]:
+    """The first few of each group: the commonest, and then by a hash of the id, which mates share."""
+    return _firsts(records, *_sizes(groups), most)
 
 
 def are_shown(records: NDArray[Any], most: float = np.inf) -> NDArray[np.bool_]:
     """The first reads of each window: as many as leave `most` in all, so a shallow window keeps all of its own."""
-    windows = records["start"] >> WINDOW_BITS
-    windows -= windows.min(initial=np.iinfo(np.int64).max)
-    crowded = np.arange(len(records))
-    if len(records) <= most:  # only the crowded windows need ranking, and most runs have few
-        ordered = np.sort(windows)
-        full = ordered[WINDOW_READS:][ordered[WINDOW_READS:] == ordered[:-WINDOW_READS]]
-        crowded = np.flatnonzero(np.isin(windows, full[np.diff(full, prepend=-1) > 0]))
-    places = np.zeros(len(records), np.int64)
-    places[crowded] = ranks(records.take(crowded), windows[crowded])
-    totals: FloatArray = np.bincount(places, minlength=1)[:WINDOW_READS].cumsum().astype(np.float64)
-    return places < max(int(totals.searchsorted(most, "right")), 1)
+    windows, sizes = _sizes(records["start"] >> WINDOW_BITS)
+    reaching = np.bincount(sizes.clip(max=WINDOW_READS), minlength=WINDOW_READS + 1)[:0:-1].cumsum()[::-1]
+    return _firsts(records, windows, sizes, max(int((reaching.cumsum() <= most).sum()), 1))

@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from flatengine.core.arrays import FloatArray, IntArray
+from flatengine.core.arrays import FloatArray
 from flatengine.genome.locus import Locus
 from flatengine.tracks.alignments import Alignments
 from flatengine.tracks.axis import Axis
 from flatengine.tracks.drawn import NO_ALLELE, alleles_at, cross, drawn_reads
-from flatengine.tracks.pages import HIDDEN, SHOWN, SPANS, Pages
+from flatengine.tracks.pages import HIDDEN, POOLED, SHOWN, SPANS, Pages
 from flatengine.tracks.spans import (
     CHANNELS,
     DELETION_CHANNELS,
@@ -24,7 +26,7 @@ from flatengine.tracks.spans import (
     reads_within,
     spans_of,
 )
-from flatengine.tracks.thinning import are_shown, merged, ranks
+from flatengine.tracks.thinning import are_first, are_shown, merged
 from flatengine.tracks.view import DRAWN_READS, READS_REACH, SIZE_CLASSES, ReadChoice, RegionView
 
 _ALLELE_READS = 20  # of each allele are drawn at the least, where a position is asked about. A guess at a screenful.
@@ -45,11 +47,15 @@ class Track:
         """Their numbers in the pages."""
         return [number for number, name in enumerate(self.pages.sample_names) if name in self.sample_names]
 
+    @cached_property
+    def _page_samples(self) -> list[int]:
+        return [POOLED] if self.pages.pooled_samples and self.pages.pooled_samples <= {*self.samples} else self.samples
+
     def spans(self, low: int, high: int, width: int, channels: int) -> Iterator[Spans]:
         """They include all that count in the first `channels` channels of a range, for bins of that `width`."""
-        for alignments in self.pages.alignments(self.pages.find(SHOWN, self.samples, low, high, width)):
+        for alignments in self.pages.alignments(self.pages.find(SHOWN, self._page_samples, low, high, width)):
             yield spans_of(alignments, channels)
-        yield from self.pages.spans(self.pages.find(SPANS, self.samples, low, high, width))
+        yield from self.pages.spans(self.pages.find(SPANS, self._page_samples, low, high, width))
         yield spans_of(self._revised(low, high), channels)
 
     def depths(self, contig: int, start: int, end: int) -> FloatArray:
@@ -69,9 +75,9 @@ class Track:
         if choice.max_reads > 0 and (choice.junction or high - low <= READS_REACH):
             position = None if choice.position is None else origin + choice.position - 1
             if choice.junction:
-                chosen, total = self._across(origin + choice.junction[0] - 1, origin + choice.junction[1], origin)
+                chosen, total = self._across(origin + choice.junction[0] - 1, origin + choice.junction[1], choice)
             else:
-                chosen, total = self._within(low, high, position, choice.read_ids)
+                chosen, total = self._within(low, high, choice, position)
             reads = drawn_reads(_thinned(chosen, choice, position), self.axis, self.pages.sample_names, position)
         return RegionView(
             locus=locus,
@@ -96,46 +102,54 @@ class Track:
         return there.where(np.isin(there.records["sample"], self.samples))
 
     def _stored(self, kind: int, low: int, high: int) -> Iterator[Alignments]:
-        pages = self.pages.alignments(self.pages.find(kind, self.samples, low, high))
+        pages = self.pages.alignments(self.pages.find(kind, self._page_samples, low, high))
         return (alignments.overlapping(low, high) for alignments in pages)
 
-    def _across(self, low: int, high: int, origin: int) -> tuple[Alignments, int]:
-        """All that have a range as an intron, and how many reads they are."""
-        before = max(low - 1, origin), low
-        parts = (*self._stored(SHOWN, *before), *self._stored(HIDDEN, *before), self._revised(*before))
-        crossing = merged(Alignments.join([part.where(cross(part, low, high)) for part in parts]), by_sample=False)
-        return crossing, int(crossing.records["count"].sum())
+    def _across(self, low: int, high: int, choice: ReadChoice) -> tuple[Alignments, int]:
+        """Those to choose from that have a range as an intron, and how many reads do."""
+        parts, total = [], 0
+        for alignments in chain(*(self._stored(kind, low - 1, low) for kind in (SHOWN, HIDDEN))):
+            crossing = alignments.where(cross(alignments, low, high))
+            parts.append(_thinned(crossing, choice, None))
+            total += crossing.size
+        revised = self._revised(low - 1, low)
+        revised = revised.where(cross(revised, low, high))
+        return merged(Alignments.join([*parts, revised])), total + int(revised.records["count"].sum())
 
-    def _within(self, low: int, high: int, position: int | None, read_ids: Sequence[int]) -> tuple[Alignments, int]:
+    def _within(self, low: int, high: int, choice: ReadChoice, position: int | None) -> tuple[Alignments, int]:
         """Those to choose from in a range, and how many reads it has in all."""
         shown, revised = Alignments.join([*self._stored(SHOWN, low, high)]), self._revised(low, high)
-        sums = self.pages.spans(self.pages.find(SPANS, self.samples, low, high, 2))
+        sums = self.pages.spans(self.pages.find(SPANS, self._page_samples, low, high, 2))
         total = sum(reads_within(spans, low, high) for spans in sums)
         total += shown.records["count"].sum() + revised.records["count"].sum()
-        standing = merged(Alignments.join([shown, revised]), by_sample=False)
-        ids = np.setdiff1d(np.array(read_ids, np.int64), standing.records["id"])
-        lost = revised.size and standing.records["count"].sum() < (1 - _MAX_LOST) * shown.records["count"].sum()
-        if lost:
+        standing = merged(Alignments.join([shown, revised]) if revised.size else shown, by_sample=False)
+        if standing.records["count"].sum() < (1 - _MAX_LOST) * shown.records["count"].sum():
             hidden = [*self._stored(HIDDEN, low, high)]
-        elif len(ids) or (position is not None and low <= position < high):
-            sought = (low, high) if len(ids) or position is None else (position, position + 1)
-            hidden = [_wanted(part, position, ids) for part in self._stored(HIDDEN, *sought)]
+        elif set(choice.read_ids) - set(standing.records["id"][_are_named(standing, choice)].tolist()):
+            hidden = [_asked_for(part, choice, position) for part in self._stored(HIDDEN, low, high)]
+        elif position is not None and low <= position < high:
+            hidden = [_asked_for(part, choice, position) for part in self._stored(HIDDEN, position, position + 1)]
         else:
             return standing, round(total)
         return merged(Alignments.join([shown, *hidden, revised]), by_sample=False), round(total)
 
 
-def _wanted(alignments: Alignments, position: int | None, read_ids: IntArray) -> Alignments:
-    is_wanted = np.isin(alignments.records["id"], read_ids)
-    if position is not None:
-        is_wanted |= (alignments.records["start"] <= position) & (position < alignments.ends)
-    return alignments.where(is_wanted)
+def _are_named(alignments: Alignments, choice: ReadChoice) -> NDArray[np.bool_]:
+    return np.isin(alignments.records["id"], np.array(choice.read_ids, np.int64))
+
+
+def _are_asked_for(alignments: Alignments, choice: ReadChoice, position: int | None) -> NDArray[np.bool_]:
+    is_named = _are_named(alignments, choice)
+    if position is None:
+        return is_named
+    alleles = alleles_at(alignments, position)
+    return is_named | (alleles != NO_ALLELE) & are_first(alignments.records, alleles, _ALLELE_READS)
+
+
+def _asked_for(alignments: Alignments, choice: ReadChoice, position: int | None) -> Alignments:
+    return alignments.where(_are_asked_for(alignments, choice, position))
 
 
 def _thinned(alignments: Alignments, choice: ReadChoice, position: int | None) -> Alignments:
-    records = alignments.records
-    is_drawn = are_shown(records, choice.max_reads) | np.isin(records["id"], choice.read_ids)
-    if position is not None:
-        alleles = alleles_at(alignments, position)
-        is_drawn |= (alleles != NO_ALLELE) & (ranks(records, alleles - NO_ALLELE) < _ALLELE_READS)
-    return alignments.where(is_drawn)
+    is_shown = are_shown(alignments.records, choice.max_reads)
+    return alignments.where(is_shown | _are_asked_for(alignments, choice, position))

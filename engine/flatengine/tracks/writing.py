@@ -22,7 +22,7 @@ from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.tables.parquet import save_parquet
 from flatengine.tables.position_index import CLASS_LENGTHS
 from flatengine.tables.row_sorter import Keyed, RowSorter
-from flatengine.tracks.alignments import MERGES, Alignments
+from flatengine.tracks.alignments import Alignments
 from flatengine.tracks.axis import Axis
 from flatengine.tracks.pages import (
     ANY_WIDTH,
@@ -30,6 +30,7 @@ from flatengine.tracks.pages import (
     HIDDEN,
     INDEX_FILE,
     PAGE,
+    POOLED,
     SAMPLES_FILE,
     SHOWN,
     Page,
@@ -40,19 +41,24 @@ from flatengine.tracks.spans import DEPTH_CHANNELS, STARTS, Spans, binned, joine
 from flatengine.tracks.thinning import WINDOW_BITS, are_shown, merged
 
 LOT_BYTES = 4 << 20
-PAGE_ALIGNMENTS = 4096
+PAGE_ROWS = 4096
+POOLED_FROM = 9  # samples. With so many, it is worth the time to sort every alignment a second time, as POOLED.
+_CLASSES = len(CLASS_LENGTHS) + 1
 BIN_WIDTHS = (64, 512, 4096, 32768)
 _LONGEST_LOT = 4  # times LOT_BYTES; only a window that is fuller than this is split between lots
 _MIN_SAVING = 4  # bins are kept if they are so many times fewer than what they stand for
 
 
-def _with_identical_merged(alignments: Alignments) -> Alignments:
-    return merged(alignments) if (alignments.records["flags"] & MERGES).any() else alignments
+def _alignment_pages(kind: int, sample: int, alignments: Alignments, max_width: int) -> Iterator[Page]:
+    for start in range(0, alignments.size, PAGE_ROWS):
+        yield alignment_page(kind, sample, alignments.slice(start, start + PAGE_ROWS), max_width)
 
 
-def _alignment_pages(kind: int, alignments: Alignments, max_width: int) -> Iterator[Page]:
-    for start in range(0, alignments.size, PAGE_ALIGNMENTS):
-        yield alignment_page(kind, alignments.slice(start, start + PAGE_ALIGNMENTS), max_width)
+def _span_pages(sample: int, spans: Spans, min_width: int, max_width: int) -> Iterator[Page]:
+    """A page keeps the order that its spans had, in which they shrink best."""
+    order = spans["start"].argsort()
+    for start in range(0, len(spans), PAGE_ROWS):
+        yield span_page(sample, spans.take(np.sort(order[start : start + PAGE_ROWS])), min_width, max_width)
 
 
 def _bins(depth: Spans, axis: Axis) -> dict[int, Spans]:
@@ -63,22 +69,21 @@ def _bins(depth: Spans, axis: Axis) -> dict[int, Spans]:
     return levels
 
 
-def _pages(alignments: Alignments, axis: Axis) -> list[Page]:
-    """Of one sample and one class of length."""
-    alignments = _with_identical_merged(alignments)
-    is_shown, sample = are_shown(alignments.records), int(alignments.records["sample"][0])
+def _pages(sample: int, alignments: Alignments, axis: Axis) -> Iterator[Page]:
+    """Of one class of length."""
+    alignments = merged(alignments, by_sample=False)
+    is_shown = are_shown(alignments.records)
     shown, hidden = alignments.where(is_shown), alignments.where(~is_shown)
     sums = summed(spans_of(hidden))
-    is_allele = sums["channel"] > STARTS
-    depth, alleles = sums[~is_allele], sums[is_allele]
+    depth, alleles = (sums.take(np.flatnonzero(each)) for each in (sums["channel"] <= STARTS, sums["channel"] > STARTS))
     levels = _bins(joined([spans_of(shown, DEPTH_CHANNELS), depth]), axis)
     widths = [*levels, ANY_WIDTH]
-    pages = [*_alignment_pages(SHOWN, shown, widths[0]), *_alignment_pages(HIDDEN, hidden, 1)]
-    if hidden.size:
-        pages.append(span_page(sample, depth, 1, widths[0]))
-    if len(alleles):
-        pages.append(span_page(sample, alleles, 1, 2))
-    return pages + [span_page(sample, levels[width], width, wider) for width, wider in pairwise(widths)]
+    yield from _alignment_pages(SHOWN, sample, shown, widths[0])
+    yield from _alignment_pages(HIDDEN, sample, hidden, 1)
+    yield from _span_pages(sample, depth, 1, widths[0])
+    yield from _span_pages(sample, alleles, 1, 2)
+    for width, wider in pairwise(widths):
+        yield from _span_pages(sample, levels[width], width, wider)
 
 
 class TrackWriter:
@@ -93,12 +98,13 @@ class TrackWriter:
         self._lock = threading.Lock()
 
     def add(self, alignments: Alignments) -> None:
-        alignments = _with_identical_merged(alignments)
+        alignments = merged(alignments)
         records, rows = alignments.records, alignments.as_bytes()
-        groups = records["sample"] * np.int64(len(CLASS_LENGTHS) + 1) + CLASS_LENGTHS.searchsorted(records["length"])
-        keys = groups * self._windows + (records["start"] >> WINDOW_BITS)
+        keys = CLASS_LENGTHS.searchsorted(records["length"]) * self._windows + (records["start"] >> WINDOW_BITS)
         with self._lock, writing(self.folder):
-            self._sorter.add(rows, keys)
+            self._sorter.add(rows, (records["sample"].astype(np.int64) - POOLED) * _CLASSES * self._windows + keys)
+            if len(self.sample_names) >= POOLED_FROM:
+                self._sorter.add(rows, keys)
 
     def _lots(self) -> Iterator[Keyed]:
         held, size = list[Keyed](), 0
@@ -116,8 +122,10 @@ class TrackWriter:
 
     def _pages_of(self, lot: Keyed) -> tuple[list[Page], int]:
         alignments = Alignments.from_bytes(lot.rows)
-        cuts = [*np.flatnonzero(np.diff(lot.keys // self._windows, prepend=-1)), alignments.size]
-        return [page for part in pairwise(cuts) for page in _pages(alignments.slice(*part), self.axis)], alignments.size
+        groups, pages = lot.keys // self._windows, list[Page]()
+        for start, stop in pairwise([*np.flatnonzero(np.diff(groups, prepend=-1)), alignments.size]):
+            pages += _pages(int(groups[start]) // _CLASSES + POOLED, alignments.slice(start, stop), self.axis)
+        return pages, alignments.size
 
     def finish(self, workers: Workers) -> Job[None]:
         """Write the folder, once all has been added."""

@@ -11,6 +11,7 @@ def _small_pages():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("flatengine.tracks.writing.RowSorter", partial(RowSorter, memory=1 << 16))
         patch.setattr("flatengine.tracks.writing.LOT_BYTES", 30_000)
-        patch.setattr("flatengine.tracks.writing.PAGE_ALIGNMENTS", 100)
+        patch.setattr("flatengine.tracks.writing.PAGE_ROWS", 100)
+        patch.setattr("flatengine.tracks.writing.POOLED_FROM", 2)
         patch.setattr("flatengine.tracks.coverage._PAGES_AT_ONCE", 3)
         yield
