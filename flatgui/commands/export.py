@@ -59,7 +59,8 @@ def _implied_export(project: Project, path: Path) -> str:
     """The only one in the file's format, else the one that it is named after, else the main one in its format."""
     exports, stem = available_exports(project.runs.kinds()), path.name.lower().split(".")[0]
     able = [each for each in exports if format_of(path) in each.formats]
-    fitting = able if len(able) == 1 else [each for each in exports if each.name == stem] or able
+    named = [each for each in exports if each.name in (stem, f"placement-{stem}")][:1]
+    fitting = able if len(able) == 1 else named or able
     if len({each.kind for each in fitting}) != 1:
         names = ", ".join(each.name for each in fitting or exports) or "nothing yet, as it has no finished run"
         raise FileError(project.path, f"say what to export to {path.name}; the project has {names}")

@@ -3,8 +3,12 @@
 Small RNAs and RNA-seq pairs lie on one contig of 30 Mb. The long reads cover a virus of 15 kb that deep throughout.
 """
 
+import os
+import shutil
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -139,6 +143,15 @@ def time_jumps(name, run):
     _report_times(f"{name}, coverage", [run.coverage])
 
 
+def time_without_tracks(name, run, scratch):
+    """As a run of an earlier version is. This bounds what the tracks add to a job, which need not read its hits."""
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        bare = shutil.copytree(run.folder, Path(folder, "run"), ignore=lambda *_: ["tracks"], copy_function=os.link)
+        _report_times(
+            f"{name}, first without tracks", [lambda: type(run)(bare, run.provenance).region_view("simulated")]
+        )
+
+
 def run(work):
     folder = subfolder(work, "browsing")
     if not (folder / "virus.fa").exists():
@@ -156,3 +169,4 @@ def run(work):
         sizes = (sum(path.stat().st_size for path in kept.folder.rglob(each)) >> 20 for each in ("*.*", "pages.*"))
         report(f"{name}, megabytes on disk", **dict(zip(("all", "tracks"), sizes, strict=True)))
         time_jumps(name, kept)
+        time_without_tracks(name, kept, folder)

@@ -236,3 +236,9 @@ def test_a_gene_is_drawn_without_its_rejected_junction(placed, export):
     figure = export(placed, "gene.png", "--locus", placed.rejected["gene"])
     drawn = read_table(figure.with_suffix(".numbers.tsv")).select("start", "end").rows()
     assert drawn and (placed.rejected["start"], placed.rejected["end"]) not in drawn
+
+
+def test_a_file_named_coverage_gets_either_runs_coverage(matched, placed, export):
+    for case in (matched, placed):
+        table = read_table(export(case, "coverage.tsv"))
+        assert table.columns[:4] == ["sample", "reference", "contig", "length"] and table["breadth"].max() > 0

@@ -73,8 +73,8 @@ def _coverage(run: MatchRun) -> Iterator[str]:
     """A reference's contigs follow it, unless it has only one or they are too many."""
     contigs, references = run.coverages()
     is_listed = (pl.len().over("sample", "reference") > 1) & (pl.len() <= _LISTED_CONTIGS)
-    rows = pl.concat([references.drop("contigs"), contigs.filter(is_listed)], how="diagonal")
-    rows = rows.sort(pl.int_range(pl.len()).min().over("sample", "reference"), maintain_order=True)
+    rows = pl.concat([references.drop("contigs"), contigs.filter(is_listed)], how="diagonal").with_row_index()
+    rows = rows.sort(pl.col("index").min().over("sample", "reference"), maintain_order=True)
     cells = [
         (
             *(row["sample"], row["reference"], row["contig"] or "all", row["length"], round(row["reads"])),

@@ -39,7 +39,9 @@ def test_hits_reasons_and_a_warning_tell_of_poor_matches(folder, tmp_path):
     assert reasons["10"].startswith("only 86% identical") and re.match(r"only 4\d% aligned", reasons["3"])
     assert "only" not in run.to_review("hits", "own").filter(read="1")["reasons"].item()
     flatengine.export(run, "report", tmp_path / "report.html")
-    assert re.search(r"<td>own</td><td>genome</td><td>two</td>.*>0\.0%<", (tmp_path / "report.html").read_text())
+    report = (tmp_path / "report.html").read_text("utf-8")
+    rows = re.findall(r"<td>(\w+)</td><td>genome</td><td>(\w+)</td>.*?([\d.]+%)", report)
+    assert [row[1] for row in rows] == ["all", "one", "two"] * 2 and rows[2] == ("own", "two", "0.0%")
 
 
 def test_the_command_sums_up_the_coverage_and_leaves_nothing_behind(folder, tmp_path, capsys):
