@@ -4,8 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+import flatengine
 from flatengine.core.jobs import finish
 from flatengine.genome.locus import Locus
+from flatengine.simulator.sequences import random_bases
 from flatengine.tracks.alignments import ALIGNMENT, FIRST_MATE, MERGES, Alignments
 from flatengine.tracks.axis import Axis
 from flatengine.tracks.coverage import coverage_of
@@ -70,3 +72,19 @@ def test_thinning_is_even_and_keeps_the_commonest():
     shown = np.flatnonzero(are_shown(records))
     assert len(shown) == 10 * WINDOW_READS + 5 and np.histogram(shown, 4)[0].min() > 0.2 * len(shown)
     assert {0, 1, 2, 3, 4, 77_777} < set(np.flatnonzero(are_shown(records, 60))) < set(shown)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("job", [flatengine.match, flatengine.place])
+def test_a_sample_or_a_run_without_alignments_is_drawn_empty(tmp_path, job):
+    rng = np.random.default_rng(6)
+    bases, foreign = random_bases(2_000, rng), random_bases(80, rng)
+    (tmp_path / "genome.fa").write_text(f">none\n\n>c\n{bases}\n")
+    for name, read in (("own", bases[-80:]), ("foreign", foreign)):
+        (tmp_path / f"{name}.fq").write_text(f"@r\n{read}\n+\n{'I' * 80}\n")
+    for names in (["foreign"], ["foreign", "own"]):
+        run = job(tmp_path / "genome.fa", samples={name: tmp_path / f"{name}.fq" for name in names}, progress=False)
+        empty = run.region_view("c", ["foreign"], position=1_990, read_ids=[0])
+        assert not empty.depth.any() and empty.reads.is_empty() and empty.total_reads == 0
+        assert run.coverage("foreign")["reads", "breadth", "identity"].unique().rows() == [(0, 0, None)]
+    assert run.region_view("c").reads["sample", "mate", "start", "end"].rows() == [("own", None, 1_921, 2_000)]
