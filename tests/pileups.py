@@ -80,3 +80,9 @@ def aligned_counts(rows):
     for *key, count in rows["start", "end", "strand", "bases", "count"].iter_rows():
         counts[tuple(key)] += count
     return counts
+
+
+def placed_depths(stored, start, end, sample=None):
+    """On the first contig of a `StoredPlacement`, without its genome."""
+    samples = [sample] if sample else [each.name for each in stored.summary.samples]
+    return stored.track(stored.tracks(lambda: None), samples).depths(0, start, end).tolist()

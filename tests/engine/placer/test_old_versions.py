@@ -17,6 +17,7 @@ from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.placer.summary import Normal
 from flatengine.placer.summary_text import sample_facts
 from tests.engine.placer.bam_oracle import assert_as_in_bam, lines_of, reference_positions
+from tests.pileups import placed_depths
 from tests.transcriptomes import verdicts_of
 
 VERSION_2 = Path(__file__).parent / "version_2"
@@ -55,13 +56,13 @@ def test_the_reads_are_those_that_version_2_exported(run, genome, workers, tmp_p
     assert lines_of(path) == lines_of(VERSION_2 / f"{sample}.bam")
     for locus in (WHOLE, Locus("chr1", 3000, 3001), Locus("chr1", 650, 700)):
         assert_as_in_bam(run.alignments(locus, sample, genome), path, locus)
-    region, depth = run.region("chr1", 1, WHOLE.end, sample), np.zeros(WHOLE.end + 1, int)
+    depth = np.zeros(WHOLE.end + 1, int)
     with pysam.AlignmentFile(path) as file:
         for record in file:
             depth[list(reference_positions(record)) if record.is_mapped else []] += 1
-    assert np.repeat(region.depth, np.diff(region.edges)).tolist() == depth[1:].tolist()
+    assert placed_depths(run, 1, WHOLE.end, sample) == depth[1:].tolist()
     across = run.junction_reads("chr1", 831, 3330).filter(sample=sample)
-    assert region.junctions.rows() == [(831, 3330, len(across))]
+    assert run.junctions_in(WHOLE, [sample])["start", "end", "reads"].rows() == [(831, 3330, len(across))]
 
 
 def test_the_candidates_are_those_that_version_2_gave(run):

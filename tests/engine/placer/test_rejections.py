@@ -13,6 +13,7 @@ from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.placer.stored.rows import mate_rows
 from flatengine.simulator.pairs import simulate_pairs
 from tests.alignment_tags import assert_tags_as_samtools_gives
+from tests.pileups import placed_depths
 from tests.placements import Mate, Placement, catalogue_of, evidence_of
 from tests.transcriptomes import Builder, introns_of, lane_of, mutated, read_bam, run_placement, verdicts_of
 
@@ -69,10 +70,10 @@ def test_reads_are_clipped_and_make_no_new_junction(study, tmp_path, gene, numbe
         assert len(set(piece) - set(now)) <= 3 and len(now) < len(piece) + 12
         assert records[key].infer_query_length() == 75
     assert_tags_as_samtools_gives(tmp_path / "judged.bam", study.genome.path)
-    region, depth = run.region("chr1", 1, 6000), np.zeros(20_000, int)
+    depth = np.zeros(20_000, int)
     for first, last in (block for record in records.values() for block in record.get_blocks()):
         depth[first:last] += 1
-    assert np.repeat(region.depth, np.diff(region.edges)).tolist() == depth[:6000].tolist()
+    assert placed_depths(run, 1, 6000) == depth[:6000].tolist()
 
 
 def test_reads_go_to_another_place_where_they_fit_whole(study, tmp_path):

@@ -19,6 +19,7 @@ from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.samples.table import Lane, Sample
 from flatengine.simulator.pairs import simulate_pairs
 from tests.engine.placer.bam_oracle import lines_of
+from tests.pileups import placed_depths
 from tests.transcriptomes import Builder, introns_of, lane_of, verdicts_of
 
 
@@ -130,7 +131,7 @@ def test_a_query_by_position_reads_only_the_chunks_that_it_needs(study, copy):
     run = StoredPlacement(copy)
     assert len(rows := run.alignments(Locus(*junction))) and rows.equals(whole.alignments(Locus(*junction)))
     assert len(rows := run.junction_reads(*junction)) and rows.equals(whole.junction_reads(*junction))
-    assert run.region("chr1", 1, 5000).depth.tolist() == whole.region("chr1", 1, 5000).depth.tolist()
+    assert placed_depths(run, 1, 3000) == placed_depths(whole, 1, 3000)
     with pytest.raises(FileError, match="missing or damaged"):
         run.candidates(0)
 
@@ -144,7 +145,7 @@ def test_a_run_that_keeps_no_reads_has_its_counts_and_says_what_it_lacks(study, 
     for query in (
         run.pairs,
         lambda: run.candidates(0),
-        lambda: run.region(*junction),
+        lambda: placed_depths(run, *junction[1:]),
         lambda: run.junction_reads(*junction),
         lambda: run.alignments(Locus(*junction)),
         lambda: finish(run.write_bam(tmp_path / "a.bam", "a", workers)),

@@ -9,11 +9,13 @@ import polars as pl
 import pytest
 
 from flatengine.core.jobs import Workers, finish
+from flatengine.genome.locus import Locus
 from flatengine.placer.intake import batches as intake
 from flatengine.placer.stored import junction_counts
 from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.placer.summary import Fate
 from flatengine.simulator.pairs import simulate_pairs
+from tests.pileups import placed_depths
 from tests.transcriptomes import (
     Builder,
     exact_share,
@@ -135,9 +137,9 @@ def depths(records, start, end):
 
 def test_a_region_has_the_depth_of_the_bam_file(study):
     _, start, end = introns_of(study.genes[0])[1]
-    region = study.run.region("chr1", start + 10, end + 900)
-    assert np.repeat(region.depth, np.diff(region.edges)).tolist() == depths(study.records, start + 10, end + 900)
-    assert region.junctions.row(0) == (start, end, len(study.run.junction_reads("chr1", start, end)))
+    assert placed_depths(study.run, start + 10, end + 900) == depths(study.records, start + 10, end + 900)
+    junctions = study.run.junctions_in(Locus("chr1", start + 10, end + 900), ["s"])
+    assert junctions["start", "end", "reads"].row(0) == (start, end, len(study.run.junction_reads("chr1", start, end)))
 
 
 def test_verdicts_reach_every_table_and_the_bam_file(study, tmp_path, workers):
@@ -155,8 +157,7 @@ def test_verdicts_reach_every_table_and_the_bam_file(study, tmp_path, workers):
     assert run.junctions().filter(start=start)["placed_reads", "accepted"].rows() == [(0, False)]
     assert len(run.junction_matrix()) == 19
     assert run.junction_reads(*junction).is_empty()
-    region = run.region("chr1", 1, len(study.builder.sequence))
-    assert np.repeat(region.depth, np.diff(region.edges)).tolist() == depths(records, 1, len(study.builder.sequence))
+    assert placed_depths(run, 1, len(study.builder.sequence)) == depths(records, 1, len(study.builder.sequence))
 
 
 def test_a_variant_near_a_donor_is_no_junction(make_genome, workers, tmp_path):

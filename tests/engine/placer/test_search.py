@@ -7,6 +7,7 @@ import pytest
 from flatengine.core.bases import reverse_complement
 from flatengine.placer.summary import Fate
 from flatengine.simulator.pairs import simulate_pairs
+from tests.pileups import placed_depths
 from tests.transcriptomes import Builder, exact_share, lane_of, mutated, run_placement, single_lane
 
 
@@ -144,7 +145,7 @@ def test_a_run_in_which_nothing_aligns_still_ends_well(make_genome, workers, tmp
     assert run.junctions().is_empty()
     assert run.candidates(0).is_empty()
     assert run.junction_reads("chr1", 100, 200).is_empty()
-    assert run.region("chr1", 1, 100).depth.tolist() == [0]
+    assert placed_depths(run, 1, 100) == [0] * 100
 
 
 def test_a_partial_copy_hides_no_whole_one(make_genome, workers, tmp_path):
