@@ -13,6 +13,7 @@ PARTS = (
     "real_reads",
     "kits",
     "cut_reads",
+    "variants",
     "placement",
     "multireads",
     "speed",

@@ -121,7 +121,7 @@ def call_variants(
     noise = _learn_noise(observations.parts(_HELD_OBSERVATIONS), sites, [source for source, _ in sources])
     parts = observations.parts(_HELD_OBSERVATIONS)
     discord = sum((count_discord(find_families(part), sites) for part in parts), np.zeros(4))
-    clonality = fit_clonality(discord, candidates.covered.sum())
+    clonality = fit_clonality(discord, candidates.covered[:, 0].sum())
     is_listed = np.asarray(looks_like_variant(counts).any(1))
 
     def weighed_part(seen: NDArray[Any]) -> Weighed:

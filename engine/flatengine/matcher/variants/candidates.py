@@ -18,6 +18,7 @@ CONTROL_READS = 60  # of a run that only serves to learn the noise. A guess.
 # A candidate has 1.5 reads or more, and this share of the depth; or, where reads are many, a few more reads than a
 # share that grows with the length of the run. A guess: under what the likelihoods can tell from noise.
 _MIN_READS, _MIN_SHARE, _MINORITY_READS, _MINORITY_SHARE = 1.5, 0.12, 4, 0.007
+_MINORITY_DEPTHS = (6, 300)  # from which some minorities can be seen, and nearly all. A guess.
 _TILE = 128  # bases
 _MAX_TILES = 2_000  # in which controls are sought. A guess: enough for a few dozen runs of ten bases.
 _MIN_CONTROL_DEPTH = 3  # A guess.
@@ -54,7 +55,7 @@ def tally(batch: AlignedBatch) -> NDArray[Any]:
 class Candidates(NamedTuple):
     alleles: NDArray[Any]
     controls: NDArray[Any]  # an allele of each of some runs, chosen without regard to what the reads show there
-    covered: FloatArray  # bases of each library that have reads enough for a candidate
+    covered: FloatArray  # [library]: its bases that have reads enough to show a variant, and a typical minority
     run_rates: FloatArray  # runs of each length up to MAX_RUN, for each such base
 
 
@@ -64,7 +65,7 @@ def _shuffled(keys: IntArray) -> IntArray:
 
 def _worth_weighing(alleles: NDArray[Any]) -> NDArray[np.bool_]:
     run = np.where(is_one_base(alleles), np.maximum(alleles["extent"], 1), 1)
-    minority = _MINORITY_READS + _MINORITY_SHARE * run * alleles["depth"]
+    minority = _MINORITY_READS + _MINORITY_SHARE * np.sqrt(run) * alleles["depth"]
     # Many reads of a long indel are clipped at it, and none has it by miscall.
     share = _MIN_SHARE / np.where(is_one_base(alleles), 1, np.abs(alleles["change"]).clip(1, 4))
     return alleles["reads"] >= np.maximum(np.minimum(share * alleles["depth"], minority), _MIN_READS)
@@ -103,12 +104,13 @@ def _controls(tiles: NDArray[Any], axis: Axis) -> tuple[NDArray[Any], FloatArray
 def find_candidates(parts: Iterable[NDArray[Any]], axis: Axis) -> Candidates:
     """`parts` are the rows of all the batches' `tally`, in the order of their keys."""
     found, tiles = [], np.empty(0, ALLELE)
-    covered, last_key, last_depth = np.zeros(len(axis.libraries)), 0, 0.0
+    covered, last_key, last_depth = np.zeros((len(axis.libraries), 2)), 0, 0.0
     for part in parts:
         rows = added_up(part)
         depths = last_depth + np.cumsum(rows["depth"], dtype=np.float64)
-        spans, is_covered = np.diff(rows["key"], prepend=last_key), np.append(last_depth, depths[:-1]) >= _MIN_READS
-        covered += np.bincount((rows["key"] - 1) // axis.length, spans * is_covered, len(covered))
+        spans, before = np.diff(rows["key"], prepend=last_key), np.append(last_depth, depths[:-1])
+        shown = before >= _MIN_READS, np.interp(np.log(np.maximum(before, 1)), np.log(_MINORITY_DEPTHS), (0, 1))
+        covered += np.transpose([np.bincount(rows["key"] // axis.length, spans * each, len(covered)) for each in shown])
         last_key, last_depth = rows["key"][-1], depths[-1]
         rows["depth"] = np.maximum(depths, rows["reads"])
         found.append(select(rows, _worth_weighing(rows)))

@@ -33,16 +33,17 @@ _FURTHER_UNIT, _FURTHER_MICROSATELLITE_UNIT, _MICROSATELLITE_UNITS = 0.3, 0.6, 6
 _PRIOR_VARIANTS = 1.0  # what the rates above are worth, in variants seen. A guess.
 _CLASS_VARIANTS = 2.0  # and what the library's own rate of indels is worth for one length of run. A guess.
 _MAX_RATE = 0.2
-# The share of molecules that PCR gives another allele is log-normal. Its median is this for a substitution, and for an
-# indel grows with the repeat's units to at most 10%. A guess, from the stutter of microsatellites.
-_PCR_SUBSTITUTIONS, _PCR_INDELS, _STUTTER_GROWTH, _MAX_STUTTER, _PCR_SPREAD = 2e-4, 1e-4, 0.42, 0.1, 0.9
+# The share of molecules that PCR gives another allele is log-normal, with this median for a substitution and the noise
+# model's stutter for an indel, and this standard deviation. A guess.
+_PCR_SUBSTITUTIONS, _PCR_SPREAD = 2e-4, 0.7
+_MAX_CLONE_ERROR = 0.1
 _FURTHER_STUTTER = 0.15  # the share of molecules that slip by one more unit, against one less. A guess.
 # The share that an allele in half of the molecules has among the aligned reads, from 0.16 to 0.84; and the same for an
 # indel of so many bases, many of whose reads are clipped. A guess.
 _HALF_SHARES = np.pad([[0, 2, 14, 68, 14, 2, 0], [6, 18, 30, 36, 7, 2, 1]], ((0, 0), (6, 6))) / 100
 _LONG_INDEL = 4
 _SECOND_ALLELE = 0.1  # at least the prior of one more allele, at a microsatellite that has one. A guess.
-_MINORITY_FACTOR = 0.1  # how common minorities are expected to be, against whole variants. A guess.
+_MINORITY_FACTOR = 0.1  # how common minorities are expected to be in a diploid, against whole variants. A guess.
 _MIN_MINORITY = 0.015
 _ROUNDS = 8
 
@@ -71,7 +72,7 @@ def _run_rates(lengths: NDArray[Any]) -> FloatArray:
     return np.minimum(_INDEL_RATE * np.exp(_REPEAT_GROWTH * np.minimum(lengths, MAX_RUN)), _MAX_REPEAT_RATE)
 
 
-def _described(alleles: NDArray[Any]) -> tuple[NDArray[Any], FloatArray, FloatArray, IntArray]:
+def _described(alleles: NDArray[Any], stutter: FloatArray) -> tuple[NDArray[Any], FloatArray, FloatArray, IntArray]:
     """Each allele's class; its prior; the share of molecules to which PCR typically gives it, or for an indel a change
     of one repeat unit; and the units that it gains."""
     size, extent = np.abs(alleles["change"]).astype(np.int64), alleles["extent"].astype(np.int64)
@@ -85,12 +86,11 @@ def _described(alleles: NDArray[Any]) -> tuple[NDArray[Any], FloatArray, FloatAr
     slips = _run_rates(np.where(is_run, extent, np.maximum(extent - period, 0) * 2 // 3))
     further_unit = np.where(units >= _MICROSATELLITE_UNITS, _FURTHER_MICROSATELLITE_UNIT, _FURTHER_UNIT)
     rates = slips * further_unit ** np.minimum(further, 6) * np.where(is_run | (units > 1), 1, _FURTHER_UNIT**2)
-    stutter = np.minimum(_PCR_INDELS * np.exp(_STUTTER_GROWTH * np.minimum(units, MAX_RUN)), _MAX_STUTTER)
     classes = np.where(is_run & (size == 1), np.minimum(extent, MAX_RUN), OTHER_INDEL)
     return (
         np.where(size == 0, SUBSTITUTION, classes),
         np.where(size == 0, _SUBSTITUTION_RATE, rates),
-        np.where(size == 0, _PCR_SUBSTITUTIONS, stutter),
+        np.where(size == 0, _PCR_SUBSTITUTIONS, stutter[np.minimum(units, MAX_RUN)]),
         alleles["change"] // period,
     )
 
@@ -121,14 +121,16 @@ def weigh_sites(
     classes, (rates, by_pcr, units, sizes) = np.zeros(shape, np.int8), np.zeros((4, *shape))
     listed = np.arange(len(numbers)).repeat(counts - 1), expand_ranges(1, counts - 1)
     own = sites.alleles[expand_ranges(sites.sites["first_allele"][numbers], counts - 1)]
-    classes[listed], rates[listed], by_pcr[listed], units[listed] = _described(own)
+    classes[listed], rates[listed], by_pcr[listed], units[listed] = _described(
+        own, np.max([each.stutter for each in noise], axis=0)
+    )
     sizes[listed] = np.abs(own["change"])
 
     pairs = counts * (counts - 1) // 2
     site, (first, second) = np.arange(len(numbers)).repeat(pairs), PAIRS[expand_ranges(0, pairs)].T
     medians, starts = np.maximum(by_pcr[site, first], by_pcr[site, second]), np.append(0, pairs.cumsum())
     medians *= _FURTHER_STUTTER ** (np.abs(units[site, first] - units[site, second]) - 1).clip(0, 3)
-    errors = np.minimum(np.take(clonality, classes[site, second] != SUBSTITUTION) * medians, _MAX_STUTTER)
+    errors = np.minimum(np.take(clonality, classes[site, second] != SUBSTITUTION) * medians, _MAX_CLONE_ERROR)
     logs = pooled_likelihoods(find_families(seen), Pairs(numbers, starts, errors), noise)
     relative = np.exp(logs - np.maximum.reduceat(logs.max(1), starts[:-1])[site, None])
     pcr = _pcr_shares(medians)
@@ -172,13 +174,14 @@ def _shrunk(seen: FloatArray, expected: Any, prior: FloatArray, worth: float) ->
     return (seen + worth) / (expected + worth / prior)
 
 
-def learn_priors(weighed: Weighed, covered: float, run_rates: FloatArray, may_halve: bool) -> Priors:
-    """By expectation maximisation. `covered` is the library's bases, and `run_rates` their runs of each length."""
-    expected = covered * np.append(run_rates * _run_rates(np.arange(MAX_RUN + 1)), (3 * _SUBSTITUTION_RATE, 0))
-    expected[1:SUBSTITUTION] *= 2  # a base more, or one less
-    is_run = np.arange(len(expected)) < SUBSTITUTION
-    allowed, usual = np.array([[1], [may_halve], [1]]), np.array(Priors().factors)[:, 0]
-    priors = Priors(tuple(map(tuple, (allowed * np.array(Priors().factors)).tolist())))
+def learn_priors(weighed: Weighed, covered: FloatArray, run_rates: FloatArray, may_halve: bool) -> Priors:
+    """By expectation maximisation. `covered` has the library's bases at which a variant would be seen, and a minority;
+    `run_rates` has their runs of each length."""
+    rates = np.append(run_rates * _run_rates(np.arange(MAX_RUN + 1)), (3 * _SUBSTITUTION_RATE, 0))
+    rates[1:SUBSTITUTION] *= 2  # a base more, or one less
+    expected, is_run = covered[[0, 0, 0 if may_halve else 1], None] * rates, np.arange(len(rates)) < SUBSTITUTION
+    allowed, usual = np.array([[1], [may_halve], [1]]), np.array([1, 1, _MINORITY_FACTOR if may_halve else 1])
+    priors = Priors(tuple(map(tuple, (allowed * usual[:, None] * np.ones(len(rates))).tolist())))
     for _ in range(_ROUNDS):
         chances = posteriors(weighed, priors)
         carried = chances.sum(3)
@@ -186,10 +189,10 @@ def learn_priors(weighed: Weighed, covered: float, run_rates: FloatArray, may_ha
         carried[:, HALF] += chances[:, HALF].sum(1)
         carried[:, MINORITY] = chances[:, MINORITY].sum(1)
         classes = weighed.classes[:, 1:].ravel()
-        seen = np.array([np.bincount(classes, carried[:, way, 1:].ravel(), len(expected)) for way in range(3)], float)
-        indels = _shrunk(seen[:, is_run].sum(1), expected[is_run].sum(), usual, _PRIOR_VARIANTS)
+        seen = np.array([np.bincount(classes, carried[:, way, 1:].ravel(), len(rates)) for way in range(3)], float)
+        indels = _shrunk(seen[:, is_run].sum(1), expected[:, is_run].sum(1), usual, _PRIOR_VARIANTS)
         factors = _shrunk(seen, expected, indels[:, None], _CLASS_VARIANTS)
-        factors[:, SUBSTITUTION] = _shrunk(seen[:, SUBSTITUTION], expected[SUBSTITUTION], usual, _PRIOR_VARIANTS)
+        factors[:, SUBSTITUTION] = _shrunk(seen[:, SUBSTITUTION], expected[:, SUBSTITUTION], usual, _PRIOR_VARIANTS)
         factors[:, OTHER_INDEL] = usual
         priors = Priors(tuple(map(tuple, (allowed * factors).tolist())))
     return priors

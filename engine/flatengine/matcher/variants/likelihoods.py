@@ -25,9 +25,9 @@ _MINOR = np.array([0, 0.008, 0.016, 0.03, 0.055, 0.095, 0.16, 0.25, 0.37])
 SHARES = np.concatenate([_MINOR, [0.5], 1 - _MINOR[::-1]])
 EDGES = np.concatenate([[0], (SHARES[1:] + SHARES[:-1]) / 2, [1]])  # each share stands for those between its edges
 _OFFSETS = 2.5 * np.sinh(np.linspace(-2.1, 2.1, 31))  # in units of the site's spread
-# The probability that one strand shows an allele in a share x or more by artefact is this over x². A guess: one site in
-# fifty at 1%, and two in a million at 100%.
-_STRAND_ARTEFACTS = 2e-6
+# The probability that one strand shows an allele in a share x or more by artefact is this over x². A guess: one allele
+# in 2,000 at 3%, and one in two million at 100%.
+_STRAND_ARTEFACTS = 4.5e-7
 _UNEVEN = 0.1  # the probability that a strand has the next higher share, or lower, from uneven sampling. A guess.
 _SLIPS = 2e-3  # the density of a signal, per base, however far from its centre. A guess.
 _MIN_LIKELIHOOD, _PRODUCT_READS = 1e-5, 48  # of a read, against its best; a product of so many does not underflow
@@ -238,7 +238,7 @@ def _apparent_shares() -> FloatArray:
     for index, share in enumerate(SHARES[:-1]):
         artefacts = (EDGES[index + 1 : -1] - share) / (1 - share)
         beyond = np.minimum(_STRAND_ARTEFACTS / artefacts**2, _UNEVEN)
-        beyond[0] = _UNEVEN
+        beyond[0] = _UNEVEN if share else beyond[0]
         higher[index, index + 1 :] = -np.diff(beyond, append=0)
     chances = higher + higher[::-1, ::-1]
     return chances + np.diag(1 - chances.sum(1))

@@ -31,10 +31,17 @@ _SHAPES = np.array([_LENGTHS == 0, _LENGTHS > 0, np.minimum(_LENGTHS, 12) / 4], 
 _SPREADS = {FlowEvidence.SIGNALS: 0.07 + 0.035 * _LENGTHS, FlowEvidence.PROBABILITIES: 0.04 + 0.025 * _LENGTHS}
 _SITE_SPREADS = 0.03 + 0.025 * _LENGTHS
 _MISCALL_RATES = np.minimum(1e-3 * np.exp(0.5 * _LENGTHS), 0.2)  # of base calls, either way
+_STUTTER = np.minimum(1e-4 * np.exp(0.42 * _LENGTHS), 0.1)  # at least. A guess, from PCR's stutter at microsatellites.
+_SLIPPED_BASES, _SLIPPED_SPREADS = 0.7, 4  # a signal that is further off than both is of another length. A guess.
+# The squared coefficient of variation of a base caller's errors among sites: the least, how many sites that prior is
+# worth, and the most. A guess.
+_DISPERSION, _DISPERSION_SITES, _MAX_DISPERSION = 0.25, 5, 2.0
+_MAX_RATE = 0.3
 _MIN_SPREAD, _MIN_SITE_SPREAD = 0.04, 0.05
 # Standard deviations of the priors on what the fit adds to those: to a curve at length 0, to each of its slopes, and to
 # each change in slope. A guess.
-_CENTRE_PRIOR, _LOG_PRIOR, _CONTEXT_PRIOR = (0.1, 0.06, 0.04), (1.0, 0.25, 0.1), 0.05
+_CENTRE_PRIOR, _LOG_PRIOR, _RATE_PRIOR = (0.1, 0.06, 0.04), (1.0, 0.25, 0.1), (3.0, 0.5, 0.1)
+_CONTEXT_PRIOR = 0.05
 _CORRELATION, _CORRELATION_SITES = 0.3, 30  # of a site's two offsets, and how many sites that prior is worth. A guess.
 _MAX_CORRELATION = 0.8
 _SHIFTS, _SHIFT_PRIOR = (
@@ -57,7 +64,8 @@ class NoiseModel:
     site_spreads: tuple[float, ...]
     spread_slopes: tuple[float, ...]  # of its logarithm, on `_spread_terms`
     site_slopes: tuple[float, ...]
-    correlation: float
+    correlation: float  # of a site's two offsets
+    stutter: tuple[float, ...]  # the share of a typical site's molecules that have a base more, or one less
 
     def expected(self, seen: NDArray[Any], lengths: NDArray[Any]) -> tuple[FloatArray, FloatArray, FloatArray]:
         """The centre, spread and site's spread, for observations and a row of lengths for each."""
@@ -133,6 +141,17 @@ def _grouped(seen: NDArray[Any]) -> _Groups:
     )
 
 
+def _fit_rates(groups: _Groups, lengths: IntArray, happens: NDArray[Any], usual: FloatArray) -> FloatArray:
+    """How often something happens to a read, by the length of its run. `lengths` are the controls'."""
+    own, events, curve = lengths.clip(0, MAX_RUN).repeat(2), groups.sums(happens), np.zeros(len(_KNOTS))
+    for _ in range(2 * _ROUNDS):
+        expected = groups.sizes * np.minimum(usual * np.exp(_HATS @ curve), _MAX_RATE)[own]
+        weights = 1 / (1 + np.maximum(expected, events))  # as for a negative binomial, since sites differ
+        information = weights * np.maximum(expected, events / 2)
+        curve = _step(_HATS[own], information, weights * (events - expected), curve, _penalty(_RATE_PRIOR))
+    return np.minimum(usual * np.exp(_HATS @ curve), _MAX_RATE)
+
+
 class _Residuals(NamedTuple):
     within: FloatArray  # by observation: from its group's offset
     spreads: FloatArray
@@ -149,7 +168,7 @@ class _SignalFit:
         self._seen, self._evidence, self._groups = seen, evidence, _grouped(seen)
         self._centre = np.zeros(len(_KNOTS) + _SHAPES.shape[1] * (_CENTRE_TERMS - 1))
         self._spread, self._site = np.zeros((2, len(_KNOTS) + _SPREAD_TERMS))
-        self._correlation = _CORRELATION
+        self._correlation, self._stutter = _CORRELATION, _STUTTER
 
     def model(self) -> NoiseModel:
         (centre, context), (spread, spread_slopes), (site, site_slopes) = (
@@ -163,6 +182,7 @@ class _SignalFit:
             spread_slopes=_plain(spread_slopes),
             site_slopes=_plain(site_slopes),
             correlation=self._correlation,
+            stutter=_plain(self._stutter),
         )
 
     def _residuals(self, lengths: IntArray) -> _Residuals:
@@ -220,6 +240,9 @@ class _SignalFit:
             groups.column_means(design, found.weights), shares**2 + shares / 10, scores, self._site, penalty
         )
 
+        has_slipped = np.abs(found.within) > np.maximum(_SLIPPED_BASES, _SLIPPED_SPREADS * found.spreads)
+        self._stutter = np.maximum(_fit_rates(groups, true_lengths, has_slipped, 2 * _STUTTER) / 2, _STUTTER)
+
         plus, minus = (found.offsets * np.sqrt(site_weights * shares / found.variances)).reshape(-1, 2).T
         paired = np.sqrt(shares.reshape(-1, 2).prod(1))
         together = (paired * plus * minus).sum() + _CORRELATION * _CORRELATION_SITES
@@ -238,32 +261,27 @@ def _fit_calls(seen: NDArray[Any]) -> NoiseModel:
     groups, calls = _grouped(seen), np.rint(seen["signal"]).astype(np.int64)
     lengths = np.rint(groups.sums(calls).reshape(-1, 2).sum(1) / groups.sizes.reshape(-1, 2).sum(1)).astype(np.int64)
     own = lengths[groups.of // 2]
-    design, logits = _HATS[lengths.clip(0, MAX_RUN).repeat(2)], []
-    for is_wrong in calls > own, calls < own:
-        wrong, curve = groups.sums(is_wrong), np.zeros(len(_KNOTS))
-        for _ in range(2 * _ROUNDS):
-            expected = (
-                groups.sizes
-                * np.minimum(_MISCALL_RATES * np.exp(_HATS @ curve), 0.3)[lengths.clip(0, MAX_RUN).repeat(2)]
-            )
-            weights = 1 / (1 + np.maximum(expected, wrong))  # as for a negative binomial: sites differ
-            curve = _step(
-                design,
-                weights * np.maximum(expected, wrong / 2),
-                weights * (wrong - expected),
-                curve,
-                _penalty(_LOG_PRIOR),
-            )
-        rates = (_MISCALL_RATES * np.exp(_HATS @ curve)).clip(1e-5, 0.3)
-        logits.append(np.log(rates / (1 - rates)))
-    longer, shorter = logits
+    miscalls = calls > own, calls < own
+    rates = np.array([_fit_rates(groups, lengths, wrong, _MISCALL_RATES) for wrong in miscalls]).clip(1e-5)
+    longer, shorter = np.log(rates / (1 - rates))
+    # Sites differ in their logits by as much as gives the counts their variance beyond Poisson's.
+    found, expected = np.array([groups.sums(wrong) for wrong in miscalls]), groups.sizes * rates[:, lengths.clip(0, MAX_RUN).repeat(2)]
+    weights = 1 / (1 + expected) ** 2
+    excess = (weights * ((found - expected) ** 2 - found)).sum() + _DISPERSION * _DISPERSION_SITES
+    dispersion = np.clip(excess / ((weights * expected**2).sum() + _DISPERSION_SITES), _DISPERSION, _MAX_DISPERSION)
     scales = -1 / (longer + shorter)
     centres = np.zeros((len(_LENGTHS), _CENTRE_TERMS))
     centres[1:, 0] = (scales * (longer - shorter) / 2)[1:]
     scales[0] = -0.5 / longer[0]
-    spreads = tuple(scales.tolist())
     return NoiseModel(
-        FlowEvidence.CALLS, tuple(map(tuple, centres.tolist())), spreads, spreads, (0.0, 0.0), (0.0, 0.0), _CORRELATION
+        evidence=FlowEvidence.CALLS,
+        centres=_plain(centres),
+        spreads=_plain(scales),
+        site_spreads=_plain(scales * np.sqrt(np.log1p(dispersion))),
+        spread_slopes=(0.0,) * _SPREAD_TERMS,
+        site_slopes=(0.0,) * _SPREAD_TERMS,
+        correlation=_CORRELATION,
+        stutter=_plain(_STUTTER),
     )
 
 
