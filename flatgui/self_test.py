@@ -21,7 +21,6 @@ from flatengine.tables.writing import write_table
 from flatgui.application import open_window, start_application
 from flatgui.shell.help import manual_pages
 from flatgui.shell.main import MainWindow
-from flatgui.shell.panel_stack import NAMES
 from flatresources import example
 
 _EXPORTS = {"report": "report.html", "hits": "hits.xlsx", "placements": "placed.bam"}
@@ -61,7 +60,7 @@ def _jobs(window: MainWindow) -> Iterator[str]:
 
 def _panels(window: MainWindow) -> Iterator[str]:
     _require(not window.windowIcon().pixmap(16).isNull(), "icons cannot be drawn")
-    for name in NAMES:
+    for name in window.panels.offered:
         window.workspace.navigate(name)
         _settle(window)
         panel = window.panels.current

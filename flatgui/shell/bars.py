@@ -54,6 +54,7 @@ class TopBar(QFrame):
         panels = self._panels()
         for name, tab in self.tabs.items():
             tab.setChecked(name == panels.name)
+            tab.setVisible(name in panels.offered)
         self.back.setEnabled(bool(panels.earlier))
         self.forward.setEnabled(bool(panels.later))
 

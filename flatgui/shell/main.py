@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMainWindow
 from flatengine.core.files import is_system_file
 from flatengine.project.project import Project, project_file
 from flatengine.project.search.finding import find
+from flatengine.project.search.target import Target
 from flatengine.runs.kind import Kind
 from flatgui.shell.bars import ProblemBar, StatusBar, TopBar
 from flatgui.shell.crashes import show_crash
@@ -126,12 +127,19 @@ class MainWindow(QMainWindow):
 
     def _search(self) -> None:
         workspace, text = self.workspace, self.top.search.text().strip()
-        runs = sorted(workspace.runs.values(), key=lambda opened: RESULT_PANELS[opened.run.kind] != self.panels.name)
+        here = self.panels.name
+        runs = sorted(
+            workspace.runs.values(), key=lambda opened: (opened.run.kind is Kind.PLACE) != (here == "Junctions")
+        )
+
+        def arrive(found: tuple[Kind, Target]) -> None:
+            kind, target = found
+            stays = here == "Variants" and kind is Kind.MATCH and (target.locus or target.name)
+            workspace.navigate(here if stays else RESULT_PANELS[kind], target)
+
         if text:
             self.problems.dismiss()
-            self._searcher.ask(
-                lambda: find(text, runs), lambda found: workspace.navigate(RESULT_PANELS[found[0]], found[1])
-            )
+            self._searcher.ask(lambda: find(text, runs), arrive)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

@@ -1,4 +1,4 @@
-"""The four panels in a stack, each built when first shown, with Back and Forward."""
+"""The panels in a stack, each built when first shown, with Back and Forward."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,7 +15,7 @@ from flatgui.workspace.loading import load_engine
 from flatgui.workspace.log import log
 from flatgui.workspace.workspace import Workspace
 
-NAMES = ("Data", "Models", "Hits", "Junctions")
+NAMES = ("Data", "Models", "Hits", "Junctions", "Variants")
 Visit = tuple[str, dict[str, Any] | None]  # a panel's name and its view
 
 
@@ -43,6 +43,10 @@ def panel_class(name: str) -> type[Panel]:
         from flatgui.panels.hits.panel import HitsPanel
 
         return HitsPanel
+    if name == "Variants":
+        from flatgui.panels.variants.panel import VariantsPanel
+
+        return VariantsPanel
     from flatgui.panels.junctions.panel import JunctionsPanel
 
     return JunctionsPanel
@@ -82,6 +86,14 @@ class Panels(QStackedWidget):
         self._build(self.name, panel_class(self.name))
         self._show(self._saved["panel"] if self._saved.get("panel") in NAMES else self.name)
         workspace.navigated.connect(self.go_to)
+        workspace.run_changed.connect(self.changed)
+
+    @property
+    def offered(self) -> list[str]:
+        """The names of those that have a tab: some suit only some runs."""
+        opened = self._workspace.matching
+        suits = {"Variants": opened and opened.run.has_variants}
+        return [name for name in NAMES if suits.get(name, True) or name == self.name]
 
     @property
     def current(self) -> Panel | None:

@@ -10,7 +10,7 @@ from flatengine.project.example import VIRUS, example_project
 from flatengine.project.project import SUFFIX, Project, project_file
 from flatengine.project.search.target import Target
 from flatengine.runs.kind import Kind
-from flatgui.workspace.launching import start_run
+from flatgui.workspace.launching import opening_panel, start_run
 from flatgui.workspace.preferences import ask_for_file, ask_where_to_save, remember_project
 from flatgui.workspace.workspace import Workspace
 
@@ -62,7 +62,7 @@ class Projects:
 
     def run_example(self, which: str) -> None:
         workspace = self._workspace()
-        start_run(workspace, Kind.MATCH, lambda: workspace.navigate("Hits", Target()))
+        start_run(workspace, Kind.MATCH, lambda: workspace.navigate(opening_panel(workspace, Kind.MATCH), Target()))
         if which != VIRUS:
             start_run(workspace, Kind.PLACE)
 

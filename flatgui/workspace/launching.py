@@ -20,6 +20,12 @@ from flatgui.workspace.workspace import Workspace
 RESULT_PANELS = {kind: job_type.results_noun.capitalize() for kind, job_type in JOB_TYPES.items()}
 
 
+def opening_panel(workspace: Workspace, kind: Kind) -> str:
+    """The one that shows what a run was made for."""
+    opened = workspace.runs.get(kind)
+    return "Variants" if opened and opened.run.has_variants else RESULT_PANELS[kind]
+
+
 def add_files(workspace: Workspace, paths: Sequence[Path]) -> None:
     def added(problems: list[FlatError]) -> None:
         workspace.inputs_changed.emit()

@@ -101,7 +101,7 @@ class Workspace(QObject):
         self.edit(lambda: change(self.project.inputs), lambda _: self.inputs_changed.emit())
 
     def navigate(self, panel: str, target: Target | None = None) -> None:
-        """Go to "Data", "Models", "Hits" or "Junctions"; Back returns."""
+        """Go to "Data", "Models", "Hits" or another panel; Back returns."""
         self.navigated.emit(panel, target)
 
     def report(self, error: BaseException) -> None:

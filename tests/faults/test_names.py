@@ -21,7 +21,6 @@ from flatengine.project.project import Project
 from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.runs.kind import Kind
 from flatengine.simulator.flowgrams import write_sff
-from flatgui.shell.panel_stack import NAMES
 from tests.faults.study import JOBS, Study, contents, flatgui
 from tests.window.driving import export, open_panel
 
@@ -106,7 +105,7 @@ def texts_that_may_be_markup(window):
 
 def test_the_window_shows_names_as_they_are(renamed, make_window, monkeypatch):
     window = make_window(Project(renamed))
-    for name in NAMES:
+    for name in window.panels.offered:
         open_panel(window, name).grab()
     texts = "\n".join(texts_that_may_be_markup(window))
     assert "&lt;b&gt;x" in texts and "<b>x" not in texts

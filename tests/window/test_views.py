@@ -11,7 +11,6 @@ import pytest
 from flatengine.core.versions import StoredForm
 from flatengine.project.project import Project
 from flatgui.shell import panel_stack
-from flatgui.shell.panel_stack import NAMES
 from tests.window.driving import open_panel
 
 
@@ -32,7 +31,7 @@ def store(folder, text):
 
 
 def shown(window):
-    return json.loads(json.dumps({name: open_panel(window, name).view_state() for name in NAMES}))
+    return json.loads(json.dumps({name: open_panel(window, name).view_state() for name in window.panels.offered}))
 
 
 def holds(whole, part):
@@ -47,10 +46,10 @@ def test_released_views_come_back_and_are_saved_with_a_version(folder, make_wind
     window = make_window(Project(folder))
     assert window.panels.name == released["panel"] == "Hits"
     views = panel_stack.VIEWS.restored(released)
-    assert holds(shown(window), {name: views[name] for name in NAMES})
+    assert holds(shown(window), {name: views[name] for name in window.panels.offered})
     window.close()
     assert stored(folder)["version"] == panel_stack.VIEWS.version
-    assert make_window(Project(folder)).panels.name == NAMES[-1]
+    assert make_window(Project(folder)).panels.name == "Junctions"
 
 
 def test_a_migration_is_applied(folder, make_window, monkeypatch):

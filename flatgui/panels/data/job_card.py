@@ -19,7 +19,7 @@ from flatgui.panels.data.settings import SettingsDialog
 from flatgui.widgets.basic import STRETCH, Button, ElidedLabel, Symbol, add_choice, column, framed, label, row, styled
 from flatgui.widgets.job_line import JobLine
 from flatgui.widgets.theme import sequence_font
-from flatgui.workspace.launching import RESULT_PANELS, start_run
+from flatgui.workspace.launching import RESULT_PANELS, opening_panel, start_run
 from flatgui.workspace.workspace import Workspace
 
 
@@ -55,7 +55,8 @@ class JobCard(QFrame):
         menu.aboutToShow.connect(lambda: self._list_runs(menu))
         self.command = Button("Command line", self._show_command, "quiet", tip="The command that repeats this run")
         self.review = Button(f"Review the {panel.lower()}", lambda: workspace.navigate(panel), "primary")
-        buttons = row(self.history, self.command, STRETCH, self.review, spacing=2)
+        self.variants = Button("Review the variants", lambda: workspace.navigate("Variants"), "primary")
+        buttons = row(self.history, self.command, STRETCH, row(self.review, self.variants), spacing=2)
         self.outcome = framed(column(self.outdated, self.fates, self.warnings, self.notes, buttons))
         words = column(label(title, "heading"), self.plan, spacing=2)
         top = row(Symbol(panel.lower(), 26, Ink.BLUE), words, self.settings, self.start, spacing=10)
@@ -87,6 +88,8 @@ class JobCard(QFrame):
         self.start.setText(f"{verb} again" if opened else verb)
         styled(self.start, "" if opened else "primary").style().polish(self.start)
         if opened:
+            self.variants.setVisible(opened.run.has_variants)
+            styled(self.review, "" if opened.run.has_variants else "primary").style().polish(self.review)
             self.history.setText(_when(opened.entry))
             self.notes.setText("\n".join(opened.run.outcome()))
             self.warnings.setText("\n".join(opened.run.warnings()))
@@ -95,7 +98,7 @@ class JobCard(QFrame):
     def _finished(self) -> None:
         """Go on to the results, unless the user has turned to something else or has a warning to read."""
         if self.isVisible() and not (self.warnings.text() or QApplication.activeModalWidget()):
-            self._workspace.navigate(RESULT_PANELS[self._kind])
+            self._workspace.navigate(opening_panel(self._workspace, self._kind))
 
     def _list_runs(self, menu: QMenu) -> None:
         shown = self._workspace.runs[self._kind].entry

@@ -1,0 +1,1 @@
+"""The Variants panel: the table under review, above the evidence for the selected variant."""
