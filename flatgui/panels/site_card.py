@@ -50,9 +50,11 @@ class SiteCard(FigureCard):
         """A run of the reference, in one sample or all."""
         if not (opened := self.workspace.matching):
             return
-        run = opened.run.reviewed(self.workspace.verdicts)
+        run = opened.run
         self.show_site(
-            lambda: SiteQuestion(run.run_evidence(locus.contig, locus.start, sample), None, named_sample(run, sample))
+            lambda: SiteQuestion(
+                run.run_evidence(locus.contig, locus.start, sample, reference), None, named_sample(run, sample)
+            )
         )
 
     def show_site(self, ask: Callable[[], SiteQuestion]) -> None:

@@ -15,7 +15,7 @@ from flatgui.workspace.loading import load_engine
 from flatgui.workspace.log import log
 from flatgui.workspace.workspace import Workspace
 
-NAMES = ("Data", "Models", "Hits", "Junctions", "Variants")
+NAMES = ("Data", "Models", "Hits", "Junctions", "Variants", "Coverage")
 Visit = tuple[str, dict[str, Any] | None]  # a panel's name and its view
 
 
@@ -47,6 +47,10 @@ def panel_class(name: str) -> type[Panel]:
         from flatgui.panels.variants.panel import VariantsPanel
 
         return VariantsPanel
+    if name == "Coverage":
+        from flatgui.panels.coverage.panel import CoveragePanel
+
+        return CoveragePanel
     from flatgui.panels.junctions.panel import JunctionsPanel
 
     return JunctionsPanel
@@ -91,8 +95,11 @@ class Panels(QStackedWidget):
     @property
     def offered(self) -> list[str]:
         """The names of those that have a tab: some suit only some runs."""
-        opened = self._workspace.matching
-        suits = {"Variants": opened and opened.run.has_variants}
+        run = opened.run if (opened := self._workspace.matching) else None
+        suits = {
+            "Variants": run and run.has_variants,
+            "Coverage": run and (run.has_variants or run.summary.has_long_reads or run.reference_files),
+        }
         return [name for name in NAMES if suits.get(name, True) or name == self.name]
 
     @property

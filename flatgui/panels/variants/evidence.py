@@ -50,7 +50,7 @@ class VariantEvidence(QWidget):
         if identity == self._shown:  # a verdict must not undo the zoom
             return
         self._clear(identity)
-        self.site.show_site(partial(_question, opened.run.reviewed(self._workspace.verdicts), variant))
+        self.site.show_site(partial(_question, opened.run, variant))
         site = Locus(variant["contig"], variant["start"], variant["end"])
         self.browser.look_at(site.widened(_MARGIN), site, variant["reference"], site.start, variant["library"])
 
@@ -78,5 +78,5 @@ class VariantEvidence(QWidget):
 
 def _question(run: MatchRun, variant: Row) -> SiteQuestion:
     alleles, sample = (variant["ref"], variant["alt"]), variant["library"]
-    site = run.variant_evidence(variant["contig"], variant["position"], *alleles, sample)
+    site = run.variant_evidence(variant["contig"], variant["position"], *alleles, sample, variant["reference"])
     return SiteQuestion(site, alleles, named_sample(run, sample))

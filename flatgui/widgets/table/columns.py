@@ -1,6 +1,6 @@
 """How a table's columns are headed and their values written, and the filters on its rows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,7 @@ class Column:
     default: object = None  # for an optional column, a value that counts as none
     is_name: bool = False  # where it is too long it gives up its middle, since names differ at their ends
     from_row: Callable[[Mapping[str, Any]], str] | None = None  # its text, where that takes several columns
+    strip: Callable[[Mapping[str, Any]], Iterable[float]] | None = None  # bars from 0 to 1, in place of any values
     shown_from: str = ""  # another column of the frame, which `format` is given; sorting and filters still use `name`
 
     @property
@@ -32,6 +33,8 @@ class Column:
         return bool(rows[self.name].count() if self.default is None else (rows[self.name] != self.default).any())
 
     def cell(self, row: Mapping[str, Any]) -> str:
+        if self.strip:
+            return ""
         return self.from_row(row) if self.from_row else self.text(row[self.shown_from or self.name])
 
     def text(self, value: object) -> str:

@@ -83,7 +83,9 @@ class ResultTable(QFrame):
         self._pages.addWidget(self.view)
         self._pages.addWidget(self.empty)
         self.review_bar = ReviewBar(self.judge, lambda: self._add_typed(VERDICT, UNREVIEWED))
-        styled(self, "card").setLayout(column(self.tools, self._pages, self.review_bar, spacing=0, margin=1))
+        self.content = column(self.tools, self._pages, self.review_bar, spacing=0, margin=1)
+        self.content.setStretchFactor(self._pages, 1)
+        styled(self, "card").setLayout(self.content)
         self.review_bar.setVisible(bool(self._subject))
         self.review_bar.show_row(None)
         self.setFocusProxy(self.view)
@@ -244,7 +246,9 @@ class ResultTable(QFrame):
 
     def _present(self, rows: Rows) -> list[Column]:
         names = {*rows.schema, VERDICT.name, NOTE.name}
-        return [each for each in self._columns if each.name in names and each.is_worth_showing(rows.frame)]
+        return [
+            each for each in self._columns if each.strip or (each.name in names and each.is_worth_showing(rows.frame))
+        ]
 
     def _arrange(self) -> None:
         if not (rows := self._loaded):
@@ -304,12 +308,13 @@ class ResultTable(QFrame):
             self._completer.ask(lambda: rows.completed(self._workspace.verdicts), completed)
 
     def _sort_by(self, section: int) -> None:
-        self._query.sort_by(self.model.columns[section].name)
-        self._arrange()
+        if not (column := self.model.columns[section]).strip:
+            self._query.sort_by(column.name)
+            self._arrange()
 
     def ask_for_filter(self, name: str = "probability") -> None:
-        if self.model.columns:
-            FilterPopup(self, self.model.columns, self._add_typed).open_below(self.filter_button, name)
+        if columns := [each for each in self.model.columns if not each.strip]:
+            FilterPopup(self, columns, self._add_typed).open_below(self.filter_button, name)
 
     def _add_typed(self, column: Column, text: str) -> None:
         typed_filter(self.model.rows.schema, column, text)  # raises if it makes no sense
@@ -359,7 +364,7 @@ class ResultTable(QFrame):
     def copy(self) -> None:
         """The selected rows' visible columns, as tab-separated cells under their names."""
         rows, verdicts, positions = self.model.rows, self._workspace.verdicts, self.view.selected_positions()
-        names = [each.name for each in self.model.columns if each.name not in self.view.hidden_columns]
+        names = [each.name for each in self.model.columns if not (each.name in self.view.hidden_columns or each.strip)]
 
         def copied(text: str) -> None:
             QApplication.clipboard().setText(text)

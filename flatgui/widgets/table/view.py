@@ -18,6 +18,7 @@ from flatgui.widgets.theme import colour, colours, icon, sequence_font
 VERDICT_INKS = {Verdict.ACCEPTED: Ink.GREEN, Verdict.REJECTED: Ink.RED, Verdict.UNSURE: Ink.ORANGE}
 PADDING = 8
 WIDEST = 260
+WIDEST_STRIP = 540
 MIN_REASONS = 180
 NARROWEST_TEXT = 110  # to which a long text is cut, so that the table need not scroll sideways
 
@@ -64,7 +65,8 @@ class RowView(QTableView):
         clicked = self._rows.columns[header.logicalIndexAt(point)]
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.addAction(literal(f"Filter by {clicked.full_title}…"), lambda: self.filter_wanted.emit(clicked.name))
+        if not clicked.strip:
+            menu.addAction(literal(f"Filter by {clicked.full_title}…"), lambda: self.filter_wanted.emit(clicked.name))
         menu.addSeparator()
         for each in self._rows.columns:
             add_choice(
@@ -89,8 +91,8 @@ class RowView(QTableView):
             widest = max([metrics.horizontalAdvance(text + "0") for text in texts], default=0) + 2 * PADDING
             title = self.horizontalHeader().sectionSizeHint(number)
             width = 46 if column == VERDICT else max(min(widest, WIDEST), title)
-            if column == REASONS:  # it stands last, and takes the room that is left
-                width = min(width, MIN_REASONS)
+            if column == REASONS or column.strip:  # it stands last, and takes the room that is left
+                width = MIN_REASONS
             self._natural[column.name] = max(width, self._natural.get(column.name, 0)) if only_wider else width
         if not only_wider:
             self._fitted = {}
@@ -162,13 +164,21 @@ class RowView(QTableView):
         for position in positions:
             row = self._rows.row(position)
             verdict = row.get("verdict")
-            if column is not VERDICT:
+            if column.strip:
+                _paint_strip(painter, cell.adjusted(0, 3, 0, -3), np.fromiter(column.strip(row), float))
+            elif column is not VERDICT:
                 text = metrics.elidedText(column.cell(row), cut, cell.width())
                 painter.setPen(faded if verdict == Verdict.REJECTED else plain)
                 painter.drawText(cell, flags, text)
             else:
                 _paint_marks(painter, QRect(cell.left(), cell.center().y() - 7, 16, 16), verdict, row["note"])
             cell.translate(0, cell.height())
+
+
+def _paint_strip(painter: QPainter, cell: QRect, heights: NDArray[np.float64]) -> None:
+    edges = np.linspace(cell.left(), cell.left() + min(cell.width(), WIDEST_STRIP), len(heights) + 1).round()
+    for left, right, height in zip(edges, edges[1:], np.ceil(heights * cell.height()), strict=False):
+        painter.fillRect(int(left), cell.bottom() + 1 - int(height), int(right - left), int(height), colour(Ink.BLUE))
 
 
 def _paint_marks(painter: QPainter, position: QRect, verdict: Verdict | None, note: str | None) -> None:
