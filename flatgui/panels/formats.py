@@ -8,7 +8,7 @@ def probability_text(value: float) -> str:
 
 def percent_text(share: float) -> str:
     """Never rounded to all or nothing."""
-    return ">99.9%" if 0.999 < share < 1 else "<0.1%" if 0 < share < 0.001 else f"{share:.1%}".replace("100.0", "100")
+    return ">99.9%" if 0.999 < share < 1 else "<0.1%" if 0 < share < 0.001 else f"{share:.{int(0 < share < 1)}%}"
 
 
 def position_text(contig: str | None, start: int | None) -> str:

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from flatengine.core.arrays import FloatArray
-from flatengine.core.words import counted
 from flatengine.runs.run import Run
 from flatgui.panels.formats import percent_text
 
@@ -39,7 +38,7 @@ class CoverageRows:
         part = f"{percent_text(best['share'])} of the matched reads" if len(references) > 1 else "The reads"
         lead = f"{part} fit {best['reference']}{' best' * (len(references) > 1)}"
         breadths = self.contigs.filter(sample=sample, reference=best["reference"])["breadth"]
-        whole = f" Whole, to {_WHOLE:.0%} or more: {(breadths >= _WHOLE).sum():,} of its {counted(best['contigs'], 'contig')}."
+        whole = f" Contigs covered to {_WHOLE:.0%} or more: {(breadths >= _WHOLE).sum():,} of {best['contigs']:,}."
         cover = f"at {percent_text(best['identity'] or 0)} identity, and cover {percent_text(best['breadth'])} of it."
         return f"{lead}, {cover}{whole if best['contigs'] > 1 else ''}"
 

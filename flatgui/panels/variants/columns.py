@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from flatengine.runs.matching.run import MatchRun
+from flatengine.verdicts import Verdict
 from flatgui.panels.formats import probability_text
 from flatgui.widgets.table.columns import REASONS, Column
 
@@ -12,8 +13,12 @@ def _strands(row: Mapping[str, Any]) -> str:
     return f"+{row['plus_reads']:,}/{row['plus_depth']:,}  −{row['minus_reads']:,}/{row['minus_depth']:,}"
 
 
+def is_uncalled(row: Mapping[str, Any]) -> bool:
+    return not (row["called"] or row["verdict"] == Verdict.ACCEPTED)
+
+
 def _genotype(row: Mapping[str, Any]) -> str:
-    return row["genotype"] if row["called"] or row["verdict"] == "accepted" else "not called"
+    return "not called" if is_uncalled(row) else row["genotype"]
 
 
 def _protein(row: Mapping[str, Any]) -> str:
@@ -33,7 +38,7 @@ def variant_columns(run: MatchRun) -> list[Column]:
         Column("change", "Change", "From the reference to the sample, on the plus strand. A×6 is a run of six As."),
         Column("kind", "Kind", hidden=True),
         Column("depth", "Depth", "Reads that span the site."),
-        Column("share", "Share", "Of the molecules, if the variant is real. It allows for miscalls.", _share),
+        Column("share", "Share", "Of the molecules, were the variant real. It allows for miscalls.", _share),
         Column(
             "reads",
             "Strands",

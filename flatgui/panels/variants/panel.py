@@ -15,7 +15,7 @@ from flatengine.runs.matching.run import MatchRun
 from flatengine.runs.review_list import ReviewList
 from flatengine.verdicts import VARIANTS, Verdict
 from flatgui.panels.run_panel import RunPanel
-from flatgui.panels.variants.columns import variant_columns
+from flatgui.panels.variants.columns import is_uncalled, variant_columns
 from flatgui.panels.variants.evidence import VariantEvidence
 from flatgui.panels.variants.ploidy import PloidyLine
 from flatgui.widgets.cards import Pages, split
@@ -36,6 +36,7 @@ class VariantsPanel(RunPanel):
         super().__init__(workspace, (Kind.MATCH,), "variants", "No variants yet", advice)
         self.target = Target()  # what the rows are narrowed to
         self.table = table = ResultTable(workspace, (), "variants", VARIANTS)
+        table.view.is_faded = is_uncalled
         self.ploidy, self.evidence = PloidyLine(workspace), VariantEvidence(workspace)
         table.tools.insertWidget(table.tools.indexOf(table.filter_button), self.ploidy)
         self.pages = Pages(
@@ -66,7 +67,10 @@ class VariantsPanel(RunPanel):
             return
         run, is_review = opened.run.reviewed(self.workspace.verdicts), self.pages.choice == TO_REVIEW
         self.table.without_rows = ("No variants found", _NONE_FOUND) if is_review else ("None called", _NONE_CALLED)
-        self.table.set_list(lambda _: run.review_list("variants") if is_review else _called(run))
+        self.table.set_list(
+            lambda _: run.review_list("variants") if is_review else _called(run),
+            "candidates" if is_review else "variants",
+        )
         if is_review:
             self.table.select(pl.col("verdict").is_null())  # where the review left off
 

@@ -1,6 +1,8 @@
 """The grid. It paints all its cells in one call, since Qt's thousands of calls would each wait for Python's lock."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +33,7 @@ class RowView(QTableView):
         self.setTabKeyNavigation(False)
         self._rows = rows
         self.hidden_columns: set[str] = set()
+        self.is_faded: Callable[[Mapping[str, Any]], bool] = lambda _: False  # rejected rows always are
         self._natural: dict[str, int] = {}  # the width that each column's texts ask for
         self._fitted: dict[str, int] = {}  # the width that each column was last given
         self.setModel(rows)
@@ -168,7 +171,7 @@ class RowView(QTableView):
                 _paint_strip(painter, cell.adjusted(0, 3, 0, -3), np.fromiter(column.strip(row), float))
             elif column is not VERDICT:
                 text = metrics.elidedText(column.cell(row), cut, cell.width())
-                painter.setPen(faded if verdict == Verdict.REJECTED else plain)
+                painter.setPen(faded if verdict == Verdict.REJECTED or self.is_faded(row) else plain)
                 painter.drawText(cell, flags, text)
             else:
                 _paint_marks(painter, QRect(cell.left(), cell.center().y() - 7, 16, 16), verdict, row["note"])

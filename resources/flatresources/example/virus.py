@@ -12,4 +12,4 @@ TRUE_INDEL = 2_700, "C", "CA"  # A×6 → A×7, which shifts the frame of acc
 MISCALL = 900, "C", "CA"  # no variant: the run of six signals high, and most calls on the plus strand have seven
 SUBSTITUTIONS = (452, "A", "G"), (1_290, "C", "T"), (2_104, "G", "A")  # K→R in rep, a silent one, and E→K in cap
 MINORITY = 1_501, "C", "T"  # H→Y in rep
-MINORITY_SHARE = 0.15
+MINORITY_SHARE = 0.25

@@ -34,6 +34,7 @@ _NAME = 20  # pixels beyond the tallest stack, for the strand's name
 _MAX_LENGTHS = 9  # in view; reads beyond them are drawn at the edge
 _MAX_POWER = 6  # of ten; greater odds are drawn as these
 _UNDECIDED = 0.5  # powers of ten: odds of about 3 to 1
+_THINNED = 1.25  # with fewer reads missing than that, they were not thinned but had nothing to say
 _LETTERS_ON_PAPER = 100
 _NUMBERS = ("read", "sample", "count", "strand", "flow", "signal", "log_odds")
 _SIGNAL_WORDS = {
@@ -94,7 +95,8 @@ class _Parts(NamedTuple):
 
 def _scale(site: SiteEvidence) -> float:
     """How many reads each one that is drawn stands for."""
-    return max(site.depth / max(int(site.reads["count"].sum()), 1), 1)
+    scale = site.depth / max(int(site.reads["count"].sum()), 1)
+    return scale if scale > _THINNED else 1
 
 
 def _by_signal(site: SiteEvidence, asked: Allele | None, room: tuple[float, float]) -> _Parts:
