@@ -1,4 +1,4 @@
-"""`flatgui --self-test`: does this installation work? It runs the example in the window, as a user would, and then
+"""`flatgui --self-test`: does this installation work? It runs the examples in the window, as a user would, and then
 uses each library that is loaded only on demand. The user's projects and preferences are left alone."""
 
 import os
@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from PySide6.QtWidgets import QApplication
 
 from flatengine.core.jobs import finish
 from flatengine.exports.job import export
+from flatengine.project.example import VIRUS
 from flatengine.reads.flowgrams.opening import open_flows
 from flatengine.samples.sheet import read_barcodes
 from flatengine.tables.writing import write_table
@@ -22,6 +23,7 @@ from flatgui.application import open_window, start_application
 from flatgui.shell.help import manual_pages
 from flatgui.shell.main import MainWindow
 from flatresources import example
+from flatresources.example import virus
 
 _EXPORTS = {"report": "report.html", "hits": "hits.xlsx", "placements": "placed.bam"}
 
@@ -58,14 +60,17 @@ def _jobs(window: MainWindow) -> Iterator[str]:
     yield f"Placing: {len(junctions):,} junctions"
 
 
-def _panels(window: MainWindow) -> Iterator[str]:
-    _require(not window.windowIcon().pixmap(16).isNull(), "icons cannot be drawn")
-    for name in window.panels.offered:
+def _panels(window: MainWindow, names: Sequence[str]) -> Iterator[str]:
+    for name in names:
         window.workspace.navigate(name)
         _settle(window)
         panel = window.panels.current
         _require(panel and panel.exports() and not panel.grab().isNull(), f"the {name} panel shows nothing")
         yield f"{name} panel: opened"
+
+
+def _resources(window: MainWindow) -> Iterator[str]:
+    _require(not window.windowIcon().pixmap(16).isNull(), "icons cannot be drawn")
     _require(manual_pages(), "the manual is missing")
     yield f"Manual: {len(manual_pages())} pages"
 
@@ -85,12 +90,36 @@ def _files(window: MainWindow, folder: Path) -> Iterator[str]:
     yield f"SAM and CRAM: {'can be read' if find_spec('pysam') else 'cannot be read, as pysam is absent'}"
 
 
-def _run(folder: Path, problems: list[str]) -> None:
-    window = open_window(["--example"])
+def _watch(window: MainWindow, problems: list[str]) -> None:
     window.workspace.warned.connect(problems.append)
     window.workspace.crashed.connect(lambda error: problems.append(repr(error)))
+
+
+def _virus(window: MainWindow, problems: list[str]) -> Iterator[str]:
+    window.projects.open_example(VIRUS)
+    _watch(window, problems)
+    _settle(window)
+    if not (matching := window.workspace.matching):
+        raise _Failure("the virus was not matched")
+    called = matching.run.variants()["position", "ref", "alt"].rows()
+    _require(
+        virus.TRUE_INDEL in called and virus.MISCALL not in called, "the virus's indel was not told from its miscall"
+    )
+    yield f"Variants: {len(called)} called"
+    yield from _panels(window, ("Variants", "Coverage"))
+
+
+def _run(folder: Path, problems: list[str]) -> None:
+    window = open_window(["--example"])
+    _watch(window, problems)
     try:
-        for checks in (_jobs(window), _panels(window), _files(window, folder)):
+        for checks in (
+            _jobs(window),
+            _panels(window, window.panels.offered),
+            _resources(window),
+            _files(window, folder),
+            _virus(window, problems),
+        ):
             for line in checks:
                 print(line, flush=True)
     except _Failure as failure:

@@ -11,7 +11,7 @@ from flatengine.simulator.long_reads import Bias, Haplotype, Variant, draw_fragm
 from flatengine.simulator.sequences import random_bases
 from flatresources.example import virus
 
-SEED = 454
+SEED, FRAGMENT_SEED = 454, 4  # with the second, the minority has about its share of the reads
 LENGTH = 3_000
 READS = 1_100
 GENES = {  # from 1 and inclusive, with the stop codon
@@ -53,7 +53,9 @@ def write_reads(genome: str) -> None:
         Haplotype(common, 1 - virus.MINORITY_SHARE),
         Haplotype((*common, Variant(virus.CONTIG, *virus.MINORITY)), virus.MINORITY_SHARE),
     ]
-    fragments = draw_fragments({virus.CONTIG: genome}, haplotypes, READS, SEED, (180, 330), substitutions=0.0003)
+    fragments = draw_fragments(
+        {virus.CONTIG: genome}, haplotypes, READS, FRAGMENT_SEED, (180, 330), substitutions=0.0003
+    )
     run = virus.MISCALL[0] + 1
     biases = [Bias(virus.CONTIG, run, 0.8, "+"), Bias(virus.CONTIG, run, 0.15, "-")]
     write_sff(virus.READS, sequence_fragments(fragments, biases, flows=560, seed=SEED).reads)

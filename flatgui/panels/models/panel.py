@@ -8,6 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from flatengine.figures.description import Figure
+from flatengine.figures.likeness import likeness_figure
 from flatengine.figures.match_yield import threshold_figure, yield_figure
 from flatengine.figures.placement_models import insert_figure, intron_figure
 from flatengine.figures.signals import fit_figure, histogram_figure
@@ -26,6 +27,7 @@ from flatgui.workspace.workspace import Workspace
 
 SIGNALS, FIT, THRESHOLD = "Signals by run length", "Mean, spread, miscalls", "E-value threshold"
 YIELD, FIRST_BASE, CLASSES = "Yield per library", "Length by 5′ base", "RNA classes"
+LIKENESS = "Identity and aligned share"
 INTRONS, INSERTS = "Intron lengths", "Insert sizes"
 _WHY_NONE = {
     FIRST_BASE: ("No small RNAs here", f"This figure is for runs whose matched reads have up to {LONGEST} bases."),
@@ -62,7 +64,7 @@ class ModelsPanel(RunPanel):
         self.list.clear()
         matching = self.workspace.matching
         sources = matching.run.summary.sources if matching else ()
-        of_reads = () if matching and matching.run.summary.has_long_reads else (FIRST_BASE, CLASSES)
+        of_reads = (LIKENESS,) if matching and matching.run.summary.has_long_reads else (FIRST_BASE, CLASSES)
         for heading, present, names in (
             ("Signal model", any(each.run.evidence is FlowEvidence.SIGNALS for each in sources), (SIGNALS, FIT)),
             ("Matches", matching, (THRESHOLD, YIELD, *of_reads)),
@@ -115,6 +117,7 @@ class ModelsPanel(RunPanel):
             makers |= {
                 THRESHOLD: lambda: threshold_figure(summary, hits()),
                 YIELD: lambda: yield_figure(summary, hits()),
+                LIKENESS: lambda: likeness_figure(hits()),
                 FIRST_BASE: lambda: first_base_figure(hits().with_columns(sequences)),
                 CLASSES: lambda: classes_figure(hits().with_columns(sequences), matching.run.stored.genome_reference),
             }

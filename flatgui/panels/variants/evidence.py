@@ -46,7 +46,7 @@ class VariantEvidence(QWidget):
     def show_variant(self, variant: Row) -> None:
         if not (opened := self._workspace.matching):
             return
-        identity = opened.entry, *(variant[name] for name in VARIANTS.columns)
+        identity = opened.run, *(variant[name] for name in VARIANTS.columns)
         if identity == self._shown:  # a verdict must not undo the zoom
             return
         self._clear(identity)
@@ -77,6 +77,7 @@ class VariantEvidence(QWidget):
 
 
 def _question(run: MatchRun, variant: Row) -> SiteQuestion:
-    alleles, sample = (variant["ref"], variant["alt"]), variant["library"]
-    site = run.variant_evidence(variant["contig"], variant["position"], *alleles, sample, variant["reference"])
-    return SiteQuestion(site, alleles, named_sample(run, sample))
+    site = run.variant_evidence(
+        *(variant[name] for name in ("contig", "position", "ref", "alt", "library", "reference"))
+    )
+    return SiteQuestion(site, variant, named_sample(run, variant["library"]))

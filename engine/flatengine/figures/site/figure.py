@@ -54,12 +54,12 @@ class SiteFigure:
 @dataclass(frozen=True)
 class SiteQuestion:
     site: SiteEvidence
-    alleles: tuple[str, str] | None = None  # the `ref` and `alt` of the variant in question, if there is one
+    variant: Allele | None = None  # the row in question, if there is one
     sample: str | None = None  # for the title
 
     def drawn(self, size: tuple[int, int]) -> SiteFigure:
         """The dots are as large as a figure of so many pixels has room for."""
-        site, asked = self.site, asked_allele(self.site, self.alleles)
+        site, asked = self.site, asked_allele(self.site, self.variant)
         has_signals = site.run_base and 2 * site.reads["signal"].count() >= len(site.reads)
         height = max(size[1] - _AXES[1] - _GAUGES, 4 * _NAME)
         room = size[0] - _AXES[0], height / 2 - _NAME
@@ -110,6 +110,7 @@ def _by_signal(site: SiteEvidence, asked: Allele | None, room: tuple[float, floa
     marks = [] if is_called else _curves(site.curves, inks, dots.height)
     marks += [dots.points((pl.col("value") + 0.5).floor() == length, ink) for length, ink in inks.items()]
     weighed = dict(site.alleles["length", "probability"].iter_rows()) if site.depth else {}
+    weighed |= {other: asked["probability"]} if asked and other != own and site.depth else {}
     gauges = [
         Gauge(length, length_name(site.run_base, length), weighed.get(length), ink) for length, ink in inks.items()
     ]

@@ -29,11 +29,12 @@ class Answer:
         return f"{self.word}: {self.why}"
 
 
-def asked_allele(site: SiteEvidence, alleles: tuple[str, str] | None = None) -> Allele | None:
-    """The one with these `ref` and `alt`; or else a probable one, or the one that most reads favour."""
+def asked_allele(site: SiteEvidence, variant: Allele | None = None) -> Allele | None:
+    """That of a row of the table of variants, whose numbers stand, since the run weighed it among all its neighbours.
+    Or else a probable one, or the one that most reads favour."""
     others = site.alleles[1:]
-    if alleles and len(named := others.filter(ref=alleles[0], alt=alleles[1])):
-        return named.row(0, named=True)
+    if variant and len(named := others.filter(ref=variant["ref"], alt=variant["alt"])):
+        return named.row(0, named=True) | {name: variant[name] for name in ("probability", "share")}
     reads = pl.col("plus_reads") + pl.col("minus_reads")
     ranked = others.sort(pl.col("probability") >= 0.5, reads, "probability", descending=True)
     return ranked.row(0, named=True) if len(ranked) else None

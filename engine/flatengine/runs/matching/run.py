@@ -224,12 +224,15 @@ class MatchRun(Run):
         return True
 
     def figures(self) -> Iterator[Figure]:
-        from flatengine.figures.match_yield import threshold_figure, yield_figure  # a command ends sooner without them
+        from flatengine.figures.likeness import likeness_figure  # a command ends sooner without them
+        from flatengine.figures.match_yield import threshold_figure, yield_figure
         from flatengine.figures.small_rna import classes_figure, first_base_figure
 
         hits, models = self.hit_rows().counted(), self.signal_models()
         yield from filter(None, (yield_figure(self.summary, hits), threshold_figure(self.summary, hits)))
-        if not self.summary.has_long_reads:
+        if self.summary.has_long_reads:
+            yield likeness_figure(hits)
+        else:
             hits = hits.with_columns(corrected(self.stored))
             yield from filter(None, (first_base_figure(hits), classes_figure(hits, self.stored.genome_reference)))
         for number, model in enumerate(models, 1):
