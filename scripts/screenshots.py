@@ -15,9 +15,11 @@ import polars as pl  # noqa: E402
 from PIL import Image  # noqa: E402
 from PySide6.QtTest import QTest  # noqa: E402
 
+from flatengine.project.example import VIRUS  # noqa: E402
 from flatgui.application import open_window, start_application  # noqa: E402
 from flatgui.widgets.theme import apply_look  # noqa: E402
 from flatresources import example  # noqa: E402
+from flatresources.example import virus  # noqa: E402
 from tests.window.driving import open_panel, press, search, settle  # noqa: E402
 from tests.window.pointing import turn_to  # noqa: E402
 
@@ -67,6 +69,13 @@ def placing(window):
     capture(window, "introns")
 
 
+def variants(window):
+    window.projects.open_example(VIRUS)
+    settle(window)
+    window.panels.current.table.select(pl.col("position") == virus.MISCALL[0])
+    capture(window, "variants")
+
+
 def main():
     FOLDER.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as data:
@@ -78,6 +87,7 @@ def main():
         settle(window)
         matching(window)
         placing(window)
+        variants(window)
         window.quit()
 
 

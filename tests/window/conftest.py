@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from flatengine.core.jobs import finish
-from flatengine.project.example import example_project
+from flatengine.project.example import VIRUS, example_project
 from flatengine.project.planning.plans import Plan, run_plan
 from flatengine.project.project import Project
 from flatengine.runs.kind import Kind
@@ -57,10 +57,10 @@ def window(make_window):
     return make_window()
 
 
-def _example_after(kinds, tmp_path_factory, workers):
+def _example_after(kinds, tmp_path_factory, workers, which=""):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FLATGUI_DATA", str(tmp_path_factory.mktemp("example")))
-        project = example_project()
+        project = example_project(which)
     for kind in kinds:
         finish(run_plan(project, Plan.of(project, kind), workers))
     project.close()
@@ -75,6 +75,17 @@ def _matched_example(tmp_path_factory, workers):
 @pytest.fixture(scope="session")
 def _whole_example(tmp_path_factory, workers):
     return _example_after(Kind, tmp_path_factory, workers)
+
+
+@pytest.fixture(scope="session")
+def _matched_virus(tmp_path_factory, workers):
+    return _example_after([Kind.MATCH], tmp_path_factory, workers, VIRUS)
+
+
+@pytest.fixture
+def virus_window(make_window, _matched_virus, tmp_path):
+    """The virus example after matching, in the Data panel."""
+    return make_window(Project(shutil.copytree(_matched_virus, tmp_path / "Virus")))
 
 
 @pytest.fixture
