@@ -45,7 +45,7 @@ def matching(window):
     press(window, "A", "A", "U")
     capture(window, "hits")
     search(window, example.PAPER_READ)
-    turn_to(window, hits.evidence.figures, "Locus")
+    turn_to(window, hits.evidence.figures, "Browser")
     turn_to(window, hits.evidence.lists, "Calls")
     capture(window, "calls")
     models = open_panel(window, "Models")

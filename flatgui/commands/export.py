@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--figure-format", choices=EXPORTS["figures"].formats, default="svg")
     closeup = parser.add_argument_group("one figure, as .svg, .pdf or .png").add_mutually_exclusive_group()
     closeup.add_argument("--read", metavar="NAME", help="this read's tri-flowgram")
-    closeup.add_argument("--locus", metavar="PLACE", help="the sashimi plot of a gene, or of a range like Chr1:100-900")
+    closeup.add_argument("--locus", metavar="PLACE", help="the browser at a gene, or a range like Chr1:100-900")
     rows = parser.add_argument_group(f"choosing rows, for {', '.join(_SELECTABLE)}")
     rows.add_argument("--verdict", action="append", choices=[*map(str, Verdict), _UNREVIEWED], help="may be repeated")
     rows.add_argument("--where", metavar="CONDITION", help='in SQL, such as "e_value < 0.01 and not exact"')
@@ -96,7 +96,9 @@ def _export_closeup(project: Project, options: argparse.Namespace, workers: Work
     if options.read:
         figure = read_closeup(current_run(project, MatchRun), options.read, options.sample)
     else:
-        figure = yield from locus_closeup(current_run(project, PlaceRun), options.locus, options.sample, workers)
+        runs = sorted(current_runs(project), key=lambda run: not isinstance(run, PlaceRun))
+        wanted = next((run for run in runs if options.sample in run.sample_names), runs[0])
+        figure = yield from locus_closeup(wanted, options.locus, options.sample, workers)
     save_figure(figure, options.output)
     return f"Saved {options.output}, and its numbers as {numbers_path(options.output).name}."
 

@@ -16,6 +16,19 @@ from flatgui.workspace.workspace import Workspace
 _KINDS = "Figures (*.svg *.pdf *.png)"
 
 
+def save_button(card: Card, figures: Callable[[], list[Figure]], text: str = "") -> Button:
+    """For the card's figure, if it has one."""
+
+    def save() -> None:
+        if (found := figures()) and (
+            path := ask_where_to_save(card, "Save the figure", f"{found[0].name}.svg", _KINDS)
+        ):
+            news = f"Saved {path.name}, and its numbers as {numbers_path(path).name}."
+            card.workspace.background(lambda: save_figure(found[0], path), lambda _: card.workspace.told.emit(news))
+
+    return Button(text, save, "quiet", "export", "Save this figure as SVG, PDF or PNG, with its numbers")
+
+
 class FigureCard(Card):
     drawn = Signal()
 
@@ -31,8 +44,7 @@ class FigureCard(Card):
         self.content.setStretchFactor(self.view, 1)
         super().__init__(workspace, framed(self.content), symbol)
         self.caption.setVisible(captioned)
-        tip = "Save this figure as SVG, PDF or PNG, with its numbers"
-        self.save_button = Button("Save figure" if captioned else "", self.save, "quiet", "export", tip)
+        self.save_button = save_button(self, self.exports, "Save figure" * captioned)
         self.tools.addWidget(self.save_button)
         self.save_button.hide()
 
@@ -61,12 +73,6 @@ class FigureCard(Card):
 
     def for_paper(self) -> Figure:
         return self.view.as_seen()
-
-    def save(self) -> None:
-        figure = self.for_paper()
-        if path := ask_where_to_save(self, "Save the figure", f"{figure.name}.svg", _KINDS):
-            news = f"Saved {path.name}, and its numbers as {numbers_path(path).name}."
-            self.workspace.background(lambda: save_figure(figure, path), lambda _: self.workspace.told.emit(news))
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange and self.figure:

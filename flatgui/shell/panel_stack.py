@@ -24,9 +24,15 @@ def _rename_the_table_of_hits(views: dict[str, Any]) -> None:
         views["Hits"] = hits | {"page": "All hits"}
 
 
+def _rename_the_browser(views: dict[str, Any]) -> None:
+    for name, key, old in (("Hits", "figure", "Locus"), ("Junctions", "details", "Sashimi")):
+        if isinstance(view := views.get(name), dict) and view.get(key) == old:
+            views[name] = view | {key: "Browser"}
+
+
 # Each panel's `view_state` under its name, and under "panel" the name of the one in view. A key that a panel gains
 # needs no migration; a key, page, figure or column that is renamed does.
-VIEWS = StoredForm("views", migrations=[_rename_the_table_of_hits])
+VIEWS = StoredForm("views", migrations=[_rename_the_table_of_hits, _rename_the_browser])
 
 
 def panel_class(name: str) -> type[Panel]:

@@ -30,6 +30,7 @@ class Boxes:
     ink: Ink
     label: str = ""  # in the legend
     hollow: bool = False
+    opacity: float = 1
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,27 @@ class Texts:
     room: tuple[ArrayLike, ArrayLike] = (np.inf, np.inf)  # width and height, in the units of linear axes
 
 
-Mark = Boxes | Line | Points | Texts
+@dataclass(frozen=True)
+class Glyphs:
+    """One letter, or one of the `SHAPES`, centred on each of many points."""
+
+    x: ArrayLike
+    y: ArrayLike
+    glyph: str
+    ink: Ink
+    opacity: float = 1
+    bold: bool = False
+    size: int = 0  # a shape's height, in pixels
+
+
+# The corners of each, as shares of its height: the pointed ends of reads, and the arrows along introns.
+SHAPES = {
+    "▶": ((0, -0.5), (0.4, 0), (0, 0.5)),
+    "◀": ((0, -0.5), (-0.4, 0), (0, 0.5)),
+    "›": ((-0.3, -0.5), (0.3, 0), (-0.3, 0.5), (-0.3, 0.3), (0.05, 0), (-0.3, -0.3)),
+    "‹": ((0.3, -0.5), (-0.3, 0), (0.3, 0.5), (0.3, 0.3), (-0.05, 0), (0.3, -0.3)),
+}
+Mark = Boxes | Line | Points | Texts | Glyphs
 
 
 @dataclass(frozen=True)
@@ -108,13 +129,19 @@ class Plot:
         return np.broadcast_arrays(*self.placed(boxes.left, boxes.bottom), *self.placed(boxes.right, boxes.top))
 
     def legible(
-        self, texts: Texts, pixels: FloatArray, letter: tuple[float, float], span: Sequence[float]
+        self,
+        texts: Texts,
+        pixels: FloatArray,
+        letter: tuple[float, float],
+        span: Sequence[float],
+        heights: Sequence[float] = (-np.inf, np.inf),
     ) -> list[int]:
-        """Which texts to print, given the pixels in a unit of each axis, a letter's size and the x range in view."""
+        """Which texts to print, given the pixels in a unit of each axis, a letter's size and the ranges in view."""
         x, y = self.placed(texts.x, texts.y)
         widths = np.array([len(text) + bool(texts.backed and text) for text in texts.texts]) * letter[0]
         room_x, room_y = (np.asarray(room) * size for room, size in zip(texts.room, pixels, strict=True))
         fitting = (x >= span[0]) & (x <= span[1]) & (widths > 0) & (widths <= room_x) & (letter[1] <= room_y)
+        fitting &= (y >= heights[0]) & (y <= heights[1])
         x, y = x * pixels[0] + ANCHOR_SHIFTS[texts.anchor][0] * widths, y * pixels[1]
         kept = []
         while fitting.any():
@@ -136,6 +163,7 @@ class Figure:
     pointer: str = ""  # the column of `numbers` that runs along x, so that pointing at a plot can tell its row
     footnote: str = ""  # printed beneath on paper, in letters of even width
     aspect: float = 0.6  # height against width, on paper
+    in_pixels: bool = False  # the plots have no axes and are laid out already, with y running down
 
     def shows_x(self, plot: Plot) -> bool:
         return plot.x.shown and (not self.tracks or plot is self.plots[-1])
@@ -143,5 +171,5 @@ class Figure:
     @property
     def legend(self) -> list[Boxes | Line | Points]:
         """One mark for each label."""
-        marks = (mark for plot in self.plots for mark in plot.marks if not isinstance(mark, Texts))
+        marks = (mark for plot in self.plots for mark in plot.marks if not isinstance(mark, Texts | Glyphs))
         return list({mark.label: mark for mark in marks if mark.label}.values())

@@ -9,6 +9,7 @@ class Ink(Enum):
     TEXT = ("#1F2430", "#E8EAEE")
     MUTED = ("#667085", "#9AA3B2")
     GREY = ("#B4BCC8", "#5F6978")
+    SILVER = ("#D5DAE2", "#434A57")
     FAINT = ("#ECEFF3", "#2E333C")
     PAPER = ("#FFFFFF", "#1D2027")
     BLACK = ("#1F2430", "#16181D")

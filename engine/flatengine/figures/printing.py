@@ -2,6 +2,7 @@
 
 import io
 import threading
+from typing import Any
 
 import matplotlib as mpl
 import matplotlib.figure
@@ -10,13 +11,28 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.font_manager import FontProperties
+from matplotlib.path import Path
+from matplotlib.textpath import TextPath
 
-from flatengine.figures.description import ANCHOR_SHIFTS, Anchor, Boxes, Figure, Line, Plot, Points, Texts
+from flatengine.figures.description import (
+    ANCHOR_SHIFTS,
+    SHAPES,
+    Anchor,
+    Boxes,
+    Figure,
+    Glyphs,
+    Line,
+    Plot,
+    Points,
+    Texts,
+)
 from flatengine.figures.palette import Ink
 
 _WIDTH_INCHES = 7.2  # two columns of a journal
 _FONT_POINTS = 8
 _POINTS_PER_PIXEL = 0.7
+_LAID_OUT_POINTS = 0.64  # for a pixel of a figure that is laid out for letters of 11, which so get 7 points
 _MARKERS = {"circle": "o", "square": "s", "triangle": "^", "diamond": "D"}
 _ALIGNMENTS: dict[Anchor, tuple[str, str]] = {
     "centre": ("center", "center_baseline"),
@@ -46,7 +62,8 @@ def render(figure: Figure, kind: str) -> bytes:
     """The content of an "svg", "pdf" or "png" file."""
     content = io.BytesIO()
     with _style_lock, mpl.style.context(["default", _STYLE]):
-        _sheet(figure).savefig(content, format=kind, dpi=300, facecolor="white")
+        sheet = _laid_out_sheet(figure) if figure.in_pixels else _sheet(figure)
+        sheet.savefig(content, format=kind, dpi=300, facecolor="white")
     return content.getvalue()
 
 
@@ -63,7 +80,8 @@ def _sheet(figure: Figure) -> mpl.figure.Figure:
     frames = [(sheet.add_subplot(grid[number]), plot) for number, plot in enumerate(figure.plots)]
     handles: dict[str, Artist] = {}
     for axes, plot in frames:
-        handles |= {mark.label: _draw(axes, plot, mark) for mark in plot.marks if not isinstance(mark, Texts)}
+        drawn = (mark for mark in plot.marks if not isinstance(mark, Texts))
+        handles |= {getattr(mark, "label", ""): _draw(axes, plot, mark) for mark in drawn}
         _frame(axes, plot, figure)
     if labels := [mark.label for mark in figure.legend]:
         fits = sum(len(label) + 7 for label in labels) < 115  # letters in a line
@@ -75,6 +93,23 @@ def _sheet(figure: Figure) -> mpl.figure.Figure:
         for mark in plot.marks:
             if isinstance(mark, Texts):
                 _write(axes, plot, mark)
+    return sheet
+
+
+def _laid_out_sheet(figure: Figure) -> mpl.figure.Figure:
+    margin, top = 8, 28.0
+    width = figure.plots[0].x.high + 2 * margin
+    height = top + sum(plot.y.high for plot in figure.plots) + margin
+    sheet = mpl.figure.Figure((width * _LAID_OUT_POINTS / 72, height * _LAID_OUT_POINTS / 72))
+    sheet.text(margin / width, 1 - margin / height, figure.title, va="top", fontweight="bold")
+    for plot in figure.plots:
+        top += plot.y.high
+        axes = sheet.add_axes((margin / width, 1 - top / height, plot.x.high / width, plot.y.high / height))
+        axes.set(xlim=plot.x.limits, ylim=plot.y.limits[::-1], autoscale_on=False)
+        axes.set_axis_off()
+        for order, mark in enumerate(plot.marks):
+            for artist in _write(axes, plot, mark) if isinstance(mark, Texts) else [_draw(axes, plot, mark)]:
+                artist.set(zorder=order, clip_on=True)
     return sheet
 
 
@@ -92,14 +127,20 @@ def _frame(axes: Axes, plot: Plot, figure: Figure) -> None:
     axes.set_title(plot.title, loc="left", fontsize=_FONT_POINTS, fontweight="bold")
 
 
-def _draw(axes: Axes, plot: Plot, mark: Boxes | Line | Points) -> Artist:
+def _draw(axes: Axes, plot: Plot, mark: Boxes | Line | Points | Glyphs) -> Artist:
     colour = mark.ink.hex()
     if isinstance(mark, Boxes):
         left, bottom, right, top = plot.edges(mark)
         corners = np.column_stack([left, bottom, right, bottom, right, top, left, top]).reshape(-1, 4, 2)
+        corners = corners[(right >= plot.x.limits[0]) & (left <= plot.x.limits[1])]
         face, edge = ("none", colour) if mark.hollow else (colour, "none")
-        return axes.add_collection(PolyCollection(list(corners), facecolor=face, edgecolor=edge, linewidth=0.7))
+        boxes = PolyCollection(list(corners), facecolor=face, edgecolor=edge, linewidth=0.7, alpha=mark.opacity)
+        return axes.add_collection(boxes)
     x, y = plot.placed(mark.x, mark.y)
+    if isinstance(mark, Glyphs):  # as markers, since a text for each of ten thousand letters would take minutes
+        outline, seen = _outline(mark), (x >= plot.x.limits[0]) & (x <= plot.x.limits[1])
+        style: dict[str, Any] = {"color": colour, "alpha": mark.opacity, "markeredgewidth": 0, "linestyle": "none", "snap": False}
+        return axes.plot(x[seen], y[seen], marker=outline, markersize=2 * np.abs(outline.vertices).max(), **style)[0]
     if isinstance(mark, Points):
         size = mark.size * _POINTS_PER_PIXEL
         return axes.plot(x, y, _MARKERS[mark.symbol], color=colour, markersize=size, markeredgewidth=0, zorder=1)[0]
@@ -109,8 +150,19 @@ def _draw(axes: Axes, plot: Plot, mark: Boxes | Line | Points) -> Artist:
     return axes.plot(x, y, "--" if mark.dashed else "-", color=colour, linewidth=width, zorder=1)[0]
 
 
-def _write(axes: Axes, plot: Plot, texts: Texts) -> None:
-    points = np.divide(axes.bbox.size, axes.viewLim.size) * 72 / axes.figure.dpi
+def _outline(glyphs: Glyphs) -> Path:
+    """In points, around its centre."""
+    if corners := SHAPES.get(glyphs.glyph):
+        return Path(np.array([*corners, corners[0]]) * glyphs.size * _LAID_OUT_POINTS, closed=True)
+    size, font = _FONT_POINTS - 1, FontProperties(weight="bold" if glyphs.bold else "normal")
+    letter = TextPath((0, 0), glyphs.glyph, size, font)
+    box = letter.get_extents()
+    return Path(letter.vertices - np.array([(box.x0 + box.x1) / 2, 0.365 * size]), letter.codes)
+
+
+def _write(axes: Axes, plot: Plot, texts: Texts) -> list[Artist]:
+    points = abs(np.divide(axes.bbox.size, axes.viewLim.size)) * 72 / axes.figure.dpi
+    written: list[Artist] = []
     x, y = plot.placed(texts.x, texts.y)
     across, upright = _ALIGNMENTS[texts.anchor]
     shift = 4 * ANCHOR_SHIFTS[texts.anchor][0], 2 * ANCHOR_SHIFTS[texts.anchor][1]
@@ -119,3 +171,5 @@ def _write(axes: Axes, plot: Plot, texts: Texts) -> None:
         text = axes.annotate(texts.texts[number], (x[number], y[number]), shift, textcoords="offset points")
         text.set(ha=across, va=upright, bbox={"color": "white", "pad": 0.5, "lw": 0} if texts.backed else None)
         text.set(color=texts.ink.hex(), size=size, weight=weight, in_layout=False)
+        written.append(text)
+    return written

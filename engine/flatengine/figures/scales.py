@@ -12,7 +12,7 @@ Ticks = list[tuple[float, str]]
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def _round_step(span: float, max_ticks: int) -> float:
+def round_step(span: float, max_ticks: int) -> float:
     """The smallest of 1, 2, 5, 10, 20... (or a tenth of one, and so on) that cuts a span into at most so many steps."""
     min_step = max(span, 1e-12) / max(max_ticks, 1)
     power = 10.0 ** math.floor(math.log10(min_step))
@@ -40,7 +40,7 @@ class Linear:
 
     def ticks(self, low: float, high: float, max_ticks: int) -> Ticks:
         """At most about `max_ticks` coordinates between two coordinates, with their labels."""
-        step = max(_round_step(high - low, max_ticks), self.whole)
+        step = max(round_step(high - low, max_ticks), self.whole)
         return [(value, self._label(value)) for value in _multiples(low, high, step)]
 
     def ticks_across(self, low: float, high: float, letters: float) -> Ticks:
@@ -76,7 +76,7 @@ class Logarithmic(Linear):
         return np.power(10.0, coordinates)
 
     def ticks(self, low: float, high: float, max_ticks: int) -> Ticks:
-        powers = _multiples(low, high, max(_round_step(high - low, max_ticks), 1))
+        powers = _multiples(low, high, max(round_step(high - low, max_ticks), 1))
         if all(-4 <= power <= 5 for power in powers):
             return [(power, self._label(10**power)) for power in powers]
         return [(power, self.pattern.format("10" + f"{power:.0f}".translate(_SUPERSCRIPTS))) for power in powers]
@@ -106,30 +106,3 @@ class Named(Linear):
         # Names are short or stand one above the other, so they can lie closer than numbers.
         every = math.ceil(len(self.names) / (3 * max(max_ticks, 1))) or 1
         return [(float(coordinate), name) for coordinate, name in enumerate(self.names) if coordinate % every == 0]
-
-
-@dataclass(frozen=True)
-class Genomic(Linear):
-    """Positions along a contig, with some stretches shortened: `positions` are drawn at `coordinates`."""
-
-    positions: tuple[float, ...] = (0, 1)
-    coordinates: tuple[float, ...] = (0, 1)
-
-    def transform(self, values: ArrayLike) -> FloatArray:
-        return _continued(np.asarray(values, np.float64), self.positions, self.coordinates)
-
-    def values(self, coordinates: ArrayLike) -> FloatArray:
-        return _continued(np.asarray(coordinates, np.float64), self.coordinates, self.positions)
-
-    def ticks(self, low: float, high: float, max_ticks: int) -> Ticks:
-        if self.coordinates == (0, 1):
-            ticks = Linear(whole=True).ticks(self.value(low), self.value(high), max_ticks)
-            return [(float(self.transform(position)), label) for position, label in ticks]
-        # Round positions would crowd into the shortened stretches.
-        coordinates = _multiples(low, high, max((high - low) / max_ticks, 1))
-        return [(coordinate, f"{self.value(coordinate):,.0f}") for coordinate in coordinates]
-
-
-def _continued(values: FloatArray, knots: tuple[float, ...], images: tuple[float, ...]) -> FloatArray:
-    """Linear between the knots, and at slope one beyond them."""
-    return np.interp(values, knots, images) + values - np.clip(values, knots[0], knots[-1])

@@ -27,6 +27,12 @@ class Locus:
         on_contig = pl.col("contig").cast(pl.String) == self.contig
         return on_contig & (pl.col("start") <= self.end) & (pl.col("end") >= self.start)
 
+    def meets(self, other: "Locus") -> bool:
+        return self.contig == other.contig and self.start <= other.end and other.start <= self.end
+
+    def holds(self, other: "Locus") -> bool:
+        return self.contig == other.contig and self.start <= other.start and other.end <= self.end
+
     def widened(self, margin: int, contig_length: int = LAST_POSITION) -> "Locus":
         start, end = max(self.start - margin, 1), self.end + margin
         return Locus(self.contig, min(start, contig_length), min(end, contig_length))

@@ -31,6 +31,14 @@ class OpenRun(Generic[SomeRun]):
     references: "tuple[Genome, ...]" = ()  # in the order of the settings
     problems: tuple[str, ...] = ()  # why the genome or annotation could not be opened
 
+    def genome_with(self, contig: str, reference: str | None = None) -> "Genome | None":
+        """None if its file is not open: `problems` says why, unless it is still being opened. Where two references have
+        such a contig, the first is meant unless one is named."""
+        names = short_names([*dict.fromkeys((self.run.settings.genome, *self.run.reference_files))])
+        genomes = {genome.path: genome for genome in (self.genome, *self.references) if genome}.values()
+        named = (genome for name, genome in zip(names, genomes, strict=False) if reference in (None, name))
+        return next((genome for genome in named if contig in genome.numbers), None)
+
 
 def _present_path(project: Project, entry: RunEntry, path: Path) -> Path:
     item = next((item for item in project.inputs.all() if item.id == entry.inputs.get(str(path))), None)

@@ -16,11 +16,11 @@ from flatengine.project.search.target import Target
 from flatengine.runs.matching.run import MatchRun
 from flatengine.runs.review_list import Members
 from flatengine.verdicts import CALLS, HITS, Verdicts
+from flatgui.panels.hits.browser import HitBrowser
 from flatgui.panels.hits.choices import ChoiceCard
 from flatgui.panels.hits.columns import CALL_COLUMNS, OTHER_LOCUS_COLUMNS
 from flatgui.panels.hits.flowgram import FlowgramCard
-from flatgui.panels.hits.neighbours import NeighboursCard
-from flatgui.panels.hits.shown import genome_of, shown_read
+from flatgui.panels.hits.shown import shown_read
 from flatgui.widgets.basic import row
 from flatgui.widgets.cards import Pages, split
 from flatgui.workspace.workspace import Workspace
@@ -39,13 +39,13 @@ class HitEvidence(QWidget):
         super().__init__()
         self._workspace = workspace
         self._explained: object = None
-        self.flowgram, self.locus = FlowgramCard(workspace), NeighboursCard(workspace)
+        self.flowgram, self.locus = FlowgramCard(workspace), HitBrowser(workspace)
         self.calls = ChoiceCard(workspace, CALL_COLUMNS, None, "Read it so, and reject its hits that disagree")
         self.loci = ChoiceCard(workspace, OTHER_LOCUS_COLUMNS, HITS, "Accept this locus, and reject the read's others")
         self.figures = Pages(
             {
                 "Flowgram": (self.flowgram, self.flowgram.tools, "The read's signals against the genome"),
-                "Locus": (self.locus, self.locus.tools, "The genes and the other reads around this hit"),
+                "Browser": (self.locus, self.locus.tools, "The reference, the genes and the reads around this hit"),
             }
         )
         flow = self.flowgram.flow_card
@@ -120,7 +120,7 @@ class HitEvidence(QWidget):
         self.loci.offer(hits, own, remark if len(hits) > 1 else "This is the read's only locus.", use)
 
     def exports(self) -> list[Figure]:
-        return (self.locus if self.figures.choice == "Locus" else self.flowgram).exports()
+        return (self.locus if self.figures.choice == "Browser" else self.flowgram).exports()
 
 
 def _read_as(hits: _ReadHits, call: Row) -> pl.DataFrame:
@@ -132,7 +132,7 @@ def _read_as(hits: _ReadHits, call: Row) -> pl.DataFrame:
 
 
 def _calls(opened: OpenRun[MatchRun], verdicts: Verdicts, hit: Row) -> pl.DataFrame:
-    calls = alternative_calls(opened.run.stored, hit["read_id"], genome_of(opened, hit))
+    calls = alternative_calls(opened.run.stored, hit["read_id"], opened.genome_with(hit["contig"], hit["reference"]))
     chosen = verdicts.keys(CALLS, "choice").filter(library=hit["library"], read=hit["read"])["choice"]
     occurs = pl.lit("?")
     if "loci" in calls.columns:

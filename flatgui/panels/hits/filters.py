@@ -25,7 +25,7 @@ def hit_filters(target: Target, threshold: float) -> dict[str, Filter]:
     if target.difference:
         filters["difference"] = Filter(KINDS[target.difference], pl.col("difference") == target.difference)
     if target.locus:
-        filters["locus"] = Filter(target.gene or str(target.locus), target.locus.overlaps)
+        filters["locus"] = Filter(target.gene or str(target.locus), target.has_row)
     if target.name:
         filters["name"] = Filter(f"Named like {target.name}" if target.is_family else target.name, target.names_feature)
     if target.read:
@@ -42,4 +42,5 @@ def hit_filters(target: Target, threshold: float) -> dict[str, Filter]:
 
 def without(target: Target, name: str) -> Target:
     """The target less what one of its filters stands for."""
+    target = replace(target, gene="", gene_id="") if name == "locus" else target
     return replace(target, **{name: getattr(Target(), name)}) if hasattr(target, name) else target

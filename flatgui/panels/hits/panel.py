@@ -17,6 +17,7 @@ from flatengine.matcher.summary import MatchSummary
 from flatengine.project.search.target import Target
 from flatengine.runs.kind import Kind
 from flatengine.verdicts import HITS
+from flatgui.panels.hits.browser import HitBrowser
 from flatgui.panels.hits.columns import CLUSTER_COLUMNS, HIT_COLUMNS, REVIEW_COLUMNS, for_run
 from flatgui.panels.hits.evidence import HitEvidence
 from flatgui.panels.hits.filters import KINDS, hit_filters, without
@@ -30,7 +31,6 @@ from flatgui.panels.hits.groupings import (
     rejections,
     to_review,
 )
-from flatgui.panels.hits.neighbours import NeighboursCard
 from flatgui.panels.run_panel import RunPanel
 from flatgui.panels.threshold import set_threshold, threshold
 from flatgui.widgets.basic import Button, label
@@ -63,6 +63,8 @@ class HitsPanel(RunPanel):
             table.filter_removed.connect(self._filter_removed)
         self.review.activated.connect(lambda: self.evidence.lists.choose("Loci"))
         self.loci.activated.connect(self._open_locus)
+        for browser in (self.evidence.locus, self.cluster):
+            browser.read_clicked.connect(self._open_read)
         self.pages.changed.connect(self._load)
         self.pages.changed.connect(lambda: self.table.setFocus())
         for words, key, step in (("Previous Doubtful Flow", "Left", -1), ("Next Doubtful Flow", "Right", 1)):
@@ -101,7 +103,7 @@ class HitsPanel(RunPanel):
                 BY_LOCUS: (self.loci, self.loci.tools, "Clusters of small RNAs; double-click one to see its hits"),
             }
         )
-        self.evidence, self.cluster = HitEvidence(workspace), NeighboursCard(workspace)
+        self.evidence, self.cluster = HitEvidence(workspace), HitBrowser(workspace)
         self._details = QStackedWidget()
         self._details.addWidget(self.evidence)
         self._details.addWidget(self.cluster)
@@ -208,6 +210,15 @@ class HitsPanel(RunPanel):
     def _open_locus(self, row: dict[str, Any]) -> None:
         self.workspace.navigate("Hits", Target(Locus(row["contig"], row["start"], row["end"])))
 
+    def _open_read(self, read: dict[str, Any]) -> None:
+        """Its hit is selected in the table too, since that is what a verdict goes to. Back returns."""
+        if opened := self.workspace.matching:
+            target = Target(Locus(read["contig"], read["start"], read["end"]), library=read["sample"], whole_name=True)
+            self.workspace.background(
+                lambda: opened.run.read_name(read["read_id"]),
+                lambda name: self.workspace.navigate("Hits", replace(target, read=name)),
+            )
+
     def showEvent(self, event: QShowEvent) -> None:
         self._apply_filters()  # the threshold may have been dragged in Models
 
@@ -215,10 +226,9 @@ class HitsPanel(RunPanel):
         """A search lists every hit, since a row to review has only one read, locus and library."""
         if not (target.sequence and self.pages.choice == BY_SEQUENCE):
             self.pages.choose(TO_REVIEW if target == Target() else BY_HIT)
-        if target.locus or target.name:
-            self.evidence.figures.choose("Locus")
-        elif target.read:
-            self.evidence.figures.choose("Flowgram")
+        if target.read or target.locus or target.name:
+            self.evidence.figures.choose("Flowgram" if target.read else "Browser")
+        self.evidence.locus.seek(target)
         self.review.clear_filters()
         self.hits.clear_filters()
         self._applied = {}
@@ -229,6 +239,7 @@ class HitsPanel(RunPanel):
             "page": self.pages.choice,
             "target": asdict(self.target),
             "figure": self.evidence.figures.choice,
+            "browser": self.evidence.locus.view_state(),
             "list": self.evidence.lists.choice,
             "review": self.review.view_state(),
             "hits": self.hits.view_state(),
@@ -240,6 +251,7 @@ class HitsPanel(RunPanel):
         self.pages.choose(state["page"])
         self.evidence.figures.choose(state["figure"])
         self.evidence.lists.choose(state["list"])
+        self.evidence.locus.seek(self.target, self.evidence.locus.restore(state["browser"]))
         self._apply_filters()
         self.review.restore(state["review"])
         self.hits.restore(state["hits"])

@@ -5,7 +5,6 @@ from typing import Any
 
 from flatengine.figures.alignment import Alignment
 from flatengine.figures.flowgram import flow_of_base
-from flatengine.genome.index import Genome
 from flatengine.genome.locus import Locus
 from flatengine.matcher.evidence.explanation import Flowgram, explain
 from flatengine.project.opening import OpenRun
@@ -24,16 +23,9 @@ class Shown:
     flow: int | None = None  # to open on, from 0; by default the most telling one
 
 
-def genome_of(opened: OpenRun[MatchRun], hit: Row) -> Genome | None:
-    """None while it is being opened, or is missing."""
-    genomes = {genome.path: genome for genome in (opened.genome, *opened.references) if genome}
-    names = opened.run.stored.contigs()["reference"].unique(maintain_order=True)
-    return dict(zip(names, genomes.values(), strict=False)).get(hit["reference"])
-
-
 def shown_read(opened: OpenRun[MatchRun], read: Row, hit: Row | None) -> Shown:
     flowgram = explain(opened.run.stored, read["read_id"], hit)
-    alignment = Alignment.of(flowgram, hit, genome_of(opened, hit) if hit else None)
+    alignment = Alignment.of(flowgram, hit, opened.genome_with(hit["contig"], hit["reference"]) if hit else None)
     place = f"at {hit['contig']}:{hit['start']:,}-{hit['end']:,} ({hit['strand']})" if hit else f"({read['fate']})"
     why = belief(hit, opened.run.stored.hits_of(hit["read_id"]), flowgram) if hit else ""
     return Shown(f"{read['read']} {place}", flowgram, alignment, why)

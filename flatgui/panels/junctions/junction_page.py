@@ -4,17 +4,19 @@ import polars as pl
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSpinBox, QWidget
 
+from flatengine.annotation.model import exons_of, introns_of
 from flatengine.core.jobs import Job, Workers
 from flatengine.figures.junction_summary import summary_figure
 from flatengine.genome.locus import Locus
 from flatengine.junctions.confirmation import confirm
+from flatengine.project.search.target import Target
 from flatengine.runs.placement.confirmations import save_confirmation, with_confirmation
 from flatengine.runs.placement.junction_review import junction_list
 from flatengine.verdicts import JUNCTIONS, Verdict
+from flatgui.panels.junctions.browser import JunctionBrowser
 from flatgui.panels.junctions.columns import JUNCTION_COLUMNS, READ_COLUMNS
 from flatgui.panels.junctions.overlap import OverlapCard
 from flatgui.panels.junctions.rows import KEY, JunctionRows, is_junction
-from flatgui.panels.junctions.sashimi import SashimiCard
 from flatgui.plots.card import FigureCard
 from flatgui.widgets.basic import Button, label, row, tooltip
 from flatgui.widgets.cards import Pages, split
@@ -23,6 +25,8 @@ from flatgui.widgets.table.results import ResultTable
 from flatgui.workspace.preferences import ask_for_file
 from flatgui.workspace.workspace import Workspace
 
+BROWSER, BOTH_ENDS = "Browser", "Both ends"
+
 
 class JunctionPage(QWidget):
     def __init__(self, workspace: Workspace) -> None:
@@ -30,11 +34,11 @@ class JunctionPage(QWidget):
         self._workspace = workspace
         self._reviewed: JunctionRows | None = None
         self._wanted_view: Locus | None = None
-        self.sought: Locus | None = None
+        self.sought = Target()
         self.table = ResultTable(workspace, JUNCTION_COLUMNS, "junctions", JUNCTIONS)
         self.support = QSpinBox(minimum=0, maximum=1_000_000, suffix=" reads")
         self.support.setSpecialValueText("any")
-        self.support.setToolTip(tooltip("Hide the junctions with fewer placed reads, in the table and in the plot"))
+        self.support.setToolTip(tooltip("Hide the junctions with fewer placed reads, in the table and the browser"))
         for control in (label("Minimum support", "muted"), self.support):
             self.table.tools.insertWidget(self.table.tools.indexOf(self.table.filter_button), control)
         self._build_details()
@@ -46,7 +50,7 @@ class JunctionPage(QWidget):
 
     def _build_details(self) -> None:
         workspace = self._workspace
-        self.sashimi, self.overlap = SashimiCard(workspace), OverlapCard(workspace)
+        self.browser, self.overlap = JunctionBrowser(workspace), OverlapCard(workspace)
         self.summary = FigureCard(workspace, "junctions")
         self.reads = ResultTable(workspace, READ_COLUMNS, "reads across this junction")
         self.candidates_button = Button("Show its candidates", tip="The selected read's candidates, side by side")
@@ -55,20 +59,21 @@ class JunctionPage(QWidget):
         tip = "Choose a FASTA file of ESTs or cDNAs, and see which junctions they confirm"
         self.confirm_button = Button("Confirm with ESTs…", self.confirm, tip=tip)
         self.summary.tools.insertWidget(1, self.confirm_button)
-        pages: dict[str, tuple[FigureCard | ResultTable, str]] = {
-            "Sashimi": (self.sashimi, "The selected junction among its neighbours, above the genes"),
+        pages: dict[str, tuple[JunctionBrowser | FigureCard | ResultTable, str]] = {
+            BROWSER: (self.browser, "The selected junction among its neighbours, with the genes and the reads"),
+            BOTH_ENDS: (self.browser, "The two ends of its intron side by side, with the reads across it"),
             "Reads": (self.reads, "The reads behind the selected junction's counts"),
             "Overlap": (self.overlap, "All junctions, against the annotation and another program's list"),
             "Summary": (self.summary, "All junctions, by class and motif"),
         }
         self.details = Pages({name: (page, page.tools, tip) for name, (page, tip) in pages.items()})
-        self.details.changed.connect(self._show_reads)
-        self.sashimi.picked.connect(lambda junction: self.table.select(is_junction(junction)))
+        self.details.changed.connect(self._show_current)
+        self.browser.junction_clicked.connect(lambda junction: self.table.select(is_junction(junction)))
         self.overlap.picked.connect(lambda part: self.table.set_filter("overlap", part))
 
     def forget_run(self) -> None:
         self._reviewed = None
-        self.sashimi.say("", "")
+        self.browser.say("", "")
         self.reads.say("", "")
 
     def say(self, title: str, advice: str) -> None:
@@ -79,8 +84,6 @@ class JunctionPage(QWidget):
 
     def show_junctions(self, reviewed: JunctionRows) -> None:
         same_run, self._reviewed = self._reviewed is not None, reviewed
-        if not same_run:
-            self.sashimi.offer_samples(reviewed.run.sample_names)
         self._fill_table(same_run)
         self.summary.draw(lambda: summary_figure(reviewed.called))
         self.show_references()
@@ -90,10 +93,24 @@ class JunctionPage(QWidget):
             self.overlap.show_junctions(self._reviewed.called)
             self._show_current()
 
-    def seek(self, locus: Locus | None, name: str = "") -> None:
-        """Show the junctions of a locus, and the locus itself even if it has none."""
-        self.sought = self._wanted_view = locus
-        self.table.set_filter("locus", Filter(name or str(locus), locus.overlaps, "start") if locus else None)
+    def seek(self, target: Target, view: Locus | None = None) -> None:
+        """Show the junctions of a locus or a gene, and the locus itself, or else a `view`, even if it has none."""
+        self.sought, self._wanted_view, locus = target, view or target.view, target.locus
+        condition = Filter(target.gene or str(locus), self._has_junction(), "start") if locus else None
+        self.table.set_filter("locus", condition)
+
+    def _has_junction(self) -> pl.Expr:
+        """An intron that two genes share is listed under one of them, but belongs to both."""
+        target, opened = self.sought, self._workspace.placing
+        if not (target.locus and target.gene_id and opened and opened.annotation):
+            return target.has_row
+        own = opened.annotation.transcripts.filter(gene=target.gene_id)
+        introns = introns_of(exons_of(own)).select(pl.struct("start", "end")).to_series()
+        is_own = pl.struct(pl.col("start", "end").cast(pl.Int64)).is_in(introns.implode())
+        is_opposite = pl.col("gene").is_null() & pl.col("strand").is_in(
+            own["strand"].replace({"+": "-", "-": "+"}).implode()
+        )
+        return (target.has_row & ~is_opposite) | (target.locus.overlaps & is_own)
 
     def confirm(self) -> None:
         workspace, opened = self._workspace, self._workspace.placing
@@ -126,20 +143,22 @@ class JunctionPage(QWidget):
 
     def _support_changed(self, min_reads: int) -> None:
         condition = Filter(f"{min_reads:,} or more reads", pl.col("placed_reads") >= min_reads)
+        self.browser.choose(min_support=min_reads)
         self.table.set_filter("support", condition if min_reads else None)
 
     def _filter_removed(self, name: str) -> None:
         if name == "support":
             self.support.setValue(0)
         elif name == "locus":
-            self.sought = None
+            self.sought = Target()
         elif name == "overlap":
             self.overlap.forget_region()
 
     def _show_current(self) -> None:
         if self._reviewed and not self.table.busy:
             view, self._wanted_view = self._wanted_view, None
-            self.sashimi.show_junctions(self._reviewed, self.table.current, self.support.value(), view)
+            ends = self.details.choice == BOTH_ENDS
+            self.browser.show_junction(self._reviewed, self.table.current, view, self.sought.gene_id, ends)
             self._show_reads()
 
     def _show_reads(self) -> None:

@@ -1,6 +1,6 @@
 """Junctions and multireads, kept in step with the run and the verdicts."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import Any
 
 import polars as pl
@@ -10,7 +10,8 @@ from flatengine.genome.locus import Locus
 from flatengine.project.search.target import Target
 from flatengine.runs.kind import Kind
 from flatengine.verdicts import JUNCTIONS, PLACEMENTS, Verdict, Verdicts
-from flatgui.panels.junctions.junction_page import JunctionPage
+from flatgui.panels.browser.card import BrowserCard
+from flatgui.panels.junctions.junction_page import BROWSER, JunctionPage
 from flatgui.panels.junctions.multireads import MultireadPage
 from flatgui.panels.junctions.rows import JunctionRows
 from flatgui.panels.run_panel import RunPanel
@@ -44,6 +45,7 @@ class JunctionsPanel(RunPanel):
         workspace.references_changed.connect(self.junctions.show_references)
         self.pages.changed.connect(self._page_changed)
         self.junctions.reads.activated.connect(self._show_candidates)
+        self.junctions.browser.read_clicked.connect(self._open_read)
         self.junctions.candidates_button.clicked.connect(lambda: self._show_candidates(self.junctions.reads.current))
         self.set_content(self.pages)
 
@@ -75,17 +77,26 @@ class JunctionsPanel(RunPanel):
             self.multireads.seek(pl.col("pair_id") == read["pair_id"])
             self.pages.choose(MULTIREAD_PAGE)
 
+    def _open_read(self, read: dict[str, Any]) -> None:
+        """By its name, so that Back returns to the browser."""
+        if opened := self.workspace.placing:
+            target = Target(library=read["sample"], whole_name=True)
+            self.workspace.background(
+                lambda: opened.run.read_name(read["read_id"]),
+                lambda name: self.workspace.navigate("Junctions", replace(target, read=name)),
+            )
+
     def reveal(self, target: Target) -> None:
         if target.read:
-            self.multireads.seek(target.names_read)
+            self.multireads.seek(target.names_read & (pl.col("sample") == target.library if target.library else True))
             self.pages.choose(MULTIREAD_PAGE)
         elif target.locus:
             self.pages.choose(JUNCTION_PAGE)
-            self.junctions.details.choose("Sashimi")
+            self.junctions.details.choose(BROWSER)
             self.junctions.support.setValue(0)
             self.junctions.overlap.forget_region()
             self.junctions.table.clear_filters()
-            self.junctions.seek(target.locus, target.gene)
+            self.junctions.seek(target)
 
     def view_state(self) -> dict[str, Any]:
         page = self.junctions
@@ -93,9 +104,12 @@ class JunctionsPanel(RunPanel):
             "page": self.pages.choice,
             "details": page.details.choice,
             "support": page.support.value(),
-            "shorten": page.sashimi.shorten.isChecked(),
+            "shorten": page.browser.shorten.isChecked(),
+            "browser": page.browser.view_state()
+            | {"locus": page.browser.wide_view and astuple(page.browser.wide_view)},
             **page.overlap.view_state(),
-            "sought": page.sought and astuple(page.sought),
+            "sought": page.sought.locus and astuple(page.sought.locus),
+            "gene": [page.sought.gene, page.sought.gene_id],
             "junctions": page.table.view_state(),
             "moved": self.multireads.only_moved,
             "multireads": self.multireads.table.view_state(),
@@ -105,10 +119,12 @@ class JunctionsPanel(RunPanel):
         page = self.junctions
         self.pages.choose(state["page"])
         page.details.choose(state["details"])
+        view = page.browser.restore(state["browser"])
         page.support.setValue(state["support"])
-        page.sashimi.shorten.setChecked(state["shorten"])
+        page.browser.shorten.setChecked(state["shorten"])
         page.overlap.restore(state)
-        page.seek(state["sought"] and Locus(*state["sought"]))
+        gene, gene_id = state["gene"]
+        page.seek(Target(state["sought"] and Locus(*state["sought"]), gene, gene_id=gene_id), view)
         page.table.restore(state["junctions"])
         self.multireads.show_moved(state.get("moved", False))
         self.multireads.table.restore(state["multireads"])
@@ -120,6 +136,8 @@ class JunctionsPanel(RunPanel):
             return [self.multireads.table.export("Multireads"), *self.multireads.candidates.exports()]
         detail = self.junctions.details.currentWidget()
         shown = (
-            detail.exports() if isinstance(detail, FigureCard) else [self.junctions.reads.export("Junction's reads")]
+            detail.exports()
+            if isinstance(detail, FigureCard | BrowserCard)
+            else [self.junctions.reads.export("Junction's reads")]
         )
         return [self.junctions.table.export("Junctions"), *shown]

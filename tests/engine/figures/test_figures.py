@@ -13,7 +13,6 @@ from flatengine.figures.description import Line, Texts
 from flatengine.figures.files import figure_svg, save_figure
 from flatengine.figures.junction_summary import overlap_figure, overlap_region, summary_figure
 from flatengine.figures.match_yield import threshold_figure, yield_figure
-from flatengine.figures.sashimi import SashimiData, sashimi_figure
 from flatengine.figures.signals import NamedModel, fit_figure, histogram_figure
 from flatengine.figures.small_rna import first_base_figure
 from flatengine.genome.locus import Locus
@@ -88,16 +87,6 @@ def test_each_count_of_the_overlap_stands_in_its_own_part(present):
     counts = figure.plots[0].marks[-1]
     for x, y, words in zip(counts.x, counts.y, figure.numbers["found in"], strict=True):
         assert overlap_region(x, y, present) == tuple(name in words for name in ("FlatGUI", "X", "Annotation"))
-
-
-def test_arcs_carry_their_counts_and_new_ones_are_dashed():
-    rows = junctions((101, 200), (101, 400), strand=["+", "-"], reads=[1200, 3], **{"class": ["known", "new"]})
-    locus = Locus("1", 1, 500)
-    figure = sashimi_figure(SashimiData(locus, np.ones(500), rows, None), locus, None, False, 500)
-    known, new = (mark for mark in figure.plots[0].marks if isinstance(mark, Line) and not mark.filled)
-    assert (np.nanmin(known.x), np.nanmax(known.x), known.dashed, new.dashed) == (100.5, 200.5, False, True)
-    assert np.nanmin(new.y) < np.nanmin(known.y)
-    assert next(mark.texts for mark in figure.plots[0].marks if isinstance(mark, Texts)) == ["1,200→", "←3"]
 
 
 def test_the_genome_line_reads_in_the_direction_of_the_read(make_genome):

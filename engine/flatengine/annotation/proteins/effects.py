@@ -1,7 +1,7 @@
 """The effect of each variant on each gene that it lies in."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -71,8 +71,8 @@ def _open_frames(genome: Genome, contigs: pl.Series) -> pl.DataFrame:
     )
 
 
-class _Genes:
-    """Those of the contigs that have variants."""
+class Genes:
+    """Those of some contigs."""
 
     def __init__(self, genome: Genome, annotation: Annotation, contigs: pl.Series) -> None:
         self._genome = genome
@@ -88,6 +88,14 @@ class _Genes:
             models = (each for row in listed.filter(contig=contig).iter_rows(named=True) for each in self._models(row))
             self._codes[contig] = likeliest_code(models, genome.lengths[genome.numbers[contig]])
 
+    @cached_property
+    def _index(self) -> FeatureIndex:
+        return FeatureIndex(self.transcripts)
+
+    def models(self, transcript: dict[str, Any]) -> list[GeneModel]:
+        """For a row of `transcripts`."""
+        return self._models(transcript, self._codes.get(transcript["contig"], STANDARD))
+
     def _models(self, transcript: dict[str, Any], code: int = STANDARD) -> list[GeneModel]:
         return models_of(transcript, partial(_bases, self._genome, transcript["contig"], transcript["circle"]), code)
 
@@ -97,7 +105,7 @@ class _Genes:
         variants = alleles.select("position", "ref", "alt", "end").rows()
         transcripts = self.transcripts[grouped["row"]].iter_rows(named=True)
         for (row, numbers), transcript in zip(grouped.iter_rows(), transcripts, strict=True):
-            for model in self._models(transcript, self._codes.get(transcript["contig"], STANDARD)):
+            for model in self.models(transcript):
                 for number in numbers:
                     changes = map(model.change, _placements(*variants[number]))
                     mildest = max(changes, key=lambda change: _SEVERITY[change.effect])
@@ -135,5 +143,5 @@ def variant_effects(variants: pl.DataFrame, genome: Genome, annotation: Annotati
     alleles = variants.unique(ALLELE, maintain_order=True)
     if alleles.is_empty():
         return EFFECTS.to_frame()
-    genes = _Genes(genome, annotation or Annotation.empty(), alleles["contig"].unique(maintain_order=True))
+    genes = Genes(genome, annotation or Annotation.empty(), alleles["contig"].unique(maintain_order=True))
     return pl.concat(map(genes.effects, alleles.iter_slices(_SLICE)))

@@ -67,7 +67,7 @@ def _gene(text: str, opened: OpenRun) -> Target | None:
     if len(genes) > 1 and (family := _family(text, opened)):
         return family
     gene = genes.row(0, named=True)
-    return Target(Locus(gene["contig"], gene["start"], gene["end"]), gene["gene_name"])
+    return Target(Locus(gene["contig"], gene["start"], gene["end"]), gene["gene_name"], gene_id=gene["gene"])
 
 
 def _sequence(text: str, opened: OpenRun) -> Target | None:

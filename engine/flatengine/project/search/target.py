@@ -23,11 +23,26 @@ class Target:
     whole_name: bool = False  # `read` is a read's full name, so read_5 does not stand for read_50
     name: str = ""  # of a feature or a known RNA, or of a family of them, such as miR156
     is_family: bool = False
+    gene_id: str = ""
 
     @classmethod
     def restored(cls, saved: dict[str, Any]) -> "Target":
         """From `asdict`."""
         return replace(cls(**saved), locus=Locus(**saved["locus"]) if saved["locus"] else None)
+
+    @property
+    def view(self) -> Locus | None:
+        """A gene has a little room on either side."""
+        return self.locus and self.locus.widened((self.locus.end - self.locus.start) // 30 + 10 if self.gene else 0)
+
+    @property
+    def has_row(self) -> pl.Expr:
+        """For rows with a range and a `gene`: those in the locus. Of a gene, not its neighbours', and of those without
+        any gene not one that merely spans it."""
+        if not (self.locus and self.gene_id):
+            return self.locus.overlaps if self.locus else pl.lit(True)
+        ends_there = pl.any_horizontal(pl.col("start", "end").is_between(self.locus.start, self.locus.end))
+        return self.locus.overlaps & (pl.col("gene").cast(pl.String) == self.gene_id).fill_null(ends_there)
 
     @property
     def names_feature(self) -> pl.Expr:

@@ -1,0 +1,1 @@
+"""The browser, which the panels of both jobs embed."""
