@@ -139,7 +139,13 @@ def _draw(axes: Axes, plot: Plot, mark: Boxes | Line | Points | Glyphs) -> Artis
     x, y = plot.placed(mark.x, mark.y)
     if isinstance(mark, Glyphs):  # as markers, since a text for each of ten thousand letters would take minutes
         outline, seen = _outline(mark), (x >= plot.x.limits[0]) & (x <= plot.x.limits[1])
-        style: dict[str, Any] = {"color": colour, "alpha": mark.opacity, "markeredgewidth": 0, "linestyle": "none", "snap": False}
+        style: dict[str, Any] = {
+            "color": colour,
+            "alpha": mark.opacity,
+            "markeredgewidth": 0,
+            "linestyle": "none",
+            "snap": False,
+        }
         return axes.plot(x[seen], y[seen], marker=outline, markersize=2 * np.abs(outline.vertices).max(), **style)[0]
     if isinstance(mark, Points):
         size = mark.size * _POINTS_PER_PIXEL

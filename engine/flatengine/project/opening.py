@@ -14,6 +14,7 @@ from flatengine.runs.classes import run_class
 from flatengine.runs.kind import Kind
 from flatengine.runs.provenance import InputFile, Provenance
 from flatengine.runs.run import Run
+from flatengine.samples.file_names import short_names
 
 if TYPE_CHECKING:  # these load the compiler, which the window must not wait for
     from flatengine.annotation.model import Annotation

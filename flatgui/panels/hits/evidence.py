@@ -9,10 +9,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from flatengine.figures.description import Figure
+from flatengine.genome.locus import Locus
 from flatengine.matcher.evidence.alternatives import alternative_calls
 from flatengine.matcher.stored.edits import changed_flows
 from flatengine.project.opening import OpenRun
 from flatengine.project.search.target import Target
+from flatengine.runs.kind import Kind
 from flatengine.runs.matching.run import MatchRun
 from flatengine.runs.review_list import Members
 from flatengine.verdicts import CALLS, HITS, Verdicts
@@ -21,6 +23,7 @@ from flatgui.panels.hits.choices import ChoiceCard
 from flatgui.panels.hits.columns import CALL_COLUMNS, OTHER_LOCUS_COLUMNS
 from flatgui.panels.hits.flowgram import FlowgramCard
 from flatgui.panels.hits.shown import shown_read
+from flatgui.panels.site_card import SiteCard
 from flatgui.widgets.basic import row
 from flatgui.widgets.cards import Pages, split
 from flatgui.workspace.workspace import Workspace
@@ -48,15 +51,33 @@ class HitEvidence(QWidget):
                 "Browser": (self.locus, self.locus.tools, "The reference, the genes and the reads around this hit"),
             }
         )
-        flow = self.flowgram.flow_card
+        flow, self.site = self.flowgram.flow_card, SiteCard(workspace)
         self.lists = Pages(
             {
                 "Flow": (flow, flow.tools, "The probability of each run length in the selected flow"),
                 "Calls": (self.calls, self.calls.tools, "Other ways to call this read, and which the genome has"),
                 "Loci": (self.loci, self.loci.tools, "All the loci of this read"),
+                "Site": (self.site, self.site.tools, "Every read's signal at the run that you clicked in the browser"),
             }
         )
+        self.locus.run_clicked.connect(self._show_site)
+        self.site.read_clicked.connect(self._show_sites_read)
+        workspace.run_changed.connect(self._forget_site)
+        self._forget_site(Kind.MATCH)
         self.setLayout(row(split(Qt.Orientation.Horizontal, (self.figures, 13), (self.lists, 7))))
+
+    def _forget_site(self, kind: str) -> None:
+        if kind == Kind.MATCH:
+            self.site.say("No site chosen", "Click a base of the reference in the browser.")
+
+    def _show_site(self, run: Locus, sample: str | None) -> None:
+        self.site.show_run(run, sample, self.locus.reference)
+        self.lists.choose("Site")
+
+    def _show_sites_read(self, read: Row, site: Locus) -> None:
+        self._explained = None
+        self.flowgram.show_read_at(read["read_id"], site)
+        self.figures.choose("Flowgram")
 
     def show_hit(self, hit: Row | None, members: Members | None = None) -> None:
         """For a row that stands for identical reads, `members` gives all their hits, and a choice goes to them all."""
@@ -120,7 +141,8 @@ class HitEvidence(QWidget):
         self.loci.offer(hits, own, remark if len(hits) > 1 else "This is the read's only locus.", use)
 
     def exports(self) -> list[Figure]:
-        return (self.locus if self.figures.choice == "Browser" else self.flowgram).exports()
+        site = self.site.exports() if self.lists.choice == "Site" else []
+        return [*(self.locus if self.figures.choice == "Browser" else self.flowgram).exports(), *site]
 
 
 def _read_as(hits: _ReadHits, call: Row) -> pl.DataFrame:

@@ -47,7 +47,9 @@ def _with_sides(reads: pl.DataFrame, frame: Frame, options: Options) -> pl.DataF
     left, right = frame.sides(*sides)
     # A read that only passes through, by an intron, would take a row and show nothing.
     drawn = frame.drawn
-    passing = edits.filter(pl.col("position") < drawn.start, pl.col("position") + pl.col("length") > drawn.end + 1, kind="intron")
+    passing = edits.filter(
+        pl.col("position") < drawn.start, pl.col("position") + pl.col("length") > drawn.end + 1, kind="intron"
+    )
     return reads.with_columns(left=left, right=right).filter(~pl.int_range(pl.len()).is_in(passing["row"].implode()))
 
 

@@ -34,12 +34,12 @@ _NAME = 20  # pixels beyond the tallest stack, for the strand's name
 _MAX_LENGTHS = 9  # in view; reads beyond them are drawn at the edge
 _MAX_POWER = 6  # of ten; greater odds are drawn as these
 _UNDECIDED = 0.5  # powers of ten: odds of about 3 to 1
-_THINNED = 1.25  # with fewer reads missing than that, they were not thinned but had nothing to say
+_THINNED = 1.1  # with fewer reads missing than that, they were not thinned but had nothing to say
 _LETTERS_ON_PAPER = 100
 _NUMBERS = ("read", "sample", "count", "strand", "flow", "signal", "log_odds")
 _SIGNAL_WORDS = {
     FlowEvidence.SIGNALS: "Signal",
-    FlowEvidence.PROBABILITIES: "Signal that each read's probabilities amount to",
+    FlowEvidence.PROBABILITIES: "Run length, from each read's probabilities",
     FlowEvidence.CALLS: "Called length",
 }
 
@@ -80,7 +80,7 @@ class SiteQuestion:
     def _title(self, dots: Dots) -> str:
         locus, drawn = self.site.locus, dots.reads["count"].sum()
         place = str(locus) if locus.end > locus.start else f"{locus.contig}:{locus.start:,}"
-        some = f" ({drawn:,} of {self.site.depth:,} reads drawn)" if drawn < self.site.depth else ""
+        some = f" ({drawn:,} of {self.site.depth:,} reads drawn)" if _THINNED * drawn < self.site.depth else ""
         return f"{place}{f' in {self.sample}' if self.sample else ''}{some}"
 
 

@@ -21,17 +21,23 @@ class Gauge:
     ink: Ink
 
 
+def _fitting(gauge: Gauge, y: float, texts: list[str], width: float) -> Texts:
+    """The first of the texts that has room, since it covers the others. An allele in question always gets the last."""
+    is_other = gauge.ink is OTHER
+    room = [*[width] * (len(texts) - 1), width if is_other else np.inf], np.inf
+    ink, bold = Ink.MUTED if is_other else Ink.TEXT, y == _UPPER_LINE and not is_other
+    return Texts([gauge.x] * len(texts), y, texts, ink, bold=bold, room=room)
+
+
 def gauge_plot(gauges: list[Gauge], x: Axis, width: float, height: float) -> Plot:
-    """Of two texts at one point, the second is printed only where the first has no room."""
     marks: list[Mark] = []
     for gauge in gauges:
-        left, is_other = gauge.x - width / 2, gauge.ink is OTHER
-        ink, room = Ink.MUTED if is_other else Ink.TEXT, ([width, width if is_other else np.inf], np.inf)
-        names = [gauge.name + " (reference)" * (gauge.ink is REFERENCE), gauge.name]
-        marks.append(Texts([gauge.x] * 2, _UPPER_LINE, names, ink, bold=not is_other, room=room))
+        left = gauge.x - width / 2
+        remarks = (" (reference)", " (ref.)", "") if gauge.ink is REFERENCE else ("",)
+        marks.append(_fitting(gauge, _UPPER_LINE, [gauge.name + each for each in remarks], width))
         if gauge.probability is not None:
             words = probability_words(gauge.probability)
-            marks.append(Texts([gauge.x] * 2, _LOWER_LINE, [f"{words} probable", words], ink, room=room))
+            marks.append(_fitting(gauge, _LOWER_LINE, [f"{words} probable", words], width))
             marks.append(Boxes(left, left + width, 0, _BAR, Ink.FAINT))
             if gauge.probability >= _LEAST_DRAWN:
                 marks.append(Boxes(left, left + width * gauge.probability, 0, _BAR, gauge.ink))

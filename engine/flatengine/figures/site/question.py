@@ -7,14 +7,13 @@ import polars as pl
 
 from flatengine.core.words import counted
 from flatengine.figures.palette import Ink
+from flatengine.matcher.stored.strands import strand_words
 from flatengine.matcher.variants.evidence import SiteEvidence
 
 Allele = dict[str, Any]  # a row of `SiteEvidence.alleles`
 # The least probability for each answer. Guesses.
 _REAL, _PROBABLY_REAL, _UNCERTAIN, _PROBABLY_NOT = 0.99, 0.9, 0.1, 0.01
 _NOTICEABLE = 0.1  # the share of reads from which a false allele looks like a variant. A guess.
-_ONE_SIDED = 5  # one strand shows an allele so many times more often than the other. A guess.
-_TELLING_READS = 3  # that the other strand should have shown. A guess.
 _WHOLE = 0.9  # the share of molecules above which none is worth a mention. A guess.
 _LONGEST_NAME = 8  # bases that are spelt out
 
@@ -67,19 +66,13 @@ def probability_words(probability: float) -> str:
 
 
 def _strand_words(site: SiteEvidence, allele: Allele) -> str:
-    """Where the reads that favour an allele lie, judged by how many each strand has."""
-    depths = dict(site.reads.group_by("strand").agg(pl.sum("count")).iter_rows())
-    scale = site.depth / max(sum(depths.values()), 1)
-    strands = [
-        (allele[f"{name}_reads"], scale * depths.get(sign, 0), name) for name, sign in (("plus", "+"), ("minus", "-"))
-    ]
-    (fewer, other_depth, other), (more, depth, name) = sorted(strands, key=lambda each: each[0] / max(each[1], 1))
-    if not other_depth:
-        return f", and none was read from the {other} strand"
-    expected = more / max(depth, 1) * other_depth
-    if expected >= _TELLING_READS and _ONE_SIDED * fewer <= expected:
-        return f", {'nearly all' if fewer else 'all'} on the {name} strand"
-    return ", on both strands" if fewer else ""
+    scale = site.depth / max(int(site.reads["count"].sum()), 1)
+    depths = {
+        f"{name}_depth": scale * int(site.reads.filter(strand=sign)["count"].sum())
+        for name, sign in (("plus", "+"), ("minus", "-"))
+    }
+    words = pl.DataFrame([allele | depths]).select(strand_words()).item()
+    return f", {words}" if words else ""
 
 
 def answer(site: SiteEvidence, asked: Allele | None) -> Answer:
