@@ -35,7 +35,7 @@ def _change_and_tail(row: Mapping[str, Any]) -> str:
 def _change_counts(edits: Sequence[Edit]) -> str:
     """A long read has too many changes to name."""
     kinds = Counter(
-        "miscall" if change["flow"] else "substitution" if change["kind"] == "mismatch" else "gap base"
+        "run length" if change["flow"] else "substitution" if change["kind"] == "mismatch" else "gap base"
         for change in changes_of(edits)
     )
     return ", ".join(counted(number, kind) for kind, number in sorted(kinds.items(), reverse=True))
@@ -165,7 +165,7 @@ _IDENTITY = Column(
 _ALIGNED = Column("aligned_share", "Aligned", "The share of the read's bases that are aligned.", percent_text)
 _LONG_CHANGES = replace(
     _CHANGES,
-    tip="How the call differs from the genome. Miscalls are flows that the genome has at another length.",
+    tip="How the call differs from the genome. A run of another length is a miscall, or an indel that the sample has.",
     format=_change_counts,
 )
 # What stands in a column's place for long reads.

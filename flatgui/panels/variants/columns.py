@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from flatengine.figures.site.question import UNCERTAIN
 from flatengine.runs.matching.run import MatchRun
 from flatengine.verdicts import Verdict
 from flatgui.panels.formats import probability_text
@@ -15,6 +16,10 @@ def _strands(row: Mapping[str, Any]) -> str:
 
 def is_uncalled(row: Mapping[str, Any]) -> bool:
     return not (row["called"] or row["verdict"] == Verdict.ACCEPTED)
+
+
+def _is_disbelieved(row: Mapping[str, Any]) -> bool:
+    return is_uncalled(row) and row["probability"] < UNCERTAIN
 
 
 def _genotype(row: Mapping[str, Any]) -> str:
@@ -38,7 +43,13 @@ def variant_columns(run: MatchRun) -> list[Column]:
         Column("change", "Change", "From the reference to the sample, on the plus strand. A×6 is a run of six As."),
         Column("kind", "Kind", hidden=True),
         Column("depth", "Depth", "Reads that span the site."),
-        Column("share", "Share", "Of the molecules, were the variant real. It allows for miscalls.", _share),
+        Column(
+            "share",
+            "Share",
+            "Of the molecules, were the variant real. It allows for miscalls.",
+            _share,
+            is_blank=_is_disbelieved,
+        ),
         Column(
             "reads",
             "Strands",

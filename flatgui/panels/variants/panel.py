@@ -116,8 +116,8 @@ def _called(run: MatchRun) -> ReviewList:
     listed = run.review_list("variants")
     rows = run.verdicts.apply(VARIANTS, listed.rows.lazy()).with_row_index()
     rows = rows.filter(pl.col("called") | (pl.col("verdict") == Verdict.ACCEPTED.value))
-    rows = rows.join(run.stored.contigs().lazy().select("reference", "contig", "offset"), ["reference", "contig"])
-    return replace(listed, order=rows.sort("offset", "position", "index").collect()["index"].to_numpy())
+    rows = rows.join(run.stored.contigs().lazy().with_row_index("contig_number"), ["reference", "contig"])
+    return replace(listed, order=rows.sort("contig_number", "position", "index").collect()["index"].to_numpy())
 
 
 def _region_to_show(run: MatchRun, target: Target) -> Locus | None:

@@ -19,6 +19,7 @@ class Column:
     default: object = None  # for an optional column, a value that counts as none
     is_name: bool = False  # where it is too long it gives up its middle, since names differ at their ends
     from_row: Callable[[Mapping[str, Any]], str] | None = None  # its text, where that takes several columns
+    is_blank: Callable[[Mapping[str, Any]], bool] | None = None  # for a row in which its value would mislead
     strip: Callable[[Mapping[str, Any]], Iterable[float]] | None = None  # bars from 0 to 1, in place of any values
     shown_from: str = ""  # another column of the frame, which `format` is given; sorting and filters still use `name`
 
@@ -33,7 +34,7 @@ class Column:
         return bool(rows[self.name].count() if self.default is None else (rows[self.name] != self.default).any())
 
     def cell(self, row: Mapping[str, Any]) -> str:
-        if self.strip:
+        if self.strip or (self.is_blank and self.is_blank(row)):
             return ""
         return self.from_row(row) if self.from_row else self.text(row[self.shown_from or self.name])
 

@@ -12,7 +12,7 @@ from flatengine.matcher.variants.evidence import SiteEvidence
 
 Allele = dict[str, Any]  # a row of `SiteEvidence.alleles`
 # The least probability for each answer. Guesses.
-_REAL, _PROBABLY_REAL, _UNCERTAIN, _PROBABLY_NOT = 0.99, 0.9, 0.1, 0.01
+_REAL, _PROBABLY_REAL, UNCERTAIN, _PROBABLY_NOT = 0.99, 0.9, 0.1, 0.01
 _NOTICEABLE = 0.1  # the share of reads from which a false allele looks like a variant. A guess.
 _WHOLE = 0.9  # the share of molecules above which none is worth a mention. A guess.
 _LONGEST_NAME = 8  # bases that are spelt out
@@ -93,7 +93,7 @@ def answer(site: SiteEvidence, asked: Allele | None) -> Answer:
         part = f", in about {asked['share']:.0%} of the molecules" if asked["share"] < _WHOLE else ""
         word = "Real" if probability >= _REAL else "Probably real"
         return Answer(word, f"{favour}; it is {probable}{part}.", Ink.GREEN)
-    if probability >= _UNCERTAIN:
+    if probability >= UNCERTAIN:
         return Answer("Uncertain", f"{favour}; it is {probable}.", Ink.TEXT)
     if reads < max(_NOTICEABLE * site.depth, 2):
         few = f"only {favour}" if reads else f"of {depth}, none favours {name}"
