@@ -81,7 +81,9 @@ class CoveragePanel(RunPanel):
             return
         by_contig = self.pages.choice == CONTIGS
         tip = "From its first base to its last, on one scale for each sample. Blank where no read lies."
-        strip = Column("strip", "Depth along it", tip, strip=lambda row: rows.strips.get(tuple(map(row.get, KEY)), ()))
+        strip = Column(
+            "strip", "Depth along it", tip, strip=lambda row: rows.strips.get(tuple(row[name] for name in KEY), ())
+        )
         sample = replace(_SAMPLE, hidden=rows.references["sample"].n_unique() == 1)
         reference = replace(_REFERENCE, hidden=by_contig and rows.references["reference"].n_unique() == 1)
         self.table.set_columns([sample, reference, *_MEASURES, *[strip] * by_contig])

@@ -45,7 +45,7 @@ class CoverageRows:
 
 def _strips(run: Run, contigs: pl.DataFrame) -> dict[tuple[str, ...], FloatArray]:
     """By the square root, so that a shallow stretch is not taken for a gap."""
-    strips = {}
+    strips: dict[tuple[str, ...], FloatArray] = {}
     for (sample,), rows in contigs.filter(pl.col("reads") > 0).top_k(_STRIPS, by="reads").group_by("sample"):
         depths = {
             (sample, reference, contig): run.region_view(

@@ -78,7 +78,7 @@ class SiteQuestion:
         return replace(drawn.figure, footnote=textwrap.fill(str(drawn.answer), _LETTERS_ON_PAPER))
 
     def _title(self, dots: Dots) -> str:
-        locus, drawn = self.site.locus, dots.reads["count"].sum()
+        locus, drawn = self.site.locus, int(dots.reads["count"].sum())
         place = str(locus) if locus.end > locus.start else f"{locus.contig}:{locus.start:,}"
         some = f" ({drawn:,} of {self.site.depth:,} reads drawn)" if _THINNED * drawn < self.site.depth else ""
         return f"{place}{f' in {self.sample}' if self.sample else ''}{some}"
