@@ -151,7 +151,7 @@ def reopen():
     return bench
 
 
-def sashimi():
+def gene():
     import numpy as np
 
     from flatengine.genome.locus import Locus
@@ -169,8 +169,8 @@ def sashimi():
     bench = Bench(["gene.fa", *files])
     bench.run("place")
     panel, target = bench.window.panels.current, Target(Locus("Chr1", 4_000, 21_000))
-    seconds = bench.timed(lambda: panel.reveal(target), panel.junctions.sashimi.drawn)
-    report(f"sashimi plot of a gene with {GENE_READS:,} reads", seconds, 0.5)
+    seconds = bench.timed(lambda: panel.reveal(target), panel.junctions.browser.drawn)
+    report(f"the browser at a gene with {GENE_READS:,} reads", seconds, 0.5)
     return bench
 
 
@@ -199,7 +199,7 @@ def main():
         part("many_hits", files.genome, *copies)
         part("reopen")
         part("job", "place", files.pairs_genome, files.reads, files.mates)
-        part("sashimi")
+        part("gene")
 
 
 if __name__ == "__main__":

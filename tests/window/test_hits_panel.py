@@ -99,8 +99,8 @@ def test_another_call_or_locus_can_be_used(matched_window, panel):
 def test_a_verdict_on_a_sequence_goes_to_its_reads_and_its_locus(matched_window):
     panel = open_panel(matched_window, "Hits")
     turn_to(matched_window, panel.pages, "By sequence")
-    locus = turn_to(matched_window, panel.evidence.figures, "Locus")
-    first, around = panel.table.current, locus.figure.numbers["reads"].sum()
+    locus = turn_to(matched_window, panel.evidence.figures, "Browser")
+    first, around = panel.table.current, locus.picture.scene.piles[0].parts[0].total_reads
     press(matched_window, "R")
     wait_until(lambda: panel.table.model.row(0)["reads"] == 0)
     assert matched_window.workspace.verdicts.keys(HITS, "verdict")["read"].n_unique() == first["reads"] > 1
@@ -108,13 +108,13 @@ def test_a_verdict_on_a_sequence_goes_to_its_reads_and_its_locus(matched_window)
     assert panel.table.view.currentIndex().row() == 1
     press(matched_window, "Up")
     assert panel.table.current["verdict"] == "rejected"
-    assert locus.figure.numbers["reads"].sum() == around - first["reads"]
+    assert locus.picture.scene.piles[0].parts[0].total_reads == around - first["reads"]
 
 
 def test_a_locus_opens_its_hits(matched_window):
     panel = open_panel(matched_window, "Hits")
     locus = turn_to(matched_window, panel.pages, "By locus").current
-    assert panel.cluster.figure.numbers["share_of_reads"].sum() > 0.9 * locus["unique_reads"]
+    assert panel.cluster.picture.scene.piles[0].parts[0].total_reads >= locus["unique_reads"]
     panel.loci.view.doubleClicked.emit(panel.loci.view.currentIndex())
     settle(matched_window)
     assert locus["major_rna"] in panel.table.export("").rows().collect()["matched"]

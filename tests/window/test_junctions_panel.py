@@ -8,8 +8,9 @@ from PySide6.QtTest import QTest
 
 from flatengine.core.jobs import finish
 from flatengine.project.project import Project
+from tests.window.browsing import at_rest, click_in, drag_by, numbers, point_in
 from tests.window.driving import answer_file_dialog, click, open_panel, press, search, settle, wait_until
-from tests.window.pointing import click_at, click_cell, drag, pixel, turn_to
+from tests.window.pointing import click_at, click_cell, turn_to
 
 
 @pytest.fixture
@@ -23,49 +24,46 @@ def rows(table):
     return table.export("").rows().collect()
 
 
-def test_the_sashimi_plot_follows_support_zoom_and_clicks(example_window, panel, make_window):
-    page, card = panel.junctions, panel.junctions.sashimi
-    arcs = card.figure.numbers
+def test_the_browser_follows_support_zoom_and_clicks(example_window, panel, make_window):
+    page, card = panel.junctions, panel.junctions.browser
+    arcs = numbers(card)
     assert set(arcs["start", "end", "reads"].rows()) == set(
         rows(page.table).filter("accepted")["start", "end", "placed_reads"].rows()
     )
     assert rows(page.table)["start"].is_sorted()
     wanted = arcs.sort("reads").row(-2, named=True)
-    click_at(example_window, card, (wanted["start"] + wanted["end"]) / 2, card.figure.plots[0].y.low / 3)
+    click_in(example_window, card, "junctions", (wanted["start"] + wanted["end"]) / 2, 12)
     assert (page.table.current["start"], page.table.current["end"]) == (wanted["start"], wanted["end"])
 
     page.support.selectAll()
     QTest.keyClicks(page.support, str(wanted["reads"]))
     settle(example_window)
-    assert rows(page.table)["placed_reads"].min() == card.figure.numbers["reads"].min() == wanted["reads"]
+    assert rows(page.table)["placed_reads"].min() == numbers(card)["reads"].min() == wanted["reads"]
 
-    whole = card.figure.plots[0].x.limits
+    whole = at_rest(example_window, card).frame.base_width
     click(card.shorten)
-    settle(example_window)
-    low, high = card.figure.plots[0].x.limits
-    assert high - low < 0.9 * (whole[1] - whole[0])
+    assert at_rest(example_window, card).frame.base_width > 1.1 * whole
     gene = card.locus
     click(card.zoom_in)
-    settle(example_window)
-    zoomed = card.locus
+    zoomed = at_rest(example_window, card).frame.view
     assert gene.start < zoomed.start and zoomed.end < gene.end
-    drag(example_window, card, pixel(card, zoomed.end - 100, 1), pixel(card, zoomed.start + 100, 1))
-    wait_until(lambda: card.figure.plots[0].x.low > zoomed.start + 100)
+    moved = drag_by(example_window, card, point_in(card, "depth", zoomed.end - 100), -300).frame.view
+    assert moved.start > zoomed.start + 100
 
     current = page.table.current
     example_window.close()
     reopened = make_window(Project(example_window.workspace.project.path)).panels.current.junctions
-    assert reopened.table.current == current and reopened.sashimi.shorten.isChecked()
-    assert reopened.support.value() == wanted["reads"]
+    assert reopened.table.current == current and reopened.browser.shorten.isChecked()
+    assert reopened.browser.locus == moved and reopened.support.value() == wanted["reads"]
 
 
 def test_a_rejected_junction_leaves_the_figures_but_not_the_table(example_window, panel):
     page, first = panel.junctions, panel.table.current
-    arcs = len(page.sashimi.figure.numbers)
+    arcs = len(numbers(page.browser))
     press(example_window, "R")
     wait_until(lambda: not page.table.model.row(0)["accepted"])
     settle(example_window)
-    assert len(page.sashimi.figure.numbers) == arcs - 1 and page.table.view.currentIndex().row() == 1
+    assert len(numbers(page.browser)) == arcs - 1 and page.table.view.currentIndex().row() == 1
     assert page.table.model.row(0)["placed_reads"] == first["placed_reads"]
     called = turn_to(example_window, page.details, "Summary").figure.numbers.filter(by="motif")["junctions"].sum()
     assert called == example_window.workspace.placing.run.summary.junctions - 1
@@ -125,7 +123,7 @@ def test_another_programs_list_is_compared_with_a_tolerance(example_window, make
     settle(example_window)
     assert card.lists.currentText() == "later.tab"
     QTest.keyClick(card.lists, Qt.Key.Key_Down)
-    turn_to(example_window, page.details, "Sashimi")
+    turn_to(example_window, page.details, "Browser")
     example_window.close()
     page = make_window(Project(example_window.workspace.project.path)).panels.current.junctions
     assert page.overlap.lists.currentText() == "SJ.out.tab"

@@ -153,7 +153,7 @@ def test_the_window_shows_it_as_it_was_left(folder, make_window):
 
     page = open_panel(window, "Junctions").junctions
     assert [page.table.model.row(place)["verdict"] for place in range(2)] == ["accepted", "rejected"]
-    assert page.sashimi.figure and turn_to(window, page.details, "Reads").model.rowCount() == 12
+    assert page.browser.picture and turn_to(window, page.details, "Reads").model.rowCount() == 12
     for name in ("Models", "Data"):
         open_panel(window, name)
     assert not window.problems.isVisible()

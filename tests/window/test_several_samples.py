@@ -14,10 +14,12 @@ from flatengine.project.inputs.files import Role
 from flatengine.project.planning.plans import Plan, run_plan
 from flatengine.project.project import Project
 from flatengine.runs.kind import Kind
+from flatengine.runs.run import Run
 from flatengine.simulator.flowgrams import simulate_flows, write_sff
 from flatengine.simulator.inserts import draw_inserts
 from flatengine.simulator.pairs import simulate_pairs
 from tests.transcriptomes import Builder, introns_of, lane_of
+from tests.window.browsing import numbers
 from tests.window.driving import export, open_panel, press, search, settle, wait_until
 from tests.window.pointing import click_cell, turn_to
 
@@ -96,17 +98,19 @@ def test_each_junction_shows_the_reads_of_the_samples_that_have_it(window):
     assert reads.model.rowCount() == 0 and not reads.view.isVisible() and not page.candidates_button.isEnabled()
 
 
-def test_each_sample_has_its_own_sashimi_plot(window):
+def test_each_sample_has_its_own_arcs(window):
     page = open_panel(window, "Junctions").junctions
     for gene in GENES:
         search(window, gene.name)
         arcs = []
-        for number in range(page.sashimi.samples.count()):
-            page.sashimi.samples.setCurrentIndex(number)
-            page.sashimi.samples.activated.emit(number)
+        for number in (0, *range(page.browser.tracks.count())[-len(EXPRESSED) :]):
+            page.browser.tracks.setCurrentIndex(number)
+            page.browser.tracks.activated.emit(number)
             settle(window)
-            arcs.append(page.sashimi.figure.numbers.filter(start=introns_of(gene)[0][1])["reads"].sum())
-        having = {page.sashimi.samples.itemText(number) for number, count in enumerate(arcs) if number and count}
+            arcs.append(numbers(page.browser).filter(start=introns_of(gene)[0][1])["reads"].sum())
+        having = {
+            name for name, count in zip(window.workspace.placing.run.sample_names, arcs[1:], strict=True) if count
+        }
         assert having == {name for name, genes in EXPRESSED.items() if gene in genes}
         assert arcs[0] == sum(arcs[1:]) == page.table.current["placed_reads"]
 
@@ -192,10 +196,10 @@ def fail(request, window, monkeypatch):
 
 def test_a_failure_leaves_no_other_junctions_evidence(window, fail, monkeypatch):
     page = open_panel(window, "Junctions").junctions
-    assert page.sashimi.figure
-    fail(StoredPlacement, "region")
+    assert page.browser.picture
+    fail(Run, "region_view")
     click_cell(window, page.table.view, 3)
-    assert not page.sashimi.figure and not page.sashimi.view.isVisible()
+    assert not page.browser.picture and not page.browser.view.isVisible()
 
     assert turn_to(window, page.details, "Reads").model.rowCount()
     working = StoredPlacement.junction_reads

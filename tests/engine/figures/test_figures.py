@@ -9,13 +9,11 @@ from PIL import Image
 
 from flatengine.core.errors import FileError
 from flatengine.figures.alignment import Alignment
-from flatengine.figures.description import Line, Texts
 from flatengine.figures.files import figure_svg, save_figure
 from flatengine.figures.junction_summary import overlap_figure, overlap_region, summary_figure
 from flatengine.figures.match_yield import threshold_figure, yield_figure
 from flatengine.figures.signals import NamedModel, fit_figure, histogram_figure
 from flatengine.figures.small_rna import first_base_figure
-from flatengine.genome.locus import Locus
 from flatengine.matcher.summary import Fate, Library
 from flatengine.signals.model import DEFAULT_MODEL
 

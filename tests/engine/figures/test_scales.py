@@ -1,11 +1,7 @@
 import numpy as np
-import polars as pl
-from hypothesis import given
-from hypothesis import strategies as st
 
 from flatengine.figures.description import Axis, Plot, Texts
 from flatengine.figures.scales import Linear, Logarithmic
-from flatengine.genome.locus import Locus
 
 
 def labels(ticks):
