@@ -108,5 +108,8 @@ def call_library(
     calls = call(weighed, priors, ploidy, bool(given), counts)
     is_minor = (calls.probability >= _CALLED_MINORITY) & (calls.copies == 0)
     if ploidy is Ploidy.HAPLOID and not given and (minorities := np.count_nonzero(is_minor.any(1))):
-        ploidy, reason = Ploidy.MIXED, f"{minorities:,} {'site has' if minorities == 1 else 'sites have'} more than one allele"
+        ploidy, reason = (
+            Ploidy.MIXED,
+            f"{minorities:,} {'site has' if minorities == 1 else 'sites have'} more than one allele",
+        )
     return calls, LibraryPloidy(name, ploidy, reason), priors

@@ -265,7 +265,10 @@ def _fit_calls(seen: NDArray[Any]) -> NoiseModel:
     rates = np.array([_fit_rates(groups, lengths, wrong, _MISCALL_RATES) for wrong in miscalls]).clip(1e-5)
     longer, shorter = np.log(rates / (1 - rates))
     # Sites differ in their logits by as much as gives the counts their variance beyond Poisson's.
-    found, expected = np.array([groups.sums(wrong) for wrong in miscalls]), groups.sizes * rates[:, lengths.clip(0, MAX_RUN).repeat(2)]
+    found, expected = (
+        np.array([groups.sums(wrong) for wrong in miscalls]),
+        groups.sizes * rates[:, lengths.clip(0, MAX_RUN).repeat(2)],
+    )
     weights = 1 / (1 + expected) ** 2
     excess = (weights * ((found - expected) ** 2 - found)).sum() + _DISPERSION * _DISPERSION_SITES
     dispersion = np.clip(excess / ((weights * expected**2).sum() + _DISPERSION_SITES), _DISPERSION, _MAX_DISPERSION)
