@@ -35,9 +35,12 @@ JUNCTIONS = VerdictSubject("junction", ("contig", "start", "end"), "start")
 CALLS = VerdictSubject("call", ("library", "read"), "read")  # the choice is a sequence
 PLACEMENTS = VerdictSubject("placement", ("sample", "read"), "read")  # the choice is a candidate's `place`
 VARIANTS = VerdictSubject("variant", ("library", "reference", "contig", "position", "ref", "alt"), "position")
-SUBJECTS = (HITS, JUNCTIONS, CALLS, PLACEMENTS, VARIANTS)
+EVENTS = VerdictSubject("event", ("event_id",), "event_id")  # of splicing
+SAMPLES = VerdictSubject("sample", ("sample", "job"), "sample")  # a rejected one is left out of comparisons
+CONTRASTS = VerdictSubject("contrast", ("job",), "job")  # the choice is two groups
+SUBJECTS = (HITS, JUNCTIONS, CALLS, PLACEMENTS, VARIANTS, EVENTS, SAMPLES, CONTRASTS)
 SCHEMA = dict.fromkeys(("key", "verdict", "note", "choice"), pl.String)
-_BY_READ = pl.Schema(dict.fromkeys(("owner", "read", "name"), pl.String()))
+BY_READ = pl.Schema(dict.fromkeys(("owner", "read", "name"), pl.String()))
 _OWNER, _READ = (pl.col("key").str.split("\t").list.get(n).alias(name) for n, name in enumerate(("owner", "read")))
 
 
@@ -65,6 +68,13 @@ class Verdicts:
         frames = dict(self.frames)
         for each in (subject, CALLS) if subject == HITS else (subject,):
             frames[each] = frames[each].filter(pl.col("key").is_in(rows.select(each.key).to_series().implode()))
+        return Verdicts(frames)
+
+    def edited(self, edits: dict[VerdictSubject, pl.DataFrame]) -> "Verdicts":
+        """With some replaced, in memory alone. Each edit has `key` and the columns that it sets."""
+        frames = dict(self.frames)
+        for subject, edit in edits.items():
+            frames[subject] = frames[subject].update(edit, "key", "full", include_nulls=True)
         return Verdicts(frames)
 
     def _attach(self, subject: VerdictSubject, rows: pl.LazyFrame, **columns: str) -> pl.LazyFrame:
@@ -111,7 +121,7 @@ class Renaming:
     """New names for the libraries or samples with which a subject's keys begin."""
 
     moves: dict[str, str]  # of whole ones
-    by_read: pl.DataFrame = field(default_factory=_BY_READ.to_frame)  # the new `name` for an `owner` and `read`
+    by_read: pl.DataFrame = field(default_factory=BY_READ.to_frame)  # the new `name` for an `owner` and `read`
 
     def __bool__(self) -> bool:
         return bool(self.moves or self.by_read.height)

@@ -14,14 +14,16 @@ from flatengine.core.jobs import Job, Workers
 from flatengine.exports.catalogue import EXPORTS, available_exports
 from flatengine.exports.closeups import locus_closeup, read_closeup
 from flatengine.exports.destinations import check_destinations
-from flatengine.exports.job import export
+from flatengine.exports.job import export_runs
 from flatengine.exports.request import Selection
 from flatengine.figures.files import numbers_path, save_figure
 from flatengine.project.opening import current_run, current_runs
 from flatengine.project.project import Project
 from flatengine.runs.matching.run import MatchRun
 from flatengine.runs.placement.run import PlaceRun
+from flatengine.runs.run import Run
 from flatengine.verdicts import Verdict
+from flatgui.commands.comparison_options import add_comparison, as_compared
 
 _SELECTABLE = [name for name, each in EXPORTS.items() if each.selectable_rows]
 _UNREVIEWED = "unreviewed"
@@ -39,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--sample", help="only this sample or library")
     parser.add_argument("--figure-format", choices=EXPORTS["figures"].formats, default="svg")
+    add_comparison(parser)
     closeup = parser.add_argument_group("one figure, as .svg, .pdf or .png").add_mutually_exclusive_group()
     closeup.add_argument("--read", metavar="NAME", help="this read's tri-flowgram")
     closeup.add_argument("--locus", metavar="PLACE", help="the browser at a gene, or a range like Chr1:100-900")
@@ -74,16 +77,21 @@ def _selection(options: argparse.Namespace) -> Selection:
     return Selection(options.sample, reduce(and_, conditions) if conditions else None, options.sort, options.descending)
 
 
+def _runs(project: Project, name: str, options: argparse.Namespace) -> list[Run]:
+    return [as_compared(run, options) for run in current_runs(project, EXPORTS[name].kind)]
+
+
 def _export_some_rows(project: Project, name: str, options: argparse.Namespace, workers: Workers) -> Job[str]:
     if not (rows := EXPORTS[name].selectable_rows):
         raise FlatError(f"--verdict, --where and --sort apply only to {', '.join(_SELECTABLE)}.")
-    columns = rows(current_runs(project, EXPORTS[name].kind)[0]).collect_schema()
+    runs = _runs(project, name, options)
+    columns = rows(runs[0]).collect_schema()
     try:
         selection, no_rows = _selection(options), pl.DataFrame(schema=columns)
         no_rows.filter(True if selection.condition is None else selection.condition).select(
             selection.sort
         )  # fails at once
-        return (yield from export(project, name, options.output, workers, selection))
+        return (yield from export_runs(runs, name, options.output, workers, selection, options.figure_format))
     except pl.exceptions.PolarsError as error:
         cause, names = str(error).splitlines()[0].split(";")[0], ", ".join(columns)
         raise FlatError(f"--where or --sort cannot be applied ({cause}). The columns are {names}.") from error
@@ -114,4 +122,5 @@ def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
         name = options.what or _implied_export(project, path)
         if options.verdict or options.where or options.sort:
             return (yield from _export_some_rows(project, name, options, workers))
-        return (yield from export(project, name, path, workers, Selection(options.sample), options.figure_format))
+        runs = _runs(project, name, options)
+        return (yield from export_runs(runs, name, path, workers, Selection(options.sample), options.figure_format))

@@ -15,6 +15,7 @@ from flatengine.matcher.summary_text import describe_run
 from flatengine.runs.kind import Kind
 from flatengine.samples.given import distinct_files, samples_to_match
 from flatengine.samples.table_text import describe_table
+from flatgui.commands.comparison_options import add_comparison, check_comparison
 from flatgui.commands.options import add_genome, add_settings, given_settings
 from flatgui.commands.run_option import add_run, check_some_output, run_and_write
 from flatgui.commands.sample_options import add_samples, given_samples
@@ -34,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--consensus", type=Path, metavar="CONSENSUS.fa", help="write each sample's own sequence")
     add_run(parser, add)
     add_samples(parser, "READS [barcode=BARCODE]")
+    add_comparison(parser)
     add_settings(parser, MatchSettings)
 
 
@@ -66,5 +68,7 @@ def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
     table = samples_to_match(options.reads, *given_samples(options))
     reads = distinct_files([*options.reads, *table.files])
     settings = given_settings(MatchSettings, options, genome=options.genome, reads=reads, samples=table.samples)
+    if table.samples and not options.reads:  # others are known only once their barcodes are found
+        check_comparison(options, table.samples)
     summary = yield from _match(settings, options, workers)
     return "\n".join([*(describe_table(table) if table.samples else ()), *summary])

@@ -23,6 +23,7 @@ from flatengine.runs.placement.run import PlaceRun
 from flatengine.samples.given import samples_to_place
 from flatengine.samples.table import SampleTable
 from flatengine.samples.table_text import describe_table
+from flatgui.commands.comparison_options import add_comparison, check_comparison
 from flatgui.commands.options import add_genome, add_settings, given_settings
 from flatgui.commands.run_option import add_run, check_some_output, run_and_write
 from flatgui.commands.sample_options import add_samples, given_samples
@@ -45,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--gene-counts", type=Path, metavar="COUNTS.tsv", help="fragments by gene and sample; needs --annotation")
     add_run(parser, add)
 
+    add_comparison(parser)
     add_settings(parser, PlaceSettings)
 
     add = parser.add_argument_group("comparisons", "Each adds a column to the junction table.").add_argument
@@ -103,6 +105,7 @@ def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
     settings = given_settings(PlaceSettings, options, genome=options.genome, samples=table.samples)
     if options.gene_counts and not options.annotation:
         raise FlatError("--gene-counts needs --annotation.")
+    check_comparison(options, settings.samples)
     outputs = PlaceOutputs(
         options.output, options.junctions, options.bed, options.junction_counts, options.gene_counts, options.run
     )

@@ -8,6 +8,7 @@ from typing import Any
 from flatengine.core.jobs import Job
 from flatengine.runs.kind import Kind
 from flatengine.verdicts import Verdicts
+from flatgui.commands.comparison_options import as_compared
 from flatgui.commands.scratch import scratch_beside
 
 
@@ -34,13 +35,17 @@ def run_and_write(
 
     A run that is not kept lies `beside` an output, by default the main one.
     """
-    from flatengine.project.planning.keeping import keep_run, open_unkept  # a streamed match starts sooner without
+    from flatengine.project.planning.keeping import keep_comparison, keep_run, open_unkept  # slow to import
 
     if not options.run:
         with scratch_beside(beside or options.output) as folder:
             summary = yield from fill(folder)
-            run = open_unkept(kind, settings, folder, options.samples, summary)
+            run = as_compared(open_unkept(kind, settings, folder, options.samples, summary), options)
             return [run.describe(), *(yield from write(run))]
     run = yield from keep_run(options.run, kind, settings, fill, options.samples)
-    notes = yield from write(run.reviewed(Verdicts()))  # like the BAM files that the job wrote, before any review
+    unreviewed = as_compared(run.reviewed(Verdicts()), options)  # like the BAM files that the job wrote
+    if options.contrast or options.leave_out:
+        contrast = options.contrast and unreviewed.design().contrast
+        keep_comparison(options.run, kind, contrast, options.leave_out and unreviewed.left_out)
+    notes = yield from write(unreviewed)
     return [run.describe(), *notes, f"The run is kept in {options.run}. Open it in the window to review it."]

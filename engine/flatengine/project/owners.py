@@ -17,7 +17,7 @@ from flatengine.project.runs import RunEntry
 from flatengine.runs.kind import Kind
 from flatengine.runs.run import Run
 from flatengine.samples.table import Lane
-from flatengine.verdicts import VARIANTS, Renaming
+from flatengine.verdicts import BY_READ, SAMPLES, VARIANTS, Renaming
 
 Owners = dict[str, list[Lane]]  # by sample or library; a lane for each file
 
@@ -99,11 +99,14 @@ def view_run(project: Project, run: RunEntry, shown: RunEntry | None = None) -> 
     states = {f"{run.kind} owners": _as_state(project, owners), f"current {run.kind} run": run.id}
     moved = {old: new for old, new in moves.items() if old != new}
     renamings = dict.fromkeys(subjects, Renaming(moved, by_read))
+    # A sample or a variant is judged by all of the sample's reads, so its verdict waits while they are pooled or split.
+    sources = Counter([*moves.values(), *(heir for heirs in splits.values() for heir in heirs)])
+    sources.update(name for name, lanes in before.items() if lanes == owners.get(name))
+    whole = {old: new for old, new in moved.items() if sources[new] == 1}
+    of_this_job = [(old, run.kind.value, new) for old, new in whole.items()]  # the job stands where a read would
+    renamings[SAMPLES] = Renaming({}, pl.DataFrame(of_this_job, BY_READ, orient="row"))
     if run.kind is Kind.MATCH:
-        # A variant is judged by all of a sample's reads, so its verdict waits while they are pooled or split.
-        sources = Counter([*moves.values(), *(heir for heirs in splits.values() for heir in heirs)])
-        sources.update(name for name, lanes in before.items() if lanes == owners.get(name))
-        renamings[VARIANTS] = Renaming({old: new for old, new in moved.items() if sources[new] == 1})
+        renamings[VARIANTS] = Renaming(whole)
     project.review.rename(renamings, states)
 
 

@@ -3,10 +3,13 @@
 import json
 import sqlite3
 import threading
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
+from flatengine.comparison.choices import contrast_edit, left_out_edit
+from flatengine.comparison.design import Contrast
 from flatengine.core.errors import FlatError
 from flatengine.project.database import Database
 from flatengine.verdicts import CALLS, HITS, PLACEMENTS, SCHEMA, SUBJECTS, Renaming, Verdict, Verdicts, VerdictSubject
@@ -73,6 +76,13 @@ class Review:
         marks = {"choice": placement, "verdict": placement and Verdict.REJECTED.value}
         edit = row.select(PLACEMENTS.key, *(pl.lit(value, pl.String).alias(name) for name, value in marks.items()))
         self._change("the choice of a placement", {PLACEMENTS: edit})
+
+    def choose_contrast(self, job: str, contrast: Contrast) -> None:
+        self._change("the choice of groups", contrast_edit(job, contrast))
+
+    def leave_out(self, job: str, samples: Sequence[str], absent: Collection[str]) -> None:
+        """Of these samples, just the `absent` are left out of the job's comparisons."""
+        self._change("the choice of samples", left_out_edit(job, samples, absent))
 
     def undo(self) -> Step | None:
         with self._turn:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import polars as pl
 
+from flatengine.comparison import choices
+from flatengine.comparison.design import Design, design_of, group_names, spelt
 from flatengine.core.arrays import FloatArray
 from flatengine.core.errors import FlatError
 from flatengine.figures.description import Figure
@@ -93,6 +95,34 @@ class Run(ABC):
         run = copy(self)
         run.verdicts = verdicts
         return run
+
+    def compared(
+        self, control: str | None = None, treated: str | None = None, leave_out: str | Sequence[str] | None = None
+    ) -> Self:
+        """The same run with other choices for its comparisons and their exports. Nothing is placed or saved.
+
+        Args:
+            control: The group against which changes are measured. By default the one that was chosen in the window or
+                by `--contrast`, else the sample table's first. Where no sample has a group, each is one.
+            treated: The group whose changes are wanted; by default the second.
+            leave_out: The samples that no comparison uses, in place of those that were left out before.
+        """
+        verdicts, absent = self.verdicts, self.left_out
+        if leave_out is not None:
+            typed = [leave_out] if isinstance(leave_out, str) else leave_out
+            absent = [spelt(name, self.sample_names, "sample") for name in typed]
+            verdicts = verdicts.edited(choices.left_out_edit(self.kind, self.sample_names, absent))
+        if (control, treated) != (None, None):
+            named = [name for name in (control, treated) if name is not None]
+            contrast = design_of(self.sample_table, named, absent).contrast
+            verdicts = verdicts.edited(choices.contrast_edit(self.kind, contrast))
+        run = copy(self)  # no read moves, so all that the run has worked out stands
+        run.verdicts = verdicts
+        return run
+
+    def design(self) -> Design:
+        """What its comparisons use: the `contrast`, the `samples` with their `groups` and `batches`, and `notes`."""
+        return choices.chosen_design(self.verdicts, self.kind, self.sample_table)
 
     def samples(self) -> pl.DataFrame:
         """A row for each sample: `sample`, `group`, `batch`, its number of `reads` (or pairs), and its `files`.
@@ -214,6 +244,16 @@ class Run(ABC):
     @property
     def sample_names(self) -> list[str]:
         return [sample.name for sample in self.sample_table]
+
+    @property
+    def left_out(self) -> list[str]:
+        """The samples that no comparison uses."""
+        return choices.left_out(self.verdicts, self.kind, self.sample_table)
+
+    @property
+    def groups(self) -> list[str]:
+        """Those that have samples to compare. A comparison needs two."""
+        return group_names(self.sample_table, self.left_out)
 
     def review_list(self, what: str | None = None, sample: str | None = None) -> ReviewList:
         if what not in (None, *self.reviewable):

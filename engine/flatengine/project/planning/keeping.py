@@ -9,12 +9,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from flatengine.comparison.design import Contrast
 from flatengine.core.errors import FileError
 from flatengine.core.files import absolute_path, is_system_file, stamp, whole_output, writing
 from flatengine.core.jobs import Job, Progress
 from flatengine.project.database import create_database
 from flatengine.project.inputs.files import Input, Role
-from flatengine.project.opening import open_saved
+from flatengine.project.opening import current_runs, open_saved
 from flatengine.project.planning.command_lines import command_line
 from flatengine.project.planning.job_types import JOB_TYPES
 from flatengine.project.planning.options import choose_options
@@ -150,3 +151,12 @@ def keep_run(folder: Path, kind: Kind, settings: Any, fill: Fill, sample_sheet: 
         with _new_project(folder.resolve()) as file:  # the project's paths start from where it really is
             yield from _add_run(file, kind, settings, fill, sample_sheet)
     return open_saved(folder, kind)
+
+
+def keep_comparison(folder: Path, kind: Kind, contrast: Contrast | None, left_out: list[str] | None) -> None:
+    """The project opens with these choices. None leaves one as it was."""
+    with closing(Project(folder)) as project:
+        if left_out is not None:
+            project.review.leave_out(kind, current_runs(project, kind)[0].sample_names, left_out)
+        if contrast:
+            project.review.choose_contrast(kind, contrast)

@@ -1,0 +1,33 @@
+"""The contrast and the samples left out. They are kept among the verdicts, so they are saved and undone alike."""
+
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+
+from flatengine.comparison.design import Contrast, Design, design_of, group_names
+from flatengine.samples.table import Sample
+from flatengine.verdicts import CONTRASTS, SAMPLES, Verdict, Verdicts, VerdictSubject
+
+
+def left_out(verdicts: Verdicts, job: str, samples: Sequence[Sample]) -> list[str]:
+    rejected = verdicts.keys(SAMPLES, "verdict").filter(job=str(job), verdict=Verdict.REJECTED.value)["sample"]
+    return [each.name for each in samples if each.name in rejected]
+
+
+def chosen_design(verdicts: Verdicts, job: str, samples: Sequence[Sample]) -> Design:
+    """A contrast whose groups have no samples any more gives way to the default."""
+    absent = left_out(verdicts, job, samples)
+    kept = [each.split("\t") for each in verdicts.keys(CONTRASTS, "choice").filter(job=str(job))["choice"]]
+    stands = kept and set(kept[0]) <= set(group_names(samples, absent))
+    return design_of(samples, kept[0] if stands else None, absent)
+
+
+def contrast_edit(job: str, contrast: Contrast) -> dict[VerdictSubject, pl.DataFrame]:
+    return {CONTRASTS: pl.DataFrame({"key": [str(job)], "choice": ["\t".join(contrast)]})}
+
+
+def left_out_edit(job: str, samples: Iterable[str], absent: Iterable[str]) -> dict[VerdictSubject, pl.DataFrame]:
+    """Of these samples, just the `absent` are left out."""
+    rows = pl.DataFrame({"sample": list(samples)}, {"sample": pl.String}).with_columns(job=pl.lit(str(job)))
+    verdict = pl.when(pl.col("sample").is_in(list(absent))).then(pl.lit(Verdict.REJECTED.value))
+    return {SAMPLES: rows.select(SAMPLES.key, verdict=verdict)}
