@@ -1,6 +1,7 @@
 """Corrected reads as FASTA."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -13,18 +14,19 @@ from flatengine.tables.text import on_one_line, write_lines
 from flatengine.verdicts import Verdict
 
 
-def _corrected_reads(hits: HitRows, batch: int) -> pl.LazyFrame:
+def _corrected_reads(hits: HitRows, mended: pl.Expr, batch: int) -> pl.LazyFrame:
     """Each read's `sequence`: the base call that was chosen for it, which need not match anywhere; else the read as
     corrected at its best hit that stands."""
     verdict, chosen = pl.col("verdict"), pl.col("chosen_call")
     standing = hits.table_of(batch).filter(verdict.ne_missing(Verdict.REJECTED.value) | chosen.is_not_null())
     best = best_first(standing).filter(pl.col("read_id").is_first_distinct())
-    return best.select("library", "read", "count", sequence=pl.coalesce(chosen, corrected(hits.run)))
+    return best.select("library", "read", "count", sequence=pl.coalesce(chosen, mended))
 
 
 def write_corrected_reads(hits: HitRows, path: Path) -> Job[None]:
     records = pl.format(">{} library={} count={}\n{}", "read", on_one_line(pl.col("library")), "count", "sequence")
-    return write_lines(hits.each_batch(lambda batch: _corrected_reads(hits, batch)).select(records), path)
+    reads = hits.each_batch(partial(_corrected_reads, hits, corrected(hits.run, hits.verdicts)))
+    return write_lines(reads.select(records), path)
 
 
 def _summed(counts: pl.LazyFrame) -> pl.LazyFrame:
@@ -47,7 +49,8 @@ def _summed_in_order(counts: pl.LazyFrame) -> pl.LazyFrame:
 
 def write_collapsed_reads(hits: HitRows, path: Path) -> Job[None]:
     """One record for each distinct sequence, the most frequent first, named as small-RNA programs expect."""
-    counts = hits.each_batch(lambda batch: _summed(_corrected_reads(hits, batch)))
+    mended = corrected(hits.run, hits.verdicts)
+    counts = hits.each_batch(lambda batch: _summed(_corrected_reads(hits, mended, batch)))
     with sorting_beside(path) as by_sequence, sorting_beside(path) as by_count:
         counts = yield from by_sequence.sort(counts, ["sequence"])
         counts = yield from by_count.sort(_summed_in_order(counts), ["count"], descending=True)

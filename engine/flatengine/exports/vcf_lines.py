@@ -9,8 +9,9 @@ from collections.abc import Callable, Mapping
 import polars as pl
 
 from flatengine.annotation.proteins.table import ALLELE
+from flatengine.matcher.stored.variants import IS_REJECTED
 from flatengine.matcher.summary import Ploidy
-from flatengine.runs.matching.variant_rows import IS_REJECTED, LEAST_DEPTHS
+from flatengine.runs.matching.variant_rows import LEAST_DEPTHS
 
 DOUBTFUL = "doubtful"
 # Each as its number, its type and its meaning.

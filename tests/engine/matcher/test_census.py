@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from flatengine.core.bases import encode
+from flatengine.core.keyed_spool import KeyedSpool
 from flatengine.core.ragged import Ragged
 from flatengine.matcher.calibration import census
-from flatengine.matcher.calibration.census import CensusTaker, count_calls
+from flatengine.matcher.calibration.census import COUNTED, count_calls, sum_up
 from flatengine.matcher.scoring.sequences import KeyTable, packed, unpacked
 from flatengine.matcher.stored.descriptions import sequence_text
 from flatengine.simulator.sequences import random_bases
@@ -18,11 +19,11 @@ def codes(sequences):
 
 
 def counted(reads, batch_size):
-    taker = CensusTaker(io.BytesIO())
+    spool = KeyedSpool(io.BytesIO(), COUNTED)
     for start in range(0, len(reads), batch_size):
         sequences, counts = zip(*reads[start : start + batch_size], strict=True)
-        taker.add(count_calls(codes(sequences), np.array(counts), 18))
-    return taker.finish()
+        spool.add(count_calls(codes(sequences), np.array(counts), 18))
+    return sum_up(spool)
 
 
 @pytest.fixture

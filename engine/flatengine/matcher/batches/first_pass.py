@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from flatengine.core.files import writing
 from flatengine.core.jobs import Job, Progress, Workers
+from flatengine.core.keyed_spool import KeyedSpool
 from flatengine.libprep.trim.inserts import INSERT
 from flatengine.matcher.batches.sources import LayoutChangedError, Sources, Task
-from flatengine.matcher.calibration.census import Census, CensusTaker, count_calls
+from flatengine.matcher.calibration.census import COUNTED, Census, count_calls, sum_up
 from flatengine.matcher.settings import MatchSettings
 from flatengine.matcher.summary import are_long_inserts
 
@@ -53,13 +54,13 @@ class FirstPass:
         self._sizes, self._lengths = [], Counter()
         self._scratch.seek(0)
         with scratch_in(self._folder) as scratch, closing(workers.map(self._work, self._sources.tasks())) as results:
-            taker = CensusTaker(scratch)
+            counted = KeyedSpool(scratch, COUNTED)
             for rows, lengths, bounds, fraction in results:
-                taker.add(rows)
+                counted.add(rows)
                 self._lengths.update(dict(enumerate(lengths.tolist())))
                 self._sizes.append(self._scratch.write(bounds))
                 yield Progress("Counting the sequences", fraction)
-            return taker.finish()
+            return sum_up(counted)
 
     def run(self, workers: Workers) -> Job[Census]:
         try:

@@ -1,7 +1,7 @@
 """A read as its signals say that it was: the base call, with the miscalls that a hit reveals put right.
 
-A hit lists every difference from the genome. Those that the signals are sure of are the sample's own, so they stay,
-and so do substitutions and clipped ends. A read without flow evidence is never changed.
+A hit lists every difference from the genome. The sample's variants stay, and so do other differences that the signals
+are sure of, substitutions and clipped ends. A read without flow evidence is never changed.
 """
 
 from dataclasses import replace
@@ -15,9 +15,11 @@ from flatengine.core.arrays import IntArray
 from flatengine.matcher.stored.descriptions import apply_edits, sequence_codes, sequence_text
 from flatengine.matcher.stored.edits import edit_records, edit_table
 from flatengine.matcher.stored.folder import StoredMatch
+from flatengine.matcher.stored.site_odds import site_odds, with_site_odds
 from flatengine.reads.flows import FlowEvidence
 from flatengine.signals.costs import IMPOSSIBLE, LENGTHS_PER_VALUE, NAT, Costs, cost_table, slot_lengths
 from flatengine.signals.model import CONFIDENT_ODDS, SignalModel
+from flatengine.verdicts import VARIANTS, Verdicts
 
 # A substitution shows as a base lost and a base gained at most so many flows apart. A guess: one cycle of four bases.
 SUBSTITUTION_FLOWS = 4
@@ -37,15 +39,19 @@ def _cost_of(costs: Costs, flows: pl.DataFrame, length: str) -> IntArray:
     return np.where(slots == kept, costs.table[values, bases, kept], IMPOSSIBLE).astype(np.int64)
 
 
-def _miscalls(run: StoredMatch, hits: pl.DataFrame) -> NDArray[np.bool_]:
+def _miscalls(run: StoredMatch, odds: pl.DataFrame, hits: pl.DataFrame) -> NDArray[np.bool_]:
     """Whether each edit of the hits puts a miscall right.
 
-    It does if P(signals | call) / P(signals | genome) < CONFIDENT_ODDS, over the flows of one event.
-    That leans to the read, since under 1% of sites are true indels.
+    It does if P(signals | call) / P(signals | genome), over the flows of one event, is less than the odds against the
+    call. Those are the site's where all its reads have settled them. Elsewhere they are CONFIDENT_ODDS, which leans to
+    the read, since under 1% of sites are true indels.
     """
     row, flow, kind = pl.col("row"), pl.col("flow"), pl.col("kind")
     begins_change = ~((row.diff() == 0) & (flow.diff() == 0)).fill_null(False)
-    edits = edit_table(hits["edits"]).with_columns(begins_change=begins_change)
+    gained = pl.col("length") * (kind.is_in(["insertion", "clip"]).cast(pl.Int32) - (kind == "deletion"))
+    edits = edit_table(hits["edits"]).with_columns(begins_change=begins_change, lead=gained.cum_sum() - gained)
+    lead = pl.col("lead") - pl.when(row.is_first_distinct()).then("lead").forward_fill()
+    edits = edits.with_columns(matched=pl.col("offset") - lead)
     base = pl.coalesce("matched_base", "called_base").to_physical()
     changes = edits.filter("begins_change").with_columns(base=base).with_row_index("change")
     flows = changes.drop_nulls("flow")
@@ -58,28 +64,32 @@ def _miscalls(run: StoredMatch, hits: pl.DataFrame) -> NDArray[np.bool_]:
     # To mend only one half of a substitution would make an indel that is in neither the read nor the genome.
     gain = (pl.col("matched_length") - pl.col("called_length")).sign()
     follows = (row.diff() == 0) & (flow.diff() <= SUBSTITUTION_FLOWS) & (gain * gain.shift() < 0)
-    events = changes.with_columns(cost=costs, event=(~follows.fill_null(False)).cum_sum())
-    events = events.with_columns(miscall=pl.sum("cost").over("event") < NAT * np.log(CONFIDENT_ODDS))
+    events = with_site_odds(changes, hits, odds).with_columns(cost=costs, event=(~follows.fill_null(False)).cum_sum())
+    against = -pl.col("log_odds").max().over("event").fill_null(-np.log(CONFIDENT_ODDS))
+    events = events.with_columns(miscall=pl.sum("cost").over("event") < NAT * against)
     # An N stands for a stretch of flows without any signal, so it goes with the miscall beside it.
     miscall, drops_unknown = pl.col("miscall"), (kind == "insertion") & (pl.col("called_base") == "N")
     beside = (miscall.shift(1, fill_value=False) | miscall.shift(-1, fill_value=False)).over("row")
-    is_miscall = events.select(miscall | drops_unknown & beside).to_series()
-    return is_miscall.gather(edits["begins_change"].cum_sum() - 1).to_numpy(writable=True)
+    changes = events.select("bases", miscall=miscall | drops_unknown & beside)[edits["begins_change"].cum_sum() - 1]
+    # Where the sample's run is a base longer, a call that is two longer is still one too long.
+    rank = pl.int_range(pl.len()) - pl.when(edits["begins_change"]).then(pl.int_range(pl.len())).forward_fill()
+    return changes.select(miscall | (rank >= pl.col("bases")).fill_null(False)).to_series().to_numpy(writable=True)
 
 
-def _corrected(run: StoredMatch, rows: pl.Series) -> pl.Series:
+def _corrected(run: StoredMatch, odds: pl.DataFrame, rows: pl.Series) -> pl.Series:
     hits = rows.rechunk().struct.unnest()
     changed = edit_table(hits["edits"]).drop_nulls("flow")["row"].unique(maintain_order=True)
     if changed.is_empty():
         return hits["called"]
     others = hits[changed]
-    mended = apply_edits(sequence_codes(others["called"]), edit_records(others["edits"]), _miscalls(run, others))
+    mended = apply_edits(sequence_codes(others["called"]), edit_records(others["edits"]), _miscalls(run, odds, others))
     return hits["called"].clone().scatter(changed, sequence_text(mended))
 
 
-def corrected(run: StoredMatch) -> pl.Expr:
+def corrected(run: StoredMatch, verdicts: Verdicts | None = None) -> pl.Expr:
     """The column `corrected`, for any rows of the run's hits."""
     if all(source.run.evidence is FlowEvidence.CALLS for source in run.summary.sources):
         return pl.col("called").alias("corrected")
-    hits = pl.struct("read_id", "called", "edits")
-    return hits.map_batches(partial(_corrected, run), pl.String, is_elementwise=True).alias("corrected")
+    hits = pl.struct("read_id", "called", "edits", "library", "reference", "contig", "strand", "start", "end")
+    odds = site_odds((verdicts or Verdicts()).apply(VARIANTS, run.variants().lazy()).collect())
+    return hits.map_batches(partial(_corrected, run, odds), pl.String, is_elementwise=True).alias("corrected")

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from flatengine.verdicts import Verdict
+
 VARIANT_KIND = pl.Enum(["substitution", "insertion", "deletion"])
 VARIANTS = pl.Schema(
     {
@@ -31,3 +33,7 @@ VARIANTS = pl.Schema(
         "called": pl.Boolean(),
     }
 )
+
+# Of rows that have their verdicts.
+IS_REJECTED = pl.col("verdict").eq_missing(Verdict.REJECTED.value)
+IS_CALLED = pl.col("verdict").eq_missing(Verdict.ACCEPTED.value) | pl.col("called") & ~IS_REJECTED

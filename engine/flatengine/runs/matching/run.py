@@ -17,6 +17,7 @@ from flatengine.matcher.settings import MatchSettings
 from flatengine.matcher.stored.correction import corrected
 from flatengine.matcher.stored.folder import StoredMatch
 from flatengine.matcher.stored.tracks import MatchTracks
+from flatengine.matcher.stored.variants import IS_CALLED, IS_REJECTED
 from flatengine.matcher.summary import Fate, MatchSummary
 from flatengine.reads.flows import FlowEvidence
 from flatengine.runs.kind import Kind
@@ -25,7 +26,7 @@ from flatengine.runs.matching.hit_rows import HitRows
 from flatengine.runs.matching.libraries import as_sample, library_facts
 from flatengine.runs.matching.methods import PAPER, match_methods
 from flatengine.runs.matching.variant_review import variant_list
-from flatengine.runs.matching.variant_rows import IS_CALLED, IS_REJECTED, variant_rows
+from flatengine.runs.matching.variant_rows import variant_rows
 from flatengine.runs.matching.variant_text import variant_lines, variant_methods, variant_outcome
 from flatengine.runs.methods import UMI_PAPER
 from flatengine.runs.provenance import Provenance

@@ -5,8 +5,9 @@ import polars as pl
 from flatengine.annotation.proteins.changes import codon_change
 from flatengine.annotation.proteins.table import ALLELE, EFFECTS
 from flatengine.matcher.stored.folder import StoredMatch
+from flatengine.matcher.stored.variants import IS_CALLED
 from flatengine.matcher.summary import Ploidy
-from flatengine.verdicts import VARIANTS, Verdict, Verdicts
+from flatengine.verdicts import VARIANTS, Verdicts
 
 # A substitution with this share is taken to lie on the molecules of any other in its codon. A guess: it leaves out
 # heterozygous ones, whose phase is not known.
@@ -17,10 +18,6 @@ LEAST_DEPTHS = {Ploidy.HAPLOID: 3, Ploidy.MIXED: 3, Ploidy.DIPLOID: 10}
 _CODON = ("library", "reference", "contig", "gene", "transcript", "residue")
 _FIRST = (*VARIANTS.columns, "kind", "change", "depth", "reads", "share", "genotype", "probability", "called")
 _LABELS = ("gene", "gene_name", "effect", "protein_change", "transcript", "other_effects")
-
-_verdict = pl.col("verdict")
-IS_REJECTED = _verdict.eq_missing(Verdict.REJECTED.value)
-IS_CALLED = _verdict.eq_missing(Verdict.ACCEPTED.value) | pl.col("called") & ~IS_REJECTED
 
 
 def _change() -> pl.Expr:
