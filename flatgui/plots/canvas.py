@@ -108,7 +108,8 @@ class Canvas:
             (x, y), side = self._pixels(x[seen], y[seen]), picture.width()
             fields = [x.round(), np.floor(y), 0, 0, side, side, 1 / density, 1 / density, 0, glyphs.opacity]
             packed = _packed(QPainter.PixmapFragment, fields)
-            painter.drawPixmapFragments(*(*packed.drawargs(), picture))
+            first, count = packed.drawargs()
+            painter.drawPixmapFragments(first, count, picture)
 
     def line(self, line: Line) -> None:
         painter, (x, y) = self._painter, self._pixels(*self._plot.placed(line.x, line.y))

@@ -102,15 +102,13 @@ def test_each_sample_has_its_own_arcs(window):
     page = open_panel(window, "Junctions").junctions
     for gene in GENES:
         search(window, gene.name)
-        arcs = []
-        for number in (0, *range(page.browser.tracks.count())[-len(EXPRESSED) :]):
+        arcs, names = [], window.workspace.placing.run.sample_names
+        for number in (0, *map(page.browser.tracks.findText, names)):
             page.browser.tracks.setCurrentIndex(number)
             page.browser.tracks.activated.emit(number)
             settle(window)
             arcs.append(numbers(page.browser).filter(start=introns_of(gene)[0][1])["reads"].sum())
-        having = {
-            name for name, count in zip(window.workspace.placing.run.sample_names, arcs[1:], strict=True) if count
-        }
+        having = {name for name, count in zip(names, arcs[1:], strict=True) if count}
         assert having == {name for name, genes in EXPRESSED.items() if gene in genes}
         assert arcs[0] == sum(arcs[1:]) == page.table.current["placed_reads"]
 

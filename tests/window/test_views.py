@@ -58,7 +58,7 @@ def test_a_migration_is_applied(folder, make_window, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "text", ['{"version": 999, "content": {"panel": "Hits"}}', "[1]", "7", '{"panel": "Variants"}']
+    "text", ['{"version": 999, "content": {"panel": "Hits"}}', "[1]", "7", '{"panel": "Unheard of"}']
 )
 def test_newer_or_unreadable_views_are_dropped(folder, make_window, text):
     store(folder, text)

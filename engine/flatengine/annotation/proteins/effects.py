@@ -82,7 +82,6 @@ class Genes:
         self.annotated = listed["contig"].unique()
         frames = _open_frames(genome, contigs.filter(~contigs.is_in(self.annotated.implode())))
         self.transcripts = pl.concat([listed, past_origin(listed), frames], how="diagonal")
-        self._index = FeatureIndex(self.transcripts)
         self._codes: dict[str, int] = {}
         for contig in self.annotated.filter(self.annotated.str.contains(MITOCHONDRIAL)):
             models = (each for row in listed.filter(contig=contig).iter_rows(named=True) for each in self._models(row))

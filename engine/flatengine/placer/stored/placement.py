@@ -34,7 +34,7 @@ from flatengine.placer.stored.mates import placed_mates
 from flatengine.placer.stored.multireads import StoredMultireads
 from flatengine.placer.stored.old_versions import open_run_folder
 from flatengine.placer.stored.pairs import Pairs
-from flatengine.placer.stored.regions import Region, chosen_blocks, chosen_introns, describe_region
+from flatengine.placer.stored.regions import chosen_blocks, chosen_introns
 from flatengine.placer.stored.review import Review
 from flatengine.placer.stored.rows import mate_rows, pair_rows, weighed_candidates
 from flatengine.placer.stored.tracks import PlaceTracks
@@ -250,14 +250,6 @@ class StoredPlacement:
 
     def read_name(self, pair_id: int) -> str:
         return self._review.kept.take(np.array([pair_id])).names.item()
-
-    def region(self, contig: str, start: int, end: int, sample: str | None = None) -> Region:
-        """The depth of aligned bases, and the junctions whose introns overlap the region."""
-        number = self.contigs.numbers[contig]
-        origin, length = int(self.contigs.starts[number]) - 1, int(self.contigs.lengths[number])
-        start = min(max(start, 1), length)
-        low, high = origin + start, origin + min(max(end, start), length) + 1
-        return describe_region(*self._blocks_and_introns(low, high, sample), origin, low, high)
 
     def junction_reads(self, contig: str, start: int, end: int) -> pl.DataFrame:
         """A row for each pair that is placed across a junction: `pair_id sample read mate fate loci probability`, then

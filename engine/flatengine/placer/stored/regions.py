@@ -1,6 +1,4 @@
-"""What is placed in a stretch of the genome: the depth of aligned bases, and the reads across each junction."""
-
-from dataclasses import dataclass
+"""The blocks and introns of the candidates that were chosen."""
 
 import numpy as np
 import polars as pl
@@ -9,13 +7,6 @@ from flatengine.core.arrays import IntArray
 from flatengine.core.ragged import value_indices
 from flatengine.placer.evidence.columns import Evidence
 from flatengine.placer.inference.posterior import PlacementChoice
-
-
-@dataclass(frozen=True)
-class Region:
-    edges: IntArray  # 1-based; depth[i] holds from edges[i] up to, but not at, edges[i + 1]
-    depth: IntArray
-    junctions: pl.DataFrame  # start end reads
 
 
 def chosen_block_indices(evidence: Evidence, choice: PlacementChoice) -> tuple[IntArray, IntArray]:
@@ -47,13 +38,3 @@ def chosen_introns(evidence: Evidence, choice: PlacementChoice, pair_ids: IntArr
             "overhang": np.minimum(left["end"] - left["start"], right["end"] - right["start"]),
         }
     )
-
-
-def describe_region(blocks: pl.DataFrame, introns: pl.DataFrame, origin: int, low: int, high: int) -> Region:
-    """From what overlaps the axis between `low` and `high`. `origin` is the position just before the contig."""
-    starts, ends = (np.sort(np.clip(blocks[name].to_numpy(), low, high)) for name in ("start", "end"))
-    edges = np.sort(np.concatenate([[low, high], starts, ends]))
-    edges = edges[np.append(True, edges[1:] > edges[:-1])]
-    depth = starts.searchsorted(edges[:-1], "right") - ends.searchsorted(edges[:-1], "right")
-    counts = introns.group_by(pl.col("start") - origin, pl.col("end") - origin - 1).agg(reads=pl.len().cast(pl.Int64))
-    return Region(edges - origin, depth, counts.sort("start", "end"))
