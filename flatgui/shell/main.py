@@ -134,7 +134,7 @@ class MainWindow(QMainWindow):
 
         def arrive(found: tuple[Kind, Target]) -> None:
             kind, target = found
-            stays = here == "Variants" and kind is Kind.MATCH and (target.locus or target.name)
+            stays = kind is Kind.MATCH and {"Variants": target.locus or target.name, "Coverage": target.locus}.get(here)
             workspace.navigate(here if stays else RESULT_PANELS[kind], target)
 
         if text:

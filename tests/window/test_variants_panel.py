@@ -54,7 +54,9 @@ def test_from_dropped_files_to_a_reviewed_vcf_and_consensus(window, monkeypatch,
         "acc",
         "frameshift",
     )
-    assert "Real: " in export(window, monkeypatch, "Figure: virus:2,701", tmp_path / "indel.svg").read_text()
+    assert (
+        "Real: " in export(window, monkeypatch, "Figure: Evidence at virus:2,701", tmp_path / "indel.svg").read_text()
+    )
 
     turn_to(window, panel.pages, "Called")
     assert cells(table, "position") == [(f"{position:,}",) for position, *_ in TRUTH]

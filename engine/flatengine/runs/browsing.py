@@ -10,9 +10,12 @@ import polars as pl
 from flatengine.annotation.model import TRANSCRIPT_COLUMNS, Annotation
 from flatengine.annotation.proteins.effects import Genes
 from flatengine.annotation.proteins.gene_models import GeneModel
+from flatengine.annotation.proteins.open_frames import MAX_LENGTH
+from flatengine.annotation.proteins.table import OPEN_FRAME
 from flatengine.core.errors import FlatError
 from flatengine.figures.browser.frame import Frame, bases_between
 from flatengine.figures.browser.scene import Focus, Options, Pile, Scene
+from flatengine.figures.browser.variants import with_called_differences
 from flatengine.genome.index import Genome
 from flatengine.genome.locus import Locus
 from flatengine.runs.kind import Kind
@@ -104,8 +107,8 @@ class Browsing:
     def _tracks(self, options: Options) -> dict[str, list[str]]:
         """The samples of each, by its name. A lone track of all has none."""
         samples, tracks = self._run.sample_table, dict[str, list[str]]()
-        if options.sample in self._run.sample_names:
-            return {options.sample: [options.sample]} if options.sample else {}
+        if options.sample and options.sample in self._run.sample_names and len(samples) > 1:
+            return {options.sample: [options.sample]}
         if options.tracks == "pooled" or len(samples) == 1:
             return {f"All {len(samples):,} {self._run.nouns.samples}" * (len(samples) > 1): self._run.sample_names}
         for sample in samples:
@@ -129,13 +132,15 @@ class Browsing:
             bins = _MAX_SINGLE_BASES if window.end - window.start < _MAX_SINGLE_BASES else _BINS
             bins = max(bins, _SHORTENED_BINS // len(tracks) * options.shorten)
             reads = {"max_reads": 0} if number else choice
-            return run.region_view(window, samples, bins=bins, reference=self._reference, **reads)
+            view = run.region_view(window, samples, bins=bins, reference=self._reference, **reads)
+            drawn = self._with_selected(view.reads, focus)
+            return replace(view, reads=drawn if variants is None else with_called_differences(drawn, variants))
 
-        piles = [Pile(name, own, [part(n, own) for n in range(len(windows))]) for name, own in tracks.items()]
         variants = self._variants
         if variants is not None:
             shown = [name for own in tracks.values() for name in own]
             variants = variants.filter(whole.overlaps, pl.col("library").is_in(shown))
+        piles = [Pile(name, own, [part(n, own) for n in range(len(windows))]) for name, own in tracks.items()]
         return Scene(
             windows=windows,
             cut=cut,
@@ -149,6 +154,18 @@ class Browsing:
             has_small_rnas=isinstance(run, MatchRun) and not run.summary.has_long_reads,
         )
 
+    def _with_selected(self, reads: pl.DataFrame, focus: Focus) -> pl.DataFrame:
+        """Identical small RNAs share a row, which here takes the number of the selected one among them."""
+        run, read_id, hit = self._run, focus.read_id, focus.selected
+        if not (isinstance(run, MatchRun) and hit) or read_id is None or read_id in reads["read_id"]:
+            return reads
+        alike = reads.with_row_index().filter(pl.col("count") > 1, start=hit.start, end=hit.end)
+        if alike.is_empty():
+            return reads
+        own = run.drawn_hit(read_id, hit).select("strand", "edits").rows()
+        rows = [row for row, *looks in alike.select("index", "strand", "edits").rows() if tuple(looks) in own]
+        return reads.with_columns(reads["read_id"].clone().scatter(rows, read_id)) if rows else reads
+
     @cached_property
     def _variants(self) -> pl.DataFrame | None:
         if not (isinstance(self._run, MatchRun) and self._run.has_variants):
@@ -161,12 +178,14 @@ class Browsing:
         return Genes(self._genome, annotation, pl.Series([self._contig])) if self._genome else None
 
     def _transcripts(self, whole: Locus, windows: Sequence[Locus]) -> pl.DataFrame | None:
-        """Without an annotation, the open reading frame by which a virus's variants are named."""
-        if self._annotation:
-            near = self._annotation.region(whole.contig, whole.start, whole.end)
-            return near.filter(pl.any_horizontal(window.overlaps for window in windows))
-        genes = self._genes if self._run.has_variants else None
-        return genes.transcripts.select(TRANSCRIPT_COLUMNS.names()) if genes and len(genes.transcripts) else None
+        """With the open reading frame by which a virus's variants are named where no gene is annotated."""
+        found = [self._annotation.region(whole.contig, whole.start, whole.end)] if self._annotation else []
+        genes = self._genes if self._run.has_variants and self.contig_length <= MAX_LENGTH else None
+        if genes and len(frames := genes.transcripts.filter(gene_name=OPEN_FRAME)):
+            found.append(frames.select(TRANSCRIPT_COLUMNS.names()))
+        if not found:
+            return None
+        return pl.concat(found, how="diagonal").filter(pl.any_horizontal(window.overlaps for window in windows))
 
     def _models(self, transcript: dict[str, Any]) -> Sequence[GeneModel]:
         if not (genes := self._genes):

@@ -76,7 +76,7 @@ class RegionView:
     edges: IntArray  # bin i reaches from edges[i] up to, but not to, edges[i + 1]
     size_depth: FloatArray  # [strand, size class, bin]: the mean depth of aligned bases, without deletions and introns
     alleles: FloatArray | None  # [strand, allele, base]: reads that differ from the reference; None unless per base
-    junctions: pl.DataFrame  # DRAWN_JUNCTIONS: those that overlap and have reads
+    junctions: pl.DataFrame  # DRAWN_JUNCTIONS: all that overlap, with or without reads
     reads: pl.DataFrame  # DRAWN_READS, by `start`
     total_reads: int | None  # of which those were chosen; None where no reads were sought
 

@@ -29,6 +29,7 @@ from flatgui.widgets.basic import Button, column, framed, tooltip
 from flatgui.widgets.cards import Card
 from flatgui.workspace.workspace import Workspace
 
+_MIN_VIEW = 40  # bases, to which a jump to fewer is widened; as in IGV
 _HOW = (
     "Drag to move, or drag along the ruler to zoom to a range. The wheel zooms above the reads and scrolls among them. "
     "Click a read for its evidence, and right-click to sort the reads by a base."
@@ -104,9 +105,9 @@ class BrowserCard(Card):
         **focus: Any,
     ) -> None:
         """Without a `view`, the present one stays. The other arguments are those of a `Focus`, but for the `sample`,
-        to which the reads are narrowed."""
+        to which the reads are narrowed unless the user has asked for several tracks."""
         self.focus = Focus(reference, selected, sort_at=sort_at, **focus)
-        if sample:
+        if sample and (self.options.tracks == "pooled" or self.options.sample):
             self.options = replace(self.options, sample=sample)
         if view:
             self._contig, self._jump = view.contig, view
@@ -188,7 +189,8 @@ class BrowserCard(Card):
 
         def draw() -> Picture:
             source = browsing()
-            own = Frame.of(jump.widened(0, source.contig_length), frame.width) if jump else frame
+            margin = max(_MIN_VIEW - (jump.end - jump.start), 0) // 2 if jump else 0
+            own = Frame.of(jump.widened(margin, source.contig_length), frame.width) if jump else frame
             return lay_out(source.scene(own, focus, options), own, focus, options, size.height(), before)
 
         return draw
@@ -209,6 +211,8 @@ class BrowserCard(Card):
             self.run_clicked.emit(homopolymer_at(self.picture.scene, self._contig, row["position"]), sample)
             if self._kind is Kind.MATCH:
                 self.fill.make_room_beside()
+        elif pointed.kind == "transcripts":
+            self.choose(all_transcripts=True)
         elif pointed.kind in ("read", "junction", "variant"):
             getattr(self, f"{pointed.kind}_clicked").emit(row)
 

@@ -70,6 +70,7 @@ def options_menu(browser: Browser, parent: QWidget, picture: Picture, position: 
     switches = {"all_bases": "Every Letter of the Reads", "clips": "Clipped Bases"}
     switches |= {} if scene.is_spliced else {"miscalls": "Flow Miscalls"}
     switches |= {} if scene.transcripts is None else {"all_transcripts": "All Transcripts"}
+    switches |= {"log_depth": "Depth on a Log Scale"}
     for name, words in switches.items():
         add_choice(menu, words, partial(browser.choose, **{name: not getattr(options, name)}), getattr(options, name))
     for name, title, choices in (("rows", "Reads", _ROWS), ("frames", "Three-Frame Translation", _FRAMES)):

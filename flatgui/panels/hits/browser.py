@@ -48,5 +48,5 @@ class HitBrowser(BrowserCard):
             row["reference"],
             self.focus.sort_at if stays else None,
             read_id=row.get("read_id"),
-            gene=self._sought.gene_id,
+            gene=self._sought.gene_id or row.get("gene_name") or "",
         )

@@ -60,7 +60,7 @@ class HitEvidence(QWidget):
                 "Site": (self.site, self.site.tools, "Every read's signal at the run that you clicked in the browser"),
             }
         )
-        self.locus.run_clicked.connect(self._show_site)
+        self.locus.run_clicked.connect(lambda run, sample: self.show_site(run, sample, self.locus.reference))
         self.site.read_clicked.connect(self._show_sites_read)
         workspace.run_changed.connect(self._forget_site)
         self._forget_site(Kind.MATCH)
@@ -70,8 +70,8 @@ class HitEvidence(QWidget):
         if kind == Kind.MATCH:
             self.site.say("No site chosen", "Click a base of the reference in the browser.")
 
-    def _show_site(self, run: Locus, sample: str | None) -> None:
-        self.site.show_run(run, sample, self.locus.reference)
+    def show_site(self, run: Locus, sample: str | None, reference: str | None) -> None:
+        self.site.show_run(run, sample, reference)
         self.lists.choose("Site")
 
     def _show_sites_read(self, read: Row, site: Locus) -> None:

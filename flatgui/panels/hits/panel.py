@@ -17,6 +17,7 @@ from flatengine.matcher.summary import MatchSummary
 from flatengine.project.search.target import Target
 from flatengine.runs.kind import Kind
 from flatengine.verdicts import HITS
+from flatgui.panels.browser.opening import open_read, open_variant
 from flatgui.panels.hits.browser import HitBrowser
 from flatgui.panels.hits.columns import CLUSTER_COLUMNS, HIT_COLUMNS, REVIEW_COLUMNS, for_run
 from flatgui.panels.hits.evidence import HitEvidence
@@ -64,7 +65,9 @@ class HitsPanel(RunPanel):
         self.review.activated.connect(lambda: self.evidence.lists.choose("Loci"))
         self.loci.activated.connect(self._open_locus)
         for browser in (self.evidence.locus, self.cluster):
-            browser.read_clicked.connect(self._open_read)
+            browser.read_clicked.connect(partial(open_read, workspace, Kind.MATCH))
+            browser.variant_clicked.connect(partial(open_variant, workspace))
+        self.cluster.run_clicked.connect(self._open_site)
         self.pages.changed.connect(self._load)
         self.pages.changed.connect(lambda: self.table.setFocus())
         for words, key, step in (("Previous Doubtful Flow", "Left", -1), ("Next Doubtful Flow", "Right", 1)):
@@ -210,14 +213,11 @@ class HitsPanel(RunPanel):
     def _open_locus(self, row: dict[str, Any]) -> None:
         self.workspace.navigate("Hits", Target(Locus(row["contig"], row["start"], row["end"])))
 
-    def _open_read(self, read: dict[str, Any]) -> None:
-        """Its hit is selected in the table too, since that is what a verdict goes to. Back returns."""
-        if opened := self.workspace.matching:
-            target = Target(Locus(read["contig"], read["start"], read["end"]), library=read["sample"], whole_name=True)
-            self.workspace.background(
-                lambda: opened.run.read_name(read["read_id"]),
-                lambda name: self.workspace.navigate("Hits", replace(target, read=name)),
-            )
+    def _open_site(self, run: Locus, sample: str | None) -> None:
+        """From the browser of a locus, which has no card for it."""
+        reference = self.cluster.reference
+        self.workspace.navigate("Hits", Target(self.cluster.locus))
+        self.evidence.show_site(run, sample, reference)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._apply_filters()  # the threshold may have been dragged in Models

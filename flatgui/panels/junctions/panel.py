@@ -1,6 +1,7 @@
 """Junctions and multireads, kept in step with the run and the verdicts."""
 
-from dataclasses import astuple, replace
+from dataclasses import astuple
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -11,6 +12,7 @@ from flatengine.project.search.target import Target
 from flatengine.runs.kind import Kind
 from flatengine.verdicts import JUNCTIONS, PLACEMENTS, Verdict, Verdicts
 from flatgui.panels.browser.card import BrowserCard
+from flatgui.panels.browser.opening import open_read
 from flatgui.panels.junctions.junction_page import BROWSER, JunctionPage
 from flatgui.panels.junctions.multireads import MultireadPage
 from flatgui.panels.junctions.rows import JunctionRows
@@ -45,7 +47,7 @@ class JunctionsPanel(RunPanel):
         workspace.references_changed.connect(self.junctions.show_references)
         self.pages.changed.connect(self._page_changed)
         self.junctions.reads.activated.connect(self._show_candidates)
-        self.junctions.browser.read_clicked.connect(self._open_read)
+        self.junctions.browser.read_clicked.connect(partial(open_read, workspace, Kind.PLACE))
         self.junctions.candidates_button.clicked.connect(lambda: self._show_candidates(self.junctions.reads.current))
         self.set_content(self.pages)
 
@@ -76,15 +78,6 @@ class JunctionsPanel(RunPanel):
         if read:
             self.multireads.seek(pl.col("pair_id") == read["pair_id"])
             self.pages.choose(MULTIREAD_PAGE)
-
-    def _open_read(self, read: dict[str, Any]) -> None:
-        """By its name, so that Back returns to the browser."""
-        if opened := self.workspace.placing:
-            target = Target(library=read["sample"], whole_name=True)
-            self.workspace.background(
-                lambda: opened.run.read_name(read["read_id"]),
-                lambda name: self.workspace.navigate("Junctions", replace(target, read=name)),
-            )
 
     def reveal(self, target: Target) -> None:
         if target.read:

@@ -3,45 +3,30 @@
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
-
-from flatengine.figures.description import Figure
 from flatengine.figures.site.figure import SiteQuestion
 from flatengine.genome.locus import Locus
-from flatengine.runs.kind import Kind
+from flatengine.project.search.target import Target
 from flatengine.runs.matching.run import MatchRun
 from flatengine.verdicts import VARIANTS
-from flatgui.panels.browser.card import BrowserCard
-from flatgui.panels.hits.flowgram import FlowgramCard
-from flatgui.panels.site_card import SiteCard, named_sample
-from flatgui.widgets.basic import row
-from flatgui.widgets.cards import Pages, split
+from flatgui.panels.read_evidence import ReadEvidence
+from flatgui.panels.site_card import named_sample
 from flatgui.workspace.workspace import Workspace
 
 Row = dict[str, Any]
 _MARGIN = 22  # bases in view on each side of a variant, which leaves room for their letters
 
 
-class VariantEvidence(QWidget):
+class VariantEvidence(ReadEvidence):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
+        super().__init__(workspace)
         self._workspace = workspace
         self._shown: object = None
-        self.site, self.browser = SiteCard(workspace), BrowserCard(workspace, Kind.MATCH)
-        self.flowgram = FlowgramCard(workspace)
-        self.flowgram.flow_card.setParent(self)
-        self.flowgram.flow_card.hide()  # the site's card has its place
-        self.pages = Pages(
-            {
-                "Browser": (self.browser, self.browser.tools, "The reads, sorted by their base at the variant"),
-                "Flowgram": (self.flowgram, self.flowgram.tools, "The signals of the read that you clicked"),
-            }
-        )
-        self.site.read_clicked.connect(self._show_read)
-        self.browser.read_clicked.connect(lambda read: self._show_read(read, self.site.locus))
-        self.browser.run_clicked.connect(lambda run, sample: self.site.show_run(run, sample, self.browser.reference))
-        self.setLayout(row(split(Qt.Orientation.Horizontal, (self.site, 9), (self.pages, 11))))
+        self._sought = Target()  # to be framed for the next row
+
+    def seek(self, target: Target) -> None:
+        """A gene or a range is framed whole, until another variant is selected."""
+        is_wide = target.locus and target.locus.end - target.locus.start > 2 * _MARGIN
+        self._sought, self._shown = target if is_wide else Target(), None
 
     def show_variant(self, variant: Row) -> None:
         if not (opened := self._workspace.matching):
@@ -49,31 +34,23 @@ class VariantEvidence(QWidget):
         identity = opened.run, *(variant[name] for name in VARIANTS.columns)
         if identity == self._shown:  # a verdict must not undo the zoom
             return
-        self._clear(identity)
+        sought, self._sought, self._shown = self._sought, Target(), identity
+        self.forget_read()
         self.site.show_site(partial(_question, opened.run, variant))
         site = Locus(variant["contig"], variant["start"], variant["end"])
-        self.browser.look_at(site.widened(_MARGIN), site, variant["reference"], site.start, variant["library"])
+        view, sort_at = (sought.view, None) if sought.view else (site.widened(_MARGIN), site.start)
+        gene = sought.gene_id or variant["gene_name"] or ""
+        self.browser.look_at(view, site, variant["reference"], sort_at, variant["library"], gene=gene)
 
     def show_region(self, region: Locus | None) -> None:
         """For a table without a selected row."""
-        self._clear(None)
+        self._sought, self._shown = Target(), None
+        self.forget_read()
         self.site.say("No variant selected", "Click a base of the reference in the browser to see the evidence there.")
         if region:
             self.browser.look_at(region)
         elif not self.browser.locus:
             self.browser.say("", "")
-
-    def _clear(self, identity: object) -> None:
-        self._shown = identity
-        self.flowgram.show_nothing("No read chosen", "Click a read's dot on the left, or a read in the browser.")
-        self.pages.choose("Browser")
-
-    def _show_read(self, read: Row, locus: Locus | None) -> None:
-        self.flowgram.show_read_at(read["read_id"], locus)
-        self.pages.choose("Flowgram")
-
-    def exports(self) -> list[Figure]:
-        return [*self.site.exports(), *(self.browser if self.pages.choice == "Browser" else self.flowgram).exports()]
 
 
 def _question(run: MatchRun, variant: Row) -> SiteQuestion:

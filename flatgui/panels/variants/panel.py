@@ -83,6 +83,10 @@ class VariantsPanel(RunPanel):
             self._finder.ask(partial(_region_to_show, opened.run, self.target), self.evidence.show_region)
 
     def _select(self, variant: dict[str, Any]) -> None:
+        if self.target.locus and not self.target.locus.meets(
+            Locus(variant["contig"], variant["start"], variant["end"])
+        ):
+            self._narrow(Target())
         self.table.select(pl.all_horizontal(pl.col(name) == variant[name] for name in VARIANTS.columns))
 
     def _narrow(self, target: Target) -> None:
@@ -96,15 +100,22 @@ class VariantsPanel(RunPanel):
         self.table.set_filter("search", narrowing)
 
     def reveal(self, target: Target) -> None:
+        self.evidence.seek(target)
         self.table.clear_filters()
         self._narrow(target)
 
     def view_state(self) -> dict[str, Any]:
-        return {"page": self.pages.choice, "target": asdict(self.target), "table": self.table.view_state()}
+        return {
+            "page": self.pages.choice,
+            "target": asdict(self.target),
+            "table": self.table.view_state(),
+            "browser": self.evidence.browser.view_state(),
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.pages.choose(state["page"])
         self._narrow(Target.restored(state["target"]))
+        self.evidence.browser.restore(state["browser"])
         self.table.restore(state["table"])
 
     def exports(self) -> list[TableExport | Figure]:
@@ -123,4 +134,4 @@ def _called(run: MatchRun) -> ReviewList:
 def _region_to_show(run: MatchRun, target: Target) -> Locus | None:
     """What was searched for, or else the place of some read."""
     hit = run.stored.hits().select("contig", "start", "end").head(1)
-    return target.locus or next((Locus(*row) for row in hit.collect().iter_rows()), None)
+    return target.view or next((Locus(*row) for row in hit.collect().iter_rows()), None)

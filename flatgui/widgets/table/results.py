@@ -1,5 +1,6 @@
 """The whole table, as panels use it. Loading, sorting, filtering and counting happen off the event loop."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -217,9 +218,13 @@ class ResultTable(QFrame):
                 pl.all_horizontal(pl.col(each.name).is_in(each.cast(schema[each.name]).implode()) for each in keys)
             )
 
+    def _amount(self, rows: int) -> str:
+        one = "locus" if self._noun == "loci" else re.sub(r"s\b", "", self._noun, count=1)
+        return f"{rows:,} {one if rows == 1 else self._noun}"
+
     def export(self, title: str) -> TableExport:
         rows, workspace = self.model.rows, self._workspace
-        amount = f"{len(rows.shown):,} {self._noun}"
+        amount = self._amount(len(rows.shown))
         return TableExport(
             title,
             lambda: rows.completed(workspace.verdicts).take(workspace.verdicts, slice(None)),
@@ -284,7 +289,7 @@ class ResultTable(QFrame):
         self.view.show_header()
         self.view.fit_columns(only_wider=not fresh)
         shown, total = len(rows.shown), rows.total
-        self.count.setText(f"{shown:,} of {total:,} {self._noun}" if shown < total else f"{total:,} {self._noun}")
+        self.count.setText(f"{shown:,} of " * (shown < total) + self._amount(total))
         words = f"No {self._noun}", "None passes the filters above. Click one to remove it." if total else ""
         self.empty.say(*(words if total else self.without_rows or words))
         self._pages.setCurrentWidget(self.view if shown else self.empty)

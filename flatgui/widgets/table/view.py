@@ -90,7 +90,7 @@ class RowView(QTableView):
         sample = self._rows.rows.page(self._rows.verdicts, positions)
         for number, column in enumerate(self._rows.columns):
             metrics = QFontMetrics(sequence_font() if column.sequence else self.font())
-            texts = sorted((column.cell(row)[:60] for row in sample), key=len)[-3:]
+            texts = sorted({column.cell(row)[:60] for row in sample}, key=len)[-20:]  # the longest need not be widest
             widest = max([metrics.horizontalAdvance(text + "0") for text in texts], default=0) + 2 * PADDING
             title = self.horizontalHeader().sectionSizeHint(number)
             width = 46 if column == VERDICT else max(min(widest, WIDEST), title)

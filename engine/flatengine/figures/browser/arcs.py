@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from flatengine.core.arrays import FloatArray
 from flatengine.core.words import counted
@@ -15,18 +16,29 @@ _MAX_ARCS = 300
 _MIN_WIDTH = 3  # pixels; a narrower arc would be a smudge
 _ANGLES = np.linspace(0, np.pi, 41)
 _STRANDS = {
-    "+": ("Plus strand", Ink.RED, "{:,}→"),
-    "-": ("Minus strand", Ink.BLUE, "←{:,}"),
-    ".": ("Strand unknown", Ink.MUTED, "{:,}"),
+    "+": ("Junction (+)", Ink.RED, "{:,}→"),
+    "-": ("Junction (−)", Ink.BLUE, "←{:,}"),
+    ".": ("Junction, strand unknown", Ink.MUTED, "{:,}"),
 }
+
+
+def _are_wide(junctions: pl.DataFrame, frame: Frame) -> NDArray[np.bool_]:
+    lefts, rights = frame.sides(junctions["start"], junctions["end"])
+    return rights - lefts >= _MIN_WIDTH
+
+
+def are_legible(junctions: pl.DataFrame, frame: Frame) -> bool:
+    """From far out only the longest introns would have arcs, as if there were no others."""
+    near = junctions.filter(frame.drawn.overlaps)
+    return bool(len(near) and _are_wide(near, frame).mean() >= 0.5)
 
 
 def arc_track(junctions: pl.DataFrame, frame: Frame, height: int) -> Track:
     """A junction that spans others hangs lower."""
     # An arc that only passes through, with neither end near, would say nothing.
     near = junctions.filter(pl.any_horizontal(pl.col("start", "end").is_between(frame.drawn.start, frame.drawn.end)))
-    near = near.filter(np.diff(frame.sides(near["start"], near["end"]), axis=0)[0] >= _MIN_WIDTH)
-    drawn = near.sort(frame.view.overlaps, "reads", descending=True, maintain_order=True).head(_MAX_ARCS)
+    wide = near.filter(_are_wide(near, frame))
+    drawn = wide.sort(frame.view.overlaps, "reads", descending=True, maintain_order=True).head(_MAX_ARCS)
     lefts, rights = frame.sides(drawn["start"], drawn["end"])
     levels, seen = _levels(lefts, rights), (lefts < frame.width) & (rights > 0)
     deepest = levels[seen].max(initial=0)
@@ -37,11 +49,12 @@ def arc_track(junctions: pl.DataFrame, frame: Frame, height: int) -> Track:
     down = np.outer(drops, np.sin(_ANGLES))
     marks: list[Mark] = []
     novel = (pl.col("class") != "known").fill_null(False).alias("novel")
-    weight = (pl.col("reads").log10() * 1.5).round().clip(0, 4)
+    weight = (pl.col("reads").clip(1).log10() * 1.5).round().clip(0, 4)
     for (strand, dashed, level), group in drawn.with_row_index().group_by("strand", novel, weight, maintain_order=True):
         (name, ink, _), rows = _STRANDS[strand], group["index"].to_numpy()
-        label = (name + ", not annotated" * dashed) * bool(seen[rows].any())
-        marks.append(Line(_joined(across[rows]), _joined(down[rows]), ink, label, dashed, 1 + 0.5 * level))
+        marks.append(Line(_joined(across[rows]), _joined(down[rows]), ink, "", dashed, 1 + 0.5 * level))
+        if seen[rows].any():  # for the legend
+            marks += [Line([], [], ink, name), *[Line([], [], Ink.MUTED, "Not annotated", dashed=True)] * dashed]
 
     def depth_at(x: FloatArray | float) -> FloatArray:
         inside = np.minimum(x - lefts, rights - x) / reach[:, 0]
@@ -62,7 +75,9 @@ def arc_track(junctions: pl.DataFrame, frame: Frame, height: int) -> Track:
         return Pointed("junction", f"{Locus(frame.contig, row['start'], row['end'])} ({row['strand']})\n{facts}", row)
 
     hidden = len(near.filter(frame.view.overlaps)) - int(seen.sum())
-    note = words(frame.width, height - 7, counted(hidden, "rarer junction") + " not shown" if hidden else "", "left")
+    note = words(
+        frame.width, height - 7, counted(hidden, "short or rare junction") + " not shown" if hidden else "", "left"
+    )
     return Track("junctions", height, marks, [note], probe)
 
 

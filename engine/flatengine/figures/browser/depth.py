@@ -57,48 +57,52 @@ class Bins:
         return pl.DataFrame(columns).with_columns(pl.col(pl.Float64).round(3))
 
 
-def depth_track(scene: Scene, pile: Pile, frame: Frame, height: int, note: str) -> Track:
-    """The minus strand hangs below the plus strand; in RNA-seq, where the arcs hang, it lies on top of it."""
+def depth_track(scene: Scene, pile: Pile, frame: Frame, height: int, note: str, log: bool) -> Track:
+    """The minus strand hangs below the plus strand; in RNA-seq, where the arcs hang, it lies on top of it.
+
+    On a `log` scale the parts of a bar keep their true shares of it."""
     bins = Bins.of(pile, frame.drawn)
     lefts, rights = frame.sides(bins.starts, bins.ends)
     seen = (rights > 0) & (lefts < frame.width)
     reached = bins.depth + (0 if bins.alleles is None else bins.alleles[:, _DELETION])
     if scene.is_spliced:
-        peaks = np.array([reached.sum(axis=0)[seen].max(initial=0), 0])
-        reach = np.array([max(peaks[0], 2), 0])
-    else:
-        peaks = reached[:, seen].max(axis=1, initial=0)
-        reach = np.maximum(peaks, max(0.3 * peaks.max(), 1))
+        reached = np.stack([reached.sum(axis=0), 0 * reached[1]])
+    shrink = np.log1p(reached.clip(1e-9)) / reached.clip(1e-9) if log else np.ones_like(reached)
+    peaks, tallest = (each[:, seen].max(axis=1, initial=0) for each in (reached, reached * shrink))
+    reach = np.maximum(tallest, [2, 0] if scene.is_spliced else max(0.3 * tallest.max(), 1))
     unit = (height - LINE - 4) / reach.sum()
     base = round(LINE + 2 + unit * reach[0])
 
-    def y(amounts: FloatArray, strand: int) -> FloatArray:
-        return (base + (2 * strand - 1) * unit * amounts).clip(LINE, height)
+    def y(amounts: FloatArray, strand: int, own: IntArray | slice = slice(None)) -> FloatArray:
+        return (base + (2 * strand - 1) * unit * amounts * shrink[strand, own]).clip(LINE, height)
 
+    by_size = scene.has_small_rnas and not frame.has_letters  # among letters, colours are kept for the bases
     layers: list[tuple[FloatArray, int, Ink, str]] = []  # from back to front
     if scene.is_spliced:
-        layers = [(bins.depth.sum(axis=0), 0, Ink.SILVER, "Depth on −"), (bins.depth[0], 0, Ink.GREY, "on +")]
+        layers = [(bins.depth.sum(axis=0), 0, Ink.SILVER, "Depth (−)"), (bins.depth[0], 0, Ink.GREY, "Depth (+)")]
     for strand in () if scene.is_spliced else (0, 1):
-        if scene.has_small_rnas:
+        if by_size:
             stacked = zip(bins.size_depth[strand].cumsum(axis=0), SIZE_INKS, SIZE_CLASSES, strict=True)
             present = bins.size_depth[strand][:, seen].any(axis=1)
             layers += [(top, strand, ink, name * int(present[n])) for n, (top, ink, name) in enumerate(stacked)][::-1]
         else:
             layers.append((bins.depth[strand], strand, Ink.GREY, ""))
     marks = [_area(lefts, rights, y(top, strand), base, ink, name) for top, strand, ink, name in layers if top.any()]
-    if bins.alleles is not None and (frame.has_letters or not scene.has_small_rnas):
+    if bins.alleles is not None and not by_size:
         for strand, counts in enumerate(_shown_alleles(bins, bins.alleles, frame, scene.is_spliced)):
             depth = bins.depth.sum(axis=0) if scene.is_spliced else bins.depth[strand]
             bottoms = np.vstack([counts[:_DELETION].cumsum(axis=0) - counts[:_DELETION], depth, 0 * depth])
             for number, allele in enumerate(ALLELES):
                 own = np.flatnonzero(counts[number])
-                ends = y(bottoms[number, own], strand), y(bottoms[number, own] + counts[number, own], strand)
+                below = bottoms[number, own]
+                ends = y(below, strand, own), y(below + counts[number, own], strand, own)
                 label = allele.capitalize() * bool(seen[own].any())
                 marks.append(Boxes(*_allele_sides(lefts[own], rights[own], allele), *ends, ALLELE_INKS[allele], label))
     marks.append(base_line(scene, frame, base))
-    scale = _amount(peaks[0]) if scene.is_spliced else f"{_amount(peaks[0])} above (+), {_amount(peaks[1])} below (−)"
+    scale = _amount(peaks[0]) if scene.is_spliced else f"{_amount(peaks[0])} (+) and {_amount(peaks[1])} (−)"
+    title = f"{'mean ' * (pile.parts[0].bin_width > 1)}depth up to {scale}{', on a log scale' * log}"
     heading = [
-        words(0, 8, f"{pile.name}: depth to {scale}" if pile.name else f"Depth to {scale}", ink=Ink.TEXT),
+        words(0, 8, f"{pile.name}: {title}" if pile.name else title.capitalize(), ink=Ink.TEXT),
         words(frame.width, 8, note, "left"),
     ]
 

@@ -13,7 +13,7 @@ from flatengine.figures.browser.frame import Frame
 from flatengine.figures.browser.packing import pack_rows
 from flatengine.figures.browser.reference import codon_marks
 from flatengine.figures.browser.scene import Scene
-from flatengine.figures.browser.track import CHARACTER, Pointed, Track, rules, words
+from flatengine.figures.browser.track import CHARACTER, LINE, Pointed, Track, rules, words
 from flatengine.figures.description import Boxes, Glyphs, Mark, Texts
 from flatengine.figures.palette import Ink
 from flatengine.genome.locus import Locus
@@ -54,6 +54,8 @@ def gene_track(scene: Scene, transcripts: pl.DataFrame, frame: Frame, max_rows: 
     note = counted(hidden, "more transcript") if hidden else "" if seen.any() else "No annotated feature here"
 
     def probe(x: float, y: float) -> Pointed | None:
+        if hidden and y > height - LINE and x > frame.width - CHARACTER * len(note):
+            return Pointed("transcripts", "Click to show all transcripts", {})
         left, right = frame.base_at(x - 3), frame.base_at(x + 3)
         found = models.filter(Locus(frame.contig, left, right).overlaps, line=int(y // _PITCH))
         return next((Pointed("gene", _description(row), row) for row in found.iter_rows(named=True)), None)

@@ -8,7 +8,7 @@ import polars as pl
 
 from flatengine.annotation.model import exons_of
 from flatengine.core.words import counted
-from flatengine.figures.browser.arcs import arc_track
+from flatengine.figures.browser.arcs import arc_track, are_legible
 from flatengine.figures.browser.depth import Bins, depth_track
 from flatengine.figures.browser.frame import Frame
 from flatengine.figures.browser.genes import CODON_BASE_WIDTH, gene_track
@@ -32,6 +32,7 @@ from flatengine.figures.palette import Ink
 MAX_ROWS = 500  # of reads in one track, or in one group of it
 _ROOMY = 520  # pixels of height, from which on tracks are taller
 _MIN_SCROLLED = 70  # pixels that must be left for reads if the tracks above them are to stay in place
+_NARROW_BAND = 160  # pixels; a wider band behind what is selected is paler, and ends above the reads
 _FLANK = 40  # bases beside a junction that are taken for exon
 
 
@@ -51,12 +52,13 @@ class Picture:
 
 
 def drawn_junctions(scene: Scene, focus: Focus, options: Options) -> list[pl.DataFrame]:
-    """For each pile: the called ones that have enough reads in all piles together, and the selected one."""
+    """For each pile: its called ones that have enough reads in all piles together, and always the selected one."""
     intron, tables = focus.selected, [pile.junctions for pile in scene.piles]
     is_selected = (pl.col("start") == intron.start) & (pl.col("end") == intron.end) if intron else pl.lit(False)
     is_supported = pl.col("reads").sum().over("start", "end") >= options.min_support
     kept = pl.concat(tables).filter(pl.col("accepted") | is_selected, is_supported)
-    return [table.join(kept, ["start", "end"], "semi", maintain_order="left") for table in tables]
+    own = (table.filter((pl.col("reads") > 0) | is_selected) for table in tables)
+    return [table.join(kept, ["start", "end"], "semi", maintain_order="left") for table in own]
 
 
 def _shortened(frame: Frame, scene: Scene, focus: Focus, options: Options) -> Frame:
@@ -116,8 +118,10 @@ def _with_focus(track: Track, frame: Frame, focus: Focus) -> Track:
     before: list[Mark] = []
     if focus.selected and focus.read_id is None and not focus.ends:
         left, right = frame.sides(focus.selected.start, focus.selected.end)
-        if right - left < 0.8 * frame.width:
-            behind.append(Boxes(left, max(right, left + 2), 0, track.height, Ink.HIGHLIGHT, opacity=0.6))
+        is_narrow = right - left < _NARROW_BAND
+        if right - left < 0.8 * frame.width and (is_narrow or track.name != "reads"):
+            opacity = 0.6 if is_narrow else 0.35
+            behind.append(Boxes(left, max(right, left + 2), 0, track.height, Ink.HIGHLIGHT, opacity=opacity))
     if focus.sort_at is not None and track.name in ("depth", "reads") and frame.base_width >= MIN_BASE_WIDTH:
         sides = np.array(frame.sides(focus.sort_at, focus.sort_at))
         before.append(replace(uprights(sides, 0, track.height, Ink.MUTED), opacity=0.5))
@@ -147,12 +151,13 @@ def lay_out(
     tracks += _reference_tracks(scene, frame, focus, options, room)
     shared, lines = len(tracks), {}
     junctions = drawn_junctions(scene, focus, options)
-    has_arcs = not focus.ends and any(len(each.filter(frame.drawn.overlaps)) for each in junctions)
+    has_arcs = not focus.ends and are_legible(pl.concat(junctions), frame)
     share = (room - sum(track.height for track in tracks) - 20) // len(scene.piles)  # of the room, for each pile
     for pile, own in zip(scene.piles, junctions, strict=True):
         reads = pile.parts[0].reads
         part = (0.2 if len(reads) else 0.55 if has_arcs else 1.0) * share
-        tracks.append(depth_track(scene, pile, frame, int(np.clip(part, 58, 240)), _note(pile, focus, options)))
+        note = _note(pile, focus, options)
+        tracks.append(depth_track(scene, pile, frame, int(np.clip(part, 58, 240)), note, options.log_depth))
         if has_arcs:
             tracks.append(arc_track(own, frame, int(np.clip(0.75 * part, 44, 120))))
         if len(reads):

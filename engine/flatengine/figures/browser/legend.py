@@ -7,8 +7,19 @@ import numpy as np
 from flatengine.figures.browser.track import CHARACTER, LINE, Track
 from flatengine.figures.description import Boxes, Line, Mark, Texts
 from flatengine.figures.palette import Ink
+from flatengine.tracks.view import SIZE_CLASSES
 
-_FIRST = (*"ACGTN", "Insertion", "Deletion")
+_FIRST = (
+    *"ACGTN",
+    "Insertion",
+    "Deletion",
+    *SIZE_CLASSES,
+    "Depth (+)",
+    "Depth (−)",
+    "Junction (+)",
+    "Junction (−)",
+    "Not annotated",
+)
 
 
 def legend_track(tracks: Sequence[Track], width: int) -> Track:

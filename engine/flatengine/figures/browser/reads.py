@@ -23,8 +23,9 @@ from flatengine.genome.locus import Locus
 from flatengine.matcher.stored.edits import edit_table
 from flatengine.tracks.view import DRAWN_READS, SIZE_RANGES
 
-# The least probability of its locus for each shade of a read, that shade's opacity, and its words.
-_SHADES = ((0.9, 1.0, ""), (0.51, 0.55, "Less sure of its locus"), (0.0, 0.25, "As likely elsewhere"))
+# The least probability of its locus for each shade of a read, that shade's opacity, and its words. As in IGV, a read
+# that may as well lie elsewhere is hollow.
+_SHADES = ((0.9, 1.0, ""), (0.51, 0.5, "Less sure of its locus"), (0.0, 0.0, "As likely elsewhere"))
 _MIN_POINTED = 12  # pixels of a read that gets a pointed end
 _kind = pl.col("kind")
 
@@ -105,10 +106,15 @@ def _read_marks(
     for own, ink, opacity, label in _looks(reads, scene, pen):
         if (mask := own.to_numpy()).any():
             label, tops = label * bool(seen[mask].any()), y[rows[mask[rows]]]
-            marks.append(Boxes(lefts[mask[rows]], rights[mask[rows]], tops, tops + height, ink, label, opacity=opacity))
+            sides, outline = (lefts[mask[rows]], rights[mask[rows]]), Ink.GREY if ink is Ink.SILVER else ink
+            marks.append(
+                Boxes(*sides, tops, tops + height, ink, label, opacity=opacity)
+                if opacity
+                else Boxes(*sides, tops, tops + height - 1, outline, label, hollow=True)
+            )
             for strand, glyph, x in (("+", "▶", ends[1]), ("-", "◀", ends[0])):
                 tips = mask & pointed & (reads["strand"] == strand).to_numpy()
-                marks.append(Glyphs(x[tips], y[tips] + height / 2, glyph, ink, opacity, size=height))
+                marks.append(Glyphs(x[tips], y[tips] + height / 2, glyph, ink, opacity or 0.8, size=height))
     if pen.letters and options.all_bases:
         marks += _agreeing_letters(blocks, edits, y, pen, *reference)
     marks += difference_marks(edits, pen, options)
@@ -117,8 +123,8 @@ def _read_marks(
         counts = [f"×{count:,}" for count in several["count"]]
         marks.append(Texts(several["right"] + 2, several["y"] + height / 2, counts, Ink.MUTED, "right"))
     chosen = reads.filter("selected")
-    sides = chosen["left"] - 1, chosen["right"], chosen["y"] - 1, chosen["y"] + height
-    return [*marks, Boxes(*sides, Ink.TEXT, "Selected" * len(chosen), hollow=True)]
+    around = chosen["left"] - 1, chosen["right"], chosen["y"] - 1, chosen["y"] + height
+    return [*marks, Boxes(*around, Ink.TEXT, "Selected" * len(chosen), hollow=True)]
 
 
 def _links(reads: pl.DataFrame, edits: pl.DataFrame, pen: Pen) -> list[Mark]:

@@ -39,10 +39,11 @@ def ruler_track(scene: Scene, frame: Frame) -> Track:
         if frame.is_whole(position) and (not ticks or x - frame.x(ticks[-1]) > 0.9 * spacing):
             ticks.append(position)
     across = frame.x(ticks)
+    uncut = 2 * np.minimum(abs(across), abs(frame.width - across)), np.inf  # half a number would read as another
     marks: list[Mark] = [
         uprights(across, _RULER - 5, _RULER - 1, Ink.MUTED),
         base_line(scene, frame, _RULER - 1),
-        Texts(across, _RULER - 12, [f"{tick:,.0f}" for tick in ticks], Ink.MUTED),
+        Texts(across, _RULER - 12, [f"{tick:,.0f}" for tick in ticks], Ink.MUTED, room=uncut),
     ]
     left, right = (np.array([frame.low, frame.high]) - 0.5) * frame.width / contig_length
     middle, half = np.clip((left + right) / 2, 2, frame.width - 2), max((right - left) / 2, 2)

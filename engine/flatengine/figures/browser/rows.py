@@ -9,6 +9,7 @@ from flatengine.figures.browser.frame import Frame
 from flatengine.figures.browser.packing import pack_rows
 from flatengine.figures.browser.scene import Focus, Options, Scene
 from flatengine.figures.browser.track import CHARACTER
+from flatengine.genome.locus import Locus
 
 READ_KEY = ("read_id", "start", "strand")
 _GAP = 5  # pixels on either side of a read, for its pointed end
@@ -24,13 +25,9 @@ class Group:
 
 
 def is_selected(focus: Focus) -> pl.Expr:
-    """Identical small RNAs share a row, which may bear the number of another of them."""
     if not (focus.selected and focus.read_id is not None):
         return pl.repeat(False, pl.len())
-    there = (pl.col("start") == focus.selected.start) & (pl.col("end") == focus.selected.end)
-    own = there & (pl.col("read_id") == focus.read_id)
-    stands_in = there & (pl.col("count") > 1)
-    return pl.when(own.any()).then(own).otherwise(stands_in & (stands_in.cum_sum() == 1))
+    return (pl.col("start") == focus.selected.start) & (pl.col("read_id") == focus.read_id)
 
 
 def shown_ends(options: Options) -> pl.Expr:
@@ -45,30 +42,44 @@ def _with_sides(reads: pl.DataFrame, frame: Frame, options: Options) -> pl.DataF
         own = ends.filter((pl.col("position") == pl.col("start")) == (sign < 0))
         sides.append(reads[name].to_numpy() + sign * np.bincount(own["row"], own["length"], len(reads)))
     left, right = frame.sides(*sides)
-    # A read that only passes through, by an intron, would take a row and show nothing.
-    drawn = frame.drawn
-    passing = edits.filter(
-        pl.col("position") < drawn.start, pl.col("position") + pl.col("length") > drawn.end + 1, kind="intron"
-    )
-    return reads.with_columns(left=left, right=right).filter(~pl.int_range(pl.len()).is_in(passing["row"].implode()))
+
+    def passes(locus: Locus) -> pl.Expr:
+        """Only by an intron, so that it would take a row and show nothing."""
+        position = pl.col("position")
+        over = edits.filter(position <= locus.start, position + pl.col("length") > locus.end, kind="intron")
+        return pl.int_range(pl.len()).is_in(over["row"].implode())
+
+    is_aside = (pl.col("right") < 0) | (pl.col("left") > frame.width) | passes(frame.view)
+    return reads.with_columns(left=left, right=right).with_columns(is_aside=is_aside).filter(~passes(frame.drawn))
 
 
-def _units(reads: pl.DataFrame, scene: Scene, frame: Frame, focus: Focus) -> pl.DataFrame:
+def _with_indel_lengths(reads: pl.DataFrame, position: int | None) -> pl.DataFrame:
+    """Of the insertion or deletion that is a read's allele, and else 0."""
+    if position is None:
+        return reads.with_columns(indel=0)
+    edits = reads.select("allele", "edits").with_row_index("row").explode("edits").unnest("edits")
+    last = pl.col("position") + (pl.col("length") - 1) * (pl.col("kind") == "deletion")
+    own = edits.filter(pl.col("kind").cast(pl.String) == _allele, pl.col("position") <= position, last >= position)
+    return reads.with_columns(indel=np.bincount(own["row"], own["length"], len(reads)).astype(np.int64))
+
+
+def _units(reads: pl.DataFrame, scene: Scene, focus: Focus) -> pl.DataFrame:
     """A row for each pair or single read, in the order in which they get their rows."""
     label = (pl.col("count").log10().floor() * 4 / 3 + 3) * CHARACTER * (pl.col("count") > 1)  # such as "×1,200"
     units = reads.group_by("unit", maintain_order=True).agg(
         pl.min("left", "start"),
-        pl.max("count", "selected", "wish"),
+        pl.max("count", "selected", "wish", "indel"),
+        pl.col("is_aside").all(),
         pl.first("strand"),
         right=(pl.col("right") + label).max(),
         allele=_allele.drop_nulls().sort_by(_allele.drop_nulls() == "reference").first(),
     )
-    is_aside = (pl.col("right") < 0) | (pl.col("left") > frame.width)
-    order = [~pl.col("selected"), is_aside, -pl.col("count") * scene.has_small_rnas, pl.col("start")]
+    order = [~pl.col("selected"), pl.col("is_aside"), -pl.col("count") * scene.has_small_rnas, pl.col("start")]
     if focus.sort_at is not None:
-        commonness = pl.col("count").sum().over("allele")
+        commonness = pl.col("count").sum().over("allele", "indel")
         strand = pl.when(_allele.is_not_null()).then("strand")
-        order = [_allele.is_null(), _allele == "reference", -commonness, _allele, *order[:-1], strand, order[-1]]
+        by_allele = _allele.is_null(), _allele == "reference", -commonness, _allele, pl.col("indel")
+        order = [*by_allele, *order[:-1], strand, order[-1]]
     return units.sort(order, maintain_order=True)
 
 
@@ -87,11 +98,12 @@ def grouped_rows(
     reads = _with_sides(reads, frame, options).with_columns(unit=unit, selected=is_selected(focus), wish=-1)
     if before is not None:
         reads = reads.update(before.select(*READ_KEY, wish="line").unique(READ_KEY), READ_KEY)
-    units = _units(reads, scene, frame, focus)
+    units = _units(_with_indel_lengths(reads, focus.sort_at), scene, focus)
     if options.group == "strand":
         units = units.with_columns(title=pl.col("strand").replace(_STRAND_WORDS)).sort("strand", maintain_order=True)
     elif options.group == "base" and focus.sort_at is not None:
-        there = _allele.replace(_ALLELE_WORDS) + f" at {focus.sort_at:,}"
+        length = pl.when(pl.col("indel") > 0).then(pl.format(" of {}", "indel")).otherwise(pl.lit(""))
+        there = _allele.replace(_ALLELE_WORDS) + length + f" at {focus.sort_at:,}"
         units = units.with_columns(title=there.fill_null("Other reads"))
     else:
         units = units.with_columns(title=pl.lit(""))

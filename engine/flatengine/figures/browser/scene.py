@@ -22,6 +22,7 @@ class Options:
     miscalls: bool = True
     frames: Literal["auto", "+", "-", "none"] = "auto"  # "auto" translates three frames where no gene tells which
     all_transcripts: bool = False
+    log_depth: bool = False
     shorten: bool = False  # introns
     min_support: int = 0  # reads of a junction, in all tracks
 

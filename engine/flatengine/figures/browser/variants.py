@@ -8,9 +8,27 @@ from flatengine.figures.browser.frame import Frame
 from flatengine.figures.browser.track import LINE, Pointed, Track, words
 from flatengine.figures.description import Boxes, Mark, Texts
 from flatengine.figures.palette import Ink
+from flatengine.tables.lists import as_lists
+from flatengine.tracks.view import DRAWN_EDIT_KIND
 
 _MAX_NAMED = 60  # in view
 _allele = pl.when(kind="substitution").then(pl.col("alt").str.head(1)).otherwise(pl.col("kind").cast(pl.String))
+
+
+def with_called_differences(reads: pl.DataFrame, variants: pl.DataFrame) -> pl.DataFrame:
+    """DRAWN_READS. Alone, a read takes any other run length for a miscall; it is none where the sample has it."""
+    growth = pl.col("alt").str.len_bytes().cast(pl.Int32) - pl.col("ref").str.len_bytes().cast(pl.Int32)
+    called = variants.select(
+        sample=pl.col("library").cast(pl.String),
+        kind=pl.col("kind").cast(pl.String).replace("substitution", "mismatch").cast(DRAWN_EDIT_KIND, strict=False),
+        position=pl.int_ranges("start", pl.col("end") + 1 + (growth > 0)),
+        length=growth.abs().clip(1),
+    ).explode("position")
+    edits = reads.select("sample", "edits").filter(pl.col("edits").list.len() > 0).explode("edits").unnest("edits")
+    if not (len(called) and edits["miscall"].any()):
+        return reads
+    edits = edits.update(called.unique().with_columns(miscall=False), called.columns).drop("sample")
+    return reads.with_columns(edits=as_lists(edits.to_struct(), reads["edits"].list.len().to_numpy()))
 
 
 def variant_track(variants: pl.DataFrame, frame: Frame) -> Track:

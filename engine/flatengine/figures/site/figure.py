@@ -81,7 +81,7 @@ class SiteQuestion:
         locus, drawn = self.site.locus, int(dots.reads["count"].sum())
         place = str(locus) if locus.end > locus.start else f"{locus.contig}:{locus.start:,}"
         some = f" ({drawn:,} of {self.site.depth:,} reads drawn)" if _THINNED * drawn < self.site.depth else ""
-        return f"{place}{f' in {self.sample}' if self.sample else ''}{some}"
+        return f"Evidence at {place}{f' in {self.sample}' if self.sample else ''}{some}"
 
 
 class _Parts(NamedTuple):

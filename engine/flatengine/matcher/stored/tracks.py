@@ -15,6 +15,7 @@ from flatengine.matcher.stored.track_alignments import hit_alignments
 from flatengine.tables.parquet import reading_parquet
 from flatengine.tracks.alignments import Alignments
 from flatengine.tracks.axis import Axis
+from flatengine.tracks.drawn import drawn_reads
 from flatengine.tracks.opening import RunPages
 from flatengine.tracks.thinning import merged
 from flatengine.tracks.track import Track
@@ -44,6 +45,11 @@ class MatchTracks:
         batches = (self._collected(self._stored.batch_hits(batch)) for batch in self._stored.batches)
         pages = self._pages.get(self.axis, names, (self._alignments(hits, names) for hits in batches))
         return Track(pages, self.axis, libraries, self._revision(verdicts, pages.sample_names))
+
+    def drawn(self, hits: pl.DataFrame) -> pl.DataFrame:
+        """DRAWN_READS, for hits on one contig."""
+        libraries = hits["library"].unique().to_list()
+        return drawn_reads(self._alignments(hits, libraries), self.axis, libraries, None)
 
     def _collected(self, hits: pl.LazyFrame, *columns: str) -> pl.DataFrame:
         with reading_parquet(self._stored.folder / "hits"):

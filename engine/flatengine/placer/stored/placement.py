@@ -244,8 +244,8 @@ class StoredPlacement:
         ids, counts = table["junction_id"].implode(), self._junction_counts.lazy()
         placed, counts = pl.col("placed_reads"), counts.filter(pl.col("junction_id").is_in(ids))
         reads = counts.group_by("junction_id").agg(placed.sum(), reads=(placed * pl.col("sample").is_in(samples)).sum())
-        rows = table.drop("placed_reads").join(reads.collect(), "junction_id", maintain_order="left")
-        rows = rows.filter(pl.col("reads") > 0)
+        rows = table.drop("placed_reads").join(reads.collect(), "junction_id", "left", maintain_order="left")
+        rows = rows.with_columns(pl.col("placed_reads", "reads").fill_null(0))
         return rows.select(DRAWN_JUNCTIONS.names()).cast(DRAWN_JUNCTIONS)
 
     def read_name(self, pair_id: int) -> str:

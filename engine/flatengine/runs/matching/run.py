@@ -203,6 +203,10 @@ class MatchRun(Run):
     def read_name(self, read_id: int) -> str:
         return self.stored.read_name(read_id)
 
+    def drawn_hit(self, read_id: int, locus: Locus) -> pl.DataFrame:
+        """A read at a locus as the browser draws it, though by itself."""
+        return self._tracks.drawn(self.stored.hits_of(read_id).filter(contig=locus.contig, start=locus.start))
+
     def is_in_genome(self, contig: str) -> bool:
         return self._reference_of(contig) == self.stored.genome_reference
 
