@@ -1,28 +1,29 @@
-"""Jumps of the browser in three simulated runs of ten million reads, each with a depth of 100,000 or more somewhere.
+"""The window's browser in three simulated runs of ten million reads, each with a depth of 100,000 or more somewhere.
 
 Small RNAs and RNA-seq pairs lie on one contig of 30 Mb. The long reads cover a virus of 15 kb that deep throughout.
+To time one run that is already made: python -m tests.benchmarks.browsing NAME.run
 """
 
 import os
-import shutil
+import subprocess
+import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-import flatengine
-from flatengine.genome.locus import Locus
-from flatengine.verdicts import HITS, JUNCTIONS, SCHEMA, Verdicts
 from tests.benchmarks.running import flatgui, report, subfolder, timed
+from tests.benchmarks.window import Bench
 
 READS, _BATCH = 10_000_000, 250_000
 _LETTERS = np.frombuffer(b"ACGT", np.uint8)
 _CONTIG_BASES, _VIRUS_BASES, _DEEP_START = 30_000_000, 15_000, 15_010_000
 _WIDTHS = (50, 1_000, 10_000, 100_000, 1_000_000, _CONTIG_BASES)
-_JUMPS = 10  # for each width, at random
+_JUMPS = 4  # for each width, at random, before one to the deep locus
+_DRAG_STEPS, _DRAG_PIXELS = 40, 40  # a step for each frame of the screen
 
 
 def _write_reads(file, first, codes, lengths, rate, rng):
@@ -93,63 +94,57 @@ def write_inputs(folder):
         (folder / f"{name}.fa").write_bytes(b">simulated\n%s\n" % _LETTERS[codes].tobytes())
 
 
-def _milliseconds(call):
-    """By the clock; of the processor; and the longest that another thread, such as the window's, had to wait."""
-    ticks, processor = [time.perf_counter()], time.process_time()
-    with ThreadPoolExecutor(1) as executor:
-        future = executor.submit(call)
-        while not wait([future], 0.001).done:
-            ticks.append(time.perf_counter())
-        future.result()
-    ticks.append(time.perf_counter())
-    return 1e3 * np.array([ticks[-1] - ticks[0], time.process_time() - processor, np.diff(ticks).max()])
+def _drag(bench, view):
+    """The longest hold of the event loop, in milliseconds, in a drag to the right and back."""
+    from PySide6.QtCore import QPoint, Qt
+    from PySide6.QtTest import QTest
+
+    bench.settle()
+    bench.longest_stall, start = 0.0, QPoint(20, view.viewport().height() // 2)
+    QTest.mousePress(view.viewport(), Qt.MouseButton.LeftButton, pos=start)
+    for step in range(1, _DRAG_STEPS + 1):
+        QTest.mouseMove(view.viewport(), start + QPoint(_DRAG_PIXELS * min(step, _DRAG_STEPS - step), 0))
+        due = time.perf_counter() + 1 / 60
+        bench.wait(lambda due=due: time.perf_counter() > due)
+    QTest.mouseRelease(view.viewport(), Qt.MouseButton.LeftButton, pos=start)
+    bench.settle()
+    return 1e3 * bench.longest_stall
 
 
-def _report_times(title, calls):
-    clock, processor, held = np.array([*map(_milliseconds, calls)]).T
-    report(title, median_ms=np.median(clock), longest_ms=clock.max(), processor_ms=processor.max(), held_ms=held.max())
+def time_browser(folder):
+    """From Return in the search box until the locus is painted, in a browser that fills a window of 1920x1080."""
+    bench = Bench([folder])
+    window = bench.window
+    window.resize(1920, 1080)
+    bench.settle()
+    (opened,) = window.workspace.runs.values()
+    is_placed, length = opened.run.kind == "place", opened.run.contig_lengths()["simulated"]
+    deep = _DEEP_START + (200 if is_placed else 10) if length == _CONTIG_BASES else length // 2
 
+    def search(middle, width):
+        window.top.search.setText(f"simulated:{max(middle - width // 2, 1)}-{min(middle + width // 2, length)}")
+        window.top.search.returnPressed.emit()
 
-def _rejecting(run, position):
-    """The junction or the hit that begins first from a position on."""
-    if run.kind == "place":
-        subject, rows = JUNCTIONS, run.junctions().filter(pl.col("start") >= position)
-    else:
-        subject, rows = HITS, run.stored.hits().filter(pl.col("start") == position).head(1).collect()
-    frame = rows.head(1).select(subject.key, verdict=pl.lit("rejected"), note=None, choice=None).cast(SCHEMA)
-    return run.reviewed(Verdicts(Verdicts().frames | {subject: frame}))
-
-
-def time_jumps(name, run):
-    length, rng = run.contig_lengths()["simulated"], np.random.default_rng(2)
-    deep = _DEEP_START + 1 if length == _CONTIG_BASES else length // 2
-
-    def jump(middle, width, reviewed=None, **options):
-        used = reviewed or type(run)(run.folder, run.provenance)  # opened anew, so that it has kept nothing
-        return lambda: used.region_view(Locus("simulated", middle, middle).widened((width - 1) // 2, length), **options)
-
-    jump(1, 50)()  # loads the kernels
-    report(f"{name}, the deep locus", depth=round(jump(deep + 100 * (run.kind == "place"), 50)().depth.sum(0).max()))
-    for width in sorted({min(width, 2 * length) for width in _WIDTHS}):
-        middles = [deep, *rng.integers(1, length, _JUMPS).tolist()]
-        _report_times(f"{name}, {min(width, length):,} bases", [jump(middle, width) for middle in middles])
-    _report_times(f"{name}, by the alleles at the deep locus", [jump(deep + 10, 300, position=deep + 10)])
-    if run.kind == "place":
-        junction = run.junctions().filter(pl.col("start") > deep)["start", "end"].row(2)
-        _report_times(f"{name}, across a deep junction", [jump(junction[0], 300, junction=junction)])
-    reviewed = _rejecting(run, deep)
-    _report_times(f"{name}, first after a verdict at the deep locus", [jump(deep, 1_000, reviewed)])
-    _report_times(f"{name}, later ones", [jump(deep, 1_000, reviewed)] * 3)
-    _report_times(f"{name}, coverage", [run.coverage])
-
-
-def time_without_tracks(name, run, scratch):
-    """As a run of an earlier version is. This bounds what the tracks add to a job, which need not read its hits."""
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        bare = shutil.copytree(run.folder, Path(folder, "run"), ignore=lambda *_: ["tracks"], copy_function=os.link)
-        _report_times(
-            f"{name}, first without tracks", [lambda: type(run)(bare, run.provenance).region_view("simulated")]
+    search(length // 3, 50)  # builds the panel, and loads the kernels
+    bench.settle()
+    panel, rng = window.panels.current, np.random.default_rng(2)
+    browser = panel.junctions.browser if is_placed else panel.evidence.locus
+    browser.fill.set_filling(True)
+    for width in sorted({min(width, length) for width in _WIDTHS}):
+        middles = [*rng.integers(1, length, _JUMPS).tolist(), deep]
+        jumps = [1e3 * bench.timed(partial(search, middle, width), browser.drawn) for middle in middles]
+        depth = round(browser.picture.scene.piles[0].parts[0].depth.sum(axis=0).max())
+        report(
+            f"{Path(folder).stem}, {width:,} bases",
+            median_ms=np.median(jumps),
+            longest_ms=max(jumps),
+            depth=depth,
+            drag_held_ms=_drag(bench, browser.view),
         )
+    search(deep, 100)
+    seconds = bench.timed(partial(browser.sort_at, deep), browser.drawn)
+    report(f"{Path(folder).stem}, sorting the deep locus by a base", ms=1e3 * seconds)
+    window.quit()
 
 
 def run(work):
@@ -165,8 +160,11 @@ def run(work):
         if not (folder / f"{name}.run").exists():
             seconds, megabytes = timed(flatgui(*arguments, "--run", f"{name}.run"), folder)
             report(f"{name}, the job", seconds=seconds, megabytes=megabytes)
-        kept = flatengine.open_run(folder / f"{name}.run")
-        sizes = (sum(path.stat().st_size for path in kept.folder.rglob(each)) >> 20 for each in ("*.*", "pages.*"))
-        report(f"{name}, megabytes on disk", **dict(zip(("all", "tracks"), sizes, strict=True)))
-        time_jumps(name, kept)
-        time_without_tracks(name, kept, folder)
+        command = [sys.executable, "-m", __name__, folder / f"{name}.run"]
+        subprocess.run(command, check=True)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as data:
+        os.environ["FLATGUI_DATA"] = data
+        time_browser(Path(sys.argv[1]).resolve())

@@ -13,7 +13,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import pairwise
 from pathlib import Path
 
 sys.path[0] = str(Path(__file__).parents[2])  # for tests.window, which this file's own name would hide
@@ -21,7 +20,6 @@ if not os.environ.get("DISPLAY") and sys.platform == "linux":
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 HITS = 5_000_000
-GENE_READS = 100_000
 
 
 def report(what, seconds, goal):
@@ -151,29 +149,6 @@ def reopen():
     return bench
 
 
-def gene():
-    import numpy as np
-
-    from flatengine.genome.locus import Locus
-    from flatengine.project.search.target import Target
-    from flatengine.simulator.pairs import Transcript, simulate_pairs, write_fastq
-
-    bases = np.random.default_rng(1).choice(list("ACGT"), 30_000)
-    exons = tuple((start, start + 249) for start in range(5_001, 20_000, 1_500))
-    for (_, donor), (acceptor, _) in pairwise(exons):
-        bases[donor : donor + 2], bases[acceptor - 3 : acceptor - 1] = list("GT"), list("AG")
-    contigs = {"Chr1": "".join(bases)}
-    Path("gene.fa").write_text(f">Chr1\n{contigs['Chr1']}\n")
-    files = Path("gene_R1.fastq"), Path("gene_R2.fastq")
-    write_fastq(*files, simulate_pairs(contigs, [Transcript("gene", "Chr1", "+", exons)], GENE_READS // 2))
-    bench = Bench(["gene.fa", *files])
-    bench.run("place")
-    panel, target = bench.window.panels.current, Target(Locus("Chr1", 4_000, 21_000))
-    seconds = bench.timed(lambda: panel.reveal(target), panel.junctions.browser.drawn)
-    report(f"the browser at a gene with {GENE_READS:,} reads", seconds, 0.5)
-    return bench
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("genome", "flowgrams", "pairs_genome", "reads", "mates"):
@@ -199,7 +174,6 @@ def main():
         part("many_hits", files.genome, *copies)
         part("reopen")
         part("job", "place", files.pairs_genome, files.reads, files.mates)
-        part("gene")
 
 
 if __name__ == "__main__":
