@@ -25,20 +25,28 @@ def in_units(fragments: NDArray[np.floating]) -> IntArray:
     return np.rint(fragments.astype(np.float64) * UNITS_PER_FRAGMENT).astype(np.int64)
 
 
+def counted_exons(annotation: Annotation) -> pl.DataFrame:
+    """`gene_exons` with each gene's `number` and `biotype`. Repeats lie within genes, and would take their reads."""
+    genes = annotation.genes.select("gene", "biotype").with_row_index("number")
+    exons = annotation.gene_exons.join(genes, "gene", maintain_order="left")
+    return exons.filter(pl.col("biotype") != "repeat") if (exons["biotype"] != "repeat").any() else exons
+
+
+def on_axis(ranges: pl.DataFrame, genome: Contigs) -> tuple[IntArray, IntArray]:
+    """The first and last position of each in the genome's text. None runs on into the next contig."""
+    contigs = ranges["contig"].replace_strict(genome.numbers, return_dtype=pl.Int64).to_numpy()
+    before, lengths = genome.starts[contigs] - 1, genome.lengths[contigs]
+    return before + ranges["start"].to_numpy(), before + np.minimum(ranges["end"].to_numpy(), lengths)
+
+
 class GeneIndex:
     """The exons of an annotation's genes in a genome's text. One serves all samples."""
 
     def __init__(self, annotation: Annotation, genome: Contigs) -> None:
         self.names = annotation.genes["gene"]
         self.lengths = annotation.genes["length"].to_numpy()
-        genes = annotation.genes.select("gene", "biotype").with_row_index("number")
-        exons = annotation.gene_exons.join(genes, "gene", maintain_order="left")
-        if (exons["biotype"] != "repeat").any():  # repeats lie within genes, and would take their reads
-            exons = exons.filter(pl.col("biotype") != "repeat")
-        contigs = exons["contig"].replace_strict(genome.numbers, return_dtype=pl.Int64).to_numpy()
-        before, lengths = genome.starts[contigs] - 1, genome.lengths[contigs]
-        starts, ends = exons["start"].to_numpy(), np.minimum(exons["end"].to_numpy(), lengths)
-        self._exons = RangeIndex(before + starts, before + ends)
+        exons = counted_exons(annotation)
+        self._exons = RangeIndex(*on_axis(exons, genome))
         self._exon_genes = exons["number"].to_numpy().astype(np.int64)
         self._exon_strands = exons["strand"].replace_strict({"+": 1, "-": -1, ".": 0}).to_numpy()
 
@@ -79,7 +87,8 @@ class GeneCounter:
         ties = pl.DataFrame(
             {"placement": placements[~is_unique], "gene": genes[~is_unique], "units": units[~is_unique]}
         )
-        ties = ties.group_by("placement").agg("gene", pl.first("units")).group_by("gene").agg(pl.sum("units"))
+        if len(ties):
+            ties = ties.group_by("placement").agg("gene", pl.first("units")).group_by("gene").agg(pl.sum("units"))
         with self._lock:
             sums = self._unique_units()
             np.add.at(sums, genes[is_unique], units[is_unique])

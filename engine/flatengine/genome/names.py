@@ -20,7 +20,8 @@ _ORGANELLES = {
 _REFSEQ_CHROMOSOMES = {
     **dict(zip((3070, 3071, 3074, 3075, 3076, 37304, 1284, 932), "12345mmc", strict=True)),  # Arabidopsis
     **dict(enumerate((*map(str, range(1, 23)), "x", "y"), start=1)),  # human
-    12920: "m",
+    # The mitochondria of human, mouse, rat, zebrafish, fly, worm and yeast
+    **dict.fromkeys((12920, 5089, 1665, 2333, 24511, 1328, 1224), "m"),
 }
 SEARCHED_AGAIN = "their reads are searched for again"  # what becomes of an aligned file's unpaired sequences
 
@@ -49,6 +50,13 @@ def _plain(name: str) -> str:
 def _chromosome(name: str) -> str:
     accession = re.fullmatch(r"NC_(\d{6})(\.\d+)?", name.upper())
     return _REFSEQ_CHROMOSOMES.get(int(accession[1]), name) if accession else _plain(name)
+
+
+def are_organelles(names: Iterable[str]) -> list[bool]:
+    """Which of a genome's sequences are mitochondria or plastids. Some fungi letter their chromosomes from A to M."""
+    chromosomes = [_chromosome(name) for name in names]
+    letters = {own for own, before in (("m", "l"), ("c", "b")) if before not in chromosomes}
+    return [each in letters for each in chromosomes]
 
 
 _Key = Callable[[str, int | None], Hashable]

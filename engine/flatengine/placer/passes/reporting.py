@@ -33,6 +33,7 @@ from flatengine.placer.stored.junction_counts import JunctionCounter, placed_acr
 from flatengine.placer.stored.junction_shares import SampleJunctions
 from flatengine.placer.stored.mates import WholeReads
 from flatengine.placer.stored.multireads import departures
+from flatengine.placer.stored.profiles import SampleProfiles
 from flatengine.placer.stored.references import differing_bases
 from flatengine.placer.stored.rows import Placed
 from flatengine.placer.stored.schema import Table
@@ -101,6 +102,7 @@ class Reporter:
         self._junctions = JunctionCounter()
         self._junction_shares = SampleJunctions(self._samples)
         self._genes = SampleGenes(estimated.annotation, self._genome, self._samples) if estimated.annotation else None
+        self._profiles = SampleProfiles(estimated.annotation, self._genome, self._samples, self._searched.chunks)
         self._molecules: list[MoleculeTotals | None] = []  # by sample
 
     def run(self, bams: Mapping[str, Path]) -> Job[Report]:
@@ -118,10 +120,15 @@ class Reporter:
             schema.JUNCTIONS: junctions.table(self._junctions.totals()),
             schema.JUNCTION_COUNTS: self._junctions.by_sample(self._samples, any(self._molecules)),
             schema.JUNCTION_SHARES: self._junction_shares.counts(any(self._molecules)),
+            schema.SAMPLE_PROFILES: self._profiles.table([*map(self._duplicates, range(len(self._samples)))]),
         }
         if self._genes:
-            tables[schema.GENE_COUNTS] = self._genes.counts(any(self._molecules))
+            tables |= self._genes.tables(any(self._molecules))
         return Report(summaries, junctions.calls.false_calls(self._settings.min_junction_probability), tables)
+
+    def _duplicates(self, sample: int) -> float | None:
+        totals = self._molecules[sample]
+        return 1 - totals.molecules / totals.reads if totals and totals.reads else self._searched.duplicates.get(sample)
 
     def _chunks(self, sample: int) -> list[Chunk]:
         return [chunk for chunk in self._searched.chunks if chunk.sample == sample]
@@ -163,6 +170,7 @@ class Reporter:
         if len(reads.origins):
             counts.update(_count_moves(reads, placed, self._estimated.expression, chunk.sample))
         self._junction_shares.add(chunk, placed, shares)
+        self._profiles.add(chunk, placed)
         if self._genes:
             self._genes.add(chunk, placed, shares)
         if whole and self._writer:

@@ -2,7 +2,7 @@
 models are learnt from it; then every pair is aligned again from its seeds, with those junctions, its sample's own
 variants, and the models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -66,6 +66,7 @@ class Searched:
     variants: Sequence[VariantSummary]  # by sample
     unplaced_in_common: Sequence[str]  # by sample
     lanes: Lanes
+    duplicates: Mapping[int, float | None]  # by sample, the share of its pairs that have the ends of an earlier one
 
 
 class _SurveyedBatch(NamedTuple):
@@ -119,8 +120,11 @@ class SearchPasses:
         """Leaves each chunk's reads and candidates in the store."""
         surveyed_keys = yield from self._survey(batches)
         samples_chunks = [list(chunks) for _, chunks in groupby(self._chunks, lambda chunk: chunk.sample)]
+        duplicates = {}
         with closing(self._workers.map(partial(count_copies, self._scratch, self._store), samples_chunks)) as counted:
-            yield from (Progress("Counting PCR copies") for _ in counted)
+            for chunks, share in zip(samples_chunks, counted, strict=True):
+                duplicates[chunks[0].sample] = share
+                yield Progress("Counting PCR copies")
         catalogue, lengths = yield from self._learn_junctions(surveyed_keys)
         yield Progress("Learning variants, insert sizes and error rates")
         trials = self._workers.map(
@@ -138,6 +142,7 @@ class SearchPasses:
             variants=[each.summary for each in variants],
             unplaced_in_common=in_common,
             lanes=self._lanes,
+            duplicates=duplicates,
         )
 
     def _catalogue(self, keys: IntArray, annotated: IntArray) -> Catalogue:

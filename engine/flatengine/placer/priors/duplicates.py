@@ -47,8 +47,12 @@ def _earlier_copies(keys: NDArray[np.uint64]) -> IntArray:
     return earlier
 
 
-def count_copies(scratch: Store, store: Store, chunks: Sequence[Chunk]) -> None:
-    """Turn one sample's `FragmentKeys` in `scratch` into `Molecules` in `store`, a range of the keys at a time."""
+def count_copies(scratch: Store, store: Store, chunks: Sequence[Chunk]) -> float | None:
+    """Turn one sample's `FragmentKeys` in `scratch` into `Molecules` in `store`, a range of the keys at a time.
+
+    Returns the share of copies among the pairs that have a key, if any has.
+    """
+    copies = keyed = 0
     ranges = sum(chunk.pairs for chunk in chunks) // _KEYS_AT_ONCE + 1
     counted = [np.ones(chunk.pairs, bool) for chunk in chunks]
     for number in range(ranges):
@@ -57,9 +61,12 @@ def count_copies(scratch: Store, store: Store, chunks: Sequence[Chunk]) -> None:
             own = scratch.load(chunk, FragmentKeys).values
             rows.append(np.flatnonzero((own > 0) & ((own >> 32) % ranges == number)))
             keys.append(own[rows[-1]])
-        parts = np.split(_earlier_copies(np.concatenate(keys)) % _MAX_COPIES == 0, np.cumsum(list(map(len, rows)))[:-1])
+        earlier = _earlier_copies(np.concatenate(keys))
+        copies, keyed = copies + int(np.count_nonzero(earlier)), keyed + len(earlier)
+        parts = np.split(earlier % _MAX_COPIES == 0, np.cumsum(list(map(len, rows)))[:-1])
         for own_counted, own_rows, part in zip(counted, rows, parts, strict=True):
             own_counted[own_rows] = part
     for chunk, own_counted in zip(chunks, counted, strict=True):
         store.save(chunk, Molecules(own_counted.astype(np.float64)))
         scratch.remove(chunk, FragmentKeys)
+    return copies / keyed if keyed else None

@@ -82,6 +82,11 @@ class RunFolder:
             rows = pl.read_parquet(path, glob=False)
             return rows if self.record.tables_version == FORMAT_VERSION else table.upgraded(rows)
 
+    def sample_rows(self, table: Table, sample: str) -> pl.DataFrame:
+        """Of a table in the present format. Hundreds of samples' rows would fill the memory."""
+        with reading_run(path := self.path / table.pattern):
+            return pl.scan_parquet(path, glob=False).filter(sample=sample).collect()
+
     @cached_property
     def contigs(self) -> Contigs:
         table = self.table(schema.CONTIGS)

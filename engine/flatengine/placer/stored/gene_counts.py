@@ -8,6 +8,7 @@ import polars as pl
 from flatengine.annotation.model import Annotation
 from flatengine.core.arrays import FloatArray
 from flatengine.core.ragged import row_ids
+from flatengine.counts.gene_sharing import GeneSharing, fit_several
 from flatengine.counts.genes import GeneCounter, GeneIndex
 from flatengine.genome.contigs import Contigs
 from flatengine.placer.evidence.store import Chunk
@@ -23,6 +24,8 @@ class SampleGenes:
         self._index = GeneIndex(annotation, contigs)
         self._reads = [GeneCounter(self._index) for _ in samples]
         self._molecules = [GeneCounter(self._index) for _ in samples]
+        self._unique = [GeneCounter(self._index) for _ in samples]
+        self._sharing = GeneSharing()
 
     def add(self, chunk: Chunk, placed: Placed, shares: FloatArray | None) -> None:
         """A pair's strand is the library's if that is stranded, and otherwise that of its introns.
@@ -33,26 +36,39 @@ class SampleGenes:
         strands = candidates.records["strand"]
         if chunk.strand:
             strands = np.where(candidates.records["reverse"][:, 0], -chunk.strand, chunk.strand)
-        best = self._index.best_genes(row_ids(blocks.offsets), blocks.records["start"], blocks.records["end"], strands)
-        self._reads[chunk.sample].add(*best, posteriors)
+        starts, ends, pairs = blocks.records["start"], blocks.records["end"], row_ids(candidates.offsets)
+        placements, genes = self._index.best_genes(row_ids(blocks.offsets), starts, ends, strands)
+        self._reads[chunk.sample].add(placements, genes, posteriors)
         if shares is not None:
-            self._molecules[chunk.sample].add(*best, posteriors * shares[row_ids(candidates.offsets)])
+            self._molecules[chunk.sample].add(placements, genes, posteriors * shares[pairs])
+        owners = pairs[placements]
+        is_shared = fit_several(owners, genes, chunk.pairs)[owners]
+        is_unique = ~is_shared & (placed.choice.loci[owners] == 1)
+        self._unique[chunk.sample].add(placements[is_unique], genes[is_unique], posteriors)
+        self._sharing.add(owners[is_shared], genes[is_shared], posteriors[placements[is_shared]])
 
-    def counts(self, has_umis: bool) -> pl.DataFrame:
-        """As `schema.GENE_COUNTS`."""
+    def tables(self, has_umis: bool) -> dict[schema.Table, pl.DataFrame]:
+        pairs, names = self._sharing.pairs(), self._index.names
+        sharing = pairs.with_columns(gene=names.gather(pairs["gene"]), other=names.gather(pairs["other"]))
+        return {schema.GENE_COUNTS: self._counts(has_umis), schema.GENE_SHARING: sharing}
+
+    def _counts(self, has_umis: bool) -> pl.DataFrame:
         return pl.concat(
             schema.GENE_COUNTS.of(
                 sample=sample,
                 gene=self._index.names,
                 reads=reads.counts(),
                 molecules=molecules.counts() if has_umis else None,
+                unique_reads=unique.counts(),
             ).filter(pl.max_horizontal("reads", "molecules") > 0)
-            for sample, reads, molecules in zip(self._samples, self._reads, self._molecules, strict=True)
+            for sample, reads, molecules, unique in zip(
+                self._samples, self._reads, self._molecules, self._unique, strict=True
+            )
         )
 
 
 def for_every_gene(genes: pl.DataFrame, counts: pl.DataFrame, samples: Sequence[str]) -> Iterator[pl.DataFrame]:
-    """For each sample, `gene length reads molecules` in the order of `genes`, with zeros where `counts` has no row."""
+    """For each sample, the rows of `genes` with their `counts`, which are zero where it has no row."""
     by_sample = counts.partition_by("sample", as_dict=True)
     for sample in samples:
         own = by_sample.get((sample,), counts.clear()).drop("sample")

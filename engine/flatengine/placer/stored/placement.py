@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 import polars as pl
@@ -34,6 +34,7 @@ from flatengine.placer.stored.mates import placed_mates
 from flatengine.placer.stored.multireads import StoredMultireads
 from flatengine.placer.stored.old_versions import open_run_folder
 from flatengine.placer.stored.pairs import Pairs
+from flatengine.placer.stored.profiles import SampleProfiles
 from flatengine.placer.stored.regions import chosen_blocks, chosen_introns
 from flatengine.placer.stored.review import Review
 from flatengine.placer.stored.rows import mate_rows, pair_rows, weighed_candidates
@@ -46,6 +47,7 @@ from flatengine.verdicts import Verdicts
 
 _MIN_LISTED = 0.05  # the probability below which a junction is listed only if a read is placed across it. A guess.
 _PAIRS_AT_ONCE = 20_000  # whose alignments are worked out
+_Counter = TypeVar("_Counter", SampleGenes, SampleJunctions, SampleProfiles)
 _RANGE = ["contig", "start", "end"]
 _JUNCTION_COLUMNS = (
     *(*_RANGE, "strand", "motif", "probability", "unique_reads", "placed_reads", "max_anchor", "class", "gene"),
@@ -131,14 +133,14 @@ class StoredPlacement:
             return self._folder.table(schema.JUNCTION_SHARES)
         if not self.keeps_reads:
             return schema.JUNCTION_SHARES.conform(self._junction_counts.rename({"placed_reads": "reads"}))
-        return self._counted_again(SampleJunctions(self._folder.samples))
+        return self._counted_again(SampleJunctions(self._folder.samples)).counts(self._folder.has_umis)
 
-    def _counted_again(self, counter: SampleGenes | SampleJunctions) -> pl.DataFrame:
+    def _counted_again(self, counter: _Counter) -> _Counter:
         """A verdict changes the posteriors of pairs that it does not move, too, so all are counted."""
         for chunk in self._chunks(None):
             pairs = self._review.kept.whole(chunk)
             counter.add(chunk, self._review.applier.choose(pairs), pairs.shares)
-        return counter.counts(self._folder.has_umis)
+        return counter
 
     @cached_property
     def _genes(self) -> pl.DataFrame:
@@ -150,8 +152,31 @@ class StoredPlacement:
     def _gene_counts(self) -> pl.DataFrame:
         if not (self._review.moves_pairs or self._folder.rounds_gene_counts):
             return self._folder.table(schema.GENE_COUNTS)
+        return self._genes_counted_again[schema.GENE_COUNTS]
+
+    @cached_property
+    def _genes_counted_again(self) -> dict[schema.Table, pl.DataFrame]:
         annotation = Annotation(self._folder.table(schema.TRANSCRIPTS), "")
-        return self._counted_again(SampleGenes(annotation, self.contigs, self._folder.samples))
+        counter = self._counted_again(SampleGenes(annotation, self.contigs, self._folder.samples))
+        return counter.tables(self._folder.has_umis)
+
+    def shared_gene_counts(self) -> tuple[Iterator[pl.DataFrame], pl.DataFrame]:
+        """Each sample's `GENE_COUNTS` of every gene, and `GENE_SHARING`, which an older run did not store."""
+        genes, samples = self._genes, self._folder.samples
+        if schema.GENE_SHARING.pattern in self._folder.record.tables and not self._review.moves_pairs:
+            parts = (self._folder.sample_rows(schema.GENE_COUNTS, sample) for sample in samples)
+            columns = (next(for_every_gene(genes, rows, [sample])) for sample, rows in zip(samples, parts, strict=True))
+            return columns, self._folder.table(schema.GENE_SHARING)
+        tables = self._genes_counted_again
+        return for_every_gene(genes, tables[schema.GENE_COUNTS], samples), tables[schema.GENE_SHARING]
+
+    @cached_property
+    def profiles(self) -> pl.DataFrame:
+        """As `schema.SAMPLE_PROFILES`. An older run did not store them, and cannot tell its duplicates."""
+        if schema.SAMPLE_PROFILES.pattern in self._folder.record.tables:
+            return self._folder.table(schema.SAMPLE_PROFILES)
+        profiles = SampleProfiles(self.annotation(), self.contigs, self._folder.samples, self._chunks(None))
+        return self._counted_again(profiles).table()
 
     def annotation(self) -> Annotation | None:
         return Annotation(self._folder.table(schema.TRANSCRIPTS), "") if self.summary.settings.annotation else None

@@ -135,6 +135,22 @@ INTRON_LENGTHS = Table(
     "a length among the annotation's introns, or without an annotation among the run's surest junctions",
     {"length": Column(pl.Int64, "in bases"), "count": Column(pl.UInt32, "introns of that length")},
 )
+SAMPLE_PROFILES = Table(
+    "sample_profiles",
+    "where a sample's placed pairs lie, before any review",
+    {
+        "sample": _SAMPLE,
+        "exonic": Column(pl.Float64, "the share of the aligned bases in exons; null without an annotation"),
+        "intronic": Column(pl.Float64, "the share in the rest of the genes"),
+        "rrna": Column(pl.Float64, "the share in genes of rRNA; null if the annotation has none"),
+        "organelle": Column(
+            pl.Float64, "the share of pairs on a mitochondrion or plastid; null if the genome has none"
+        ),
+        "duplicates": Column(pl.Float64, "the share of pairs that are copies of another; null for single reads"),
+        "along_genes": Column(pl.List(pl.Float64), "the depth in equal parts of the genes, from 5', against its mean"),
+        "windows": Column(pl.List(pl.UInt32), "the pairs that begin in each of equal windows along the axis"),
+    },
+)
 SAMPLE_MODELS = Table(
     "sample_models",
     "the models with which a sample's pairs were aligned",
@@ -210,6 +226,16 @@ GENE_COUNTS = Table(
         "gene": Column(pl.String, "the gene's identifier"),
         "reads": Column(pl.Float64, "the sum of the probabilities of the pairs' candidates in it"),
         "molecules": Column(pl.Float64, "the same by molecule; null in a run without UMIs"),
+        "unique_reads": Column(pl.Float64, "the part of `reads` from pairs that fit no other locus or gene"),
+    },
+)
+GENE_SHARING = Table(
+    "gene_sharing",
+    "two genes that fit the same pairs, in either order, before any review",
+    {
+        "gene": Column(pl.String, "one gene's identifier"),
+        "other": Column(pl.String, "the other's"),
+        "reads": Column(pl.Int64, "pairs of all samples that have a candidate in both"),
     },
 )
 
@@ -349,6 +375,7 @@ BLOCK_INDEX = "block_index"
 INTRON_INDEX = "intron_index"  # an intron that both mates have is there once
 
 TABLES = (
-    *(CONTIGS, JUNCTIONS, JUNCTION_COUNTS, JUNCTION_SHARES, INTRON_LENGTHS, *FITTED, TRANSCRIPTS, GENES, GENE_COUNTS),
+    *(CONTIGS, JUNCTIONS, JUNCTION_COUNTS, JUNCTION_SHARES, INTRON_LENGTHS, *FITTED, SAMPLE_PROFILES),
+    *(TRANSCRIPTS, GENES, GENE_COUNTS, GENE_SHARING),
     *(PAIRS, MULTIREADS, SEARCHES, READS, READ_EXTRAS, CANDIDATES, OPERATIONS, BLOCKS, REFERENCE_BASES),
 )
