@@ -1,7 +1,7 @@
 """What every finished run offers, whichever job made it. The window, the commands and the exports use this."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,10 @@ import polars as pl
 
 from flatengine.comparison import choices
 from flatengine.comparison.design import Design, design_of, group_names, spelt
+from flatengine.comparison.expression.abundances import Abundances
+from flatengine.comparison.expression.changes import Changes, changes_of
+from flatengine.comparison.expression.fitting import Fit
+from flatengine.comparison.expression.model import Model
 from flatengine.core.arrays import FloatArray
 from flatengine.core.errors import FlatError
 from flatengine.figures.description import Figure
@@ -22,12 +26,15 @@ from flatengine.placer.summary import PlaceSummary
 from flatengine.runs.kind import Kind
 from flatengine.runs.provenance import Provenance
 from flatengine.runs.regions import region_on
+from flatengine.runs.remembered import Remembered, counting_verdicts
 from flatengine.runs.review_list import ReviewList
 from flatengine.samples.table import Sample
 from flatengine.tracks.view import DRAWN_JUNCTIONS, ReadChoice, RegionView
 from flatengine.verdicts import Verdicts, VerdictSubject
 
 if TYPE_CHECKING:  # these load the compiler, which the window must not wait for
+    from flatengine.comparison.soundness.checks import Soundness
+    from flatengine.comparison.soundness.measuring import Measured
     from flatengine.tracks.coverage import Coverage
     from flatengine.tracks.track import Track
 
@@ -63,6 +70,7 @@ class Run(ABC):
     kind: ClassVar[Kind]
     nouns: ClassVar[Nouns]
     units: ClassVar[tuple[str, ...]]  # by which `counts` can count; the first is the default
+    compared_units: ClassVar[tuple[str, ...]]  # the same for `expression`
     reviewable: ClassVar[tuple[str, ...]]  # what `to_review` can list; the first is the default
     judged: ClassVar[VerdictSubject]  # what a row of `scan_judged` is
     chosen: ClassVar[VerdictSubject]  # for what a reviewer chooses among alternatives
@@ -72,6 +80,7 @@ class Run(ABC):
         self.folder = folder
         self.provenance = provenance
         self.verdicts = Verdicts()
+        self._remembered = Remembered()
 
     @classmethod
     def just_made(cls, folder: Path, provenance: Provenance, summary: Any) -> Self:
@@ -168,6 +177,34 @@ class Run(ABC):
             raise FlatError(f"This run counts by {', '.join(self.units)}, and not by {unit}.")
         return self._counts(unit or self.units[0])
 
+    def expression(
+        self,
+        control: str | None = None,
+        treated: str | None = None,
+        *,
+        leave_out: str | Sequence[str] | None = None,
+        unit: str | None = None,
+    ) -> pl.DataFrame:
+        """Differential expression by DESeq2's method, which allows for batches. The surest changes come first.
+
+        Args:
+            control: As in `compared`, like the next two.
+            treated: The group whose changes are wanted.
+            leave_out: Samples that are not used.
+            unit: Of a matching run "locus" (the default), "feature" or "sequence". A placement run compares genes,
+                and needs an annotation.
+
+        Returns:
+            A row for each: its `id` and `gene_name`, the `log2_fold_change` with its 95% interval from `low` to
+            `high`, `p_value`, `q_value`, and the counts. Where there is no q-value, `untested` says why.
+        """
+        return self.compared(control, treated, leave_out).changes(unit).table()
+
+    def sample_checks(self) -> pl.DataFrame:
+        """The samples side by side: their measures of quality, their places in a PCA (`pc1`, `pc2`), and for one that
+        is unlike the rest, the `concern` in words."""
+        return self.soundness().table
+
     def alignments(self, region: str | Locus, sample: str | None = None) -> pl.DataFrame:
         """The aligned reads that overlap a region, in the order of their starts.
 
@@ -254,6 +291,36 @@ class Run(ABC):
     def groups(self) -> list[str]:
         """Those that have samples to compare. A comparison needs two."""
         return group_names(self.sample_table, self.left_out)
+
+    @property
+    def has_abundances(self) -> bool:
+        """Whether it has genes or small RNAs to count."""
+        return True
+
+    def abundances(self, unit: str | None = None) -> Abundances:
+        if unit not in (None, *self.compared_units):
+            raise FlatError(f"This run compares by {', '.join(self.compared_units)}, and not by {unit}.")
+        chosen = unit or self.compared_units[0]
+        return self._remembered.get("abundances", (self._counting, chosen), lambda: self._abundances(chosen))
+
+    def changes(self, unit: str | None = None) -> Changes:
+        """`expression` with its notes, and what its figures need."""
+        design, absent, abundances = self.design(), self.left_out, self.abundances(unit)
+        key = self._counting, abundances.noun
+
+        def fit(model: Model) -> Fit:
+            return self._remembered.get("fit", (key, model), lambda: Fit(abundances.of(model.samples), model.matrix()))
+
+        return self._remembered.get(
+            "changes", (key, design, *absent), lambda: changes_of(abundances, design, self.sample_table, absent, fit)
+        )
+
+    def soundness(self) -> "Soundness":
+        """`sample_checks` with its findings, and what its figures need."""
+        from flatengine.comparison.soundness.checks import soundness_of
+
+        absent, measured = self.left_out, self._remembered.get("measured", (), self._measured)
+        return self._remembered.get("soundness", (*absent,), lambda: soundness_of(measured, self.sample_table, absent))
 
     def review_list(self, what: str | None = None, sample: str | None = None) -> ReviewList:
         if what not in (None, *self.reviewable):
@@ -360,6 +427,10 @@ class Run(ABC):
     def totals(self) -> tuple[list[str], list[tuple[Any, ...]], list[str]]:
         """For the report: the headings and rows of a table of fates by sample, and the notes below it."""
 
+    @property
+    def _counting(self) -> Hashable:
+        return counting_verdicts(self.verdicts, self.judged, self.chosen)
+
     def _checked_track(self, samples: Sequence[str] | None) -> "Track":
         for name in samples or ():
             self.check_sample(name)
@@ -381,6 +452,13 @@ class Run(ABC):
 
     @abstractmethod
     def _counts(self, unit: str) -> pl.DataFrame: ...
+
+    @abstractmethod
+    def _abundances(self, unit: str) -> Abundances: ...
+
+    @abstractmethod
+    def _measured(self) -> "Measured":
+        """Before any review, which moves too few reads to show."""
 
     @abstractmethod
     def _alignments(self, locus: Locus, sample: str | None) -> pl.DataFrame: ...

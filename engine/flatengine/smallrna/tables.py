@@ -95,7 +95,7 @@ class SmallRnaCounts:
             non_exact=(pl.col("non_exact") * _reads).round(6).round().cast(pl.Int64),
         )
 
-    def _descriptions(self, unit: Unit) -> pl.DataFrame:
+    def descriptions(self, unit: Unit) -> pl.DataFrame:
         if unit == "locus":
             return self.loci
         if unit == "feature":
@@ -133,4 +133,4 @@ class SmallRnaCounts:
             if heading != "molecules" or name in self._molecules
         }
         counts = self._matrix(self._counts(unit), _KEYS[unit], columns)
-        return self._descriptions(unit).join(counts, _KEYS[unit], maintain_order="right", coalesce=True)
+        return self.descriptions(unit).join(counts, _KEYS[unit], maintain_order="right", coalesce=True)

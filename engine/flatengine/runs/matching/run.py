@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import polars as pl
 
+from flatengine.comparison.expression.abundances import Abundances
+from flatengine.comparison.expression.counting import small_rna_abundances
+from flatengine.comparison.soundness.measuring import Measured, class_shares, measured_matching
 from flatengine.core.words import counted
 from flatengine.figures.description import Figure
 from flatengine.figures.signals import NamedModel, fit_figure, histogram_figure
@@ -36,7 +39,7 @@ from flatengine.samples.table import Sample
 from flatengine.smallrna.tables import UNITS, SmallRnaCounts, Unit
 from flatengine.tables.batches import one_by_one
 from flatengine.tracks.track import Track
-from flatengine.verdicts import CALLS, HITS, Verdict
+from flatengine.verdicts import CALLS, HITS, Verdict, Verdicts
 
 if TYPE_CHECKING:
     from flatengine.matcher.variants.evidence import SiteEvidence
@@ -51,6 +54,7 @@ class MatchRun(Run):
     kind = Kind.MATCH
     nouns = Nouns("Flowgram matching", "library", "libraries", "hits", "Base calls")
     units = UNITS
+    compared_units = ("locus", "feature", "sequence")
     reviewable = ("hits", "variants")
     judged = HITS
     chosen = CALLS
@@ -174,7 +178,9 @@ class MatchRun(Run):
         return self.verdicts.counted(HITS, self.stored.hits())
 
     def small_rna_counts(self) -> SmallRnaCounts:
-        return SmallRnaCounts.of(self.stored, self.hit_rows().counted())
+        return self._remembered.get(
+            "small RNAs", self._counting, lambda: SmallRnaCounts.of(self.stored, self.hit_rows().counted())
+        )
 
     def signal_models(self) -> list[NamedModel]:
         """The model of each file, or read group, that has signals."""
@@ -195,6 +201,10 @@ class MatchRun(Run):
     @property
     def annotation_files(self) -> Sequence[Path]:
         return self.settings.annotations
+
+    @property
+    def has_abundances(self) -> bool:
+        return not self.summary.has_long_reads
 
     def contig_lengths(self) -> dict[str, int]:
         """Of all references. Where two have a contig of one name, the genome's is meant."""
@@ -274,6 +284,15 @@ class MatchRun(Run):
 
     def _counts(self, unit: str) -> pl.DataFrame:
         return self.small_rna_counts().long(cast(Unit, unit))
+
+    def _abundances(self, unit: str) -> Abundances:
+        return small_rna_abundances(self.small_rna_counts(), cast(Unit, unit), tuple(self.sample_names))
+
+    def _measured(self) -> Measured:
+        if not self.has_abundances:
+            return measured_matching(self.summary, None, None)
+        run = self.reviewed(Verdicts())
+        return measured_matching(self.summary, class_shares(run.small_rna_counts()), run.abundances())
 
     def _alignments(self, locus: Locus, sample: str | None) -> pl.DataFrame:
         return self.stored.alignments(locus, self.verdicts, sample, self._reference_of(locus.contig))

@@ -12,6 +12,9 @@ from typing import Any, Literal, Self, cast
 
 import polars as pl
 
+from flatengine.comparison.expression.abundances import Abundances
+from flatengine.comparison.expression.counting import gene_abundances
+from flatengine.comparison.soundness.measuring import Measured, measured_placement
 from flatengine.core.errors import FlatError
 from flatengine.core.jobs import Workers, finish
 from flatengine.core.words import counted
@@ -53,6 +56,7 @@ class PlaceRun(Run):
     kind = Kind.PLACE
     nouns = Nouns("RNA-seq placement", "sample", "samples", "junctions", "Placements")
     units = ("gene", "junction")
+    compared_units = ("gene",)
     reviewable = ("junctions", "multireads")
     judged = JUNCTIONS
     chosen = PLACEMENTS
@@ -94,6 +98,16 @@ class PlaceRun(Run):
         """
         rows = self.scan_judged(sample)
         return (rows if include_uncalled else rows.filter("accepted")).collect()
+
+    def genes(self, sample: str | None = None) -> pl.DataFrame:
+        """A row for each gene of the annotation, with each sample's count and TPM, or one sample's.
+
+        Returns:
+            `id`, `gene_name`, `biotype`, its place and exonic `length`; the `multiread_share` of its reads, which also
+            fit another locus or gene, and the genes that they are `shared_with`; then `NAME count` and `NAME TPM`.
+        """
+        self.check_sample(sample)
+        return self.abundances().table(None if sample is None else [sample])
 
     def candidates(self, pair_id: int) -> pl.DataFrame:
         """Every way to place one pair, the chosen one first.
@@ -201,6 +215,10 @@ class PlaceRun(Run):
     def annotation_files(self) -> Sequence[Path]:
         return [self.settings.annotation] if self.settings.annotation else []
 
+    @property
+    def has_abundances(self) -> bool:
+        return bool(self.settings.annotation)
+
     def contig_lengths(self) -> dict[str, int]:
         return dict(zip(self.stored.contigs.names, self.stored.contigs.lengths.tolist(), strict=True))
 
@@ -253,6 +271,13 @@ class PlaceRun(Run):
 
     def _counts(self, unit: str) -> pl.DataFrame:
         return self.stored.counts(cast(Literal["gene", "junction"], unit))
+
+    def _abundances(self, unit: str) -> Abundances:
+        return gene_abundances(self.stored)
+
+    def _measured(self) -> Measured:
+        run = self.reviewed(Verdicts())
+        return measured_placement(self.unreviewed, run.abundances() if self.has_abundances else None)
 
     def _alignments(self, locus: Locus, sample: str | None) -> pl.DataFrame:
         return self.stored.alignments(locus, sample, _genome(self) if self.stored.needs_genome else None)

@@ -1,0 +1,1 @@
+"""Which genes or small RNAs differ in abundance between two groups."""

@@ -1,0 +1,136 @@
+"""The table of changes between two groups."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from flatengine.comparison.design import Design, design_of, grouped
+from flatengine.comparison.expression.abundances import Abundances, size_factors
+from flatengine.comparison.expression.fitting import MAX_Q_VALUE, Fit
+from flatengine.comparison.expression.model import Model
+from flatengine.core.arrays import FloatArray, IntArray
+from flatengine.core.errors import FlatError
+from flatengine.genome.names import some_of
+from flatengine.samples.table import Sample
+
+IS_CHANGED = (pl.col("q_value") < MAX_Q_VALUE).fill_null(False)
+_PSEUDOCOUNT = 0.5  # reads added to each group where there is no model, so that a change from nothing is finite
+_FEW_FEATURES = 50  # below which the median of ratios and the trend of dispersions are shaky. A guess.
+_NORMAL_95 = 1.959964
+
+
+@dataclass(frozen=True, eq=False)
+class Changes:
+    design: Design
+    abundances: Abundances
+    model: Model
+    factors: FloatArray  # the size factors of the model's samples
+    rows: pl.DataFrame  # the table without the samples' columns, and with each one's `row` among the abundances
+    notes: tuple[str, ...]  # sentences for the user, the design's among them
+
+    @property
+    def is_tested(self) -> bool:
+        return self.rows["p_value"].is_not_null().any()
+
+    def table(self) -> pl.DataFrame:
+        """The surest changes first, with the counts of the two groups' samples."""
+        counts = self.abundances.table(self.design.samples).drop(self.abundances.features.columns)
+        return self.rows.drop("row").hstack(counts[self.rows["row"]])
+
+    def normalised(self, rows: IntArray) -> FloatArray:
+        """The counts of some rows of the abundances in the design's samples, divided by the size factors."""
+        factors = self.factors[[self.model.samples.index(name) for name in self.design.samples]]
+        return self.abundances.of(self.design.samples, rows) / factors
+
+    def summary(self) -> str:
+        change, nouns = pl.col("log2_fold_change"), self.abundances.nouns
+        if not self.is_tested:
+            return f"Expression, {self.design}: {self.rows['log2_fold_change'].count():,} {nouns} have reads."
+        up, down = (len(self.rows.filter(IS_CHANGED, side)) for side in (change > 0, change < 0))
+        return (
+            f"Expression, {self.design}: of {self.rows['q_value'].count():,} {nouns} tested, {up:,} up and {down:,} "
+            f"down at a false discovery rate of {MAX_Q_VALUE:.0%}."
+        )
+
+
+def compared_samples(abundances: Abundances, samples: Sequence[Sample], left_out: Sequence[str]) -> list[Sample]:
+    """Those that have a group and a count, and are not left out."""
+    return [each for each in grouped(samples) if each.name not in left_out and each.name in abundances.with_reads]
+
+
+def changes_of(
+    abundances: Abundances,
+    design: Design,
+    samples: Sequence[Sample],
+    left_out: Sequence[str],
+    fit: Callable[[Model], Fit],
+) -> Changes:
+    """`samples` is the whole sample table. `fit` may remember its results."""
+    used, notes = compared_samples(abundances, samples, left_out), []
+    if empty := [name for name in design.samples if name not in {each.name for each in used}]:
+        lack = f"No read of {some_of(empty)} is in any {abundances.noun}"
+        if not set(design.contrast) <= {each.group for each in used}:
+            raise FlatError(f"{lack}, so {design.contrast} cannot be measured.")
+        design, notes = design_of(samples, design.contrast, [*left_out, *empty]), [f"{lack}."]
+    model = Model.of(design, used if design.has_replicates else [each for each in used if each.name in design.samples])
+    counts = abundances.of(model.samples)
+    factors = size_factors(counts)
+    means = [(counts[:, own] / factors[own]).mean(axis=1) for own in map(model.members, design.contrast)]
+    if (fitted := fit(model) if design.has_replicates else None) and fitted.has_spread:
+        tests = _tested(fitted.test(model.weights(design.contrast, fitted.terms)))
+    else:
+        tests = _untested(*means)
+    if fitted and not fitted.has_spread:
+        notes.append("There are no p- or q-values: the replicates vary too little to measure their spread.")
+    if (present := int(counts.any(axis=1).sum())) < _FEW_FEATURES:
+        notes.append(
+            f"Depths are evened out by taking most {abundances.nouns} to be unchanged. With reads in only {present}, "
+            "that is unsafe: a change is one against the others."
+        )
+    numbers = tests.with_columns(
+        pl.Series("mean_count", (counts / factors).mean(axis=1)).round(3),
+        *(pl.Series(f"{group} mean", own).round(3) for group, own in zip(design.contrast, means, strict=True)),
+    )
+    rows = _in_order(abundances.features, numbers, pl.Series(means[0] + means[1] > 0))
+    return Changes(design, abundances, model, factors, rows, (*design.notes, *notes))
+
+
+def _tested(tests: pl.DataFrame) -> pl.DataFrame:
+    change, margin = pl.col("log2_fold_change"), _NORMAL_95 * pl.col("standard_error")
+    reason = pl.when(pl.col("p_value").is_null()).then(pl.lit("one sample stands out"))
+    return tests.select(
+        change,
+        (change - margin).alias("low"),
+        (change + margin).alias("high"),
+        "p_value",
+        "q_value",
+        untested=reason.when(pl.col("q_value").is_null()).then(pl.lit("too few reads")),
+        strength=(change / margin).abs(),
+    )
+
+
+def _untested(control: FloatArray, treated: FloatArray) -> pl.DataFrame:
+    """They are ranked by their change against the noise of counting, or the rarest would lead."""
+    control, treated = control + _PSEUDOCOUNT, treated + _PSEUDOCOUNT
+    change = np.log2(treated / control)
+    return pl.DataFrame({"log2_fold_change": change}).with_columns(
+        **{name: pl.lit(None, pl.Float64) for name in ("low", "high", "p_value", "q_value")},
+        untested=pl.lit("no replicates"),
+        strength=np.abs(change) / np.sqrt(1 / control + 1 / treated + 0.1),  # a guess at a dispersion of 0.05 in each
+    )
+
+
+def _in_order(features: pl.DataFrame, numbers: pl.DataFrame, has_reads: pl.Series) -> pl.DataFrame:
+    """What has no read in either group has no change, whatever a further group has."""
+    numbers = numbers.with_columns(
+        pl.when(has_reads).then(pl.col("log2_fold_change", "low", "high").round(4)),
+        pl.when(has_reads).then(pl.col("p_value", "q_value").round_sig_figs(5)),
+        pl.when(has_reads).then("strength"),
+        untested=pl.when(has_reads).then("untested").otherwise(pl.lit("no reads")),
+    )
+    names = features.select("id", "gene_name")
+    rows = names.hstack(numbers.drop("untested")).hstack(features.drop(names.columns)).hstack([numbers["untested"]])
+    rows = rows.with_row_index("row").sort("q_value", "p_value", -pl.col("strength"), "row", nulls_last=True)
+    return rows.drop("strength")

@@ -1,0 +1,79 @@
+"""The samples side by side, with those that are unlike the rest named."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from flatengine.comparison.soundness.likeness import Likeness, likeness_of
+from flatengine.comparison.soundness.measuring import Measured
+from flatengine.comparison.soundness.outliers import Finding, Peers, by_measure, by_strandedness
+from flatengine.comparison.soundness.strays import by_counts
+from flatengine.samples.table import Sample
+
+_MAX_TOLD = 10  # samples that get a sentence each
+_MIN_STRANDED = 200  # reads, below which a sample's strandedness is a default and no finding. A guess.
+
+
+@dataclass(frozen=True, eq=False)
+class Soundness:
+    measured: Measured
+    likeness: Likeness | None  # of the samples that are not left out
+    findings: tuple[Finding, ...]
+    table: pl.DataFrame  # a row for each sample
+
+    def sentences(self) -> list[str]:
+        """What a user should know, or that there is nothing."""
+        used = self.table.filter(~pl.col("left_out"))
+        named = used.drop_nulls("concern")
+        told = [f"{name} stands out: {concern}." for name, concern in named["sample", "concern"].iter_rows()]
+        if len(told) > _MAX_TOLD:
+            told[_MAX_TOLD:] = [f"So do {len(told) - _MAX_TOLD:,} more."]
+        if "strandedness" in used.columns and not any(each.column == "sense" for each in self.findings):
+            kinds = used.filter(pl.col("placed") * pl.col("reads") >= _MIN_STRANDED)["strandedness"].unique().sort()
+            if len(kinds) > 1:
+                told.append(f"The samples differ in strandedness ({', '.join(kinds)}), which can look like a change.")
+        return told or ["No sample stands out." if len(used) > 2 else "There are too few samples for one to stand out."]
+
+
+def _by_measures(measured: Measured, peers: Peers) -> Iterator[Finding]:
+    for measure in measured.measures:
+        values = measured.values[measure.column].cast(pl.Float64).to_numpy()
+        yield from by_measure(measure, values, measured.aligned, peers)
+    if "strandedness" in measured.values.columns:
+        kinds = zip(measured.values["strandedness"], measured.aligned, strict=True)
+        yield from by_strandedness([kind if reads >= _MIN_STRANDED else None for kind, reads in kinds], peers)
+
+
+def _by_counts(measured: Measured, samples: Sequence[Sample], left_out: Sequence[str]) -> Iterator[Finding]:
+    """A sample that is left out is judged too, so that the reason stays in view."""
+    if measured.abundances and (likeness := likeness_of(measured.abundances, [each.name for each in samples])):
+        peers = Peers([each for each in samples if each.name in likeness.samples], left_out)
+        yield from by_counts(likeness, peers)
+
+
+def soundness_of(measured: Measured, samples: Sequence[Sample], left_out: Sequence[str]) -> Soundness:
+    findings = [*_by_measures(measured, Peers(samples, left_out))]
+    # A shallow sample's counts are mostly noise, which would also blur the others'.
+    shallow = {each.sample for each in findings if each.column in ("reads", "placed", "matched")}
+    findings += _by_counts(measured, [each for each in samples if each.name not in shallow], left_out)
+    used = [each.name for each in samples if each.name not in left_out]
+    likeness = likeness_of(measured.abundances, used) if measured.abundances else None
+    concerns: dict[str, list[str]] = {}
+    for each in findings:
+        concerns.setdefault(each.sample, []).append(str(each))
+    labels = pl.DataFrame(
+        [
+            (each.name, each.group or None, each.batch or None, "; ".join(concerns.get(each.name, ())) or None)
+            for each in samples
+        ],
+        dict.fromkeys(("sample", "group", "batch", "concern"), pl.String),
+        orient="row",
+    )
+    table = labels.with_columns(left_out=pl.col("sample").is_in(list(left_out))).hstack(measured.values.drop("sample"))
+    if likeness:
+        first, second = np.round(likeness.components, 3).T + 0.0
+        places = pl.DataFrame({"sample": likeness.samples, "pc1": first, "pc2": second})
+        table = table.join(places, "sample", "left", maintain_order="left")
+    return Soundness(measured, likeness, tuple(findings), table)
