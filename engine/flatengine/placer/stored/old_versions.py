@@ -251,6 +251,7 @@ class _RawFolder(RunFolder):
                 gene=reads.to_series(),
                 reads=reads.to_series(column),
                 molecules=None if molecules is None else molecules.to_series(column),
+                unique_reads=None,
             )
             for column, sample in enumerate(self.samples, 1)
         )
