@@ -127,6 +127,17 @@ def _holds_miscall(edits: NDArray[Any], is_doubtful: NDArray[np.bool_]) -> bool:
 
 
 @subkernel
+def _begins_substitution(edits: NDArray[Any], lead: int, read: ByteArray, genome: ByteArray) -> bool:
+    """Whether the first two edits are a base lost and a base gained that make one substitution."""
+    if len(edits) < 2 or edits[1].kind == CLIP or gained(edits[0]) * gained(edits[1]) != -1:
+        return False
+    differing = 0
+    for index in range(edits[0].offset, edits[1].offset + (edits[1].kind != DELETION)):
+        differing += read[index] != genome[index - lead]
+    return differing == 1
+
+
+@subkernel
 def _add_hit(
     alleles: NDArray[Any],
     count: int,
@@ -148,10 +159,13 @@ def _add_hit(
             start, end = edits[first].offset, edits[stop - 1].offset + (edits[stop - 1].kind != DELETION)
             joined = 0 if _holds_miscall(edits[first:stop], is_doubtful[first:]) else stop - first
             added = _add_joined(alleles, count, hit, genome, start - lead, end - further, read[start:end], joined)
-            if added >= 0:
+            # An indel leaves its last base to a substitution, which the other strand meets first.
+            before_last = further - gained(edits[stop - 1])
+            yields = stop - first > 1 and further != lead
+            if added >= 0 and not (yields and _begins_substitution(edits[stop - 1 :], before_last, read, genome)):
                 count = added
                 break
-            stop, further = stop - 1, further - gained(edits[stop - 1])
+            stop, further = stop - 1, before_last
         first, lead = stop, further
     return count
 

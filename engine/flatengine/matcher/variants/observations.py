@@ -50,11 +50,11 @@ _MAX_COST = 40 * NAT
 # wrong flows.
 _MISFIT_COST, _MISFIT_FLOW_COST = 13 * NAT, NAT // 4
 _ERROR = 1e-3  # where there are no qualities to go by. A guess: substitutions by PCR and sequencing.
-_ERRORS = np.maximum(
-    10 ** (-np.arange(256) / 10) / 3, 1e-4
-)  # of one wrong base of three, by quality. A guess below 1e-4.
-# Each indel but the first within so many bases makes an error so much likelier, up to a limit. A guess.
-_POOR_BASES, _POOR_FACTOR, _MAX_ERROR = 25, 3.0, 0.2
+# Of one wrong base of three, by quality. A guess below 1e-4.
+_ERRORS = np.maximum(10 ** (-np.arange(256) / 10) / 3, 1e-4)
+# The least error, by the number of the read's other indels within so many bases; one may well be a true variant.
+# Measured on 454 and Ultima reads: half the share of their signals that are off by 0.8 or more.
+_POOR_BASES, _POOR_ERRORS = 25, np.array([0, 0, 0.02, 0.04, 0.08])
 _NEARBY = 8  # flows on either side, which show a read's local gain and noise. A guess.
 _ANCHOR_STEPS = (0, -1, 1, -2, 2)
 
@@ -214,7 +214,7 @@ def _error_of(reads: AlignedReads, row: int, origin: int, bases: int) -> float:
         for quality in qualities[min(first, len(qualities) - 1) : first + max(bases, 1)]:
             lowest = min(lowest, quality)
         error = _ERRORS[lowest]
-    return max(error, min(_ERROR * _POOR_FACTOR ** (indels - 1), _MAX_ERROR)) if indels > 1 else error
+    return max(error, _POOR_ERRORS[min(indels, len(_POOR_ERRORS) - 1)])
 
 
 @kernel

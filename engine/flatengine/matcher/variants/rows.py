@@ -15,6 +15,7 @@ from flatengine.matcher.variants.alleles import is_one_base
 from flatengine.matcher.variants.axis import Axis
 from flatengine.matcher.variants.calls import Calls
 from flatengine.matcher.variants.observations import SPANNING, Counts
+from flatengine.matcher.variants.rivals import with_rivals_settled
 from flatengine.matcher.variants.sites import Sites
 
 _LISTED_PROBABILITY = 0.02  # a less likely allele is not listed... A guess.
@@ -71,7 +72,9 @@ def variant_rows(sites: Sites, numbers: NDArray[Any], calls: Calls, counts: Coun
     is_listed[:, 0] = False
     site, allele = np.nonzero(is_listed)
     reads = np.rint(counts.reads).astype(np.int64)
-    rows = spelt(select(sites.alleles, sites.sites["first_allele"][numbers[site]] + allele - 1), axis).with_columns(
+    alleles = select(sites.alleles, sites.sites["first_allele"][numbers[site]] + allele - 1)
+    rows = spelt(alleles, axis).with_columns(
+        call_share=alleles["reads"] / np.maximum(alleles["depth"], 1),
         **{
             f"{strand}_{name}": reads[site, number, column]
             for number, strand in enumerate(("plus", "minus"))
@@ -79,4 +82,4 @@ def variant_rows(sites: Sites, numbers: NDArray[Any], calls: Calls, counts: Coun
         },
         **{name: column[site, allele] for name, column in calls._asdict().items()},
     )
-    return rows.with_columns(pl.col("copies").replace(0, None)).select(VARIANTS.names()).cast(VARIANTS)
+    return with_rivals_settled(rows).with_columns(pl.col("copies").replace(0, None)).select(VARIANTS.names()).cast(VARIANTS)
