@@ -4,20 +4,23 @@ import io
 import math
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from flatengine.core.bases import UNKNOWN, encode, reverse_complement
 from flatengine.core.keyed_spool import KeyedSpool, in_key_order
+from flatengine.matcher.stored.variants import VARIANTS
 from flatengine.matcher.variants import likelihoods
 from flatengine.matcher.variants.aligned_reads import HIT_COLUMNS, read_aligned
 from flatengine.matcher.variants.alleles import ALLELE, list_alleles
 from flatengine.matcher.variants.axis import Axis
 from flatengine.matcher.variants.families import find_families
 from flatengine.matcher.variants.likelihoods import SHARES, Pairs, expected_signals, pooled_likelihoods
-from flatengine.matcher.variants.noise import expected_noise, fit_noise
+from flatengine.matcher.variants.noise.fitting import expected_noise, fit_noise
 from flatengine.matcher.variants.observations import OBSERVATION, SPANNING, observe
+from flatengine.matcher.variants.rivals import with_rivals_settled
 from flatengine.matcher.variants.rows import spelt
 from flatengine.matcher.variants.sites import OVERRUN, make_sites
 from flatengine.reads.flows import FlowEvidence
@@ -26,6 +29,7 @@ from flatengine.simulator.flowgrams import simulate_flows
 from flatengine.simulator.long_reads import SHOTGUN_LAYOUT, Variant, with_variants
 from flatengine.simulator.sequences import random_bases
 from tests.flowgrams import run_match
+from tests.variant_rows import variant
 from tests.variant_samples import KEY, genome_with_runs
 
 GENOME = genome_with_runs(6_000, np.random.default_rng(8))
@@ -73,9 +77,9 @@ def test_a_haplotype_is_the_window_with_its_allele_and_its_reads_favour_it(align
     alleles = list_alleles(batch)[: len(variants)].copy()
     alleles["depth"] = 2
     sites, origin = make_sites(alleles, np.empty(0, ALLELE), axis), axis.contigs["offset"][0]
-    for site, variant in zip(sites.sites, variants, strict=True):
+    for site, planted in zip(sites.sites, variants, strict=True):
         low, high = site["low"] - OVERRUN - origin, site["high"] + OVERRUN - origin
-        own = with_variants(GENOME, [variant])[0][low : high + len(variant.alt) - len(variant.ref)]
+        own = with_variants(GENOME, [planted])[0][low : high + len(planted.alt) - len(planted.ref)]
         for haplotype, text in zip(sites.haplotypes[site["first_haplotype"] :], (GENOME[low:high], own), strict=False):
             assert sites.bases[haplotype["start"] : haplotype["stop"]].tolist() == encode(text).tolist()
     seen, counts = observe(batch, sites)
@@ -117,6 +121,34 @@ def test_pooled_likelihoods_follow_their_formula(seed, reads, length):
     (found,) = pooled_likelihoods(families, Pairs(np.array([0]), np.array([0, 1]), np.zeros(1)), [model])
     naive = naive_likelihoods(families, model)
     assert found - found.max() == pytest.approx(naive - naive.max(), abs=2e-3)
+
+
+def test_the_fit_to_base_calls_takes_neither_a_minority_nor_wrong_bases_for_miscalls():
+    rng, sites, depth = np.random.default_rng(4), 300, 60
+    seen = observations(sites * depth, 3, 3, rng)
+    seen["key"] = np.arange(sites).repeat(depth)
+    seen["signal"] += rng.choice([-1, 0, 1], len(seen), p=[0.002, 0.996, 0.002])
+    clean = fit_noise(seen, FlowEvidence.CALLS)
+    seen["signal"][:20] = 2
+    wrong = np.flatnonzero(rng.random(len(seen)) < 0.02)
+    seen["signal"][wrong], seen["costs"][wrong] = 2, 7 * NAT
+    found = fit_noise(seen, FlowEvidence.CALLS)
+    assert found.spreads[3] == pytest.approx(clean.spreads[3], rel=0.05)
+    assert found.site_spreads[3] == pytest.approx(clean.site_spreads[3], rel=0.2)
+
+
+def test_a_substitution_and_the_indel_that_it_resembles_are_not_both_called():
+    sequence = "CTGAAAAGCT"
+    both = [
+        variant(sequence, 7, "G", call_share=0.75),
+        variant(sequence, 3, "G", 2, call_share=0.25, run_base="A", ref_length=4, alt_length=3),
+    ]
+    rows = pl.DataFrame(both, VARIANTS | {"call_share": pl.Float64()})
+    settled = with_rivals_settled(rows)
+    assert settled["called"].to_list() == [True, False]
+    assert settled["probability"].to_list() == pytest.approx([0.75, 0.25], abs=1e-4)
+    in_the_same_reads = rows.with_columns(call_share=0.9)
+    assert with_rivals_settled(in_the_same_reads)["called"].all()
 
 
 def test_the_fit_recovers_the_noise_and_takes_no_variant_for_it():

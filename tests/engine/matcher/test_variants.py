@@ -1,13 +1,13 @@
 """Calling simulated samples whose variants are known."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import polars.testing
 import pytest
 
-import flatengine
 from flatengine.core.bases import reverse_complement
 from flatengine.core.jobs import Workers
 from flatengine.matcher.stored.correction import corrected
@@ -24,6 +24,7 @@ SIX = "CTGAAAAAACGT"
 GENOME = _RANDOM[:1_000] + SIX + _RANDOM[1_000:2_000] + SIX + _RANDOM[2_000:]
 TRUE_RUN, MISCALLED_RUN = 1_004, 2_016  # the first A of each
 LONGER_RUN = Variant("c", TRUE_RUN - 1, "G", "GA")
+SUBSTITUTION = Variant("c", 1_011, "G", "A")
 SPREAD = [each for each in random_variants(GENOME, 150, np.random.default_rng(6)) if each.position % 1_000 > 60]
 
 
@@ -116,18 +117,34 @@ def test_a_diploid_is_recognised_and_genotyped(called):
     assert copies == dict.fromkeys(keys(SPREAD), 1) | dict.fromkeys(keys(SPREAD[::3]), 2)
 
 
-def test_a_minority_of_a_twentieth_is_found_in_500_reads(make_genome, tmp_path, workers):
-    amplicon = GENOME[300:520]
-    minor = Variant("c", 100, amplicon[99], "ACGT".replace(amplicon[99], "")[0])
-    fragments = [
-        fragment
-        for haplotype, reads in ((Haplotype(), 475), (Haplotype((minor,)), 25))
-        for fragment in draw_fragments({"c": amplicon}, [haplotype], reads, lengths=None, substitutions=3e-4)
-    ]
-    run = run_match(tmp_path, workers, make_genome({"c": GENOME[:1_000]}), sequence_fragments(fragments).reads)
-    row = run.variants().filter("called").row(named=True)
-    assert (row["position"], row["alt"], row["copies"], ploidy(run)) == (400, minor.alt, None, "mixed")
-    assert row["share"] == pytest.approx(0.05, abs=0.015)
+@pytest.fixture(scope="module")
+def amplicon(make_genome, tmp_path_factory, workers):
+    """Calls 500 reads of an amplicon, of which some have a variant."""
+    sequence, genome = GENOME[900:1_120], make_genome({"c": GENOME[:1_500]})
+
+    def call(variant, reads):
+        minor = replace(variant, position=variant.position - 900)
+        fragments = [
+            fragment
+            for haplotype, count in ((Haplotype(), 500 - reads), (Haplotype((minor,)), reads))
+            for fragment in draw_fragments({"c": sequence}, [haplotype], count, lengths=None, substitutions=3e-4)
+        ]
+        return run_match(tmp_path_factory.mktemp("amplicon"), workers, genome, sequence_fragments(fragments).reads)
+
+    return call
+
+
+@pytest.mark.parametrize("minor", [SUBSTITUTION, Variant("c", 1_001, "CT", "C")])
+def test_a_minority_of_a_twentieth_is_found_in_500_reads(amplicon, minor):
+    run = amplicon(minor, 25)
+    assert (calls(run), ploidy(run)) == (keys([minor]), "mixed")
+    assert run.variants().filter("called").select("copies", "share").row(0) == (None, pytest.approx(0.05, abs=0.015))
+
+
+def test_a_minority_of_few_reads_is_listed_and_left_to_the_reviewer(amplicon):
+    run = amplicon(SUBSTITUTION, 14)
+    assert (calls(run), ploidy(run)) == (set(), "haploid")
+    assert run.variants().filter(position=SUBSTITUTION.position)["probability"].item() > 0.5
 
 
 def test_long_indels_are_called_whole(called):
@@ -138,9 +155,9 @@ def test_long_indels_are_called_whole(called):
     assert with_variants(GENOME, found)[0] == with_variants(GENOME, variants)[0]
 
 
-def test_base_calls_count_by_their_qualities(make_genome, tmp_path):
+def test_base_calls_count_by_their_qualities(make_genome, tmp_path, workers):
     reads = write_base_calls(tmp_path / "reads.fq", draw_fragments({"c": GENOME}, [Haplotype(tuple(SPREAD))], 300))
-    assert calls(flatengine.match(make_genome({"c": GENOME}).path, reads).stored) == keys(SPREAD)
+    assert calls(run_match(tmp_path, workers, make_genome({"c": GENOME}), reads)) == keys(SPREAD)
 
 
 def test_neither_threads_nor_the_size_of_the_parts_change_the_calls(called, monkeypatch):

@@ -48,7 +48,7 @@ def with_site_odds(changes: pl.DataFrame, hits: pl.DataFrame, odds: pl.DataFrame
     at, reach = pl.col("at"), pl.when("is_run").then(0).otherwise("length")  # a substitution changes the runs beside it
     found = (
         placed.with_columns(bucket=at // _BUCKET)
-        .join(odds.cast(dict(placed.select(_PLACE).schema)), [*_PLACE, "base", "is_gain", "bucket"])
+        .join(odds.cast(placed.select(_PLACE).schema), [*_PLACE, "base", "is_gain", "bucket"])
         .filter(at.is_between(pl.col("low") - reach, pl.col("high") + reach))
         .group_by("change")
         .agg(pl.max("log_odds"), bases=pl.col("gained").abs().filter("is_run", pl.col("log_odds") > 0).max())

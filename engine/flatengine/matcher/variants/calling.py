@@ -9,7 +9,7 @@
 What grows with the reads waits in scratch files, so memory grows only with the candidates.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
@@ -25,54 +25,28 @@ from flatengine.matcher.search.hits import select
 from flatengine.matcher.search.references import References
 from flatengine.matcher.stored.files import RunFiles
 from flatengine.matcher.stored.variants import VARIANTS
-from flatengine.matcher.summary import LibraryPloidy, MatchSummary, Source
+from flatengine.matcher.summary import LibraryPloidy, MatchSummary
 from flatengine.matcher.variants.aligned_reads import HIT_COLUMNS, AlignedBatch, read_aligned
 from flatengine.matcher.variants.alleles import ALLELE
 from flatengine.matcher.variants.axis import Axis
 from flatengine.matcher.variants.calls import Coverage, call_library
-from flatengine.matcher.variants.candidates import CONTROL_READS, find_candidates, tally
+from flatengine.matcher.variants.candidates import find_candidates, tally
 from flatengine.matcher.variants.families import count_discord, find_families, fit_clonality
 from flatengine.matcher.variants.genotypes import ALONE, Weighed, weigh_sites
 from flatengine.matcher.variants.model import VariantModel
-from flatengine.matcher.variants.noise import NoiseModel, fit_noise
+from flatengine.matcher.variants.noise.fitting import learn_noise
 from flatengine.matcher.variants.observations import OBSERVATION, Counts, empty_counts, observe
 from flatengine.matcher.variants.rows import looks_like_variant, variant_rows
-from flatengine.matcher.variants.sites import Sites, make_sites
+from flatengine.matcher.variants.sites import make_sites
 from flatengine.signals.model import SignalModel
 
 _HELD_ALLELES, _HELD_OBSERVATIONS, _HELD_BATCHES = 1_000_000, 30_000, 4
-_MAX_CEILING_SHARE = 0.1  # of a control's reads. A guess.
 _MIN_LOG_ODDS = 1.0  # a site is dropped unless its reads are so much likelier with some variant than with none
 
 
 class Called(NamedTuple):
     variants: pl.DataFrame
     ploidies: tuple[LibraryPloidy, ...]
-
-
-def _is_control(seen: NDArray[Any], sites: Sites) -> NDArray[np.bool_]:
-    """Whether each observation is of a control, and differs from it in the deciding flow alone."""
-    control, rows = sites.sites["control"][seen["key"]], np.arange(len(seen))
-    is_one_flow = seen["costs"][:, 0] == seen["costs"][rows, control]
-    run = sites.alleles["extent"][sites.sites["first_allele"][seen["key"]] + control - 1]
-    # Of a run that reaches the base caller's ceiling, only the reads that fall short would be left.
-    ceilings = np.bincount(seen["key"], seen["is_ceiling"] - _MAX_CEILING_SHARE)
-    is_one_flow &= ~seen["is_ceiling"] & (ceilings[seen["key"]] < 0)
-    return (control > 0) & is_one_flow & (seen["lengths"][:, 0] == run) & (seen["lengths"][rows, control] == run + 1)
-
-
-def _learn_noise(parts: Iterator[NDArray[Any]], sites: Sites, sources: Sequence[Source]) -> tuple[NoiseModel, ...]:
-    """Sources of one platform share a model, which is fitted to evenly spaced reads of each control."""
-    samples = [np.empty(0, OBSERVATION)]
-    for part in parts:
-        seen = select(part, _is_control(part, sites))
-        firsts, stops = seen["key"].searchsorted(seen["key"]), seen["key"].searchsorted(seen["key"], "right")
-        samples.append(select(seen, (np.arange(len(seen)) - firsts) % -((firsts - stops) // CONTROL_READS) == 0))
-    seen = np.concatenate([sample.view(np.uint8) for sample in samples]).view(OBSERVATION)
-    kinds = [(source.run.platform, source.run.evidence) for source in sources]
-    numbers = np.array([kinds.index(kind) for kind in kinds])[seen["source"]]
-    models = {kind: fit_noise(select(seen, numbers == kinds.index(kind)), kind[1]) for kind in dict.fromkeys(kinds)}
-    return tuple(models[kind] for kind in kinds)
 
 
 def _over_batches(
@@ -118,7 +92,7 @@ def call_variants(
         counts.add(result[1])
 
     yield from _over_batches(observed, files.batches, workers, keep, "Weighing the reads")
-    noise = _learn_noise(observations.parts(_HELD_OBSERVATIONS), sites, [source for source, _ in sources])
+    noise = learn_noise(observations.parts(_HELD_OBSERVATIONS), sites, [source for source, _ in sources])
     parts = observations.parts(_HELD_OBSERVATIONS)
     discord = sum((count_discord(find_families(part), sites) for part in parts), np.zeros(4))
     clonality = fit_clonality(discord, candidates.covered[:, 0].sum())

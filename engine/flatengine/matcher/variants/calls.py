@@ -22,8 +22,10 @@ _LARGE_GENOME, _TELLING_SUBSTITUTIONS = 15_000_000, 10
 # Reads at a site of a diploid, below which a minority is taken for an artefact. A guess: fewer than amplicons have.
 _MOSAIC_DEPTH = 200
 _SURE_LOCUS = 0.9  # the probability of a hit, below which its read may be from elsewhere. A guess.
-# The probability from which an allele is called, and a minority, whose look-alikes are less well known. A guess.
-_CALLED, _CALLED_MINORITY = 0.5001, 0.9
+_CALLED = 0.5001  # an allele is called if it is more likely than not
+# A minority of fewer reads must have this probability, since they may all be copies of one molecule that PCR miscopied.
+# Of 500 reads, a minority of 5% has so many 99 times in 100.
+_MINORITY_READS, _SURE_MINORITY = 15, 0.99
 _MAX_QUALITY = 999
 _IS_OWN = np.eye(MAX_ALLELES, dtype=bool)
 
@@ -86,7 +88,9 @@ def call(weighed: Weighed, priors: Priors, ploidy: Ploidy, is_given: bool, count
     wrong = absent + np.where(np.arange(3)[:, None, None] == way, 0, ways).sum(0)
     pairs = halves + mixed + mixed.transpose(0, 2, 1)
     share = (as_alone + (pairs * weighed.shares).sum(2)) / (as_alone + pairs.sum(2) + TINY)
-    called = (ways[1:].sum(0) > _CALLED) | ((present >= _CALLED_MINORITY) & (not is_given))
+    has_reads = counts.reads[:, :, :SPANNING].sum(1) >= _MINORITY_READS
+    is_believed = present > np.where(has_reads, _CALLED, _SURE_MINORITY)
+    called = (ways[1:].sum(0) > _CALLED) | (is_believed & (not is_given))
     copies = way if ploidy is Ploidy.DIPLOID else np.minimum(way, 1)
     return Calls(present.clip(0, 1), _phred(absent), called, copies.astype(np.int8), _phred(wrong), share)
 
@@ -106,10 +110,7 @@ def call_library(
         if ploidy is Ploidy.HAPLOID:
             priors = learn_priors(weighed, coverage.bases, coverage.run_rates, may_halve=False)
     calls = call(weighed, priors, ploidy, bool(given), counts)
-    is_minor = (calls.probability >= _CALLED_MINORITY) & (calls.copies == 0)
-    if ploidy is Ploidy.HAPLOID and not given and (minorities := np.count_nonzero(is_minor.any(1))):
-        ploidy, reason = (
-            Ploidy.MIXED,
-            f"{minorities:,} {'site has' if minorities == 1 else 'sites have'} more than one allele",
-        )
+    minorities = int((calls.called & (calls.copies == 0)).any(1).sum())
+    if ploidy is Ploidy.HAPLOID and not given and minorities:
+        ploidy, reason = Ploidy.MIXED, f"more than one allele was found at {counted(minorities, 'site')}"
     return calls, LibraryPloidy(name, ploidy, reason), priors

@@ -20,7 +20,7 @@ from flatengine.matcher.variants.families import find_families
 from flatengine.matcher.variants.genotypes import Priors, weigh_sites
 from flatengine.matcher.variants.likelihoods import density, read_log_likelihoods
 from flatengine.matcher.variants.model import VariantModel
-from flatengine.matcher.variants.noise import NoiseModel
+from flatengine.matcher.variants.noise.model import NoiseModel
 from flatengine.matcher.variants.observations import OBSERVATION, SPANNING, empty_counts, observe
 from flatengine.matcher.variants.rows import spelt
 from flatengine.matcher.variants.site_reads import SiteReads, fetch_site_reads

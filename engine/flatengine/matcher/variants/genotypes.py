@@ -17,7 +17,7 @@ from flatengine.matcher.variants.alleles import is_one_base
 from flatengine.matcher.variants.candidates import MAX_RUN
 from flatengine.matcher.variants.families import find_families
 from flatengine.matcher.variants.likelihoods import EDGES, PAIRS, SHARES, TINY, Pairs, pooled_likelihoods
-from flatengine.matcher.variants.noise import NoiseModel
+from flatengine.matcher.variants.noise.model import NoiseModel
 from flatengine.matcher.variants.sites import MAX_ALLELES, Sites
 
 ALONE, HALF, MINORITY = range(3)

@@ -2,7 +2,7 @@
 
     P(reads | share) = Σ offsets  P(offsets)  Π strands  Σ apparent share  P(apparent | share)  Π reads  P(read | ...)
 
-A strand's *offset* moves all its signals (`noise.py`). Its *apparent share* differs from the true one where that strand
+A strand's *offset* moves all its signals (`noise/`). Its *apparent share* differs from the true one where that strand
 alone has an artefact, such as damage or a misalignment.
 """
 
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.core.kernels import inlined, kernel, subkernel
 from flatengine.matcher.variants.families import Families
-from flatengine.matcher.variants.noise import SITE_FREEDOM, NoiseModel
+from flatengine.matcher.variants.noise.model import SITE_FREEDOM, NoiseModel
 from flatengine.matcher.variants.sites import MAX_ALLELES
 from flatengine.reads.flows import FlowEvidence
 from flatengine.signals.costs import NAT

@@ -10,7 +10,8 @@ from flatengine.matcher.stored.files import FORMAT_VERSION
 from flatengine.matcher.summary import MatchSummary
 from flatengine.matcher.variants.families import fit_clonality
 from flatengine.matcher.variants.genotypes import Priors
-from flatengine.matcher.variants.noise import NoiseModel, expected_noise
+from flatengine.matcher.variants.noise.fitting import expected_noise
+from flatengine.matcher.variants.noise.model import NoiseModel
 
 _FILE, _FORMAT = "variant-model.json", "model of variants"
 

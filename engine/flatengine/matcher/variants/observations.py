@@ -2,7 +2,7 @@
 
 A haplotype fixes the run length of every flow, so the read's flows are compared with each haplotype's without any
 alignment. One flow, the *deciding* one, is where the alleles differ; for a change in a run's length it is the only one.
-Its signal is kept for `noise.py`, which allows for errors that a site's reads share. The other flows are priced by the
+Its signal is kept for `noise/`, which allows for errors that a site's reads share. The other flows are priced by the
 run's signal model.
 """
 

@@ -82,4 +82,5 @@ def variant_rows(sites: Sites, numbers: NDArray[Any], calls: Calls, counts: Coun
         },
         **{name: column[site, allele] for name, column in calls._asdict().items()},
     )
-    return with_rivals_settled(rows).with_columns(pl.col("copies").replace(0, None)).select(VARIANTS.names()).cast(VARIANTS)
+    rows = with_rivals_settled(rows).with_columns(pl.col("copies").replace(0, None))
+    return rows.select(VARIANTS.names()).cast(VARIANTS)

@@ -27,9 +27,13 @@ def _context() -> pl.Expr:
     )
 
 
+def _why_not_called() -> pl.Expr:
+    return pl.when(~pl.col("called"), pl.col("probability") > 0.5).then(pl.lit("probable, but too rare to be called"))
+
+
 def variant_list(variants: pl.DataFrame) -> ReviewList:
     """Of `variant_rows`. The answer that may be wrong is the run's own: that a variant is called, or that it is not."""
     risk = pl.when("called").then(1 - pl.col("probability")).otherwise("probability")
     rows = variants.drop("verdict", "note").with_columns(risk=risk)
     ranked = rows.sort(-pl.col("risk").round(_RISK_DIGITS), ~pl.col("called"), maintain_order=True)
-    return ReviewList(VARIANTS, ranked, (reasons(_support(), _context()),))
+    return ReviewList(VARIANTS, ranked, (reasons(_support(), _context(), _why_not_called()),))
