@@ -45,3 +45,21 @@ def make_genome(tmp_path_factory, workers):
         return finish(open_genome(path, workers, folder / "index", step))
 
     return make
+
+
+@pytest.fixture(scope="session")
+def splicing_study(tmp_path_factory):
+    """The folder of a simulated experiment with every kind of splicing event, and its genes."""
+    from tests.splicing_study import write_study
+
+    folder = tmp_path_factory.mktemp("splicing")
+    return folder, write_study(folder)
+
+
+@pytest.fixture(scope="session")
+def spliced(splicing_study):
+    """Its run, without the annotation."""
+    import flatengine
+
+    folder, _ = splicing_study
+    return flatengine.place(folder / "genome.fa", samples=folder / "samples.tsv", out=folder / "study.run")

@@ -44,6 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--bed", type=Path, metavar="JUNCTIONS.bed", help="the same as BED12")
     add("--junction-counts", type=Path, metavar="COUNTS.tsv", help="reads by junction and sample")
     add("--gene-counts", type=Path, metavar="COUNTS.tsv", help="fragments by gene and sample; needs --annotation")
+    add("--splicing", type=Path, metavar="SPLICING.tsv", help="changes between groups, by junction or retained intron")
+    add("--splicing-events", type=Path, metavar="EVENTS.tsv", help="the same by event, such as a skipped exon")
     add_run(parser, add)
 
     add_comparison(parser)
@@ -105,9 +107,16 @@ def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
     settings = given_settings(PlaceSettings, options, genome=options.genome, samples=table.samples)
     if options.gene_counts and not options.annotation:
         raise FlatError("--gene-counts needs --annotation.")
-    check_comparison(options, settings.samples)
+    check_comparison(options, settings.samples, bool(options.splicing or options.splicing_events))
     outputs = PlaceOutputs(
-        options.output, options.junctions, options.bed, options.junction_counts, options.gene_counts, options.run
+        options.output,
+        options.junctions,
+        options.bed,
+        options.junction_counts,
+        options.gene_counts,
+        options.run,
+        splicing=options.splicing,
+        splicing_events=options.splicing_events,
     )
     names = [sample.name for sample in settings.samples]
     outputs.check(

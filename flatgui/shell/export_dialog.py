@@ -19,6 +19,7 @@ FORMAT_NAMES = {
     "csv": "CSV",
     "xlsx": "Excel workbook",
     "bed": "BED, for genome browsers",
+    "junc": "Junctions, for LeafCutter",
     "gff3": "GFF3",
     "bam": "BAM, sorted and indexed",
     "sam": "SAM, as text",

@@ -13,6 +13,8 @@ from flatengine.exports import matching, placement, variants
 from flatengine.exports.count_tables import with_reads_path
 from flatengine.exports.report import write_figures, write_report
 from flatengine.exports.request import Request, SomeRun, Written, write_rows
+from flatengine.exports.sample_junctions import leafcutter_lines, star_lines, write_sample_junctions
+from flatengine.exports.splicing import write_splicing
 from flatengine.exports.trimmed_reads import write_trimmed_reads
 from flatengine.figures.files import FORMATS as FIGURE_FORMATS
 from flatengine.runs.kind import Kind
@@ -65,6 +67,15 @@ def _review_export(what: str, run_class: type[SomeRun]) -> Export[SomeRun]:
         f"The {what} in the order of review, each with its risk, reasons and verdict",
         run_class,
         lambda run, sample: run.review_list(what, sample).table(run.verdicts),
+    )
+
+
+def _splicing_export(
+    name: str, title: str, description: str, scan: Callable[[PlaceRun], pl.LazyFrame]
+) -> Export[PlaceRun]:
+    write = partial(write_splicing, scan=scan)
+    return Export(
+        name, title, description, PlaceRun, write, selectable_rows=scan, suits=lambda run: len(run.groups) > 1
     )
 
 
@@ -193,6 +204,36 @@ _ALL: list[Export[Any]] = [
         PlaceRun,
         partial(placement.write_counts, unit="junction"),
         second_file=with_reads_path,
+    ),
+    Export(
+        "star-junctions",
+        "Junctions as STAR writes them",
+        "An SJ.out.tab for each sample",
+        PlaceRun,
+        partial(write_sample_junctions, lines=star_lines),
+        ("tsv",),
+        is_split=True,
+    ),
+    Export(
+        "leafcutter-junctions",
+        "Junctions for LeafCutter",
+        "A file for each sample, as regtools writes them",
+        PlaceRun,
+        partial(write_sample_junctions, lines=leafcutter_lines),
+        ("junc",),
+        is_split=True,
+    ),
+    _splicing_export(
+        "splicing-events",
+        "Splicing events",
+        "Each event's share in each sample, and its change between the groups",
+        PlaceRun.scan_splicing_events,
+    ),
+    _splicing_export(
+        "splicing",
+        "Splicing changes by junction",
+        "The same for each junction or retained intron of those events",
+        PlaceRun.scan_splicing,
     ),
     Export(
         "gene-counts",

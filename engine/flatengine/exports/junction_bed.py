@@ -13,6 +13,10 @@ _MAX_SCORE = 1_000  # by the BED specification
 
 
 def write_bed12(junctions: pl.DataFrame, path: Path) -> None:
+    finish(write_lines(bed12_lines(junctions).lazy(), path, _TRACK, null_value="."))
+
+
+def bed12_lines(junctions: pl.DataFrame, max_score: int | None = _MAX_SCORE) -> pl.DataFrame:
     """The blocks are `left_anchor` and `right_anchor`, or `max_anchor` for both; the score is `placed_reads`.
 
     Where those are more than a score may be, the name ends with them, as in JUNC00000007_x2500.
@@ -22,13 +26,14 @@ def write_bed12(junctions: pl.DataFrame, path: Path) -> None:
     before, last = pl.col("start").cast(pl.Int64) - 1, pl.col("end").cast(pl.Int64)
     start, end = (before - left).clip(0), last + right
     number, reads = pl.int_range(1, pl.len() + 1).cast(pl.String).str.zfill(8), whole("placed_reads")
-    excess = pl.when(reads > _MAX_SCORE).then(pl.format("_x{}", reads))
-    lines = junctions.select(
+    score = reads.clip(0, max_score)
+    excess = pl.when(reads > score).then(pl.format("_x{}", reads))
+    return junctions.select(
         "contig",
         start=start,
         end=end,
         name=pl.concat_str(pl.lit("JUNC"), number, excess, ignore_nulls=True),
-        score=reads.clip(0, _MAX_SCORE),
+        score=score,
         strand="strand",
         thick_start=start,
         thick_end=end,
@@ -37,4 +42,3 @@ def write_bed12(junctions: pl.DataFrame, path: Path) -> None:
         sizes=pl.format("{},{}", before - start, right),
         starts=pl.format("0,{}", last - start),
     )
-    finish(write_lines(lines.lazy(), path, _TRACK, null_value="."))

@@ -13,7 +13,9 @@ from flatengine.exports.count_tables import with_reads_path, write_count_table
 from flatengine.exports.destinations import check_destinations, sample_paths, with_index
 from flatengine.exports.intervals import write_junctions_gff3
 from flatengine.exports.junction_bed import write_bed12
+from flatengine.exports.provenance import run_facts
 from flatengine.runs.placement.run import PlaceRun
+from flatengine.runs.placement.splicing_text import splicing_summary
 from flatengine.tables.writing import write_table
 
 
@@ -25,6 +27,8 @@ class PlaceOutputs:
     junction_counts: Path | None = None
     gene_counts: Path | None = None
     run: Path | None = None  # the folder in which the run is kept
+    splicing: Path | None = None
+    splicing_events: Path | None = None
 
     def _junction_files(self) -> list[tuple[Path, str]]:
         """Each with its format. Raises for an ending that promises another."""
@@ -37,13 +41,15 @@ class PlaceOutputs:
     def check(self, samples: Sequence[str], inputs: Sequence[Path | None]) -> None:
         bams = [each for path in self.bams(samples).values() for each in with_index(path)]
         counts = list(filter(None, (self.junction_counts, self.gene_counts)))
-        check_destinations(
-            [*bams, self.junctions, self.bed, *counts, *map(with_reads_path, counts)], inputs, filter(None, [self.run])
-        )
+        changes = list(filter(None, (self.splicing, self.splicing_events)))
+        files = [*bams, self.junctions, self.bed, *counts, *map(with_reads_path, counts), *changes]
+        check_destinations(files, inputs, filter(None, [self.run]))
         if self.alignments:
             output_format(self.alignments, "placed reads", ALIGNMENT_FORMATS)
         for path in counts:
             output_format(path, "counts", TABLE_FORMATS)
+        for path in changes:
+            output_format(path, "splicing changes", TABLE_FORMATS)
         self._junction_files()
 
     def write(self, run: PlaceRun, junctions: pl.DataFrame) -> Job[list[str]]:
@@ -54,12 +60,18 @@ class PlaceOutputs:
             elif kind == "gff3":
                 yield from write_junctions_gff3(junctions.lazy(), path)
             else:
-                yield from write_table(junctions, path)
+                yield from write_table(run.with_sample_reads(junctions.lazy()), path)
         notes = []
         if self.junction_counts:
             notes += yield from write_count_table(run.stored, "junction", self.junction_counts)
         if self.gene_counts:
             notes += yield from write_count_table(run.stored, "gene", self.gene_counts)
+        if self.splicing:
+            yield from write_table(run.scan_splicing(), self.splicing, run_facts(run))
+        if self.splicing_events:
+            yield from write_table(run.scan_splicing_events(), self.splicing_events, run_facts(run))
+        if self.splicing or self.splicing_events:
+            notes += splicing_summary(run.splicing_changes())
         bams = self.bams(run.sample_names)
         numbered = [f"The reads of {name} are in {path.name}." for name, path in bams.items() if "~" in path.name]
         return [

@@ -36,7 +36,7 @@ def write_junctions(request: Request[PlaceRun]) -> Written:
     """Tables mark the rejected junctions; the other formats leave them out."""
     rows = _selected_junctions(request)
     if request.format in TABLE_FORMATS:
-        return (yield from write_rows(request, rows))
+        return (yield from write_rows(request, rows if request.sample else request.run.with_sample_reads(rows)))
     standing = request.run.standing_junctions(request.sample)
     junctions = standing.join(rows, JUNCTIONS.columns, "semi", maintain_order="left").collect()
     if request.format == "gff3":

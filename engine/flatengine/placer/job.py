@@ -138,7 +138,7 @@ def place(
         estimated = yield from _estimate(reader, workers, scratch)
         samples = [sample.name for sample in settings.samples]
         writer = stack.enter_context(writing_chunks(folder, estimated.genome, samples)) if keeps_reads else None
-        report = yield from Reporter(estimated, writer, workers).run(bams or {})
+        report = yield from Reporter(estimated, folder, writer, workers).run(bams or {})
         checksums = (yield from writer.finish(workers)) if writer else {}
     save_contigs(folder, estimated.genome)
     for table, rows in (report.tables | _model_tables(estimated)).items():

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from flatengine.annotation.model import Annotation
 from flatengine.annotation.model import introns_of as introns_between
+from flatengine.core.arrays import IntArray
 from flatengine.core.bases import LETTERS
 from flatengine.core.jobs import Job, Workers
 from flatengine.core.ragged import row_ids, row_softmax
@@ -25,6 +26,7 @@ from flatengine.placer.models.splice_sites import site_bases
 from flatengine.placer.passes.searches import Searched
 from flatengine.placer.priors.catalogue import Catalogue, introns_of, junction_keys
 from flatengine.placer.settings import Prior
+from flatengine.placer.stored.splice_counts import Introns
 
 
 def annotated_strands(genome: Genome, catalogue: Catalogue, annotation: Annotation | None) -> NDArray[np.int8]:
@@ -85,18 +87,26 @@ class CalledJunctions:
         marks[self.catalogue.entries] = self.calls.probabilities < min_probability
         return marks
 
-    def table(self, totals: pl.DataFrame) -> pl.DataFrame:
-        """As `schema.JUNCTIONS`, given the `totals` of the placed reads. A junction's id is its entry.
+    def introns(self, junctions: IntArray | None = None) -> Introns:
+        """Of some of the catalogue's junctions; by default those that a pair may take. A junction's id is its entry.
 
         Its strand is the annotation's; else that of its pairs, which heed the library and their other introns too.
         """
+        catalogue = self.catalogue
+        if junctions is None:
+            junctions = np.flatnonzero(self.support.reads[catalogue.entries] > 0)
+        entries = catalogue.entries[junctions]
+        known, votes = self.annotated_strands[entries], self.support.strand_votes[entries]
+        forward = np.select([known != 0, votes != 0], [known, votes], catalogue.strands[junctions]) > 0
+        return Introns(entries, *introns_of(catalogue.keys[junctions]), forward)
+
+    def table(self, totals: pl.DataFrame) -> pl.DataFrame:
+        """As `schema.JUNCTIONS`, given the `totals` of the placed reads."""
         catalogue, support = self.catalogue, self.support
         is_placed = np.isin(catalogue.entries, totals["junction_id"].to_numpy())
         junctions = np.flatnonzero((support.reads[catalogue.entries] > 0) | is_placed)
-        entries, probabilities = catalogue.entries[junctions], self.calls.probabilities[junctions]
-        known, votes, reads = self.annotated_strands[entries], support.strand_votes[entries], support.reads[entries]
-        forward = np.select([known != 0, votes != 0], [known, votes], catalogue.strands[junctions]) > 0
-        starts, ends = introns_of(catalogue.keys[junctions])
+        entries, starts, ends, forward = self.introns(junctions)
+        probabilities, reads = self.calls.probabilities[junctions], support.reads[entries]
         motifs = np.full((len(entries), 5), ord("-"), np.uint8)
         motifs[:, :2] = LETTERS[site_bases(self.genome, np.where(forward, starts, -ends), 0, 2)]
         motifs[:, 3:] = LETTERS[site_bases(self.genome, np.where(forward, ends, -starts), 2, 2)]

@@ -18,7 +18,7 @@ from flatengine.counts.molecule_totals import MoleculeTotals
 from flatengine.genome.index import Genome
 from flatengine.placer.evidence.columns import Reads
 from flatengine.placer.evidence.records import BOUNDED, READ_THROUGH
-from flatengine.placer.evidence.store import Chunk, Store, visit_chunks
+from flatengine.placer.evidence.store import Chunk, Molecules, Store, visit_chunks
 from flatengine.placer.inference.posterior import FATES, choose, log_weights
 from flatengine.placer.passes.junction_calls import CalledJunctions, follow_annotation, gather_support
 from flatengine.placer.passes.lanes import strandedness_of
@@ -37,7 +37,8 @@ from flatengine.placer.stored.profiles import SampleProfiles
 from flatengine.placer.stored.references import differing_bases
 from flatengine.placer.stored.rows import Placed
 from flatengine.placer.stored.schema import Table
-from flatengine.placer.stored.writing import ChunkWriter
+from flatengine.placer.stored.splice_counts import SpliceCounter
+from flatengine.placer.stored.writing import ChunkWriter, save_sample_table
 from flatengine.placer.summary import FalseCalls, Moves, SampleSummary
 
 
@@ -65,6 +66,13 @@ class _ChunkReport(NamedTuple):
     records: BamRecords | None
 
 
+class _Splicing(NamedTuple):
+    """What counts one sample's fragments at junctions."""
+
+    shares: SampleJunctions
+    compared: SpliceCounter | None  # a run of one sample has nothing to compare
+
+
 def _count_moves(reads: Reads, placed: Placed, expression: Expression, sample: int) -> dict[str, int]:
     """For another aligner's file."""
     moved = departures(reads, placed)
@@ -89,18 +97,18 @@ def _count_pairs(reads: Reads, placed: Placed) -> Counter[str]:
 
 
 class Reporter:
-    def __init__(self, estimated: Estimated, writer: ChunkWriter | None, workers: Workers) -> None:
+    def __init__(self, estimated: Estimated, folder: Path, writer: ChunkWriter | None, workers: Workers) -> None:
         """Without a `writer`, the run keeps no reads."""
         self._estimated = estimated
         self._settings = estimated.settings
         self._genome = estimated.genome
         self._searched = estimated.searched
         self._store = estimated.store
+        self._folder = folder
         self._writer = writer
         self._workers = workers
         self._samples = [sample.name for sample in estimated.settings.samples]
         self._junctions = JunctionCounter()
-        self._junction_shares = SampleJunctions(self._samples)
         self._genes = SampleGenes(estimated.annotation, self._genome, self._samples) if estimated.annotation else None
         self._profiles = SampleProfiles(estimated.annotation, self._genome, self._samples, self._searched.chunks)
         self._molecules: list[MoleculeTotals | None] = []  # by sample
@@ -118,8 +126,6 @@ class Reporter:
             summaries.append(self._summary(sample, counts))
         tables = {
             schema.JUNCTIONS: junctions.table(self._junctions.totals()),
-            schema.JUNCTION_COUNTS: self._junctions.by_sample(self._samples, any(self._molecules)),
-            schema.JUNCTION_SHARES: self._junction_shares.counts(any(self._molecules)),
             schema.SAMPLE_PROFILES: self._profiles.table([*map(self._duplicates, range(len(self._samples)))]),
         }
         if self._genes:
@@ -135,6 +141,9 @@ class Reporter:
 
     def _place_sample(self, sample: int, junctions: CalledJunctions, bam_path: Path | None) -> Job[Counter[str]]:
         name, chunks, counts = self._samples[sample], self._chunks(sample), Counter[str]()
+        splicing = _Splicing(
+            SampleJunctions(self._samples), SpliceCounter(junctions.introns()) if len(self._samples) > 1 else None
+        )
         with ExitStack() as stack:
             bam = encoder = None
             if bam_path:
@@ -142,7 +151,7 @@ class Reporter:
                 bam = stack.enter_context(SortedBam(bam_path, encoder.header, self._workers))
 
             def work(chunk: Chunk) -> _ChunkReport:
-                return self._place_chunk(chunk, junctions, encoder)
+                return self._place_chunk(chunk, junctions, encoder, splicing)
 
             def gather(report: _ChunkReport) -> None:
                 counts.update(report.counts)
@@ -153,13 +162,24 @@ class Reporter:
             yield from visit_chunks(f"Placing {name}", chunks, self._workers, work, gather)
             if bam:
                 yield from bam.finish()
+        tables = {
+            schema.JUNCTION_COUNTS: self._junctions.end_sample(name, any(self._molecules)),
+            schema.JUNCTION_SHARES: splicing.shares.counts(any(self._molecules)),
+        }
+        if splicing.compared:
+            tables[schema.SPLICE_COUNTS] = splicing.compared.counts()
+        for table, rows in tables.items():
+            save_sample_table(self._folder, table, sample, rows)
         return counts
 
-    def _place_chunk(self, chunk: Chunk, junctions: CalledJunctions, encoder: SampleBam | None) -> _ChunkReport:
+    def _place_chunk(
+        self, chunk: Chunk, junctions: CalledJunctions, encoder: SampleBam | None, splicing: _Splicing
+    ) -> _ChunkReport:
         store = self._store
         reads, evidence = store.load(chunk, Reads), store.evidence(chunk)
         whole = WholeReads.of(reads, store.uncut(chunk), store.extras(chunk)) if encoder or self._writer else None
         shares = molecule_shares(store, chunk, self._molecules)
+        originals = store.load(chunk, Molecules).values if splicing.compared else np.empty(0)
         store.clear(chunk)  # the kept tables and the BAM file's sort need the room
 
         if junctions.annotation:
@@ -169,7 +189,9 @@ class Reporter:
         counts = _count_pairs(reads, placed)
         if len(reads.origins):
             counts.update(_count_moves(reads, placed, self._estimated.expression, chunk.sample))
-        self._junction_shares.add(chunk, placed, shares)
+        splicing.shares.add(chunk, placed, shares)
+        if splicing.compared:
+            splicing.compared.add(placed, chunk.strand, originals, shares if self._molecules[chunk.sample] else None)
         self._profiles.add(chunk, placed)
         if self._genes:
             self._genes.add(chunk, placed, shares)

@@ -47,6 +47,11 @@ def _earlier_copies(keys: NDArray[np.uint64]) -> IntArray:
     return earlier
 
 
+def originals(keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    """Which pairs `count_copies` counts, of all those of a sample that may have these keys."""
+    return (_earlier_copies(keys) % _MAX_COPIES == 0) | (keys == 0)
+
+
 def count_copies(scratch: Store, store: Store, chunks: Sequence[Chunk]) -> float | None:
     """Turn one sample's `FragmentKeys` in `scratch` into `Molecules` in `store`, a range of the keys at a time.
 

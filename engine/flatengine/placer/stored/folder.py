@@ -19,7 +19,7 @@ from flatengine.placer.evidence.store import Chunk
 from flatengine.placer.stored import schema
 from flatengine.placer.stored.conversion import reference_of
 from flatengine.placer.stored.references import ReferenceBases
-from flatengine.placer.stored.schema import ChunkTable, Table
+from flatengine.placer.stored.schema import BySample, ChunkTable, Table
 from flatengine.placer.summary import PlaceSummary
 from flatengine.tables.position_index import PositionIndex
 
@@ -74,11 +74,12 @@ class RunFolder:
         self.record = record
         self.samples = [sample.name for sample in record.summary.samples]
         self.has_umis = any(sample.molecules for sample in record.summary.samples)
+        self._scans: dict[BySample, pl.LazyFrame] = {}
         self._blocks = PositionIndex(path / schema.BLOCK_INDEX)
         self._introns = PositionIndex(path / schema.INTRON_INDEX)
 
     def table(self, table: Table) -> pl.DataFrame:
-        with reading_run(path := self.path / table.pattern):
+        with reading_run(path := self.path / f"{table.name}.parquet"):
             rows = pl.read_parquet(path, glob=False)
             return rows if self.record.tables_version == FORMAT_VERSION else table.upgraded(rows)
 
@@ -86,6 +87,20 @@ class RunFolder:
         """Of a table in the present format. Hundreds of samples' rows would fill the memory."""
         with reading_run(path := self.path / table.pattern):
             return pl.scan_parquet(path, glob=False).filter(sample=sample).collect()
+
+    def has(self, table: BySample) -> bool:
+        return bool({table.pattern, f"{table.name}.parquet"} & self.record.tables.keys())
+
+    def scan_samples(self, table: BySample) -> pl.LazyFrame:
+        """All samples' rows. Each file is read through once, to name one that is damaged."""
+        if table not in self._scans and table.pattern not in self.record.tables:
+            self._scans[table] = table.upgraded(self.table(table)).lazy()
+        if table not in self._scans:
+            files = [table.of_sample(sample) for sample in range(len(self.samples))]
+            for file in files:
+                self.table(file)
+            self._scans[table] = pl.scan_parquet([self.path / file.pattern for file in files], glob=False)
+        return self._scans[table]
 
     @cached_property
     def contigs(self) -> Contigs:

@@ -1,6 +1,7 @@
 """The reads that are placed across each junction: summed during the job, and corrected for the verdicts after it."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -42,29 +43,25 @@ def placed_across(placed: Placed, samples: IntArray, shares: FloatArray | None) 
     ).with_columns(max_anchor=pl.min_horizontal("left_anchor", "right_anchor"))
 
 
-def _by_sample(rows: pl.DataFrame, samples: list[str], has_umis: bool) -> pl.DataFrame:
-    """As `schema.JUNCTION_COUNTS`, from rows whose `sample` is an index."""
-    sums = rows.group_by("junction_id", "sample").agg(READ_COUNTS.sum()).sort("junction_id", "sample")
-    return sums.with_columns(
-        sample=pl.Series(samples).gather(sums["sample"]), molecules=pl.when(has_umis).then("molecules")
-    )
-
-
-def _merged(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(parts).group_by("junction_id", "sample", "offset").agg(READ_COUNTS.sum(), _OVERHANGS.max())
+def _merged(parts: Sequence[pl.DataFrame], key: tuple[str, ...]) -> pl.DataFrame:
+    return pl.concat(parts).group_by(key).agg(READ_COUNTS.sum(), _OVERHANGS.max())
 
 
 class JunctionCounter:
-    """Sums the rows of `placed_across` by junction, sample and offset, so memory does not grow with the reads."""
+    """Sums the rows of `placed_across`, one sample after another, so memory grows with neither reads nor samples."""
 
     def __init__(self) -> None:
-        self._sums = PartialSums(_merged, len, _MERGE_AT)
+        self._by_offset = PartialSums(partial(_merged, key=("junction_id", "offset")), len, _MERGE_AT)
+        self._of_sample = PartialSums(partial(_merged, key=("junction_id",)), len, _MERGE_AT)
 
     def add(self, rows: pl.DataFrame) -> None:
-        self._sums.add(rows)
+        self._by_offset.add(rows.select("junction_id", "offset", READ_COUNTS, _OVERHANGS))
+        self._of_sample.add(rows.select("junction_id", READ_COUNTS, _OVERHANGS))
 
-    def by_sample(self, samples: list[str], has_umis: bool) -> pl.DataFrame:
-        return _by_sample(pl.concat(self._sums.parts), samples, has_umis)
+    def end_sample(self, name: str, has_umis: bool) -> pl.DataFrame:
+        """As `schema.JUNCTION_COUNTS`, of what was added since the last call."""
+        sums, self._of_sample.parts = self._of_sample.merged(), []
+        return sums.sort("junction_id").with_columns(sample=pl.lit(name), molecules=pl.when(has_umis).then("molecules"))
 
     def totals(self) -> pl.DataFrame:
         """Over all samples, with the longest overhangs and the Shannon entropy of the reads' starts.
@@ -72,20 +69,24 @@ class JunctionCounter:
         With n reads at each start and N in all, that is log2 N - Σ n log2 n / N bits. It is low for a stack of copies.
         """
         reads = pl.col("placed_reads")
-        starts = pl.concat(self._sums.parts).group_by("junction_id", "offset").agg(reads.sum(), _OVERHANGS.max())
+        starts = self._by_offset.merged()
         terms = starts.with_columns(entropy=reads * reads.clip(1).log(2))
         sums = terms.group_by("junction_id").agg(reads.sum(), _OVERHANGS.max(), pl.sum("entropy"))
         return sums.with_columns(entropy=(reads.log(2) - pl.col("entropy") / reads).round(3).abs())
 
 
-def reviewed_junction_counts(folder: RunFolder, revision: Revision | None) -> pl.DataFrame:
+def reviewed_junction_counts(folder: RunFolder, revision: Revision | None) -> pl.LazyFrame:
     """The stored counts, less what the moved pairs gave before the verdicts, plus what they give now."""
-    stored = folder.table(schema.JUNCTION_COUNTS)
+    stored = folder.scan_samples(schema.JUNCTION_COUNTS)
     if not revision:
         return stored
-    indices = pl.col("sample").cast(pl.Enum(folder.samples)).to_physical().cast(pl.Int64)
-    parts = [stored.with_columns(indices)]
+    parts = []
     for sign, placed in ((-1, revision.before), (1, revision.after)):
         rows = placed_across(placed, revision.pairs.samples, revision.pairs.shares)
-        parts.append(rows.select("junction_id", "sample", READ_COUNTS * sign))
-    return _by_sample(pl.concat(parts), folder.samples, folder.has_umis)
+        names = pl.Series("sample", folder.samples).gather(rows["sample"])
+        parts.append(rows.select("junction_id", pl.lit(names), READ_COUNTS * sign, "max_anchor"))
+    is_revised = pl.col("junction_id").is_in(pl.concat(parts)["junction_id"].unique().implode())
+    rows = pl.concat([stored.filter(is_revised).collect(), *parts], how="vertical_relaxed")
+    sums = rows.group_by("junction_id", "sample", maintain_order=True).agg(READ_COUNTS.sum(), pl.max("max_anchor"))
+    sums = schema.JUNCTION_COUNTS.conform(sums.with_columns(molecules=pl.when(folder.has_umis).then("molecules")))
+    return pl.concat([stored.filter(~is_revised), sums.lazy()])

@@ -38,6 +38,7 @@ from flatengine.placer.stored.profiles import SampleProfiles
 from flatengine.placer.stored.regions import chosen_blocks, chosen_introns
 from flatengine.placer.stored.review import Review
 from flatengine.placer.stored.rows import mate_rows, pair_rows, weighed_candidates
+from flatengine.placer.stored.sample_splicing import reviewed_splice_counts
 from flatengine.placer.stored.tracks import PlaceTracks
 from flatengine.placer.summary import Fate
 from flatengine.tables.alignments import ALIGNMENTS
@@ -79,8 +80,7 @@ class StoredPlacement:
     def junctions(self, sample: str | None = None) -> pl.DataFrame:
         """The junction table, with uncalled ones too: their `accepted` is false. For one sample, the junctions that
         its reads cross, with its own `placed_reads` and `unique_reads`. With UMIs it has `molecules` too."""
-        reads = self._junction_counts.filter(pl.col("sample").is_in(self._samples(sample)))
-        counts = reads.with_columns(whole("molecules")).group_by("junction_id").agg(READ_COUNTS.sum())
+        counts = self._read_totals(sample) if sample else self._all_read_totals
         table = self._review.junctions.drop("placed_reads").join(counts, "junction_id", "left", maintain_order="left")
         crossed = pl.col("placed_reads") > 0
         listed = crossed if sample else crossed | (pl.col("probability") >= _MIN_LISTED) | pl.col("called")
@@ -103,6 +103,24 @@ class StoredPlacement:
         molecules = pl.when(self._folder.has_umis).then("molecules")
         return rows.select("sample", pl.col("gene").alias("id"), "reads", molecules, "length")
 
+    def sample_junctions(self, sample: str) -> pl.DataFrame:
+        """The called ones of `junctions`, with the sample's own `max_anchor` unless the run is of an older version."""
+        own = self._junction_counts.filter(sample=sample).select("junction_id", own="max_anchor").collect()
+        own = self._review.junctions.select("junction_id", *_RANGE).join(own, "junction_id")
+        rows = self.junctions(sample).filter("accepted").join(own, _RANGE, "left", maintain_order="left")
+        return rows.with_columns(max_anchor=pl.coalesce("own", "max_anchor")).drop("junction_id", "own")
+
+    def sample_reads(self, junctions: pl.DataFrame) -> IntArray:
+        """The placed reads by sample, and by row of some junctions' `contig start end`."""
+        ids = junctions.select(_RANGE).with_row_index("row").join(self._review.junctions, _RANGE)
+        samples = pl.col("sample").cast(pl.Enum(self._folder.samples)).to_physical()
+        wanted = self._junction_counts.filter(pl.col("junction_id").is_in(ids["junction_id"].implode()))
+        counts = wanted.select("junction_id", samples, "placed_reads").collect(engine="streaming")
+        counts = counts.join(ids.select("junction_id", "row"), "junction_id")
+        reads = np.zeros((len(self._folder.samples), len(junctions)), np.int64)
+        reads[counts["sample"].to_numpy(), counts["row"].to_numpy()] = counts["placed_reads"].to_numpy()
+        return reads
+
     def junction_matrix(self, sample: str | None = None, reads: bool = False) -> pl.DataFrame:
         """Called junctions by samples, or one sample's column: of molecules where there are UMIs, unless `reads`."""
         counts = self._called_counts()
@@ -115,12 +133,29 @@ class StoredPlacement:
         columns = (rows[self._unit(reads)].to_numpy() for rows in for_every_gene(genes, counts, samples))
         return gene_matrix(genes["gene"], zip(samples, columns, strict=True))
 
+    def called_junctions(self) -> pl.DataFrame:
+        """As `schema.JUNCTIONS`."""
+        return self._review.junctions.filter("called")
+
+    def splice_counts(self, sample: str) -> pl.DataFrame:
+        """As `schema.SPLICE_COUNTS`."""
+        return reviewed_splice_counts(self._folder, self._review, self._folder.samples.index(sample))
+
     def _unit(self, reads: bool) -> str:
         return "molecules" if self._folder.has_umis and not reads else "reads"
 
     @cached_property
-    def _junction_counts(self) -> pl.DataFrame:
+    def _junction_counts(self) -> pl.LazyFrame:
         return reviewed_junction_counts(self._folder, self._review.revision)
+
+    @cached_property
+    def _all_read_totals(self) -> pl.DataFrame:
+        return self._read_totals(None)
+
+    def _read_totals(self, sample: str | None) -> pl.DataFrame:
+        reads = self._junction_counts.filter(pl.col("sample").is_in(self._samples(sample)))
+        sums = reads.with_columns(whole("molecules")).group_by("junction_id").agg(READ_COUNTS.sum())
+        return sums.collect(engine="streaming")
 
     def _called_counts(self) -> pl.DataFrame:
         called = self._review.junctions.filter("called").select("junction_id", *_RANGE, "strand")
@@ -129,10 +164,10 @@ class StoredPlacement:
     @cached_property
     def _junction_shares(self) -> pl.DataFrame:
         """An older run did not store them. If it has no reads to count either, its placed reads stand in."""
-        if schema.JUNCTION_SHARES.pattern in self._folder.record.tables and not self._review.moves_pairs:
-            return self._folder.table(schema.JUNCTION_SHARES)
+        if self._folder.has(schema.JUNCTION_SHARES) and not self._review.moves_pairs:
+            return self._folder.scan_samples(schema.JUNCTION_SHARES).collect()
         if not self.keeps_reads:
-            return schema.JUNCTION_SHARES.conform(self._junction_counts.rename({"placed_reads": "reads"}))
+            return schema.JUNCTION_SHARES.conform(self._junction_counts.rename({"placed_reads": "reads"}).collect())
         return self._counted_again(SampleJunctions(self._folder.samples)).counts(self._folder.has_umis)
 
     def _counted_again(self, counter: _Counter) -> _Counter:
@@ -266,7 +301,7 @@ class StoredPlacement:
     def junctions_in(self, locus: Locus, samples: Sequence[str]) -> pl.DataFrame:
         """The junctions, called or not, that overlap a locus, with the `reads` of some samples placed across each."""
         table = self._review.junctions.filter(locus.overlaps).rename({"called": "accepted"})
-        ids, counts = table["junction_id"].implode(), self._junction_counts.lazy()
+        ids, counts = table["junction_id"].implode(), self._junction_counts
         placed, counts = pl.col("placed_reads"), counts.filter(pl.col("junction_id").is_in(ids))
         reads = counts.group_by("junction_id").agg(placed.sum(), reads=(placed * pl.col("sample").is_in(samples)).sum())
         rows = table.drop("placed_reads").join(reads.collect(), "junction_id", "left", maintain_order="left")

@@ -94,6 +94,7 @@ class ReviewMemory:
 
     rows: RememberedRows = field(default_factory=RememberedRows)
     latest: tuple[VerdictApplier, Revision | None] | None = None
+    splice_counts: dict[int, pl.DataFrame] = field(default_factory=dict)  # by sample, of a run that did not store them
 
 
 class Review:

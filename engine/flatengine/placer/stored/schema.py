@@ -62,6 +62,18 @@ class ChunkTable(Table):
         return f"{self.name}/*.{self.ending}"
 
 
+@dataclass(frozen=True, eq=False)
+class BySample(Table):
+    """A folder with a file for each sample, named by its number from 0. Before version 4 it was one file."""
+
+    @property
+    def pattern(self) -> str:
+        return f"{self.name}/*.parquet"
+
+    def of_sample(self, sample: int) -> Table:
+        return Table(f"{self.name}/{sample}", self.rows, self.columns)
+
+
 def _by_mate(name: str, column_type: Any, meaning: str) -> dict[str, Column]:
     return {f"{name}_{mate}": Column(column_type, f"mate {mate}: {meaning}") for mate in (1, 2)}
 
@@ -115,12 +127,17 @@ JUNCTIONS = Table(
         "gene_name": Column(pl.String, "that gene's name"),
     },
 )
-JUNCTION_COUNTS = Table(
+JUNCTION_COUNTS = BySample(
     "junction_counts",
     "a junction in a sample whose reads cross it, before any review",
-    {"junction_id": _JUNCTION_ID, "sample": _SAMPLE, **_READ_COUNTS},
+    {
+        "junction_id": _JUNCTION_ID,
+        "sample": _SAMPLE,
+        **_READ_COUNTS,
+        "max_anchor": Column(pl.Int64, "the longest of each read's shorter overhang, in bases"),
+    },
 )
-JUNCTION_SHARES = Table(
+JUNCTION_SHARES = BySample(
     "junction_shares",
     "a junction in a sample whose reads may cross it, before any review",
     {
@@ -209,6 +226,20 @@ SITE_DEPTHS = Table(
     },
 )
 FITTED = (SAMPLE_MODELS, MISMATCH_RATES, SPLICE_MOTIFS, SPLICE_FLANKS, SITE_DEPTHS)
+
+# A run of several samples has this.
+
+SPLICE_COUNTS = BySample(
+    "splice_counts",
+    "a junction that the sample's fragments take or pass, before any review; PCR copies count once",
+    {
+        "junction_id": _JUNCTION_ID,
+        "spliced": Column(pl.Float32, "the sum of the probabilities of the fragments with a read across it"),
+        "unspliced_start": Column(pl.Float32, "the same for those with a read that runs into the intron at its start"),
+        "unspliced_end": Column(pl.Float32, "the same at its end"),
+        "read_length": Column(pl.Float32, "the mean aligned length of the sample's reads, in every row"),
+    },
+)
 
 # A run with an annotation has these.
 
@@ -375,7 +406,7 @@ BLOCK_INDEX = "block_index"
 INTRON_INDEX = "intron_index"  # an intron that both mates have is there once
 
 TABLES = (
-    *(CONTIGS, JUNCTIONS, JUNCTION_COUNTS, JUNCTION_SHARES, INTRON_LENGTHS, *FITTED, SAMPLE_PROFILES),
+    *(CONTIGS, JUNCTIONS, JUNCTION_COUNTS, JUNCTION_SHARES, SPLICE_COUNTS, INTRON_LENGTHS, *FITTED, SAMPLE_PROFILES),
     *(TRANSCRIPTS, GENES, GENE_COUNTS, GENE_SHARING),
     *(PAIRS, MULTIREADS, SEARCHES, READS, READ_EXTRAS, CANDIDATES, OPERATIONS, BLOCKS, REFERENCE_BASES),
 )

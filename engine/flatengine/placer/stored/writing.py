@@ -31,7 +31,7 @@ from flatengine.placer.stored.multireads import departures, multiread_rows
 from flatengine.placer.stored.references import ReferenceBases
 from flatengine.placer.stored.regions import chosen_blocks, chosen_introns
 from flatengine.placer.stored.rows import Placed, pair_rows
-from flatengine.placer.stored.schema import ChunkTable, Table
+from flatengine.placer.stored.schema import BySample, ChunkTable, Table
 from flatengine.placer.stored.track_alignments import axis_of, mate_alignments
 from flatengine.tables.parquet import save_arrow, save_parquet
 from flatengine.tables.position_index import PositionIndexWriter, writing_position_index
@@ -42,6 +42,13 @@ from flatengine.tracks.writing import TrackWriter, writing_tracks
 def save_table(folder: Path, table: Table, rows: pl.DataFrame) -> None:
     with writing(folder):
         save_parquet(folder / table.pattern, table.conform(rows) if table.columns else rows)
+
+
+def save_sample_table(folder: Path, table: BySample, sample: int, rows: pl.DataFrame) -> None:
+    path = folder / table.of_sample(sample).pattern
+    with writing(folder):
+        path.parent.mkdir(exist_ok=True)
+        save_parquet(path, table.conform(rows), BATCH_ROWS)
 
 
 def save_contigs(folder: Path, contigs: Contigs) -> None:

@@ -8,7 +8,7 @@ from copy import copy
 from functools import partial
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal, Self, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import polars as pl
 
@@ -34,6 +34,7 @@ from flatengine.runs.placement.gene_names import GeneNames
 from flatengine.runs.placement.junction_review import junction_list
 from flatengine.runs.placement.methods import PAPER, place_methods
 from flatengine.runs.placement.multiread_review import multiread_list
+from flatengine.runs.placement.splicing_memory import SplicingMemory
 from flatengine.runs.provenance import Provenance
 from flatengine.runs.references import genome_of
 from flatengine.runs.review_list import ReviewList
@@ -41,9 +42,13 @@ from flatengine.runs.run import FATE_COUNTS, Nouns, Run
 from flatengine.samples.table import Sample
 from flatengine.tables.batches import one_by_one
 from flatengine.tracks.track import Track
-from flatengine.verdicts import JUNCTIONS, PLACEMENTS, Verdict, Verdicts
+from flatengine.verdicts import EVENTS, JUNCTIONS, PLACEMENTS, Verdict, Verdicts
+
+if TYPE_CHECKING:
+    from flatengine.comparison.splicing.changes import SplicingChanges
 
 _KEY = list(JUNCTIONS.columns)
+_COUNTS_AT_ONCE = 2_000_000
 
 
 class PlaceRun(Run):
@@ -68,6 +73,7 @@ class PlaceRun(Run):
         self.stored = self.unreviewed  # the evidence, with each pair where the verdicts put it
         self.summary = self.stored.summary
         self.gene_names = GeneNames(self.unreviewed.annotation)
+        self._splicing = SplicingMemory()
         # With a copy, since a run that referred to itself would keep its temporary folder until the next collection.
         self._tracks = self.unreviewed.tracks(partial(_genome_if_there, copy(self)))
 
@@ -94,10 +100,39 @@ class PlaceRun(Run):
                 Their `accepted` is false.
 
         Returns:
-            The columns of the exported table of junctions, with `verdict` and `note`.
+            The columns of the exported table of junctions, with `verdict` and `note`. Of several samples, each has a
+            column `reads_NAME` of its placed reads.
         """
         rows = self.scan_judged(sample)
-        return (rows if include_uncalled else rows.filter("accepted")).collect()
+        rows = rows if include_uncalled else rows.filter("accepted")
+        return (rows if sample else self.with_sample_reads(rows)).collect()
+
+    def splicing(self, control: str | None = None, treated: str | None = None) -> pl.DataFrame:
+        """How splicing differs between two groups: a row for each junction or retained intron that was tested.
+
+        Args:
+            control: The group against which changes are measured; by default that of `design()`.
+            treated: The group whose changes are wanted.
+
+        Returns:
+            The surest change first: the intron's `contig`, `start`, `end` and `strand`, its `gene`, the kind of
+            `event`, its form's share in each group and sample, `delta_psi` with its interval, `p_value` and `q_value`.
+            Without replicates the last three are null, and `design().notes` says why.
+        """
+        return self.compared(control, treated).scan_splicing().collect()
+
+    def splicing_events(self, control: str | None = None, treated: str | None = None) -> pl.DataFrame:
+        """The same as `splicing`, with a row for each event. Its range is that of the exon, or whatever else the two
+        forms differ in, and its shares are those of the form that includes it."""
+        return self.compared(control, treated).scan_splicing_events().collect()
+
+    def scan_splicing(self) -> pl.LazyFrame:
+        """`splicing`, a batch at a time."""
+        return self.verdicts.apply(EVENTS, self.splicing_changes().scan_junctions())
+
+    def scan_splicing_events(self) -> pl.LazyFrame:
+        """`splicing_events`, a batch at a time."""
+        return self.verdicts.apply(EVENTS, self.splicing_changes().scan_events())
 
     def genes(self, sample: str | None = None) -> pl.DataFrame:
         """A row for each gene of the annotation, with each sample's count and TPM, or one sample's.
@@ -176,6 +211,10 @@ class PlaceRun(Run):
         has_umis = any(sample.molecules for sample in self.summary.samples)
         return [place_methods(self.summary), PAPER, *[UMI_PAPER] * has_umis]
 
+    def splicing_changes(self) -> "SplicingChanges":
+        """Of its `design`. It is worked out once, and again after a verdict that can move reads."""
+        return self._splicing.changes(self.stored, self.verdicts, self.design())
+
     def listed_junctions(self, sample: str | None = None) -> pl.DataFrame:
         """All that can take a verdict, in the genome's order. A rejected one keeps the reads that it had, so that it
         can be judged again."""
@@ -185,6 +224,22 @@ class PlaceRun(Run):
         rejected = rejected.select(original.columns).with_columns(accepted=False)
         rows = pl.concat([rejected, self.stored.junctions(sample).join(rejected, _KEY, "anti")], how="vertical_relaxed")
         return rows.sort(pl.col("contig").cast(pl.Enum(self.stored.contigs.names)), "start", "end")
+
+    def with_sample_reads(self, junctions: pl.LazyFrame) -> pl.LazyFrame:
+        """If the run has several samples, with a column of each one's placed reads, a batch at a time."""
+        if len(self.sample_names) == 1:
+            return junctions
+        rows, names = junctions.collect(), [f"reads_{sample}" for sample in self.sample_names]
+
+        def parts() -> Iterator[pl.LazyFrame]:
+            for part in rows.iter_slices(_COUNTS_AT_ONCE // len(names)):
+                reads = self.stored.sample_reads(part)
+                verdicts = self.verdicts.apply(JUNCTIONS, part.lazy().select(_KEY)).collect()["verdict"]
+                if (is_rejected := verdicts.eq_missing(Verdict.REJECTED.value)).any():
+                    reads[:, is_rejected.to_numpy()] = self.unreviewed.sample_reads(part.filter(is_rejected))
+                yield part.hstack(list(map(pl.Series, names, reads))).lazy()
+
+        return one_by_one(parts, pl.Schema({**rows.schema, **dict.fromkeys(names, pl.Int64())}))
 
     def scan_moved(self, sample: str | None = None) -> pl.LazyFrame:
         """The pairs that the run moved from another aligner's place, with both places and their genes."""
