@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import flatengine
 from flatengine.core.jobs import Workers, finish
 from flatengine.genome.index import open_genome
+from tests import experiments
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, suppress_health_check=HealthCheck)
@@ -35,6 +37,23 @@ def workers():
 
 
 @pytest.fixture(scope="session")
+def placed_groups(tmp_path_factory):
+    """A run of `tests.experiments.genes_experiment`."""
+    folder = tmp_path_factory.mktemp("placed groups")
+    sheet = experiments.genes_experiment(folder)
+    return flatengine.place(
+        folder / "genome.fa", samples=sheet, annotation=folder / "genes.gtf", out=folder / "study.run"
+    )
+
+
+@pytest.fixture(scope="session")
+def matched_groups(tmp_path_factory):
+    """A run of `tests.experiments.small_rna_experiment`."""
+    folder = tmp_path_factory.mktemp("matched groups")
+    return flatengine.match(folder / "genome.fa", samples=experiments.small_rna_experiment(folder))
+
+
+@pytest.fixture(scope="session")
 def make_genome(tmp_path_factory, workers):
     """Index {name: sequence}. The FASTA file is the genome's `path`."""
 
@@ -59,7 +78,5 @@ def splicing_study(tmp_path_factory):
 @pytest.fixture(scope="session")
 def spliced(splicing_study):
     """Its run, without the annotation."""
-    import flatengine
-
     folder, _ = splicing_study
     return flatengine.place(folder / "genome.fa", samples=folder / "samples.tsv", out=folder / "study.run")

@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--counts", type=Path, metavar="DIR", help="also write small-RNA loci and count tables into this folder")
     add("--variants", type=Path, metavar="CALLS.vcf", help="write the variants, as VCF or as the ending says")
     add("--consensus", type=Path, metavar="CONSENSUS.fa", help="write each sample's own sequence")
+    add("--expression", type=Path, metavar="CHANGES.tsv", help="write the small-RNA loci's changes between two groups")
     add_run(parser, add)
     add_samples(parser, "READS [barcode=BARCODE]")
     add_comparison(parser)
@@ -50,7 +51,13 @@ def _calling_as_needed(settings: MatchSettings, outputs: MatchOutputs) -> MatchS
 
 def _match(settings: MatchSettings, options: argparse.Namespace, workers: Workers) -> Job[list[str]]:
     outputs = MatchOutputs(
-        options.output, options.bam, options.counts, options.run, options.variants, options.consensus
+        options.output,
+        options.bam,
+        options.counts,
+        options.run,
+        options.variants,
+        options.consensus,
+        options.expression,
     )
     outputs.check([*settings.inputs, options.samples])
     if outputs.is_streamed:
@@ -58,17 +65,18 @@ def _match(settings: MatchSettings, options: argparse.Namespace, workers: Worker
     settings, is_kept = _calling_as_needed(settings, outputs), bool(options.run)
     indexed = is_kept or outputs.has_variants  # their exports ask for depths
     fill = partial(match, settings, workers, for_bam=outputs.has_alignments or is_kept, indexed=indexed)
-    write, beside = partial(outputs.write, workers=workers), options.output or options.variants or options.consensus
+    write = partial(outputs.write, workers=workers)
+    beside = options.output or options.variants or options.consensus or options.expression
     return (yield from run_and_write(Kind.MATCH, settings, options, fill, write, beside))
 
 
 def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
-    if not (options.variants or options.consensus):
+    if not (options.variants or options.consensus or options.expression):
         check_some_output(options)
     table = samples_to_match(options.reads, *given_samples(options))
     reads = distinct_files([*options.reads, *table.files])
     settings = given_settings(MatchSettings, options, genome=options.genome, reads=reads, samples=table.samples)
     if table.samples and not options.reads:  # others are known only once their barcodes are found
-        check_comparison(options, table.samples)
+        check_comparison(options, table.samples, bool(options.expression))
     summary = yield from _match(settings, options, workers)
     return "\n".join([*(describe_table(table) if table.samples else ()), *summary])

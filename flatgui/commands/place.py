@@ -46,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--gene-counts", type=Path, metavar="COUNTS.tsv", help="fragments by gene and sample; needs --annotation")
     add("--splicing", type=Path, metavar="SPLICING.tsv", help="changes between groups, by junction or retained intron")
     add("--splicing-events", type=Path, metavar="EVENTS.tsv", help="the same by event, such as a skipped exon")
+    add("--expression", type=Path, metavar="CHANGES.tsv", help="genes' changes between two groups; needs --annotation")
     add_run(parser, add)
 
     add_comparison(parser)
@@ -102,12 +103,13 @@ def _compare(
 
 
 def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
-    check_some_output(options)
+    if not (changes := options.expression or options.splicing or options.splicing_events):
+        check_some_output(options)
     table = _samples(options)
     settings = given_settings(PlaceSettings, options, genome=options.genome, samples=table.samples)
-    if options.gene_counts and not options.annotation:
-        raise FlatError("--gene-counts needs --annotation.")
-    check_comparison(options, settings.samples, bool(options.splicing or options.splicing_events))
+    if (options.gene_counts or options.expression) and not options.annotation:
+        raise FlatError(f"{'--gene-counts' if options.gene_counts else '--expression'} needs --annotation.")
+    check_comparison(options, settings.samples, bool(changes))
     outputs = PlaceOutputs(
         options.output,
         options.junctions,
@@ -117,6 +119,7 @@ def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
         options.run,
         splicing=options.splicing,
         splicing_events=options.splicing_events,
+        expression=options.expression,
     )
     names = [sample.name for sample in settings.samples]
     outputs.check(
@@ -135,6 +138,6 @@ def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
         return [*lines, *(yield from outputs.write(run, junctions))]
 
     fill = partial(place, settings, workers, bams=outputs.bams(names), keeps_reads=bool(options.run))
-    summary = yield from run_and_write(Kind.PLACE, settings, options, fill, write)
+    summary = yield from run_and_write(Kind.PLACE, settings, options, fill, write, options.output or changes)
     is_told = not options.reads or options.samples or table.guesses or len(table.samples) > 1
     return "\n".join([*(describe_table(table) if is_told else ()), *summary])

@@ -18,6 +18,8 @@ from flatgui.widgets.table.results import TableExport
 from flatgui.workspace.loading import load_engine
 from flatgui.workspace.workspace import Workspace
 
+_MAX_LISTED = 12  # samples that are also offered one by one
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -81,7 +83,7 @@ def whole_runs(workspace: Workspace) -> dict[str, list[Choice]]:
         if run and not what.suits(run):
             continue
         names = run.sample_names if run and what.is_by_sample else []
-        for sample in names if len(names) > 1 else [None]:
+        for sample in [None, *names] if 1 < len(names) <= _MAX_LISTED else [None]:
             choice = Choice(
                 f"{what.title} of {sample}" if sample else what.title,
                 f"{what.description}.",

@@ -20,6 +20,8 @@ FORMAT_NAMES = {
     "xlsx": "Excel workbook",
     "bed": "BED, for genome browsers",
     "junc": "Junctions, for LeafCutter",
+    "bedgraph": "bedGraph, for genome browsers",
+    "bedgraph.gz": "bedGraph, gzipped",
     "gff3": "GFF3",
     "bam": "BAM, sorted and indexed",
     "sam": "SAM, as text",

@@ -10,10 +10,10 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.mark.parametrize("name", EXPORTS)
-def test_each_export_is_written_and_documented(matched, called, placed, spliced, tmp_path, name):
+def test_each_export_is_written_and_documented(request, tmp_path, name):
     what = EXPORTS[name]
-    runs = (matched, called) if what.kind == matched.kind else (placed, spliced)
-    run = next(filter(what.suits, runs))
+    runs = map(request.getfixturevalue, ("placed", "matched", "called", "spliced", "placed_groups", "matched_groups"))
+    run = next(each for each in runs if isinstance(each, what.run_class) and what.suits(each))
     path = tmp_path / f"out.{what.formats[0]}"
     named = path.with_stem("out.NAME") if what.is_split and len(run.sample_names) > 1 else path
     assert f"exported to {named}." in flatengine.export(run, name, str(path))

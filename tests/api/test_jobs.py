@@ -86,8 +86,10 @@ def test_samples_by_name_and_by_sheet_give_the_same(halves, tmp_path):
     assert_frame_equal(by_name.counts("junction"), by_sheet.counts("junction"))
     assert by_name.reads("ko")["sample"].to_list() == ["ko"] * 1500
     assert by_name.junctions("wt")["placed_reads"].sum() < by_name.junctions()["placed_reads"].sum()
-    with pytest.raises(FlatError, match="Name the sample to export: wt, ko"):
-        flatengine.export(by_name, "placements", tmp_path / "placed.bam")
+    flatengine.export(by_name, "placements", tmp_path / "placed.bam")
+    assert {path.name for path in tmp_path.glob("placed*")} == {
+        f"placed.{name}.bam{index}" for name in halves for index in ("", ".bai")
+    }
 
 
 def test_a_setting_reaches_the_job_and_progress_is_told():

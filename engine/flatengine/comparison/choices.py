@@ -14,10 +14,18 @@ def left_out(verdicts: Verdicts, job: str, samples: Sequence[Sample]) -> list[st
     return [each.name for each in samples if each.name in rejected]
 
 
+def _chosen(verdicts: Verdicts, job: str) -> list[list[str]]:
+    return [each.split("\t") for each in verdicts.keys(CONTRASTS, "choice").filter(job=str(job))["choice"]]
+
+
+def has_chosen(verdicts: Verdicts, job: str) -> bool:
+    return bool(_chosen(verdicts, job))
+
+
 def chosen_design(verdicts: Verdicts, job: str, samples: Sequence[Sample]) -> Design:
     """A contrast whose groups have no samples any more gives way to the default."""
     absent = left_out(verdicts, job, samples)
-    kept = [each.split("\t") for each in verdicts.keys(CONTRASTS, "choice").filter(job=str(job))["choice"]]
+    kept = _chosen(verdicts, job)
     stands = kept and set(kept[0]) <= set(group_names(samples, absent))
     return design_of(samples, kept[0] if stands else None, absent)
 

@@ -21,9 +21,11 @@ _SYNONYMS = {
     "gff": "gff3",
     "htm": "html",
     "bed12": "bed",
+    "bg": "bedgraph",
+    "bdg": "bedgraph",
     "fq": "fastq",
 }
-_TEXT = ("tsv", "csv", "bed", "gff3", "fasta", "fastq", "sam", "vcf")
+_TEXT = ("tsv", "csv", "bed", "bedgraph", "gff3", "fasta", "fastq", "sam", "vcf")
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")  # those that `open_output` writes
 # Endings by which people and programs expect a format. Any other, such as .out, says nothing of the content.
 _TELLING = {

@@ -29,9 +29,9 @@ def whole(column: str) -> pl.Expr:
     return pl.col(column).cast(pl.Float64).round().cast(pl.Int64)
 
 
-def gene_matrix(genes: pl.Series, samples: Iterable[tuple[str, FloatArray]]) -> pl.DataFrame:
+def gene_matrix(genes: pl.Series, samples: Iterable[tuple[str, FloatArray]], heading: str = "gene") -> pl.DataFrame:
     """Genes by samples, from each sample's name and its count for every gene."""
-    rows = genes.to_frame("gene")
+    rows = genes.to_frame(heading)
     for name, counts in samples:
         rows = rows.hstack([pl.Series(_heading(name, rows), np.rint(counts).astype(np.int64))])
     return rows

@@ -9,7 +9,8 @@ from typing import Any, Generic
 import polars as pl
 
 from flatengine.core.endings import ALIGNMENT_FORMATS, HIT_FORMATS, JUNCTION_FORMATS, TABLE_FORMATS, VARIANT_FORMATS
-from flatengine.exports import matching, placement, variants
+from flatengine.exports import expression, matching, placement, variants
+from flatengine.exports.bedgraph import write_bedgraphs
 from flatengine.exports.count_tables import with_reads_path
 from flatengine.exports.report import write_figures, write_report
 from flatengine.exports.request import Request, SomeRun, Written, write_rows
@@ -33,7 +34,7 @@ class Export(Generic[SomeRun]):
     write: Callable[[Request[SomeRun]], Written]
     formats: tuple[str, ...] = TABLE_FORMATS
     selectable_rows: Callable[[SomeRun], pl.LazyFrame] | None = None  # among which a selection's condition chooses
-    is_by_sample: bool = False  # a file holds one sample
+    is_by_sample: bool = False  # the window also offers each sample by itself
     is_split: bool = False  # several samples get a file each, named after the one that was asked for
     is_folder: bool = False
     second_file: Callable[[Path], Path] | None = None  # that may be written beside the first
@@ -106,6 +107,49 @@ def _small_rna_tables(unit: Unit, plural: str) -> list[Export[MatchRun]]:
             suits=_has_small_rnas,
         ),
     ]
+
+
+def _has_expression(run: Run) -> bool:
+    return run.has_abundances and run.has_contrast
+
+
+def _expression_exports(name: str, run_class: type[SomeRun], unit: str) -> list[Export[SomeRun]]:
+    return [
+        Export(
+            name,
+            f"Changes in expression by {unit}",
+            f"Each {unit}'s fold change between the two groups, with its q-value and counts",
+            run_class,
+            partial(expression.write_expression, unit=unit),
+            suits=_has_expression,
+        ),
+        Export(
+            f"{name}-matrix",
+            f"Matrix and sample table by {unit}",
+            "The counts of the samples that are compared, and a table of their groups and batches, for DESeq2 or edgeR",
+            run_class,
+            partial(expression.write_matrix, unit=unit),
+            second_file=expression.sample_table_path,
+            suits=_has_expression,
+        ),
+    ]
+
+
+def _checks_export(run_class: type[SomeRun]) -> Export[SomeRun]:
+    nouns = run_class.nouns
+    return Export(
+        f"{nouns.sample}-checks",
+        f"Checks of the {nouns.samples}",
+        f"The {nouns.samples}' measures of quality side by side, with those that are unlike the rest named",
+        run_class,
+        expression.write_checks,
+    )
+
+
+def _bedgraph_export(name: str, run_class: type[SomeRun]) -> Export[SomeRun]:
+    description = f"The depth of reads along the genome, in a file for each {run_class.nouns.sample}"
+    formats = "bedgraph", "bedgraph.gz"
+    return Export(name, "Depth as bedGraph", description, run_class, write_bedgraphs, formats, is_split=True)
 
 
 # In the order shown. Of a run's exports in one format, the first is meant where only a file's name is given.
@@ -186,6 +230,10 @@ _ALL: list[Export[Any]] = [
     *_small_rna_tables("sequence", "Sequences"),
     *_small_rna_tables("locus", "Loci"),
     *_small_rna_tables("feature", "Features"),
+    *_expression_exports("locus-expression", MatchRun, "locus"),
+    *_expression_exports("feature-expression", MatchRun, "feature"),
+    _checks_export(MatchRun),
+    _bedgraph_export("hit-bedgraph", MatchRun),
     _review_export("hits", MatchRun),
     replace(_review_export("variants", MatchRun), suits=_has_variants),
     Export(
@@ -243,14 +291,28 @@ _ALL: list[Export[Any]] = [
         partial(placement.write_counts, unit="gene"),
         second_file=with_reads_path,
     ),
+    replace(
+        table_export(
+            "genes",
+            "Genes",
+            "Each gene's counts and TPM, and how far they rest on multireads",
+            PlaceRun,
+            PlaceRun.genes,
+        ),
+        suits=lambda run: run.has_abundances,
+    ),
+    *_expression_exports("expression", PlaceRun, "gene"),
+    _checks_export(PlaceRun),
+    _bedgraph_export("bedgraph", PlaceRun),
     Export(
         "placements",
         "Placed reads",
-        "One sample's reads, sorted and indexed for IGV",
+        "The reads, sorted and indexed for IGV, in a file for each sample",
         PlaceRun,
         placement.write_alignments,
         ALIGNMENT_FORMATS,
         is_by_sample=True,
+        is_split=True,
     ),
     table_export("pairs", "Pairs", "Every pair and what became of it", PlaceRun, PlaceRun.scan_reads),
     table_export(

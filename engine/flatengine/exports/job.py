@@ -28,8 +28,6 @@ def export_runs(
     is_indexed = file_format in ("bam", "vcf")
     paths = with_index(path) if is_indexed else [] if what.is_folder and path.is_dir() else [path]
     check_destinations([*paths, what.second_file(path) if what.second_file else None], runs[0].provenance.protected)
-    if what.is_by_sample and sample is None and len(names := runs[0].sample_names) > 1:
-        raise FlatError(f"Name the sample to export: {', '.join(names)}.")
     yield Progress(f"Gathering {what.title.lower()}")
     notes = yield from what.write(Request(runs, path, file_format, selection, workers))
     if what.is_split and sample is None and len(runs[0].sample_names) > 1:

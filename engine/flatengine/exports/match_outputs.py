@@ -22,6 +22,7 @@ class MatchOutputs:
     run: Path | None = None  # the folder in which the run is kept
     variants: Path | None = None
     consensus: Path | None = None
+    expression: Path | None = None
 
     @property
     def _files(self) -> list[tuple[Path, str]]:
@@ -32,7 +33,7 @@ class MatchOutputs:
     @property
     def is_streamed(self) -> bool:
         """Whether all can be written while the reads are matched, so that the run need not be kept."""
-        return self._files == [(self.hits, "tsv")] and not (self.counts or self.run or self.has_variants)
+        return self._files == [(self.hits, "tsv")] and not self.uses_variants
 
     @property
     def has_alignments(self) -> bool:
@@ -45,11 +46,12 @@ class MatchOutputs:
     @property
     def uses_variants(self) -> bool:
         """Corrected reads keep the sample's variants, and small RNAs are counted by those reads."""
-        return self.has_variants or bool(self.run or self.counts) or any(kind == "fasta" for _, kind in self._files)
+        is_counted = bool(self.run or self.counts or self.expression)
+        return self.has_variants or is_counted or any(kind == "fasta" for _, kind in self._files)
 
     def check(self, inputs: Sequence[Path | None]) -> None:
         check_outputs(
-            [self.hits, self.bam, self.variants, self.consensus], inputs
+            [self.hits, self.bam, self.variants, self.consensus, self.expression], inputs
         )  # a graver mistake than a wrong ending
         paths = [each for path, kind in self._files for each in (with_index(path) if kind == "bam" else [path])]
         if self.variants:
@@ -58,6 +60,9 @@ class MatchOutputs:
         if self.consensus:
             output_format(self.consensus, "the consensus", ("fasta",))
             paths.append(self.consensus)
+        if self.expression:
+            output_format(self.expression, "changes in expression", TABLE_FORMATS)
+            paths.append(self.expression)
         tables = []
         if self.counts:
             from flatengine.exports.small_rna_folder import check_counts_folder, count_paths
@@ -95,4 +100,8 @@ class MatchOutputs:
             from flatengine.exports.consensus import write_consensus
 
             notes += yield from write_consensus(run, self.consensus, workers)
+        if self.expression:
+            from flatengine.exports.expression import sample_notes, write_changes
+
+            notes += [*sample_notes(run), *(yield from write_changes(run, self.expression))]
         return list(dict.fromkeys(notes))

@@ -11,6 +11,7 @@ from flatengine.core.endings import ALIGNMENT_FORMATS, JUNCTION_FORMATS, TABLE_F
 from flatengine.core.jobs import Job
 from flatengine.exports.count_tables import with_reads_path, write_count_table
 from flatengine.exports.destinations import check_destinations, sample_paths, with_index
+from flatengine.exports.expression import sample_notes, write_changes
 from flatengine.exports.intervals import write_junctions_gff3
 from flatengine.exports.junction_bed import write_bed12
 from flatengine.exports.provenance import run_facts
@@ -29,6 +30,7 @@ class PlaceOutputs:
     run: Path | None = None  # the folder in which the run is kept
     splicing: Path | None = None
     splicing_events: Path | None = None
+    expression: Path | None = None
 
     def _junction_files(self) -> list[tuple[Path, str]]:
         """Each with its format. Raises for an ending that promises another."""
@@ -42,7 +44,7 @@ class PlaceOutputs:
         bams = [each for path in self.bams(samples).values() for each in with_index(path)]
         counts = list(filter(None, (self.junction_counts, self.gene_counts)))
         changes = list(filter(None, (self.splicing, self.splicing_events)))
-        files = [*bams, self.junctions, self.bed, *counts, *map(with_reads_path, counts), *changes]
+        files = [*bams, self.junctions, self.bed, *counts, *map(with_reads_path, counts), *changes, self.expression]
         check_destinations(files, inputs, filter(None, [self.run]))
         if self.alignments:
             output_format(self.alignments, "placed reads", ALIGNMENT_FORMATS)
@@ -50,6 +52,8 @@ class PlaceOutputs:
             output_format(path, "counts", TABLE_FORMATS)
         for path in changes:
             output_format(path, "splicing changes", TABLE_FORMATS)
+        if self.expression:
+            output_format(self.expression, "changes in expression", TABLE_FORMATS)
         self._junction_files()
 
     def write(self, run: PlaceRun, junctions: pl.DataFrame) -> Job[list[str]]:
@@ -66,6 +70,9 @@ class PlaceOutputs:
             notes += yield from write_count_table(run.stored, "junction", self.junction_counts)
         if self.gene_counts:
             notes += yield from write_count_table(run.stored, "gene", self.gene_counts)
+        notes += sample_notes(run)
+        if self.expression:
+            notes += yield from write_changes(run, self.expression)
         if self.splicing:
             yield from write_table(run.scan_splicing(), self.splicing, run_facts(run))
         if self.splicing_events:

@@ -9,6 +9,7 @@ from flatengine.core.endings import TABLE_FORMATS
 from flatengine.core.errors import FlatError
 from flatengine.core.words import counted
 from flatengine.exports.count_tables import write_count_table
+from flatengine.exports.destinations import check_destinations, sample_paths, with_index
 from flatengine.exports.intervals import write_junctions_gff3
 from flatengine.exports.junction_bed import write_bed12
 from flatengine.exports.provenance import run_facts
@@ -54,11 +55,13 @@ def write_counts(request: Request[PlaceRun], unit: Literal["gene", "junction"]) 
 
 def write_alignments(request: Request[PlaceRun]) -> Written:
     run, genome = request.run, None
-    sample = request.sample or run.sample_names[0]
-    notes = renaming_notes(run.stored.contigs.names, [sample])
+    paths = sample_paths(request.path, [request.sample] if request.sample else run.sample_names)
+    check_destinations((each for path in paths.values() for each in with_index(path)), run.provenance.protected)
+    notes = renaming_notes(run.stored.contigs.names, list(paths))
     try:
         genome = yield from genome_of(run, request.workers)
     except FlatError as error:
         notes.append(f"They lack the tags MD and NM, which need the genome ({error}).")
-    yield from run.stored.write_bam(request.path, sample, request.workers, genome)
+    for sample, path in paths.items():
+        yield from run.stored.write_bam(path, sample, request.workers, genome)
     return notes

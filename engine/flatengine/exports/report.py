@@ -1,9 +1,11 @@
 """The exports that describe whole runs: their figures, and a report on one web page that needs no other file."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from datetime import datetime
+from itertools import chain
 
 import polars as pl
 
@@ -12,8 +14,10 @@ from flatengine.core.jobs import Progress
 from flatengine.exports.destinations import check_destinations
 from flatengine.exports.page import element, page, picture, table
 from flatengine.exports.provenance import run_facts, versions
+from flatengine.exports.report_comparison import comparison_figures, comparison_sections
 from flatengine.exports.request import Request, Written
 from flatengine.exports.variants import all_variants
+from flatengine.figures.description import Figure
 from flatengine.figures.files import figure_svg, numbers_path, save_figure
 from flatengine.runs.matching.run import MatchRun
 from flatengine.runs.matching.variant_text import variant_totals
@@ -24,11 +28,20 @@ _LISTED = 100  # variants
 _LISTED_CONTIGS = 200
 
 
+def _distinct_figures(runs: Sequence[Run]) -> Iterator[Figure]:
+    """Both jobs draw a comparison alike, so the second one's figures are named after it."""
+    names = set[str]()
+    for run in runs:
+        for figure in chain(run.figures(), comparison_figures(run)):
+            yield replace(figure, name=f"{run.kind}-{figure.name}") if figure.name in names else figure
+            names.add(figure.name)
+
+
 def write_figures(request: Request[Run]) -> Written:
     folder = request.path
     with nullcontext(folder) if folder.is_dir() else whole_output(folder) as draft:
         draft.mkdir(exist_ok=True)
-        for figure in (figure for run in request.runs for figure in run.figures()):
+        for figure in _distinct_figures(request.runs):
             yield Progress("Drawing figures")
             path = draft / f"{figure.name}.{request.format}"
             check_destinations([path, numbers_path(path)], request.run.provenance.protected)
@@ -111,6 +124,9 @@ def write_report(request: Request[Run]) -> Written:
         for figure in run.figures():
             yield Progress("Drawing figures")
             parts.append(picture(figure_svg(figure), figure.title, figure.caption))
+        for part in comparison_sections(run):
+            yield Progress("Comparing the samples")
+            parts.append(part)
         parts += element("h3", "Settings"), table(run_facts(run))
     used = dict.fromkeys(item for run in request.runs for item in run.provenance.inputs)
     inputs = [(item.path.name, item.role, item.size, item.checksum) for item in used]

@@ -106,3 +106,8 @@ class Named(Linear):
         # Names are short or stand one above the other, so they can lie closer than numbers.
         every = math.ceil(len(self.names) / (3 * max(max_ticks, 1))) or 1
         return [(float(coordinate), name) for coordinate, name in enumerate(self.names) if coordinate % every == 0]
+
+    def ticks_up(self, low: float, high: float, letters: float) -> Ticks:
+        """All of them, where each has the height of a line."""
+        fits = letters >= 1.5 * len(self.names)
+        return self.ticks(low, high, len(self.names)) if fits else super().ticks_up(low, high, letters)

@@ -293,6 +293,12 @@ class Run(ABC):
         return group_names(self.sample_table, self.left_out)
 
     @property
+    def has_contrast(self) -> bool:
+        """Whether there is a comparison to offer unasked. Among many samples without groups, none suggests itself."""
+        is_meant = any(each.group for each in self.sample_table) or choices.has_chosen(self.verdicts, self.kind)
+        return len(self.groups) == 2 or (len(self.groups) > 2 and is_meant)
+
+    @property
     def has_abundances(self) -> bool:
         """Whether it has genes or small RNAs to count."""
         return True
@@ -354,6 +360,12 @@ class Run(ABC):
         return coverage_of(
             [self._checked_track([name]) for name in (self.sample_names if sample is None else [sample])]
         )
+
+    def depth_steps(self, sample: str) -> Iterator[pl.DataFrame]:
+        """The lines of a sample's bedGraph, a stretch of the genome at a time."""
+        from flatengine.tracks.coverage import depth_steps
+
+        return depth_steps(self._checked_track([sample]))
 
     @abstractmethod
     def read_name(self, read_id: int) -> str: ...

@@ -78,6 +78,23 @@ def _histogram(spans: Spans, axis: Axis) -> pl.DataFrame:
     return pl.DataFrame(columns, _HISTOGRAM).group_by("number", "depth").sum()
 
 
+def depth_steps(track: Track) -> Iterator[pl.DataFrame]:
+    """`contig start end depth` where the first reference has reads, in its order. Ranges are half-open, from 0."""
+    axis, depth = track.axis, pl.col("depth")
+    is_wanted = pl.lit(axis.contigs["reference"] == axis.contigs["reference"][0]).gather("number")
+    goes_on = (pl.col("start") == pl.col("end").shift()) & (depth == depth.shift())
+    for spans in _stretches(track):
+        runs = summed(pooled(spans, range(DEPTH_CHANNELS)))
+        numbers = axis.numbers_at(runs["start"])
+        starts = runs["start"] - axis.starts[numbers]
+        columns = {"number": numbers, "start": starts, "end": starts + runs["length"], "depth": runs["value"].round(2)}
+        steps = pl.DataFrame(columns).filter(is_wanted, depth > 0)
+        steps = steps.group_by("number", step=(~goes_on).fill_null(True).cum_sum(), maintain_order=True).agg(
+            pl.first("start"), pl.last("end"), depth.first()
+        )
+        yield steps.select(axis.contigs["contig"].gather(steps["number"]), "start", "end", "depth")
+
+
 def _measures(contigs: pl.DataFrame, sums: pl.DataFrame, histogram: pl.DataFrame, by: list[str]) -> pl.DataFrame:
     groups = contigs.group_by(by, maintain_order=True).agg(pl.sum("length"), contigs=pl.len())
     names, depth, positions = contigs.select("number", *by), pl.col("depth"), pl.col("positions")

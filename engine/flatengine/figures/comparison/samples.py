@@ -117,7 +117,7 @@ def measures_figure(soundness: Soundness, selected: str | None = None, columns: 
         for number, measure in enumerate(measures)
     ]
     caption = " ".join(f"{each.title}: {each.meaning[0].lower()}{each.meaning[1:]}." for each in measures)
-    aspect = 0.1 + -(-len(plots) // columns) * (0.09 + 0.0185 * (len(names) or 10))
+    aspect = 0.1 + -(-len(plots) // columns) * (0.09 + 0.02 * (len(names) or 10))
     numbers = table.drop("pc1", "pc2", strict=False)
     figure = Figure("sample-measures", "The samples side by side", caption, plots, numbers, columns, aspect=aspect)
     return Linked(figure, pl.concat(spots(rows["sample"], None, rows["y"], plot) for plot in range(len(plots))))

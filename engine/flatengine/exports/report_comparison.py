@@ -1,0 +1,94 @@
+"""The report's sections on the samples and on expression, with their figures and methods."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from flatengine.comparison.expression.changes import IS_CHANGED, Changes
+from flatengine.comparison.expression.methods import expression_methods
+from flatengine.core.errors import FlatError
+from flatengine.exports.page import element, picture, table
+from flatengine.figures.comparison.expression import ma_plot, volcano_plot
+from flatengine.figures.comparison.heat_map import heat_map
+from flatengine.figures.comparison.samples import sample_figures
+from flatengine.figures.description import Figure
+from flatengine.figures.files import figure_svg
+from flatengine.runs.run import Run
+
+_LISTED = 50  # changes
+
+
+def _sample_figures(run: Run) -> list[Figure]:
+    return [each.figure for each in sample_figures(run.soundness())] if len(run.sample_names) > 1 else []
+
+
+def _changes(run: Run) -> Changes | FlatError | None:
+    """A group without reads must not cost the user the whole report."""
+    try:
+        return run.changes() if run.has_contrast and run.has_abundances else None
+    except FlatError as error:
+        return error
+
+
+def _change_figures(changes: Changes) -> list[Figure]:
+    return [each.figure for each in (volcano_plot(changes), ma_plot(changes), heat_map(changes)) if each]
+
+
+def comparison_figures(run: Run) -> Iterator[Figure]:
+    yield from _sample_figures(run)
+    if isinstance(changes := _changes(run), Changes):
+        yield from _change_figures(changes)
+
+
+def _pictures(figures: list[Figure]) -> Iterator[str]:
+    return (picture(figure_svg(each), each.title, each.caption) for each in figures)
+
+
+def _samples(run: Run) -> Iterator[str]:
+    soundness = run.soundness()
+    measures, titles = soundness.measured.measures, [each.title for each in soundness.measured.measures]
+    rows = [
+        (
+            row["sample"] + " (left out)" * row["left_out"],
+            row["group"],
+            *(None if row[each.column] is None else each.text(row[each.column]) for each in measures),
+        )
+        for row in soundness.table.iter_rows(named=True)
+    ]
+    yield element("h3", "Are the samples sound?")
+    yield from (element("p", sentence) for sentence in soundness.sentences())
+    yield table(rows, [run.nouns.sample.capitalize(), "Group", *titles], titles)
+    yield from _pictures(_sample_figures(run))
+
+
+def _listed(changes: Changes) -> Iterator[str]:
+    wanted = changes.rows.filter(IS_CHANGED if changes.is_tested else pl.col("log2_fold_change").is_not_null())
+    if wanted.is_empty():
+        return
+    if len(wanted) > _LISTED:
+        yield element("p", f"These are the first {_LISTED} of {len(wanted):,}. The exported table has them all.")
+    rows = [
+        (
+            *(row["id"], row["gene_name"]),
+            *(f"{row[f'{group} mean']:,.1f}" for group in changes.design.contrast),
+            f"{row['log2_fold_change']:+.2f}",
+            None if row["low"] is None else f"{row['low']:+.2f} to {row['high']:+.2f}",
+            None if row["q_value"] is None else f"{row['q_value']:.2g}",
+        )
+        for row in wanted.head(_LISTED).iter_rows(named=True)
+    ]
+    numbers = [*(f"Mean of {group}" for group in changes.design.contrast), "log₂ change", "95% interval", "q-value"]
+    yield table(rows, [changes.abundances.noun.capitalize(), "Name", *numbers], numbers)
+
+
+def comparison_sections(run: Run) -> Iterator[str]:
+    if len(run.sample_names) > 1:
+        yield from _samples(run)
+    if changes := _changes(run):
+        yield element("h3", "Changes in expression")
+        if isinstance(changes, FlatError):
+            yield element("p", str(changes))
+            return
+        yield from (element("p", text) for text in (changes.summary(), *changes.notes, *expression_methods(changes)))
+        yield from _listed(changes)
+        yield from _pictures(_change_figures(changes))
