@@ -61,6 +61,8 @@ def placing(window):
     search(window, "CIPK9")
     panel.table.select(pl.col("class") != "known")
     capture(window, "junctions")
+    turn_to(window, panel.junctions.details, "Both ends")
+    capture(window, "ends")
     turn_to(window, panel.pages, "Multireads")
     apply_look("Dark")
     capture(window, "multireads")
@@ -74,6 +76,10 @@ def variants(window):
     settle(window)
     window.panels.current.table.select(pl.col("position") == virus.MISCALL[0])
     capture(window, "variants")
+    browser = open_panel(window, "Coverage").browser
+    search(window, f"{virus.CONTIG}:2,655-2,750")
+    browser.sort_at(virus.TRUE_INDEL[0] + 1, group="base")
+    capture(window, "browser")
 
 
 def main():
