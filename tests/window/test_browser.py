@@ -87,7 +87,7 @@ def test_from_a_whole_contig_down_to_a_site_and_a_read(virus_window, monkeypatch
     assert window.panels.name == "Variants" and window.panels.current.table.current["position"] == virus.TRUE_INDEL[0]
     go_back(window)
     assert window.panels.current is panel and browser.locus == view
-    search(window, "virus:100")
+    search(window, "100")
     assert window.panels.current is panel and at_rest(window, browser).frame.view == Locus("virus", 80, 120)
 
 

@@ -26,7 +26,7 @@ from flatengine.tracks.view import READS_REACH, RegionView
 _MAX_READS_VIEW = 30_000  # bases in view, beyond which no reads are drawn; as in IGV
 _MAX_READS = 3_000
 _MAX_SINGLE_BASES = 45_000  # that are fetched one by one, with their alleles: a small virus and its margins
-_BINS = 12_000  # further out; two for each pixel of a wide screen and its margins
+_BINS = 6_000  # further out; about one for each pixel of a wide screen and its margins
 _SHORTENED_BINS = 200_000  # for all tracks: with introns shortened, a pixel may be a single base
 _INTRON_FLANK = 14  # bases shown at each end of an intron
 _ENDS_BASE_WIDTH = 10  # pixels, when both ends are first shown

@@ -51,6 +51,7 @@ class BrowserCard(Card):
         self.focus, self.options = Focus(), Options()
         self._kind, self._contig = kind, ""  # no contig while nothing is shown
         self._jump: Locus | None = None  # to be shown, and not yet drawn
+        self._is_outdated = False  # the picture that is on its way
         self._reviewed: Run | None = None
         self._source: tuple[tuple[object, ...], Callable[[], Browsing]] | None = None
         self._namer = workspace.latest()
@@ -112,7 +113,10 @@ class BrowserCard(Card):
         if view:
             self._contig, self._jump = view.contig, view
         self.shorten.setEnabled(not self.focus.ends)
-        self.redraw()
+        if not view and self._jump and self._question.busy:  # the locus is shown first, and then its selected row
+            self._is_outdated = True
+        else:
+            self.redraw()
 
     def go_to(self, view: Locus) -> None:
         """With the same focus, unless that lies on another contig."""
@@ -146,6 +150,7 @@ class BrowserCard(Card):
             self.say("", "")
 
     def redraw(self) -> None:
+        self._is_outdated = False
         if self._contig and (draw := self._drawing()):
             self.request(draw, self._show)
 
@@ -200,6 +205,8 @@ class BrowserCard(Card):
         self.view.show_picture(picture, is_jump)
         self.show_body(title_of(picture))
         self.drawn.emit()
+        if self._is_outdated:
+            self.redraw()
 
     def _clicked(self, pointed: Pointed) -> None:
         row = pointed.row

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QMenu, QWidget
+from PySide6.QtWidgets import QComboBox, QMenu, QStyleOptionComboBox, QWidget
 
 from flatengine.figures.browser.layout import Picture
 from flatengine.figures.browser.reference import homopolymer_at
@@ -14,6 +14,7 @@ from flatengine.runs.run import Run
 from flatgui.widgets.basic import add_choice
 
 _BASES_AROUND = 30  # on either side, after "Zoom to the Bases"
+_ARROW = 40  # pixels of the list's width that are not for text
 _ROWS = {"auto": "Full Height", "thin": "Thin", "none": "Hidden"}
 _FRAMES = {"auto": "Where No Gene Tells the Frame", "+": "Plus Strand", "-": "Minus Strand", "none": "Never"}
 
@@ -30,6 +31,12 @@ class TrackChoice(QComboBox):
         self._choices: list[dict[str, Any]] = []
         self.activated.connect(lambda number: self.chosen.emit(self._choices[number]))
 
+    def initStyleOption(self, option: QStyleOptionComboBox) -> None:
+        """Samples' long names mostly differ at their ends."""
+        super().initStyleOption(option)
+        room = self.width() - _ARROW
+        option.currentText = self.fontMetrics().elidedText(self.currentText(), Qt.TextElideMode.ElideMiddle, room)
+
     def offer(self, run: Run) -> None:
         kinds = {"pooled": f"All {run.nouns.samples}", "samples": f"Each {run.nouns.sample}"}
         if len({sample.group for sample in run.sample_table}) > 1:
@@ -39,6 +46,7 @@ class TrackChoice(QComboBox):
             self._choices = choices
             self.clear()
             self.addItems([*kinds.values(), *run.sample_names])
+            self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + _ARROW)
         self.setVisible(len(run.sample_names) > 1)
 
     def show_choice(self, options: Options) -> None:

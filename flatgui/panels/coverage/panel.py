@@ -63,6 +63,7 @@ class CoveragePanel(RunPanel):
         self.words = label(wrap=True)
         self.words.setContentsMargins(10, 0, 10, 6)
         table.content.insertWidget(1, self.words)
+        table.empty.setMinimumHeight(1)  # or its picture would keep room that a single row does not need
         self.pages = Pages(
             {
                 CONTIGS: (table, table.tools, "A row for each contig or segment, in each sample"),
@@ -132,9 +133,9 @@ class CoveragePanel(RunPanel):
         if wanted and wanted.contig not in own["contig"]:
             return  # the table has yet to follow
         for contig in own.top_k(1, by="reads").iter_rows(named=True):
-            shown = [contig[name] for name in KEY]
+            shown = tuple(contig[name] for name in KEY)
             if wanted or shown != self._shown or not self.browser.locus:  # a recount must not undo the zoom
-                view = wanted or Locus(contig["contig"], 1, contig["length"])
+                view = wanted or self.rows.reaches.get(shown) or Locus(contig["contig"], 1, contig["length"])
                 gene, self._wanted, self._shown = self._wanted.gene_id, Target(), shown
                 self._close_site()
                 self.evidence.forget_read()

@@ -229,10 +229,10 @@ class HitsPanel(RunPanel):
         if target.read or target.locus or target.name:
             self.evidence.figures.choose("Flowgram" if target.read else "Browser")
         self.evidence.locus.seek(target)
-        self.review.clear_filters()
-        self.hits.clear_filters()
-        self._applied = {}
+        self._applied = dict.fromkeys(self._applied, "")  # set anew, so that a repeated search selects its row again
         self._narrow(target)
+        self.review.clear_typed_filters()
+        self.hits.clear_typed_filters()
 
     def view_state(self) -> dict[str, Any]:
         return {

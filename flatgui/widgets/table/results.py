@@ -200,6 +200,12 @@ class ResultTable(QFrame):
         self._query = Query(sorting=self._query.sorting)
         self._arrange()
 
+    def clear_typed_filters(self) -> None:
+        """The panel's own stay, so that millions of rows are not listed in between."""
+        if self._query.typed:
+            self._query.typed.clear()
+            self._arrange()
+
     def select(self, condition: pl.Expr) -> None:
         """Go to the first row shown that meets a condition, once any loading and filtering is done."""
         self._wanted = condition

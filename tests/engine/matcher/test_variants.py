@@ -84,6 +84,12 @@ def test_the_evidence_of_a_run_has_each_strands_signals(haploid):
     assert found.alleles.sort("probability")["length"][-1] == 6
 
 
+def test_a_lone_base_has_its_signals_too(haploid):
+    for position in TRUE_RUN + 6, TRUE_RUN + 7, MISCALLED_RUN - 2, MISCALLED_RUN - 1:
+        signals = run_evidence(haploid, haploid.genome_reference, "c", position, None).reads["signal"]
+        assert signals.count() > 0.9 * len(signals) and signals.median() == pytest.approx(1, abs=0.2)
+
+
 def corrected_runs(run, first, verdicts=None):
     """The lengths that the calls and the corrected reads have for a run of SIX, where the calls have a difference."""
     hits = run.hits().filter(pl.col("start") < first - 20, pl.col("end") > first + 20)

@@ -35,6 +35,7 @@ _MAX_LENGTHS = 9  # in view; reads beyond them are drawn at the edge
 _MAX_POWER = 6  # of ten; greater odds are drawn as these
 _UNDECIDED = 0.5  # powers of ten: odds of about 3 to 1
 _THINNED = 1.1  # with fewer reads missing than that, they were not thinned but had nothing to say
+_NEVER_THINNED = 200  # reads; the same holds for a site of no more
 _LETTERS_ON_PAPER = 100
 _NUMBERS = ("read", "sample", "count", "strand", "flow", "signal", "log_odds")
 _SIGNAL_WORDS = {
@@ -89,14 +90,14 @@ class _Parts(NamedTuple):
     marks: list[Mark]
     dots: Dots
     gauges: list[Gauge]
-    gauge_width: float
+    width: float  # of a gauge
     caption: str
 
 
 def _scale(site: SiteEvidence) -> float:
     """How many reads each one that is drawn stands for."""
     scale = site.depth / max(int(site.reads["count"].sum()), 1)
-    return scale if scale > _THINNED else 1
+    return scale if scale > _THINNED and site.depth > _NEVER_THINNED else 1
 
 
 def _by_signal(site: SiteEvidence, asked: Allele | None, room: tuple[float, float]) -> _Parts:

@@ -122,7 +122,9 @@ def _weighed_again(run: StoredMatch, reads: SiteReads, asked: NDArray[Any], samp
     other = 1 + (probabilities[1:].argmax() if len(asked) > 1 else 0)
     # A neighbouring variant may lengthen the run, and a read may need several flows to tell the alleles apart.
     shift = seen["lengths"][:, 0].astype(int) - (rows["ref_length"][0] or 0)
-    has_signal = is_run & (seen["costs"][:, 0] == seen["costs"][:, other])
+    # A run that is asked about as a whole needs only one such allele: the loss of a lone base moves other flows too.
+    told_apart = seen["costs"][:, 1 : site["alleles"] if len(asked) > 1 else 2]
+    has_signal = is_run & (seen["costs"][:, :1] == told_apart).any(axis=1)
     table = pl.DataFrame(
         {
             "read_id": seen["read_id"],

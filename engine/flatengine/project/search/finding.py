@@ -16,7 +16,7 @@ def find(text: str, runs: Sequence[OpenRun]) -> tuple[Kind, Target]:
     """The first of the runs that knows the text, and what to show of it."""
     if not runs:
         raise FlatError("There is nothing to search yet. Add reads and a genome in the Data panel, and run a job.")
-    for meaning in (_locus, _feature, _gene, _sequence, _read, _family, _part_of_read):
+    for meaning in (_locus, _feature, _gene, _sequence, _read, _position, _family, _part_of_read):
         for opened in runs:
             if target := meaning(text, opened):
                 return opened.run.kind, target
@@ -29,6 +29,15 @@ def _locus(text: str, opened: OpenRun) -> Target | None:
     if not (locus := find_region(lengths, text)) or not (parse_locus(text) or opened.run.is_in_genome(locus.contig)):
         return None
     return Target(locus.widened(0, lengths[locus.contig]))
+
+
+def _position(text: str, opened: OpenRun) -> Target | None:
+    """Where there is only one contig, as in most viruses, its name may be left out."""
+    lengths = opened.run.contig_lengths()
+    if len(lengths) > 1 or not (typed := parse_locus(f"contig:{text}")):
+        return None
+    ((contig, length),) = lengths.items()
+    return Target(Locus(contig, typed.start, min(typed.end, length))) if typed.start <= length else None
 
 
 def _is_named(target: Target, opened: OpenRun) -> bool:
