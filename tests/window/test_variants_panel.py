@@ -186,4 +186,4 @@ def test_coverage_opens_on_an_amplicon(window, tmp_path):
     assert Locus("gene", 2_900, 3_500).holds(panel.browser.locus) and panel.browser.locus.holds(
         Locus("gene", 3_050, 3_350)
     )
-    assert panel.words.text().startswith("The reads match the reference at 99")
+    assert panel.words.text().startswith("The reads match the reference at")

@@ -191,6 +191,11 @@ def test_both_ends_show_the_motif_and_only_the_reads_across(study):
     assert (reads["start"] < intron.start).all() and (reads["end"] > intron.end).all()
 
 
+def test_the_inside_of_an_intron_has_no_reads(study):
+    _, start, _ = introns_of(study.genes[0])[1]
+    assert not picture_of(study.browsing, Locus("chr1", start + 900, start + 950)).lines
+
+
 def test_shortened_introns_keep_positions_in_order_and_exons_whole(study):
     frame = picture_of(study.browsing, study.whole, shorten=True).frame
     positions = np.arange(1, study.whole.end + 1)

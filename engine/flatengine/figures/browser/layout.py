@@ -165,9 +165,10 @@ def lay_out(
             rows = max_rows if len(scene.piles) == 1 else max(left // row_pitch(scene, frame, options), 5)
             is_drag = before and np.isclose(before.frame.base_width, frame.base_width)
             earlier = before.lines.get(pile.name) if before and is_drag else None
-            groups = grouped_rows(reads, scene, frame, focus, options, min(rows, max_rows), earlier)
-            tracks.append(read_track(groups, scene, frame, options, reference))
-            lines[pile.name] = pl.concat(group.reads for group in groups)
+            # Within an intron there may be none, as reads that only pass through are left out.
+            if groups := grouped_rows(reads, scene, frame, focus, options, min(rows, max_rows), earlier):
+                tracks.append(read_track(groups, scene, frame, options, reference))
+                lines[pile.name] = pl.concat(group.reads for group in groups)
     choices = [shared + 1 + has_arcs] * (len(scene.piles) == 1) + [shared]
     fitting = (count for count in choices if sum(each.height for each in tracks[:count]) <= room - _MIN_SCROLLED)
     legend = legend_track(tracks, frame.width)

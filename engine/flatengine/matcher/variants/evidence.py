@@ -83,7 +83,10 @@ def _asked_site(reads: SiteReads, asked: NDArray[Any]) -> NDArray[Any]:
     return concatenated([near, asked])
 
 
-def _weighed_again(run: StoredMatch, reads: SiteReads, asked: NDArray[Any], sample: str | None) -> SiteEvidence:
+def _weighed_again(
+    run: StoredMatch, reads: SiteReads, asked: NDArray[Any], sample: str | None, any_length: bool = False
+) -> SiteEvidence:
+    """The question is the first of the `asked` alleles, or else `any_length` of their run."""
     sites = make_sites(_asked_site(reads, asked), np.empty(0, ALLELE), reads.axis, first=asked)
     is_own = site_identities(sites.alleles[sites.sites["first_allele"]]) == site_identities(asked)[0]
     (number,) = np.flatnonzero(is_own)
@@ -119,11 +122,10 @@ def _weighed_again(run: StoredMatch, reads: SiteReads, asked: NDArray[Any], samp
     )
     families = find_families(seen)
     seen, logs = families.seen, read_log_likelihoods(families, model.noise, site["alleles"])
-    other = 1 + (probabilities[1:].argmax() if len(asked) > 1 else 0)
+    other = 1 + (probabilities[1:].argmax() if any_length else 0)
     # A neighbouring variant may lengthen the run, and a read may need several flows to tell the alleles apart.
     shift = seen["lengths"][:, 0].astype(int) - (rows["ref_length"][0] or 0)
-    # A run that is asked about as a whole needs only one such allele: the loss of a lone base moves other flows too.
-    told_apart = seen["costs"][:, 1 : site["alleles"] if len(asked) > 1 else 2]
+    told_apart = seen["costs"][:, 1 : site["alleles"] if any_length else 2]
     has_signal = is_run & (seen["costs"][:, :1] == told_apart).any(axis=1)
     table = pl.DataFrame(
         {
@@ -161,8 +163,10 @@ def run_evidence(run: StoredMatch, reference: str, contig: str, position: int, s
     base = around[_NEAR : _NEAR + 1]
     before, after = ((side == base).argmin() for side in (around[_NEAR::-1], around[_NEAR:]))
     length = max(before + after - 1, 1)
-    asked = [_allele(key - max(before - 1, 0), base, change, length) for change in (1, -1)]
-    return _weighed_again(run, reads, concatenated(asked), sample)
+    # The loss of a lone base moves other flows, which would then decide. It is weighed only if reads suggest it.
+    changes = (1, -1) if length > 1 else (1,)
+    asked = [_allele(key - max(before - 1, 0), base, change, length) for change in changes]
+    return _weighed_again(run, reads, concatenated(asked), sample, any_length=True)
 
 
 def variant_evidence(
