@@ -13,6 +13,7 @@ from flatengine.comparison.splicing.counts import FormCounts
 from flatengine.comparison.splicing.events import find_events
 from flatengine.comparison.splicing.graph import NONE, SpliceGraph, on_stranded_axis
 from flatengine.comparison.splicing.measures import Measure, crossing_both, measures
+from flatengine.comparison.splicing.overlaps import under_annotated_genes, under_antisense
 from flatengine.comparison.splicing.spread import strata
 from flatengine.comparison.splicing.testing import find_changes
 from flatengine.core.arrays import FloatArray, IntArray
@@ -35,12 +36,19 @@ def compare_splicing(stored: StoredPlacement, design: Design) -> SplicingChanges
     pooled = _pooled(stored, design, junctions["junction_id"].to_numpy())
     is_used = pooled.counts[:, 0].sum(axis=0) >= _MIN_SPLICED
     junctions, by_group = junctions.filter(is_used), pooled.counts[:, :, is_used]
-    exons = on_stranded_axis(stored.contigs, (stored.annotation() or Annotation.empty()).exons)
-    (starts, ends), (spliced, at_starts, at_ends) = on_stranded_axis(stored.contigs, junctions), by_group.sum(axis=0)
+    annotation = stored.annotation() or Annotation.empty()
+    exons = on_stranded_axis(stored.contigs, annotation.exons)
+    starts, ends = on_stranded_axis(stored.contigs, junctions)
+    spliced, at_starts, at_ends, linked, opposed = by_group.sum(axis=0)
     graph = SpliceGraph(starts, ends, spliced, at_starts, at_ends, RangeIndex(exons[0], exons[1] - 1))
-    events = find_events(graph)
-    inserts = [each.insert_size for each in stored.summary.samples if each.name in design.samples]
-    forms = measures(events, graph, np.mean([crossing_both(pooled.read_length, each) for each in inserts], axis=0))
+    samples = [each for each in stored.summary.samples if each.name in design.samples]
+    both_by_distance = np.mean([crossing_both(pooled.read_length, each.insert_size) for each in samples], axis=0)
+    is_stranded = all(each.strandedness in ("forward", "reverse") for each in samples)
+    is_overlapped = under_annotated_genes(graph, linked, junctions, annotation, is_stranded)
+    if not is_stranded:
+        is_overlapped |= under_antisense(graph, linked, opposed, both_by_distance)
+    events = find_events(graph, is_overlapped)
+    forms = measures(events, graph, both_by_distance)
 
     fragments = np.array([[form.of(counts) * form.worth for counts in by_group] for form in forms])
     tested = np.flatnonzero(_is_testable(fragments))

@@ -44,6 +44,14 @@ class Cells(NamedTuple):
             log_odds = (log_odds + step.clip(-1, 1)).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
         return self._shares_at(np.exp(log_odds))
 
+    def score_statistic(self) -> FloatArray:
+        """Cochran, Mantel and Haenszel's χ² for a change."""
+        totals, shares = self.totals, self.unchanged_shares()
+        sizes = totals.sum(axis=0)
+        excess = (self.included[1] - shares * totals[1]).sum(axis=0)
+        variances = totals.prod(axis=0) * shares * (1 - shares) / np.maximum(sizes - 1, sizes / 2)
+        return excess**2 / (variances.sum(axis=0) + _TINY)
+
     def log_information(self, shares: FloatArray) -> FloatArray:
         """ln of the determinant of Fisher's information on the model's parameters."""
         cells = self.totals * shares * (1 - shares) + _MIN_INFORMATION

@@ -56,9 +56,11 @@ _DEFAULTS = dict.fromkeys(("included_1", "included_2", "excluded_2"), NONE) | {
 }
 
 
-def find_events(graph: SpliceGraph) -> pl.DataFrame:
-    """As `EVENTS`. One with two splice sites is found from both, and listed once."""
-    found = pl.concat([_at_starts(graph), _at_starts(graph.mirrored()), _staggered(graph), _unspliced(graph)])
+def find_events(graph: SpliceGraph, is_overlapped: NDArray[np.bool_]) -> pl.DataFrame:
+    """As `EVENTS`. One with two splice sites is found from both, and listed once. An intron that
+    `is_overlapped` by another gene has no unspliced form."""
+    spliced = _at_starts(graph), _at_starts(graph.mirrored()), _staggered(graph)
+    found = pl.concat([*spliced, _unspliced(graph, ~is_overlapped)])
     both = [pl.col(f"{form}_1", f"{form}_2") for form in FORMS]
     keys = [ordered(form) for form in both for ordered in (pl.min_horizontal, pl.max_horizontal)]
     return found.filter(pl.struct(key.alias(str(number)) for number, key in enumerate(keys)).is_first_distinct())
@@ -172,10 +174,9 @@ def _staggered(graph: SpliceGraph) -> pl.DataFrame:
     return _events(wanted, (True, EventKind.DONOR_AND_ACCEPTOR), included_1=short, excluded_1=long)
 
 
-def _unspliced(graph: SpliceGraph) -> pl.DataFrame:
+def _unspliced(graph: SpliceGraph, wanted: NDArray[np.bool_]) -> pl.DataFrame:
     """Reads that run into an intron tell of its retention only if no other form has an exon there."""
     starts, ends, spliced = graph.starts, graph.ends, graph.spliced
-    wanted = np.ones(len(starts), bool)
     for outer, inner in graph.starting_in(starts + 1, ends), graph.ending_in(starts + 1, ends):
         is_slight = is_far_below(spliced[inner], spliced[outer])
         wanted[outer[~is_slight]] = False

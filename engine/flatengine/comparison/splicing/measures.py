@@ -9,10 +9,10 @@ from scipy.sparse import csr_array
 
 from flatengine.comparison.splicing.graph import NONE, SpliceGraph
 from flatengine.core.arrays import FloatArray, IntArray
-from flatengine.placer.stored.splice_counts import MIN_OVERHANG
+from flatengine.placer.stored.splice_counts import COUNTS, MIN_OVERHANG
 from flatengine.placer.summary import InsertSize
 
-_SPLICED, _UNSPLICED_START, _UNSPLICED_END = range(3)  # the rows of a sample's counts
+_UNSPLICED_START, _UNSPLICED_END = COUNTS.index("unspliced_start"), COUNTS.index("unspliced_end")
 _FAR = 2000  # bases of RNA, across which no fragment reaches
 
 
@@ -49,7 +49,7 @@ def measures(events: pl.DataFrame, graph: SpliceGraph, both_by_distance: FloatAr
 
     def measure(form: str, has_two: np.ndarray, terms: Sequence[tuple[IntArray, IntArray]]) -> Measure:
         owners, places = map(np.concatenate, zip(*terms, strict=True))
-        weights = csr_array((1 / (1 + has_two[owners]), (owners, places)), (len(events), 3 * count))
+        weights = csr_array((1 / (1 + has_two[owners]), (owners, places)), (len(events), len(COUNTS) * count))
         both = both_by_distance[column[f"{form}_distance"].clip(0, _FAR)]
         return Measure(weights, np.where(has_two, 2 / (1 + both), 1))
 

@@ -19,6 +19,7 @@ _INTERPOLATION = CubicSpline(np.log(FEW_SPREADS), np.eye(len(FEW_SPREADS)))(np.l
 # What decides in a run of few events: most often a share of 50% varies by 3.5 points, but 1 and 12 are likely too.
 _USUAL_SPREAD, _DOUBT_OF_USUAL = 0.005, 1.5  # A guess.
 _DEVIATIONS = (0.5, 1.0, 1.5, 2.2)  # of ln ρ among like events, equally likely. A guess.
+_UNLIKE = 0.1  # the share of a stratum's events that owe nothing to the rest, and vary as is usual. A guess.
 _RARE = 0.1  # a share. A guess.
 _MIN_SPLIT = 600  # events. A guess.
 
@@ -45,7 +46,8 @@ def _candidate_priors() -> tuple[FloatArray, FloatArray]:
     """Distributions over `SPREADS`, and the log-prior of each."""
     means, deviations = (each.reshape(-1, 1) for each in np.meshgrid(np.log(SPREADS[::2]), _DEVIATIONS))
     priors = softmax(-(((np.log(SPREADS) - means) / deviations) ** 2) / 2, axis=1)
-    return priors, -(((means - np.log(_USUAL_SPREAD)) / _DOUBT_OF_USUAL) ** 2) / 2
+    unlike = softmax(-(((np.log(SPREADS / _USUAL_SPREAD)) / _DOUBT_OF_USUAL) ** 2) / 2)
+    return (1 - _UNLIKE) * priors + _UNLIKE * unlike, -(((means - np.log(_USUAL_SPREAD)) / _DOUBT_OF_USUAL) ** 2) / 2
 
 
 def spread_posteriors(log_likelihoods: FloatArray) -> FloatArray:

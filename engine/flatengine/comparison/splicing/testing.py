@@ -54,7 +54,9 @@ class _Counts:
         for the fitted shares as by Cox and Reid 1987."""
         cells = self.cells(spread)
         shares, size = cells.fitted_shares(), 1 / spread - 1
-        statistic = np.maximum(cells.deviance_from(cells.unchanged_shares()) - cells.deviance_from(shares), 0)
+        ratio = cells.deviance_from(cells.unchanged_shares()) - cells.deviance_from(shares)
+        # With few fragments the first is too large where a group lacks a form, and the second where a group is shallow.
+        statistic = np.minimum(ratio, cells.score_statistic()).clip(0)
         alpha, beta = shares * size, (1 - shares) * size
         fits = betaln(self._included + alpha[self._cell_of], self._excluded + beta[self._cell_of])
         fits -= betaln(alpha, beta)[self._cell_of]

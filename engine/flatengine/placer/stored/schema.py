@@ -237,6 +237,8 @@ SPLICE_COUNTS = BySample(
         "spliced": Column(pl.Float32, "the sum of the probabilities of the fragments with a read across it"),
         "unspliced_start": Column(pl.Float32, "the same for those with a read that runs into the intron at its start"),
         "unspliced_end": Column(pl.Float32, "the same at its end"),
+        "linked": Column(pl.Float32, "of both those sums, the part that is spliced elsewhere on the junction's strand"),
+        "opposed": Column(pl.Float32, "what they leave out as spliced on the other strand, in an unstranded lane"),
         "read_length": Column(pl.Float32, "the mean aligned length of the sample's reads, in every row"),
     },
 )

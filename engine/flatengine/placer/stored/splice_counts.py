@@ -1,7 +1,7 @@
 """The counts by which samples' splicing is compared: for each junction, the fragments that take it, and those that pass
 each of its ends unspliced.
 
-All three are fragments with a read across one point of an RNA, so they compare directly, whatever the length of the
+All are fragments with a read across one point of an RNA, so they compare directly, whatever the length of the
 reads. Each candidate counts by its posterior, and once at a point that both its mates cross.
 """
 
@@ -25,7 +25,7 @@ MIN_OVERHANG = 2
 # Distinct fragments at a point, at which their number and that of all its reads have equal weight. There a pair in a
 # hundred has another's ends by chance. From a sum: 150 starts times 100 insert sizes.
 _CROWDED = 300
-COUNTS = ("spliced", "unspliced_start", "unspliced_end")
+COUNTS = ("spliced", "unspliced_start", "unspliced_end", "linked", "opposed")
 _ALL_READS, _DISTINCT = range(2)
 
 
@@ -76,7 +76,8 @@ class SpliceCounter:
         self._points = distinct(np.append(introns.starts, introns.ends))
         # Each of these twice: for all reads, and for distinct fragments.
         self._spliced = np.zeros((2, len(introns.ids)), np.int64)
-        self._steps = np.zeros((2, 3, len(self._points) + 1), np.int64)  # by strand: unknown, plus, minus
+        # By the strand that the library tells, and by that of the fragment's introns: unknown, plus or minus.
+        self._steps = np.zeros((2, 3, 3, len(self._points) + 1), np.int64)
         self._bases = self._reads = 0
         self._lock = threading.Lock()
 
@@ -98,6 +99,7 @@ class SpliceCounter:
 
         sense = np.broadcast_to(strands, len(reads))[pairs]
         sense = np.where(evidence.candidates.records["reverse"][:, 0], -sense, sense)
+        by_introns = evidence.candidates.records["strand"]
         ranges = (1, crossings.first, crossings.end), (-1, *_shown_by_first_mate(blocks, owners, crossings))
         steps = []
         for sign, first, end in ranges:
@@ -109,16 +111,20 @@ class SpliceCounter:
             for kind in _ALL_READS, _DISTINCT:
                 np.add.at(self._spliced[kind], rows, weights[kind, takers])
                 for sign, candidates, points in steps:
-                    np.add.at(self._steps[kind], (sense[candidates], points), sign * weights[kind, candidates])
+                    cells = sense[candidates], by_introns[candidates], points
+                    np.add.at(self._steps[kind], cells, sign * weights[kind, candidates])
             self._bases += int((blocks["end"] - blocks["start"]) @ weights[_ALL_READS, owners])
             self._reads += int(weights[_ALL_READS, owners[~blocks["spliced"]]].sum())
 
     def counts(self) -> pl.DataFrame:
         """As `schema.SPLICE_COUNTS`."""
-        introns, passing = self._introns, self._steps.cumsum(axis=2)
+        introns, passing = self._introns, self._steps.cumsum(axis=3)
         strands, ends = np.where(introns.is_forward, 1, -1), self._points.searchsorted([introns.starts, introns.ends])
-        unspliced = passing[:, 0, ends] + passing[:, strands, ends]
-        reads, fragments = np.concatenate([self._spliced[:, None], unspliced], axis=1) / UNITS_PER_FRAGMENT
+        linked = passing[:, 0, strands, ends] + passing[:, strands, strands, ends]
+        unspliced = linked + passing[:, 0, 0, ends] + passing[:, strands, 0, ends]
+        opposed = passing[:, 0, -strands, ends]
+        sums = [self._spliced, *unspliced.swapaxes(0, 1), linked.sum(axis=1), opposed.sum(axis=1)]
+        reads, fragments = np.stack(sums, axis=1) / UNITS_PER_FRAGMENT
         counts = _without_copies(reads, fragments).round(3)
         listed = counts.any(axis=0)
         return schema.SPLICE_COUNTS.of(
