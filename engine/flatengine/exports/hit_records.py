@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from flatengine.bam.cigars import left_align
 from flatengine.bam.differences import differences
 from flatengine.bam.encode import Alignments, Tag, encode, umi_tag
 from flatengine.bam.format import SECONDARY
@@ -62,7 +63,9 @@ def _records(groups: dict[str, str], part: _Part) -> Records:
     reads = hits["read_id"].to_numpy()
     probabilities = hits["probability"].to_numpy()
     cigars = cigars_of(edits, called.lengths, reverse)
-    mismatches, distances = differences(called, reverse, cigars, _references(called, edits, reverse))
+    references = _references(called, edits, reverse)
+    left_align(cigars, called, reverse, references)
+    mismatches, distances = differences(called, reverse, cigars, references)
     verdicts = _texts(hits["verdict"])
     own_tags = take_rows(carried.tags, reads) if carried else None
     tags = (

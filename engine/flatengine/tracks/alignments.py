@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from flatengine.core.kernels import inlined, int64
+from flatengine.bam.cigars import plus_base
+from flatengine.core.kernels import inlined
 from flatengine.core.ragged import Ragged
 from flatengine.core.spans import copy_spans, gather, gather_items, take_rows
 
@@ -115,15 +116,6 @@ def add_length(words: Operations, size: int, kind: int, length: int) -> int:
     if length > 0 and size < len(words):
         words[size] = length << LENGTH_SHIFT | kind
     return size + (length > 0)
-
-
-@inlined
-def plus_base(bases: NDArray[np.uint8], reverse: bool, offset: int) -> int:
-    """A read's base code, `offset` bases from its left end along the plus strand; N beyond its ends."""
-    if not 0 <= offset < len(bases):
-        return 4
-    base = int64(bases[len(bases) - 1 - offset if reverse else offset])
-    return 3 - base if reverse and base < 4 else min(base, 4)
 
 
 @inlined

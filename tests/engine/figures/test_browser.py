@@ -189,6 +189,8 @@ def test_both_ends_show_the_motif_and_only_the_reads_across(study):
         picture.track("depth")
     )
     assert (reads["start"] < intron.start).all() and (reads["end"] > intron.end).all()
+    overhangs = reads.sort("line").select(pl.min_horizontal(intron.start - pl.col("start"), pl.col("end") - intron.end))
+    assert overhangs.to_series().is_sorted(descending=True)
 
 
 def test_the_inside_of_an_intron_has_no_reads(study):

@@ -92,6 +92,19 @@ def pysam_edits(record):
     return edits
 
 
+def left_aligned(bases, edits):
+    """Each indel moved by one base for as long as the read stays the same, and a match lies between it and the last."""
+    moved, free = [], 1
+    for kind, position, offset, length, reference in edits:
+        gap = reference if kind == "deletion" else bases[offset : offset + length]
+        is_last = offset + length * (kind != "deletion") == len(bases)
+        while kind in ("insertion", "deletion") and not is_last and offset > free and bases[offset - 1] == gap[-1]:
+            position, offset, gap = position - 1, offset - 1, gap[-1] + gap[:-1]
+        moved.append((kind, position, offset, length, gap if kind == "deletion" else reference))
+        free = offset + length * (kind != "deletion") + (kind != "mismatch")
+    return moved
+
+
 def assert_as_in_bam(run, contig, path, workers):
     finish(write_hits_bam(HitRows(run), path, workers))
     rows = run.alignments(Locus(contig, 1, 10**9), Verdicts())
@@ -103,7 +116,7 @@ def assert_as_in_bam(run, contig, path, workers):
         for r in records
     ]
     columns = rows.select("read", "start", "end", "strand", "bases", "edits").iter_rows()
-    found = [(*row, [tuple(edit.values())[:5] for edit in edits]) for *row, edits in columns]
+    found = [(*row, left_aligned(row[-1], [tuple(edit.values())[:5] for edit in edits])) for *row, edits in columns]
     assert sorted(found) == sorted(expected)
     return rows, records
 

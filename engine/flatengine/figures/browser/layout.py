@@ -106,10 +106,13 @@ def _note(pile: Pile, focus: Focus, options: Options) -> str:
     view = pile.parts[0]
     if view.total_reads is None:
         return "Zoom in to see the reads" * (options.rows != "none")
+    where = "around here"
+    if focus.ends and (intron := focus.selected):
+        pairs = int(pile.junctions.filter(start=intron.start, end=intron.end)["reads"].sum())
+        where = "across it" + f" (of {counted(pairs, 'pair')})" * (0 < pairs < view.total_reads)  # as the table counts
     if view.is_thinned:
-        where = "across it" if focus.ends else "around here"
         return f"{view.shown_reads:,} of the {view.total_reads:,} reads {where} are drawn; depth counts all"
-    return f"{counted(view.total_reads, 'read')} across it" * focus.ends
+    return f"{counted(view.total_reads, 'read')} {where}" * focus.ends
 
 
 def _with_focus(track: Track, frame: Frame, focus: Focus) -> Track:

@@ -63,18 +63,27 @@ def _with_indel_lengths(reads: pl.DataFrame, position: int | None) -> pl.DataFra
     return reads.with_columns(indel=np.bincount(own["row"], own["length"], len(reads)).astype(np.int64))
 
 
+def _overhang(focus: Focus) -> pl.Expr:
+    """At the two ends of an intron, the reads that say most come first: those that reach far on both sides."""
+    if not (focus.ends and (intron := focus.selected)):
+        return pl.col("start") * 0
+    return pl.min_horizontal(intron.start - pl.col("start"), pl.col("end") - intron.end)
+
+
 def _units(reads: pl.DataFrame, scene: Scene, focus: Focus) -> pl.DataFrame:
     """A row for each pair or single read, in the order in which they get their rows."""
     label = (pl.col("count").log10().floor() * 4 / 3 + 3) * CHARACTER * (pl.col("count") > 1)  # such as "×1,200"
     units = reads.group_by("unit", maintain_order=True).agg(
         pl.min("left", "start"),
         pl.max("count", "selected", "wish", "indel"),
+        _overhang(focus).max().alias("overhang"),
         pl.col("is_aside").all(),
         pl.first("strand"),
         right=(pl.col("right") + label).max(),
         allele=_allele.drop_nulls().sort_by(_allele.drop_nulls() == "reference").first(),
     )
     order = [~pl.col("selected"), pl.col("is_aside"), -pl.col("count") * scene.has_small_rnas, pl.col("start")]
+    order.insert(-1, -pl.col("overhang"))
     if focus.sort_at is not None:
         commonness = pl.col("count").sum().over("allele", "indel")
         strand = pl.when(_allele.is_not_null()).then("strand")

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from flatengine.bam.cigars import plus_base
 from flatengine.core.arrays import IntArray
 from flatengine.core.kernels import inlined, int64, kernel
 from flatengine.core.ragged import Ragged
@@ -29,7 +30,6 @@ from flatengine.tracks.alignments import (
     Operations,
     add_length,
     add_letters,
-    plus_base,
 )
 
 # Identical hits up to this length are drawn as one row. Longer ones are not, since a row for all the flawless reads

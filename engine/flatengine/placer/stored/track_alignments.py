@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from flatengine.bam import format as bam
+from flatengine.bam.cigars import plus_base
 from flatengine.core.arrays import IntArray
 from flatengine.core.bases import UNKNOWN
 from flatengine.core.kernels import int64, kernel
@@ -37,7 +38,6 @@ from flatengine.tracks.alignments import (
     Operations,
     add_length,
     add_letters,
-    plus_base,
 )
 from flatengine.tracks.axis import Axis
 
