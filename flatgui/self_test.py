@@ -10,9 +10,11 @@ from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from PySide6.QtWidgets import QApplication
 
+from flatengine.comparison.expression.fitting import Fit
 from flatengine.core.jobs import finish
 from flatengine.exports.job import export
 from flatengine.project.example import VIRUS
@@ -90,6 +92,14 @@ def _files(window: MainWindow, folder: Path) -> Iterator[str]:
     yield f"SAM and CRAM: {'can be read' if find_spec('pysam') else 'cannot be read, as pysam is absent'}"
 
 
+def _expression() -> Iterator[str]:
+    counts = np.random.default_rng(0).negative_binomial(20, 0.1, (200, 6))
+    counts[0, 3:] *= 10
+    tests = Fit(counts, np.column_stack([np.ones(6), np.arange(6) >= 3])).test(np.array([0.0, 1.0]))
+    _require(tests["q_value"].arg_min() == 0, "a tenfold change in expression was not found")
+    yield "Differential expression: a change found"
+
+
 def _watch(window: MainWindow, problems: list[str]) -> None:
     window.workspace.warned.connect(problems.append)
     window.workspace.crashed.connect(lambda error: problems.append(repr(error)))
@@ -118,6 +128,7 @@ def _run(folder: Path, problems: list[str]) -> None:
             _panels(window, window.panels.offered),
             _resources(window),
             _files(window, folder),
+            _expression(),
             _virus(window, problems),
         ):
             for line in checks:

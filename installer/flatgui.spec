@@ -2,7 +2,7 @@
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, copy_metadata
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QImageReader
 
@@ -16,7 +16,8 @@ from installer.notices import write_notices
 
 analysis = Analysis(
     [str(Path(flatgui.__file__).with_name("__main__.py"))],
-    datas=collect_data_files("flatgui") + collect_data_files("flatresources"),
+    # PyDESeq2 and the libraries beneath it ask for each other's versions as they load.
+    datas=collect_data_files("flatgui") + collect_data_files("flatresources") + copy_metadata("pydeseq2", recursive=True),
     binaries=collect_dynamic_libs("pydivsufsort", search_patterns=["*divsufsort*.dll", "libdivsufsort*"]),
     excludes=UNUSED_MODULES,
     hooksconfig={"matplotlib": {"backends": ["Agg", "SVG", "PDF"]}},

@@ -15,6 +15,10 @@ from installer import CHECKOUT, RECIPES
 from installer.contents import is_system_library
 
 _NOTICE = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
+_KEPT_HERE = {  # the folders in licences/ for the packages whose wheels hold no licence
+    **dict.fromkeys(("pyside6-essentials", "shiboken6"), "Qt"),
+    "array-api-compat": "array-api-compat",
+}
 
 
 @dataclass(frozen=True)
@@ -34,8 +38,8 @@ def _python_packages(sources: set[Path]) -> Iterator[Library]:
         files = {Path(file.locate()).resolve(): str(file) for file in package.files or ()}
         if package.name != "flatgui" and not sources.isdisjoint(files):
             notices = [path for path, name in files.items() if _NOTICE.search(name) and ".py" not in path.suffix]
-            if package.name.lower().startswith(("pyside6", "shiboken6")):  # their wheels hold no licence
-                notices += (RECIPES / "licences").iterdir()
+            if kept := _KEPT_HERE.get(package.name.lower().replace("_", "-")):
+                notices += (RECIPES / "licences" / kept).iterdir()
             yield Library(package.name, package.version, notices)
 
 

@@ -1,7 +1,8 @@
 """PyDESeq2's numerical routines for many genes at once.
 
-Its own backend solves each gene by itself, which takes minutes for a genome, in child processes. This one solves the
-same equations (Love et al. 2014) on arrays, within the process. As there, `counts` and `mu` are by sample and gene.
+`Inference` is the library's interface for other backends. Its own solves each gene by itself, which takes minutes for a
+genome. This one solves the same equations (Love et al. 2014) on arrays, and all the steps around them remain the
+library's. As there, `counts` and `mu` are by sample and gene.
 """
 
 from collections.abc import Iterator
@@ -20,7 +21,7 @@ _RIDGE = 1e-6  # this and the next three are PyDESeq2's
 _MAX_COEFFICIENT = 30
 _MAX_ROUNDS = 250
 _MIN_MU = 0.5
-_FLAT_BELOW = 1e-6  # a dispersion under which the likelihood's slope is lost in rounding
+MIN_DISPERSION = 1e-6  # DESeq2's; below it the likelihood is flat, as its slope is lost in rounding
 _TOLERANCE = 1e-4  # of a dispersion's logarithm
 
 
@@ -59,7 +60,7 @@ def _dispersions(
     def slopes(log_alpha: FloatArray, genes: IntArray) -> FloatArray:
         return _slopes(log_alpha, counts[genes], mu[genes], design) - (log_alpha - start[genes]) / prior_variance
 
-    genes, flat = np.arange(len(start)), np.log(_FLAT_BELOW)
+    genes, flat = np.arange(len(start)), np.log(MIN_DISPERSION)
     near = np.clip(start, flat, limits[1])
     rises = slopes(near, genes) > 0
     # Without a prior, neither PyDESeq2's search nor DESeq2's leaves the flat, where there is no slope to follow.
@@ -168,6 +169,6 @@ class BatchedInference(DefaultInference):
 
     def dispersion_trend_gamma_glm(self, covariates: Any, targets: Any) -> tuple[FloatArray, FloatArray, bool]:
         """Without the genes on the flat, as in DESeq2. PyDESeq2 drops them only after they have lowered a first fit."""
-        used = targets > _FLAT_BELOW
+        used = targets > MIN_DISPERSION
         coefficients, _, converged = super().dispersion_trend_gamma_glm(covariates[used], targets[used])
         return coefficients, coefficients[0] + coefficients[1] * covariates.to_numpy(), converged

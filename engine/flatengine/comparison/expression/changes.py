@@ -83,7 +83,7 @@ def changes_of(
     else:
         tests = _untested(*means)
     if fitted and not fitted.has_spread:
-        notes.append("There are no p- or q-values: the replicates vary too little to measure their spread.")
+        notes.append("There are no p- or q-values: the counts are too small, or too alike, to measure their spread.")
     if (present := int(counts.any(axis=1).sum())) < _FEW_FEATURES:
         notes.append(
             f"Depths are evened out by taking most {abundances.nouns} to be unchanged. With reads in only {present}, "

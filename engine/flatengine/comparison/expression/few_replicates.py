@@ -11,13 +11,13 @@ from pydeseq2.dds import DeseqDataSet
 from scipy.special import ndtr
 from scipy.stats import chi2
 
+from flatengine.comparison.expression.batched import MIN_DISPERSION
 from flatengine.core.arrays import FloatArray
 
-_MAX_FREEDOM = 3  # this and the next four are DESeq2's
+_MAX_FREEDOM = 3  # this and the next three are DESeq2's
 _EDGES = np.linspace(-10, 10, 41)
 _MIN_VARIANCE, _MAX_VARIANCE = 0.25, 8
 _MIN_SHARE = 1e-4  # of a bin: one of its 10,000 draws
-_MIN_DISPERSION = 1e-6
 _QUANTILES = 2_000
 
 
@@ -35,4 +35,4 @@ class DataSet(DeseqDataSet):
         super().fit_dispersion_prior()
         if (freedom := self.n_obs - self.obsm["design_matrix"].shape[1]) <= _MAX_FREEDOM:
             own, trend = self.var["genewise_dispersions"].to_numpy(), self.var["fitted_dispersions"].to_numpy()
-            self.uns["prior_disp_var"] = prior_variance(np.log(own / trend)[own >= _MIN_DISPERSION], freedom)
+            self.uns["prior_disp_var"] = prior_variance(np.log(own / trend)[own >= MIN_DISPERSION], freedom)

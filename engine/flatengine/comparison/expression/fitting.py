@@ -27,10 +27,13 @@ class Fit:
 
     def __init__(self, counts: IntArray, matrix: FloatArray) -> None:
         """`counts` are by feature and sample."""
+        self.terms, self.has_spread = matrix.shape[1], False
+        if not counts[counts.max(axis=1) > 1].any(axis=0).all():  # the library gives such a sample no size factor
+            return
         with _quietly():
             import pandas as pd
 
-            from flatengine.comparison.expression.batched import BatchedInference
+            from flatengine.comparison.expression.batched import MIN_DISPERSION, BatchedInference
             from flatengine.comparison.expression.few_replicates import DataSet
 
             samples = pd.RangeIndex(len(matrix)).astype(str)
@@ -44,9 +47,8 @@ class Fit:
                 low_memory=True,
             )
             self._data.deseq2()
-        self.terms = matrix.shape[1]
         # Where every dispersion is zero there is no prior, and R's DESeq2 refuses too.
-        self.has_spread = bool(np.isfinite(self._data.uns["_squared_logres"]))
+        self.has_spread = bool((self._data.var["genewise_dispersions"] >= MIN_DISPERSION).any())
 
     def test(self, weights: FloatArray) -> pl.DataFrame:
         """The Wald test of a contrast: `log2_fold_change`, `standard_error`, `p_value` and `q_value`."""

@@ -74,13 +74,15 @@ def _peers_beyond(
 def by_measure(measure: Measure, values: FloatArray, aligned: FloatArray, peers: Peers) -> Iterator[Finding]:
     """`values` are NaN where a sample has none. `aligned` has the reads that they rest on."""
     known = ~np.isnan(values)
-    spread = _spread(_scaled(measure, values[known & peers.are_used]), peers.groups[known & peers.are_used])
     for limit, sample in ((limit, sample) for limit in measure.limits for sample in np.flatnonzero(known).tolist()):
         others = peers.of(sample) & known
         replicates = others & (peers.groups == peers.groups[sample])
         batch = others & (peers.batches == peers.batches[sample])
+        if not _peers_beyond(measure, limit, values, aligned, sample, 0)[others].any():  # which saves the spread
+            continue
+        spread = _spread(_scaled(measure, values[others]), peers.groups[others])
         beyond = _peers_beyond(measure, limit, values, aligned, sample, spread)
-        if not others.any() or (batch.any() and beyond[batch].mean() < 0.5):
+        if batch.any() and beyond[batch].mean() < 0.5:
             continue
         if not limit.is_technical and (not replicates.any() or others.sum() < 2):
             continue

@@ -13,6 +13,7 @@ _MIN_FEATURES = 20  # abundant ones, for distances that mean anything
 _MIN_DISTANCE = 0.01  # 10% in each count; added to every distance, since replicates that close are all alike
 _SWAPPED = 2  # times the distance to another group, at which that to its own names a sample
 _UNLIKE = 4  # times the distance between replicates
+_FAR_UNLIKE = 16  # the same, for a sample that is still nearer to its own group than to any other by _SWAPPED
 
 Mask = NDArray[np.bool_]
 
@@ -46,10 +47,16 @@ class _Judge:
         spreads = [np.median(self._distances[each]) for each in (pairs, pairs & replicates) if each.any()]
         if not spreads or own < _UNLIKE * max(spreads):
             return None
+        is_at_home = strangers.any() and not self._nearer_group(sample, strangers, own * _SWAPPED)
+        if is_at_home and own < _FAR_UNLIKE * max(spreads):
+            return None
         if replicates.sum() == 1 and not self._is_farther(sample, replicates, strangers):
             return None
         whom, times = f"the rest of {group}" if group else "the others", np.sqrt(own / max(spreads))
         evidence = f"its counts differ from {whom} {times:.1f} times as much as replicates do"
+        partner = int(replicates.argmax())
+        if replicates.sum() == 1 and (other := self._nearer_group(partner, strangers, own / _SWAPPED)):
+            evidence += f"; or else {self._peers.names[partner]}, which resembles {other}, has the wrong label"
         return own, Finding(name, "", "unlike its group" if group else "unlike the rest", evidence)
 
     def _nearer_group(self, sample: int, strangers: Mask, limit: float) -> str:
@@ -75,6 +82,7 @@ def by_counts(likeness: Likeness, peers: Peers) -> Iterator[Finding]:
         return
     judge, trusted, suspects = _Judge(likeness, peers), peers.are_used.copy(), list(range(len(peers.names)))
     while found := {sample: each for sample in suspects if (each := judge.finding(sample, trusted))}:
-        farthest = max(found, key=lambda sample: found[sample][0])
+        # Two replicates are equally far from each other.
+        farthest = max(found, key=lambda sample: (round(found[sample][0], 6), likeness.distances[sample].sum()))
         yield found.pop(farthest)[1]
         trusted[farthest], suspects = False, list(found)

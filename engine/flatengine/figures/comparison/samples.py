@@ -14,7 +14,7 @@ from flatengine.figures.comparison.linked import Linked, shortened, spots
 from flatengine.figures.description import SYMBOLS, Axis, Boxes, Figure, Line, Mark, Plot, Points, Symbol, Texts
 from flatengine.figures.marks import amount_axis
 from flatengine.figures.palette import SERIES_INKS, Ink
-from flatengine.figures.scales import Linear, Named
+from flatengine.figures.scales import Linear, Named, round_step
 
 _INKS = [ink for ink in SERIES_INKS if ink not in (Ink.RED, Ink.MUTED, Ink.TEXT)]  # those mark findings and choices
 _MAX_GROUPS = 15  # that a legend can tell apart
@@ -86,14 +86,19 @@ def pca_plot(soundness: Soundness, selected: str | None = None) -> Linked | None
 
 def _measure_plot(soundness: Soundness, rows: pl.DataFrame, measure: Measure, y: Axis, selected: str | None) -> Plot:
     values = rows[measure.column].cast(pl.Float64)
+    most, title = float(values.drop_nulls().to_numpy().max()), measure.title
     scale, pattern = (100.0, "{}%") if measure.kind == "share" else (1, "{}")
-    if measure.kind == "count" and (most := values.to_numpy().max()) >= 1e4:
-        scale, pattern = (1e-6, "{} M") if most >= 1e6 else (1e-3, "{} k")
+    if measure.kind == "count" and most >= 1e4:
+        scale, title = (1e-6, f"{title}, millions") if most >= 1e6 else (1e-3, f"{title}, thousands")
     rows = rows.with_columns(x=values * scale).drop_nulls("x")
-    x, marks = amount_axis("", rows["x"], whole=False, pattern=pattern), list[Mark]()
+    reach = 1.05 * most * scale or 1
+    x, marks = (
+        Axis("", 0, max(reach, round_step(reach, 2)), Linear(pattern=pattern)),
+        list[Mark](),
+    )  # two ticks at least
     if len(chosen := rows.filter(_is(selected))):
-        reach = max(0.5, len(rows) / 60)
-        marks.append(Boxes(x.low, x.high, chosen["y"] - reach, chosen["y"] + reach, Ink.HIGHLIGHT))
+        half = max(0.5, len(rows) / 60)
+        marks.append(Boxes(x.low, x.high, chosen["y"] - half, chosen["y"] + half, Ink.HIGHLIGHT))
     named = [each.sample for each in soundness.findings if each.column == measure.column]
     stands_out = _Series(_STANDS_OUT, Ink.RED, "diamond", rows.filter(pl.col("sample").is_in(named)))
     for label, ink, symbol, own in (*_series(soundness.table, rows), *[stands_out] * bool(named)):
@@ -101,7 +106,7 @@ def _measure_plot(soundness: Soundness, rows: pl.DataFrame, measure: Measure, y:
             marks.append(Boxes(0, own["x"], own["y"] - 0.36, own["y"] + 0.36, ink, label))
         else:
             marks.append(Points(own["x"], own["y"], ink, label, symbol, 7 if ink is Ink.RED else 3))
-    return Plot(x, y, marks, measure.title)
+    return Plot(x, y, marks, title)
 
 
 def measures_figure(soundness: Soundness, selected: str | None = None, columns: int = _COLUMNS) -> Linked:

@@ -109,7 +109,7 @@ class Reporter:
         self._workers = workers
         self._samples = [sample.name for sample in estimated.settings.samples]
         self._junctions = JunctionCounter()
-        self._genes = SampleGenes(estimated.annotation, self._genome, self._samples) if estimated.annotation else None
+        self._genes = SampleGenes(estimated.annotation, self._genome) if estimated.annotation else None
         self._profiles = SampleProfiles(estimated.annotation, self._genome, self._samples, self._searched.chunks)
         self._molecules: list[MoleculeTotals | None] = []  # by sample
 
@@ -129,7 +129,7 @@ class Reporter:
             schema.SAMPLE_PROFILES: self._profiles.table([*map(self._duplicates, range(len(self._samples)))]),
         }
         if self._genes:
-            tables |= self._genes.tables(any(self._molecules))
+            tables[schema.GENE_SHARING] = self._genes.sharing()
         return Report(summaries, junctions.calls.false_calls(self._settings.min_junction_probability), tables)
 
     def _duplicates(self, sample: int) -> float | None:
@@ -168,6 +168,8 @@ class Reporter:
         }
         if splicing.compared:
             tables[schema.SPLICE_COUNTS] = splicing.compared.counts()
+        if self._genes:
+            tables[schema.GENE_COUNTS] = self._genes.end_sample(name, any(self._molecules))
         for table, rows in tables.items():
             save_sample_table(self._folder, table, sample, rows)
         return counts

@@ -83,10 +83,10 @@ class RunFolder:
             rows = pl.read_parquet(path, glob=False)
             return rows if self.record.tables_version == FORMAT_VERSION else table.upgraded(rows)
 
-    def sample_rows(self, table: Table, sample: str) -> pl.DataFrame:
-        """Of a table in the present format. Hundreds of samples' rows would fill the memory."""
-        with reading_run(path := self.path / table.pattern):
-            return pl.scan_parquet(path, glob=False).filter(sample=sample).collect()
+    def sample_rows(self, table: BySample, sample: str) -> pl.DataFrame:
+        if table.pattern in self.record.tables:
+            return self.table(table.of_sample(self.samples.index(sample)))
+        return self.scan_samples(table).filter(sample=sample).collect()
 
     def has(self, table: BySample) -> bool:
         return bool({table.pattern, f"{table.name}.parquet"} & self.record.tables.keys())

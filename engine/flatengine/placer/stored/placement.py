@@ -27,7 +27,7 @@ from flatengine.placer.stored import schema
 from flatengine.placer.stored.alignments import alignment_rows
 from flatengine.placer.stored.bam_records import SampleBam
 from flatengine.placer.stored.folder import RunFolder
-from flatengine.placer.stored.gene_counts import SampleGenes, for_every_gene
+from flatengine.placer.stored.gene_counts import SampleGenes
 from flatengine.placer.stored.junction_counts import READ_COUNTS, reviewed_junction_counts
 from flatengine.placer.stored.junction_shares import SampleJunctions
 from flatengine.placer.stored.mates import placed_mates
@@ -97,9 +97,8 @@ class StoredPlacement:
         if unit == "junction":
             rows = self._called_counts().with_columns(id=pl.format("{}:{}-{}", *_RANGE))
             return rows.select("sample", "id", "reads", "molecules", *_RANGE, "strand")
-        samples = self._folder.samples
-        parts = zip(samples, for_every_gene(self._genes, self._gene_counts, samples), strict=True)
-        rows = pl.concat(rows.with_columns(sample=pl.lit(sample)) for sample, rows in parts)
+        again = self._review.moves_pairs or self._folder.rounds_gene_counts
+        rows = pl.concat(self._sample_genes(sample, again) for sample in self._folder.samples)
         molecules = pl.when(self._folder.has_umis).then("molecules")
         return rows.select("sample", pl.col("gene").alias("id"), "reads", molecules, "length")
 
@@ -129,8 +128,7 @@ class StoredPlacement:
     def gene_counts(self, sample: str | None = None, reads: bool = False) -> pl.DataFrame:
         """The matrix of genes by samples, or one sample's column: of molecules where there are UMIs, unless `reads`."""
         genes, samples = self._genes, self._samples(sample)
-        counts = self._gene_counts if self._review.moves_pairs else self._folder.table(schema.GENE_COUNTS)
-        columns = (rows[self._unit(reads)].to_numpy() for rows in for_every_gene(genes, counts, samples))
+        columns = (self._sample_genes(each, self._review.moves_pairs)[self._unit(reads)].to_numpy() for each in samples)
         return gene_matrix(genes["gene"], zip(samples, columns, strict=True))
 
     def called_junctions(self) -> pl.DataFrame:
@@ -170,40 +168,42 @@ class StoredPlacement:
             return schema.JUNCTION_SHARES.conform(self._junction_counts.rename({"placed_reads": "reads"}).collect())
         return self._counted_again(SampleJunctions(self._folder.samples)).counts(self._folder.has_umis)
 
-    def _counted_again(self, counter: _Counter) -> _Counter:
+    def _counted_again(self, counter: _Counter, sample: str | None = None) -> _Counter:
         """A verdict changes the posteriors of pairs that it does not move, too, so all are counted."""
-        for chunk in self._chunks(None):
+        for chunk in self._chunks(sample):
             pairs = self._review.kept.whole(chunk)
             counter.add(chunk, self._review.applier.choose(pairs), pairs.shares)
         return counter
 
-    @cached_property
-    def _genes(self) -> pl.DataFrame:
+    def _check_annotated(self) -> None:
         if not self.summary.settings.annotation:
             raise FlatError("Genes can be counted only in a run with an annotation.")
+
+    @cached_property
+    def _genes(self) -> pl.DataFrame:
+        self._check_annotated()
         return self._folder.table(schema.GENES)
 
-    @cached_property
-    def _gene_counts(self) -> pl.DataFrame:
-        if not (self._review.moves_pairs or self._folder.rounds_gene_counts):
-            return self._folder.table(schema.GENE_COUNTS)
-        return self._genes_counted_again[schema.GENE_COUNTS]
+    def _sample_genes(self, sample: str, again: bool) -> pl.DataFrame:
+        """Every gene with its `GENE_COUNTS`: as they were stored, or counted `again`."""
+        genes = self._genes.with_columns(sample=pl.lit(sample))
+        own = self._genes_counted_again[0][sample] if again else self._folder.sample_rows(schema.GENE_COUNTS, sample)
+        return genes.join(own.drop("sample"), "gene", "left", maintain_order="left").fill_null(0)
 
     @cached_property
-    def _genes_counted_again(self) -> dict[schema.Table, pl.DataFrame]:
-        annotation = Annotation(self._folder.table(schema.TRANSCRIPTS), "")
-        counter = self._counted_again(SampleGenes(annotation, self.contigs, self._folder.samples))
-        return counter.tables(self._folder.has_umis)
+    def _genes_counted_again(self) -> tuple[dict[str, pl.DataFrame], pl.DataFrame]:
+        """Each sample's `GENE_COUNTS`, and `GENE_SHARING`."""
+        counter = SampleGenes(Annotation(self._folder.table(schema.TRANSCRIPTS), ""), self.contigs)
+        has_umis, samples = self._folder.has_umis, self._folder.samples
+        counts = {name: self._counted_again(counter, name).end_sample(name, has_umis) for name in samples}
+        return counts, counter.sharing()
 
     def shared_gene_counts(self) -> tuple[Iterator[pl.DataFrame], pl.DataFrame]:
         """Each sample's `GENE_COUNTS` of every gene, and `GENE_SHARING`, which an older run did not store."""
-        genes, samples = self._genes, self._folder.samples
-        if schema.GENE_SHARING.pattern in self._folder.record.tables and not self._review.moves_pairs:
-            parts = (self._folder.sample_rows(schema.GENE_COUNTS, sample) for sample in samples)
-            columns = (next(for_every_gene(genes, rows, [sample])) for sample, rows in zip(samples, parts, strict=True))
-            return columns, self._folder.table(schema.GENE_SHARING)
-        tables = self._genes_counted_again
-        return for_every_gene(genes, tables[schema.GENE_COUNTS], samples), tables[schema.GENE_SHARING]
+        self._check_annotated()
+        again = self._review.moves_pairs or schema.GENE_SHARING.pattern not in self._folder.record.tables
+        sharing = self._genes_counted_again[1] if again else self._folder.table(schema.GENE_SHARING)
+        return (self._sample_genes(sample, again) for sample in self._folder.samples), sharing
 
     @cached_property
     def profiles(self) -> pl.DataFrame:

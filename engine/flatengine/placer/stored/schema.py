@@ -251,7 +251,7 @@ GENES = Table(
     "a gene of the annotation",
     {"gene": Column(pl.String, "its identifier"), "length": Column(pl.Int64, "bases in the union of its exons")},
 )
-GENE_COUNTS = Table(
+GENE_COUNTS = BySample(
     "gene_counts",
     "a gene in a sample that has reads of it, before any review",
     {

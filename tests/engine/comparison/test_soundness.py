@@ -1,0 +1,67 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from flatengine.figures.comparison.samples import measures_figure, pca_plot
+from flatengine.genome.names import are_organelles
+from tests.count_matrices import checked, simulated
+
+DESIGNS = [("AABB", None), ("AAABBB", None), ("AAABBB", "123123"), ("AAAABBBBCCCC", "112211221122"), ([""] * 6, None)]
+
+
+def named(soundness):
+    return {each.sample: each.reason for each in soundness.findings}
+
+
+@pytest.mark.parametrize(("groups", "batches"), DESIGNS)
+@pytest.mark.parametrize("dispersion", [0.003, 0.3])
+def test_a_sound_experiment_names_none(groups, batches, dispersion):
+    for seed in range(4):
+        experiment = simulated(groups, batches, 600, seed, changed=0.15 * seed, dispersion=dispersion)
+        assert checked(*experiment).sentences() == ["No sample stands out."]
+
+
+def test_swapped_labels_are_named_and_stay_so_once_left_out():
+    abundances, samples = simulated("AAAABBBB", changed=0.3)
+    swapped = replace(abundances, counts=abundances.counts[:, [0, 1, 2, 7, 4, 5, 6, 3]])
+    assert named(checked(swapped, samples)) == dict.fromkeys(("A3", "B7"), "unlike its group, perhaps a swapped label")
+    without = checked(swapped, samples, left_out=["A3", "B7"])
+    assert without.sentences() == ["No sample stands out."]
+    assert without.table.filter("left_out").select(pl.col("concern", "pc1").count()).row(0) == (2, 0)
+
+
+@pytest.mark.parametrize("groups", ["AAABBB", "AABB", [""] * 5])
+def test_a_sample_of_something_else_is_named(groups):
+    abundances, samples = simulated(groups)
+    abundances.counts[:, 1] = abundances.counts[:, 1] * np.random.default_rng(0).lognormal(0, 1.5, 2000)
+    assert list(named(checked(abundances, samples))) == [samples[1].name]
+
+
+@pytest.mark.parametrize(
+    ("measures", "expected"),
+    [
+        ({"rrna": [0.02, 0.03, 0.45, 0.02, 0.04, 0.03]}, {"A2": "much rRNA"}),
+        ({"rrna": [0.02, 0.03, 0.02, 0.4, 0.45, 0.42]}, {}),
+        ({"rrna": [0.001, 0.001, 0.02, 0.001, 0.001, 0.001]}, {}),
+        ({"reads": [2e7, 3e7, 1e7, 2e7, 1e6, 4e7]}, {"B4": "too few reads"}),
+        ({"three_prime": [0.52, 0.75, 0.5, 0.55, 0.53, 0.51]}, {"A1": "perhaps degraded RNA"}),
+        ({"strandedness": ["reverse"] * 5 + ["forward"]}, {"B5": "another strandedness"}),
+    ],
+)
+def test_a_measure_names_a_sample_but_not_a_group_or_a_trifle(measures, expected):
+    assert named(checked(*simulated("AAABBB", genes=200), **measures)) == expected
+
+
+def test_the_pca_parts_the_groups_and_a_click_finds_a_sample():
+    soundness = checked(*simulated("AAABBB", changed=0.3))
+    table = soundness.table
+    assert (table["pc1"] > 0).to_list() == [False] * 3 + [True] * 3 and soundness.likeness.explained[0] > 0.5
+    assert pca_plot(soundness, "A1").key_at(0, table["pc1"][4], table["pc2"][4]) == "B4"
+    assert [measures_figure(soundness).key_at(0, 1, height) for height in (5, 0, 7)] == ["A0", "B5", None]
+
+
+def test_organelles_are_known_by_their_names():
+    assert are_organelles(["chr1", "chrM", "MT", "Pt", "ChrC", "NC_005089.1", "Mito"]) == [False] + [True] * 6
+    assert are_organelles([f"Chr{letter}" for letter in "ABCLM"]) == [False] * 5
