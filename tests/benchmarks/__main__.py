@@ -16,6 +16,7 @@ PARTS = (
     "variants",
     "placement",
     "multireads",
+    "splicing",
     "speed",
     "hard_reads",
     "scale",

@@ -31,12 +31,11 @@ class _Pooled(NamedTuple):
     read_length: float
 
 
-def compare_splicing(stored: StoredPlacement, design: Design) -> SplicingChanges:
+def compare_splicing(stored: StoredPlacement, design: Design, annotation: Annotation) -> SplicingChanges:
     junctions = stored.called_junctions()
     pooled = _pooled(stored, design, junctions["junction_id"].to_numpy())
     is_used = pooled.counts[:, 0].sum(axis=0) >= _MIN_SPLICED
     junctions, by_group = junctions.filter(is_used), pooled.counts[:, :, is_used]
-    annotation = stored.annotation() or Annotation.empty()
     exons = on_stranded_axis(stored.contigs, annotation.exons)
     starts, ends = on_stranded_axis(stored.contigs, junctions)
     spliced, at_starts, at_ends, linked, opposed = by_group.sum(axis=0)
