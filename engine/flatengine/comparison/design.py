@@ -101,7 +101,8 @@ def design_of(samples: Sequence[Sample], contrast: Sequence[str] | None = None, 
         )
     elif lone := [group for group, size in Counter(each.group for each in used).items() if size == 1]:
         notes.append(f"{lone[0]} has one sample, and is taken to vary as the other group's replicates do.")
-    return Design(chosen, *zip(*((each.name, each.group) for each in used), strict=True), batches, tuple(notes))
+    names, groups = tuple(each.name for each in used), tuple(each.group for each in used)
+    return Design(chosen, names, groups, batches, tuple(notes))
 
 
 def _checked_contrast(samples: Sequence[Sample], contrast: Sequence[str] | None, left_out: set[str]) -> Contrast:
