@@ -104,7 +104,8 @@ def naming(seeds=range(101, 201)):
             order[[0, other]] = other, 0
             scattered[:, 0] = rng.poisson(scattered[:, 0] * rng.lognormal(0, np.log(3), len(scattered)))
             sound, swapped, stray = (
-                _named(abundances, samples, each) for each in (abundances.counts, abundances.counts[:, order], scattered)
+                _named(abundances, samples, each)
+                for each in (abundances.counts, abundances.counts[:, order], scattered)
             )
             pair = {samples[0].name, samples[other].name}
             outcomes.append((bool(sound), bool(swapped & pair), bool(swapped - pair), stray == {samples[0].name}))
