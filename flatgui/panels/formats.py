@@ -17,3 +17,7 @@ def position_text(contig: str | None, start: int | None) -> str:
 
 def tiny(value: float) -> str:
     return f"{value:.2g}" if value > 1e-30 else "<1e-30"
+
+
+def depth_text(depth: float) -> str:
+    return f"{depth:,.1f}" if depth >= 1 else f"{depth:.2g}"

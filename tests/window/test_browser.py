@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 
+from flatengine.figures.browser.figure import numbers_of
 from flatengine.genome.locus import Locus
 from flatresources.example import virus
 from tests.window.browsing import at_rest, click_in, drag_by, point_in
@@ -102,6 +103,16 @@ def test_the_ruler_and_the_keys_move_the_view(virus_window):
     assert abs(at_rest(virus_window, browser).frame.view.start - marked.start - 20) < 2
     press(virus_window, *"-----")
     assert at_rest(virus_window, browser).frame.view == Locus("virus", 1, 3_000)
+
+
+def test_from_far_out_a_click_near_a_peak_zooms_to_it(matched_window):
+    window, panel = matched_window, open_panel(matched_window, "Hits")
+    contig = panel.table.current["contig"]
+    search(window, contig)
+    browser = panel.evidence.locus
+    deepest = numbers_of(at_rest(window, browser)).sort(pl.col("plus") + pl.col("minus")).row(-1, named=True)
+    click_in(window, browser, "depth", deepest["start"] + 2 / browser.picture.frame.base_width)
+    assert at_rest(window, browser).lines and browser.locus.holds(Locus(contig, deepest["start"], deepest["end"]))
 
 
 def test_a_small_rna_opens_its_flowgram_and_its_site(matched_window):

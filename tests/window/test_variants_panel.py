@@ -179,11 +179,12 @@ def test_coverage_tells_the_strain_and_no_variant_is_said_calmly(window, tmp_pat
 def test_coverage_opens_on_an_amplicon(window, tmp_path):
     gene = random_bases(5_000, np.random.default_rng(2))
     (tmp_path / "gene.fa").write_text(f">gene\n{gene}\n")
-    fragments = draw_fragments({"gene": gene[3_000:3_400]}, [Haplotype()], 30)
+    fragments = draw_fragments({"gene": gene[3_000:3_400]}, [Haplotype()], 80)
+    fragments += draw_fragments({"stray": gene[100:400]}, [Haplotype()], 1)
     write_sff(tmp_path / "reads.sff", sequence_fragments(fragments, noise=0.3).reads)
     match(window, tmp_path / "gene.fa", tmp_path / "reads.sff")
     panel = open_panel(window, "Coverage")
-    assert Locus("gene", 2_900, 3_500).holds(panel.browser.locus) and panel.browser.locus.holds(
+    assert Locus("gene", 2_850, 3_550).holds(panel.browser.locus) and panel.browser.locus.holds(
         Locus("gene", 3_050, 3_350)
     )
-    assert panel.words.text().startswith("The reads match the reference at")
+    assert panel.words.text().startswith("The reads match the reference at") and "mean depth" in panel.words.text()

@@ -2,6 +2,7 @@
 
 import io
 import threading
+from dataclasses import replace
 from typing import Any
 
 import matplotlib as mpl
@@ -23,6 +24,7 @@ from flatengine.figures.description import (
     Figure,
     Glyphs,
     Line,
+    Mark,
     Plot,
     Points,
     Texts,
@@ -107,10 +109,18 @@ def _laid_out_sheet(figure: Figure) -> mpl.figure.Figure:
         axes = sheet.add_axes((margin / width, 1 - top / height, plot.x.high / width, plot.y.high / height))
         axes.set(xlim=plot.x.limits, ylim=plot.y.limits[::-1], autoscale_on=False)
         axes.set_axis_off()
-        for order, mark in enumerate(plot.marks):
+        for order, mark in enumerate(map(_at_least_a_pixel, plot.marks)):
             for artist in _write(axes, plot, mark) if isinstance(mark, Texts) else [_draw(axes, plot, mark)]:
                 artist.set(zorder=order, clip_on=True)
     return sheet
+
+
+def _at_least_a_pixel(mark: Mark) -> Mark:
+    """As on screen, or from far out no mismatch would show."""
+    if not isinstance(mark, Boxes):
+        return mark
+    widths = np.asarray(mark.right, float) - np.asarray(mark.left, float)
+    return replace(mark, right=np.asarray(mark.left) + np.maximum(widths, widths > 0))
 
 
 def _frame(axes: Axes, plot: Plot, figure: Figure) -> None:

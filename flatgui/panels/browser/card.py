@@ -30,6 +30,7 @@ from flatgui.widgets.cards import Card
 from flatgui.workspace.workspace import Workspace
 
 _MIN_VIEW = 40  # bases, to which a jump to fewer is widened; as in IGV
+_AROUND_PEAK = 500  # bases on either side
 _HOW = (
     "Drag to move, or drag along the ruler to zoom to a range. The wheel zooms above the reads and scrolls among them. "
     "Click a read for its evidence, and right-click to sort the reads by a base."
@@ -213,6 +214,8 @@ class BrowserCard(Card):
         if pointed.kind == "contig" and (locus := self.locus):
             start = max(round(row["position"] - (locus.end - locus.start) / 2), 1)
             self.go_to(Locus(locus.contig, start, start + locus.end - locus.start))
+        elif pointed.kind == "peak":
+            self.go_to(row["locus"].widened(_AROUND_PEAK))
         elif pointed.kind == "base" and self.picture:
             sample = row["samples"][0] if len(row["samples"]) == 1 else self.options.sample
             self.run_clicked.emit(homopolymer_at(self.picture.scene, self._contig, row["position"]), sample)

@@ -13,7 +13,7 @@ from flatengine.project.search.target import Target
 from flatengine.runs.kind import Kind
 from flatgui.panels.browser.opening import open_variant
 from flatgui.panels.coverage.rows import KEY, CoverageRows
-from flatgui.panels.formats import percent_text
+from flatgui.panels.formats import depth_text, percent_text
 from flatgui.panels.hits.groupings import rejections
 from flatgui.panels.read_evidence import ReadEvidence
 from flatgui.panels.run_panel import RunPanel
@@ -34,12 +34,7 @@ _MEASURES = (
     Column("reads", "Reads", "A read with several loci is shared among them by its probabilities.", ",.0f"),
     Column("share", "Share", "Of the sample's matched reads.", percent_text),
     Column("breadth", "Breadth", "The share of its bases that a read covers.", percent_text),
-    Column(
-        "mean_depth",
-        "Mean depth",
-        "Over all its bases.",
-        lambda depth: f"{depth:,.1f}" if depth >= 1 else f"{depth:.2g}",
-    ),
+    Column("mean_depth", "Mean depth", "Over all its bases.", depth_text),
     Column("median_depth", "Median depth", "The depth that half of its bases reach.", ",.0f"),
     Column("identity", "Identity", "Of the reads' base calls to it, over mismatches and gaps.", percent_text),
 )

@@ -9,11 +9,12 @@ from flatengine.core.arrays import FloatArray
 from flatengine.genome.locus import Locus
 from flatengine.runs.run import Run
 from flatengine.tracks.view import RegionView
-from flatgui.panels.formats import percent_text
+from flatgui.panels.formats import depth_text, percent_text
 
 KEY = ("sample", "reference", "contig")
 _WHOLE = 0.95  # the breadth from which a contig is said to be whole. A guess, which allows for its ends.
 _SMALL_PART = 1 / 3  # of a contig
+_STRAYS = 0.02  # of a contig's depth, on either side of that part. A guess.
 _STRIPS, _BINS = 200, 90  # so many contigs, those with most reads, get a strip of so many bars
 
 
@@ -22,7 +23,7 @@ class CoverageRows:
     contigs: pl.DataFrame
     references: pl.DataFrame  # with each one's `share` of its sample's matched reads
     strips: dict[tuple[str, ...], FloatArray]  # by KEY: heights from 0 to 1, on one scale for each sample
-    reaches: dict[tuple[str, ...], Locus]  # by KEY: the range that has reads, where that is a small part of the contig
+    reaches: dict[tuple[str, ...], Locus]  # by KEY: the range with nearly all reads, if that is a small part
 
     @classmethod
     def of(cls, run: Run) -> "CoverageRows":
@@ -45,8 +46,10 @@ class CoverageRows:
         lead = lead if len(references) > 1 else "The reads match the reference"
         breadths = self.contigs.filter(sample=sample, reference=best["reference"])["breadth"]
         whole = f" Contigs covered to {_WHOLE:.0%} or more: {(breadths >= _WHOLE).sum():,} of {best['contigs']:,}."
-        cover = f"at {percent_text(best['identity'] or 0)} identity, and cover {percent_text(best['breadth'])} of it."
-        return f"{lead} {cover}{whole if best['contigs'] > 1 else ''}"
+        cover = f"at {percent_text(best['identity'] or 0)} identity, and cover {percent_text(best['breadth'])} of it"
+        if 0 < best["breadth"] < _WHOLE:
+            cover += f", at a mean depth of {depth_text(best['mean_depth'] / best['breadth'])} there"
+        return f"{lead} {cover}.{whole if best['contigs'] > 1 else ''}"
 
 
 def _views(run: Run, contigs: pl.DataFrame) -> dict[tuple[str, ...], RegionView]:
@@ -66,7 +69,8 @@ def _strips(views: dict[tuple[str, ...], RegionView]) -> dict[tuple[str, ...], F
 
 
 def _reach(view: RegionView) -> Locus | None:
-    covered = np.flatnonzero(view.depth.sum(axis=0) > 0)
-    if not len(covered) or np.ptp(covered) > _SMALL_PART * len(view.edges):
+    summed = view.depth.sum(axis=0).clip(0).cumsum()
+    first, last = summed.searchsorted(summed[-1] * np.array([_STRAYS, 1 - _STRAYS]))
+    if not summed[-1] or last - first > _SMALL_PART * len(summed):
         return None
-    return Locus(view.locus.contig, int(view.edges[covered[0]]), int(view.edges[covered[-1] + 1]) - 1)
+    return Locus(view.locus.contig, int(view.edges[max(first - 1, 0)]), int(view.edges[min(last + 2, len(summed))]) - 1)

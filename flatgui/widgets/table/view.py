@@ -180,6 +180,7 @@ class RowView(QTableView):
 
 def _paint_strip(painter: QPainter, cell: QRect, heights: NDArray[np.float64]) -> None:
     edges = np.linspace(cell.left(), cell.left() + min(cell.width(), WIDEST_STRIP), len(heights) + 1).round()
+    painter.fillRect(cell.left(), cell.bottom(), int(edges[-1]) - cell.left(), 1, colour(Ink.SILVER))
     for left, right, height in zip(edges, edges[1:], np.ceil(heights * cell.height()), strict=False):
         painter.fillRect(int(left), cell.bottom() + 1 - int(height), int(right - left), int(height), colour(Ink.BLUE))
 

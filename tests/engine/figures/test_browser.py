@@ -1,11 +1,14 @@
 """What the browser draws, against what the reads hold."""
 
+import io
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.image import imread
 
 import flatengine
 from flatengine.core.bases import reverse_complement
@@ -142,6 +145,11 @@ def test_reads_are_sorted_and_grouped_by_what_they_have(amplicon):
     assert "Minus strand: 9 reads drawn" in texts_of(picture_of(amplicon, VIEW, group="strand").track("reads"))
 
 
+def test_a_read_that_ends_out_of_view_still_shows_its_strand(amplicon):
+    arrows = [mark for mark in picture_of(amplicon, VIEW).track("reads").fixed if isinstance(mark, Glyphs)]
+    assert {mark.glyph: len(mark.y) for mark in arrows} == {"›": 16, "‹": 9}
+
+
 def test_a_read_that_fits_elsewhere_as_well_is_hollow(amplicon):
     for view, hollow in ((Locus("c", 1_220, 1_339), True), (VIEW, False)):
         boxes = marks_of(picture_of(amplicon, view).track("reads"), Boxes)
@@ -211,6 +219,13 @@ def test_a_view_is_printed_with_its_words(study):
     frame, focus, options = Frame.of(study.whole, WIDTH), Focus(), Options(tracks="samples", rows="none")
     printed = render(browser_figure(study.browsing.scene(frame, focus, options), frame, focus, options), "svg").decode()
     assert all(words in printed for words in ("both: depth up to", "first: depth up to", study.genes[0].name))
+
+
+def test_a_mismatch_narrower_than_a_pixel_shows_on_paper(amplicon):
+    frame, focus, options = Frame.of(Locus("c", 1, len(CONTIG)), 200), Focus(), Options()
+    figure = browser_figure(amplicon.scene(frame, focus, options), frame, focus, options)
+    pixels = imread(io.BytesIO(render(replace(figure, plots=figure.plots[-2:-1]), "png")))  # the reads alone
+    assert (pixels[..., 0] - pixels[..., 2] > 0.25).any()  # T's orange, on grey
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -35,6 +35,15 @@ def test_the_answer_follows_the_evidence(site, begins, holds):
     assert words.startswith(begins) and holds in words
 
 
+def test_the_answer_owns_up_to_weak_reads_and_to_a_variant_left_uncalled():
+    site = replace(run_of_six([7] * 4, [7] * 4, 0.95), run_base="")
+    row = site.alleles.row(1, named=True)
+    for odds, called in ((0.3, True), (5.0, False)):
+        own = replace(site, reads=site.reads.with_columns(log_odds=odds))
+        words = str(SiteQuestion(own, row | {"called": called}).drawn(SIZE).answer)
+        assert ("mostly by little" in words, "did not call it" in words) == (odds < 1, not called)
+
+
 @pytest.mark.parametrize("count", [3, 60, 1_500])
 @pytest.mark.parametrize("kind", ["signals", "calls", "odds"])
 def test_every_read_has_a_dot_of_its_own_in_view_on_its_strand(count, kind):

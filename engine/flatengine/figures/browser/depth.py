@@ -21,7 +21,9 @@ ALLELE_INKS = BASE_INKS | {"deletion": Ink.MUTED, "insertion": Ink.PURPLE}
 _MIN_SHARE = 0.2
 _MIN_READS = 2
 _BAR_WIDTH = 4  # pixels, from which on each base has a bar of its own
-_DELETION, _INSERTION = ALLELES.index("deletion"), ALLELES.index("insertion")
+_MIN_CLICKED_WIDTH = 0.05  # pixels for a base; further out nobody can mean one base
+_REACH = 4  # pixels
+_DELETION = ALLELES.index("deletion")
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,12 +103,15 @@ def depth_track(scene: Scene, pile: Pile, frame: Frame, height: int, note: str, 
     marks.append(base_line(scene, frame, base))
     scale = _amount(peaks[0]) if scene.is_spliced else f"{_amount(peaks[0])} (+) and {_amount(peaks[1])} (−)"
     title = f"{'mean ' * (pile.parts[0].bin_width > 1)}depth up to {scale}{', on a log scale' * log}"
+    title = title if peaks.any() else "no reads here"
     heading = [
         words(0, 8, f"{pile.name}: {title}" if pile.name else title.capitalize(), ink=Ink.TEXT),
         words(frame.width, 8, note, "left"),
     ]
 
     def probe(x: float, _: float) -> Pointed | None:
+        if frame.base_width < _MIN_CLICKED_WIDTH:
+            return _peak_near(x, scene, frame, bins)
         number = int(rights.searchsorted(x))
         if number == len(rights) or lefts[number] > x:
             return None
@@ -114,6 +119,17 @@ def depth_track(scene: Scene, pile: Pile, frame: Frame, height: int, note: str, 
         return Pointed("base", _description(scene, frame.contig, bins, number), row)
 
     return Track("depth", height, marks, heading, probe)
+
+
+def _peak_near(x: float, scene: Scene, frame: Frame, bins: Bins) -> Pointed | None:
+    """From far out a peak is one pixel wide, so the deepest bin within reach is the one that is meant."""
+    low, high = frame.positions([x - _REACH, x + _REACH])
+    near = np.flatnonzero((bins.ends >= low) & (bins.starts <= high))
+    if not len(near):
+        return None
+    number = int(near[bins.size_depth[..., near].sum(axis=(0, 1)).argmax()])
+    row = {"locus": Locus(frame.contig, int(bins.starts[number]), int(bins.ends[number]))}
+    return Pointed("peak", f"{_description(scene, frame.contig, bins, number)}\nClick to zoom in here.", row)
 
 
 def _area(lefts: FloatArray, rights: FloatArray, tops: FloatArray, base: int, ink: Ink, label: str) -> Mark:

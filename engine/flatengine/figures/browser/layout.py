@@ -30,7 +30,8 @@ from flatengine.figures.description import Boxes, Mark
 from flatengine.figures.palette import Ink
 
 MAX_ROWS = 500  # of reads in one track, or in one group of it
-_ROOMY = 520  # pixels of height, from which on tracks are taller
+_ROOMY = 520  # pixels of height, from which on three frames are translated
+_ROOM_FOR_GENE_ROW = 110  # pixels of height that earn a row of transcripts; among letters, twice as many
 _MIN_SCROLLED = 70  # pixels that must be left for reads if the tracks above them are to stay in place
 _NARROW_BAND = 160  # pixels; a wider band behind what is selected is paler, and ends above the reads
 _FLANK = 40  # bases beside a junction that are taken for exon
@@ -95,7 +96,8 @@ def _reference_tracks(scene: Scene, frame: Frame, focus: Focus, options: Options
     if strand in ("+", "-") and scene.letters and frame.base_width >= CODON_BASE_WIDTH:
         tracks.append(frames_track(scene, frame, strand))
     if transcripts is not None:
-        max_rows = 200 if options.all_transcripts else 5 if room >= _ROOMY else 1 if frame.has_letters else 2
+        fitting = int(np.clip(room // (2 * _ROOM_FOR_GENE_ROW if frame.has_letters else _ROOM_FOR_GENE_ROW), 1, 5))
+        max_rows = 200 if options.all_transcripts else fitting
         tracks.append(gene_track(scene, transcripts, frame, max_rows, focus.gene))
     if scene.variants is not None:
         tracks.append(variant_track(scene.variants, frame))

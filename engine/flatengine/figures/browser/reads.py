@@ -27,6 +27,7 @@ from flatengine.tracks.view import DRAWN_READS, SIZE_RANGES
 # that may as well lie elsewhere is hollow.
 _SHADES = ((0.9, 1.0, ""), (0.51, 0.5, "Less sure of its locus"), (0.0, 0.0, "As likely elsewhere"))
 _MIN_POINTED = 12  # pixels of a read that gets a pointed end
+_SIGN_WIDTH = 8  # pixels
 _kind = pl.col("kind")
 
 
@@ -58,6 +59,7 @@ def read_track(
     reads = pl.concat(parts)
     pen = Pen(frame, pitch - 1 - (pitch == 9), frame.has_letters and pitch == LINE)
     marks = _read_marks(reads, scene, pen, options, reference)
+    fixed += _strand_signs(reads, pen)
 
     def probe(x: float, y: float) -> Pointed | None:
         found = reads.filter(
@@ -125,6 +127,19 @@ def _read_marks(
     chosen = reads.filter("selected")
     around = chosen["left"] - 1, chosen["right"], chosen["y"] - 1, chosen["y"] + height
     return [*marks, Boxes(*around, Ink.TEXT, "Selected" * len(chosen), hollow=True)]
+
+
+def _strand_signs(reads: pl.DataFrame, pen: Pen) -> list[Mark]:
+    """From near, a read's pointed end is mostly out of view; an arrow at that edge of the view then tells its strand."""
+    if not pen.letters:
+        return []
+    marks: list[Mark] = []
+    for strand, arrow, edge, inwards in (("+", "›", pen.frame.width, -1), ("-", "‹", 0, 1)):
+        y = reads.filter(pl.col("left") < edge, pl.col("right") > edge, strand=strand)["y"].to_numpy()
+        left, right = sorted((edge, edge + inwards * _SIGN_WIDTH))
+        marks.append(Boxes(left, right, y, y + pen.height, Ink.GREY))
+        marks.append(Glyphs(np.full(len(y), (left + right) / 2), y + pen.height / 2, arrow, Ink.TEXT, size=7))
+    return marks
 
 
 def _links(reads: pl.DataFrame, edits: pl.DataFrame, pen: Pen) -> list[Mark]:

@@ -48,7 +48,9 @@ def variant_track(variants: pl.DataFrame, frame: Frame) -> Track:
         ]
     if len(drawn.filter(frame.view.overlaps)) <= _MAX_NAMED and frame.base_width >= 1:
         ordered = drawn.sort("left")
-        room = np.append(ordered["left"].to_numpy()[1:], np.inf) - ordered["right"].to_numpy() - 6
+        rights, following = ordered["right"].to_numpy(), np.append(ordered["left"].to_numpy()[1:], np.inf)
+        # A name cut at the view's edge would read as another allele.
+        room = np.where(rights < frame.width, np.minimum(following, frame.width), following) - rights - 6
         names = ordered.select(pl.concat_str("change", "protein_change", separator=" ", ignore_nulls=True)).to_series()
         marks.append(Texts(ordered["right"], 9, names.to_list(), anchor="right", room=(room, np.inf)))
 

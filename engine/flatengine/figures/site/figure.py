@@ -15,6 +15,7 @@ from flatengine.figures.scales import Linear, Odds
 from flatengine.figures.site.dots import Bins, Dots, stacked
 from flatengine.figures.site.gauges import ASKED, OTHER, REFERENCE, Gauge, gauge_plot
 from flatengine.figures.site.question import (
+    UNDECIDED,
     Allele,
     Answer,
     allele_name,
@@ -33,7 +34,6 @@ _AXES, _GAUGES = (70, 62), 44  # the pixels that they take up
 _NAME = 20  # pixels beyond the tallest stack, for the strand's name
 _MAX_LENGTHS = 9  # in view; reads beyond them are drawn at the edge
 _MAX_POWER = 6  # of ten; greater odds are drawn as these
-_UNDECIDED = 0.5  # powers of ten: odds of about 3 to 1
 _THINNED = 1.1  # with fewer reads missing than that, they were not thinned but had nothing to say
 _NEVER_THINNED = 200  # reads; the same holds for a site of no more
 _LETTERS_ON_PAPER = 100
@@ -158,11 +158,11 @@ def _by_odds(site: SiteEvidence, asked: Allele | None, room: tuple[float, float]
     x = Axis(f"Each read's odds for {name} against {own}", -reach, reach, Odds(most=_MAX_POWER))
     dots = stacked(reads, Bins(x, 1, 0.9), room, _scale(site))
     marks: list[Mark] = [
-        dots.points(value < -_UNDECIDED, REFERENCE),
-        dots.points(value.is_between(-_UNDECIDED, _UNDECIDED, "left"), OTHER),
-        dots.points(value >= _UNDECIDED, ASKED),
+        dots.points(value < -UNDECIDED, REFERENCE),
+        dots.points(value.is_between(-UNDECIDED, UNDECIDED, "left"), OTHER),
+        dots.points(value >= UNDECIDED, ASKED),
     ]
-    middle = (reach + _UNDECIDED) / 2
+    middle = (reach + UNDECIDED) / 2
     gauges = [Gauge(-middle, own, site.alleles["probability"][0] if site.depth else None, REFERENCE)]
     gauges += [Gauge(middle, name, asked["probability"], ASKED)] if asked else []
     caption = (
@@ -170,7 +170,7 @@ def _by_odds(site: SiteEvidence, asked: Allele | None, room: tuple[float, float]
         "read, at its own odds for the variant; those of the plus strand upwards and those of the minus strand "
         "downwards. A real variant has sure reads on both strands."
     )
-    return _Parts(x, marks, dots, gauges, 0.97 * (reach - _UNDECIDED), caption)
+    return _Parts(x, marks, dots, gauges, 0.97 * (reach - UNDECIDED), caption)
 
 
 def _strand_marks(site: SiteEvidence, x: Axis, height: float, with_means: bool) -> list[Mark]:

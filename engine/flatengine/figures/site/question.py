@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from flatengine.core.words import counted
@@ -15,6 +16,7 @@ Allele = dict[str, Any]  # a row of `SiteEvidence.alleles`
 _REAL, _PROBABLY_REAL, UNCERTAIN, _PROBABLY_NOT = 0.99, 0.9, 0.1, 0.01
 _NOTICEABLE = 0.1  # the share of reads from which a false allele looks like a variant. A guess.
 _WHOLE = 0.9  # the share of molecules above which none is worth a mention. A guess.
+UNDECIDED = 0.5  # powers of ten: a read's odds of up to about 3 to 1 say little
 _LONGEST_NAME = 8  # bases that are spelt out
 
 
@@ -33,7 +35,7 @@ def asked_allele(site: SiteEvidence, variant: Allele | None = None) -> Allele | 
     Or else a probable one, or the one that most reads favour."""
     others = site.alleles[1:]
     if variant and len(named := others.filter(ref=variant["ref"], alt=variant["alt"])):
-        return named.row(0, named=True) | {name: variant[name] for name in ("probability", "share")}
+        return named.row(0, named=True) | {name: variant[name] for name in ("probability", "share", "called")}
     reads = pl.col("plus_reads") + pl.col("minus_reads")
     ranked = others.sort(pl.col("probability") >= 0.5, reads, "probability", descending=True)
     return ranked.row(0, named=True) if len(ranked) else None
@@ -75,6 +77,13 @@ def _strand_words(site: SiteEvidence, allele: Allele) -> str:
     return f", {words}" if words else ""
 
 
+def _weakness_words(site: SiteEvidence, favouring: int) -> str:
+    """A read favours the allele that it fits best, however narrowly; the figure of odds draws such reads in grey."""
+    sure = site.reads.filter(pl.col("log_odds") >= UNDECIDED * np.log(10))["count"].sum()
+    is_weak = not site.run_base and 2 * sure * site.depth < favouring * site.reads["count"].sum()
+    return ", mostly by little" * is_weak
+
+
 def answer(site: SiteEvidence, asked: Allele | None) -> Answer:
     """Is it real?"""
     if not site.depth:
@@ -87,12 +96,14 @@ def answer(site: SiteEvidence, asked: Allele | None) -> Answer:
         asked["probability"],
         asked["plus_reads"] + asked["minus_reads"],
     )
-    favour = f"{reads:,} of {depth} {'favours' if reads == 1 else 'favour'} {name}{_strand_words(site, asked)}"
+    favour = f"{reads:,} of {depth} {'favours' if reads == 1 else 'favour'} {name}"
+    favour += _weakness_words(site, reads) + _strand_words(site, asked)
     probable = f"{probability_words(probability).replace('<', 'under ').replace('>', 'over ')} probable"
     if probability >= _PROBABLY_REAL:
         part = f", in about {asked['share']:.0%} of the molecules" if asked["share"] < _WHOLE else ""
         word = "Real" if probability >= _REAL else "Probably real"
-        return Answer(word, f"{favour}; it is {probable}{part}.", Ink.GREEN)
+        uncalled = "" if asked.get("called", True) else " The run did not call it: so few reads may be one PCR error."
+        return Answer(word, f"{favour}; it is {probable}{part}.{uncalled}", Ink.GREEN)
     if probability >= UNCERTAIN:
         return Answer("Uncertain", f"{favour}; it is {probable}.", Ink.TEXT)
     if reads < max(_NOTICEABLE * site.depth, 2):

@@ -28,7 +28,7 @@ def _context() -> pl.Expr:
 
 
 def _why_not_called() -> pl.Expr:
-    return pl.when(~pl.col("called"), pl.col("probability") > 0.5).then(pl.lit("probable, but too rare to be called"))
+    return pl.when(~pl.col("called"), pl.col("probability") > 0.5).then(pl.lit("probable, but too few reads to call"))
 
 
 def variant_list(variants: pl.DataFrame) -> ReviewList:
