@@ -62,7 +62,9 @@ def reads_in(rows: pl.DataFrame, shown: NDArray[np.uint32]) -> int:
     """How many reads some rows of any table of hits stand for."""
     if "reads" in rows.columns:
         return int(rows["reads"].gather(shown).sum())
-    return int(rows.select("read_id", "count")[shown].unique("read_id")["count"].cast(pl.Int64).sum())
+    # Column by column: `select` would first copy every column of millions of rows, to line up their chunks.
+    reads = pl.DataFrame([rows[name].gather(shown) for name in ("read_id", "count")])
+    return int(reads.unique("read_id")["count"].cast(pl.Int64).sum())
 
 
 def by_locus(run: StoredMatch, verdicts: Verdicts) -> pl.LazyFrame:

@@ -63,9 +63,13 @@ class Rows:
         return np.broadcast_to(flags, self.frame.height)
 
     def filtered(self, verdicts: Verdicts, conditions: Sequence[pl.Expr]) -> "Rows":
-        shown = np.arange(self.frame.height, dtype=np.uint32) if self.listed is None else self.listed
-        if conditions:
-            shown = shown[self.passing(verdicts, pl.all_horizontal(conditions))[shown]]
+        if not conditions:
+            shown = np.arange(self.frame.height, dtype=np.uint32) if self.listed is None else self.listed
+        else:
+            passes = self.passing(verdicts, pl.all_horizontal(conditions))
+            shown = (
+                np.flatnonzero(passes).astype(np.uint32) if self.listed is None else self.listed[passes[self.listed]]
+            )
         return replace(self, shown=shown, sorting=None, only_top_sorted=False)
 
     def sorted(self, verdicts: Verdicts, sorting: Sorting | None, top_first: bool = False) -> "Rows":
@@ -110,7 +114,7 @@ class Rows:
         """Sorted, with the place to go to: that of a wanted row or place, else of the frame's row `current`."""
         found = self.passing(verdicts, wanted) if isinstance(wanted, pl.Expr) else None
         if found is None or not found[self.shown].any():
-            found = None if current is None else np.arange(self.frame.height) == current
+            found = None if current is None else np.arange(self.frame.height, dtype=np.uint32) == current
         rows = self.sorted(verdicts, sorting, top_first=True)
         if rows._place(wanted, found) >= rows.ready:
             rows = rows.completed(verdicts)
