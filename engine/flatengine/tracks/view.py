@@ -86,13 +86,6 @@ class RegionView:
         return self.size_depth.sum(axis=1)
 
     @property
-    def matches(self) -> FloatArray | None:
-        """[strand, base]: the reads that have the reference's base."""
-        if self.alleles is None:
-            return None
-        return (self.depth - self.alleles[:, : ALLELES.index("deletion")].sum(axis=1)).round(6).clip(0)
-
-    @property
     def shown_reads(self) -> int:
         return int(self.reads["count"].sum())
 

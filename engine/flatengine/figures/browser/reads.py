@@ -130,7 +130,7 @@ def _read_marks(
 
 
 def _strand_signs(reads: pl.DataFrame, pen: Pen) -> list[Mark]:
-    """From near, a read's pointed end is mostly out of view; an arrow at that edge of the view then tells its strand."""
+    """From near, a read's pointed end is mostly out of view; an arrow at that edge then tells its strand."""
     if not pen.letters:
         return []
     marks: list[Mark] = []
