@@ -29,6 +29,18 @@ def samples_of(control, treated, batches=1):
     ]
 
 
+DESIGNS = {
+    "3 against 3": (samples_of(3, 3), {}),
+    "2 against 2": (samples_of(2, 2), {}),
+    "1 against 3": (samples_of(3, 1), {}),
+    "depths of 0.2 to 5": (samples_of(3, 3), {"depths": (5, 3, 1, 0.2, 0.3, 1)}),
+    "4 against 4 in 2 batches": (samples_of(4, 4, 2), {"batch_effect": 0.7}),
+    "3 pairs": (samples_of(3, 3, 3), {"batch_effect": 0.7}),
+    "one outlying replicate": (samples_of(3, 3), {"outlying": 0.2}),
+    "20 against 20": (samples_of(20, 20), {}),
+}
+
+
 class SimulatedCounts:
     """As much of a `StoredPlacement` as a comparison of splicing needs. A sample's counts are drawn when asked for.
 
@@ -74,8 +86,8 @@ class SimulatedCounts:
             read_length=100,
         )
 
-    def events(self):
+    def events(self, samples=None):
         """The compared skipped exons, with each one's `true_change`."""
-        changes = compare_splicing(self, design_of(self.samples), Annotation.empty())
+        changes = compare_splicing(self, design_of(samples or self.samples), Annotation.empty())
         events = changes.events.filter(event="skipped exon")
         return events.with_columns(true_change=self.true_changes[events["start"].to_numpy() // GENE_LENGTH])

@@ -20,7 +20,7 @@ from flatengine.placer.stored import schema
 from flatengine.placer.stored.writing import save_contigs, save_sample_table, save_table
 from flatengine.runs.placement.run import PlaceRun
 from tests.benchmarks.running import ANNOTATION, CHROMOSOME, DATA, flatgui, report, subfolder, timed, words, yardstick
-from tests.splicing_counts import GENE_LENGTH, SimulatedCounts, samples_of
+from tests.splicing_counts import DESIGNS, GENE_LENGTH, SimulatedCounts, samples_of
 from tests.splicing_study import write_study
 
 RNA = DATA / "rna"
@@ -33,16 +33,6 @@ GENOMES = {
 }
 # The first seed is the yardstick's own. The others were not looked at while the method was made.
 SEEDS = {"arabidopsis": (1, 101, 102), "null": (101,), "fly": (101,), "human": (101,)}
-DESIGNS = {
-    "3 against 3": (samples_of(3, 3), {}),
-    "2 against 2": (samples_of(2, 2), {}),
-    "1 against 3": (samples_of(3, 1), {}),
-    "depths of 0.2 to 5": (samples_of(3, 3), {"depths": (5, 3, 1, 0.2, 0.3, 1)}),
-    "4 against 4 in 2 batches": (samples_of(4, 4, 2), {"batch_effect": 0.7}),
-    "3 pairs": (samples_of(3, 3, 3), {"batch_effect": 0.7}),
-    "one outlying replicate": (samples_of(3, 3), {"outlying": 0.2}),
-    "20 against 20": (samples_of(20, 20), {}),
-}
 IS_CALLED = pl.col("q_value") <= 0.05
 
 

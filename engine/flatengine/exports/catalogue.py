@@ -243,7 +243,7 @@ _ALL: list[Export[Any]] = [
         PlaceRun,
         placement.write_junctions,
         JUNCTION_FORMATS,
-        selectable_rows=PlaceRun.scan_judged,
+        selectable_rows=placement.junction_rows,
     ),
     Export(
         "junction-counts",

@@ -19,6 +19,10 @@ from flatengine.runs.references import genome_of
 from flatengine.verdicts import JUNCTIONS
 
 
+def junction_rows(run: PlaceRun) -> pl.LazyFrame:
+    return run.with_sample_reads(run.scan_judged())
+
+
 def _selected_junctions(request: Request[PlaceRun]) -> pl.LazyFrame:
     """Unless rows are chosen or sorted: the called junctions, and any other that has a verdict or a note."""
     selection = request.selection
@@ -26,6 +30,8 @@ def _selected_junctions(request: Request[PlaceRun]) -> pl.LazyFrame:
         return selection.shown
     rows = request.run.scan_judged(request.sample).sort(JUNCTIONS.columns)
     if selection.condition is not None:
+        if set(selection.condition.meta.root_names()).difference(rows.collect_schema()):
+            rows = request.run.with_sample_reads(rows)
         return rows.filter(selection.condition)
     if selection.sort:
         return rows

@@ -15,12 +15,14 @@ from flatengine.exports.destinations import check_destinations
 from flatengine.exports.page import element, page, picture, table
 from flatengine.exports.provenance import run_facts, versions
 from flatengine.exports.report_comparison import comparison_figures, comparison_sections
+from flatengine.exports.report_splicing import splicing_section
 from flatengine.exports.request import Request, Written
 from flatengine.exports.variants import all_variants
 from flatengine.figures.description import Figure
 from flatengine.figures.files import figure_svg, numbers_path, save_figure
 from flatengine.runs.matching.run import MatchRun
 from flatengine.runs.matching.variant_text import variant_totals
+from flatengine.runs.placement.run import PlaceRun
 from flatengine.runs.run import Run
 from flatengine.verdicts import Verdict
 
@@ -127,6 +129,9 @@ def write_report(request: Request[Run]) -> Written:
         for part in comparison_sections(run):
             yield Progress("Comparing the samples")
             parts.append(part)
+        if isinstance(run, PlaceRun) and run.has_contrast:
+            yield Progress("Comparing the splicing")
+            parts += splicing_section(run)
         parts += element("h3", "Settings"), table(run_facts(run))
     used = dict.fromkeys(item for run in request.runs for item in run.provenance.inputs)
     inputs = [(item.path.name, item.role, item.size, item.checksum) for item in used]

@@ -1,6 +1,6 @@
 """The columns of the tables of junctions, of a junction's reads and of multireads."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,7 +16,7 @@ _FATE_TIP = (
     "Unique: one plausible locus. Resolved: one of several has a probability of 0.9 or more. Doubtful: one merely "
     "leads. Tied: none leads."
 )
-JUNCTION_COLUMNS = (
+_JUNCTION_COLUMNS = (
     Column("contig", "Contig"),
     Column("start", "Start", "The intron's first base, counted from 1."),
     Column("end", "End", "The intron's last base.", hidden=True),
@@ -53,8 +53,8 @@ JUNCTION_COLUMNS = (
     Column(
         "risk", "Risk", "The probability that the run was wrong to call it, or not to.", probability_text, hidden=True
     ),
-    REASONS,
 )
+_SHOWN_SAMPLES = 12  # more columns than these are picked from the header's menu
 _READ = Column("read", "Read", "The pair's name in the reads file."), Column("sample", "Sample")
 _CHOICE = (
     Column("fate", "Fate", _FATE_TIP, lambda fate: fate.removesuffix(" multiread")),
@@ -71,6 +71,12 @@ READ_COLUMNS = (
     Column("anchor", "Overhang", "Aligned bases on the shorter side of the junction."),
     Column("cigar", "Alignment", "M: aligned bases. N: intron. I, D: insertion, deletion. S: clipped.", sequence=True),
 )
+
+
+def junction_columns(samples: Sequence[str] = ()) -> list[Column]:
+    hidden = len(samples) > _SHOWN_SAMPLES
+    reads = [Column(f"reads_{name}", name, f"The reads of {name} across it.", hidden=hidden) for name in samples]
+    return [*_JUNCTION_COLUMNS, *reads, REASONS]
 
 
 def _place(prefix: str, row: Mapping[str, Any]) -> str:

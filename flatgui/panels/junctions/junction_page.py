@@ -14,7 +14,7 @@ from flatengine.runs.placement.confirmations import save_confirmation, with_conf
 from flatengine.runs.placement.junction_review import junction_list
 from flatengine.verdicts import JUNCTIONS, Verdict
 from flatgui.panels.junctions.browser import JunctionBrowser
-from flatgui.panels.junctions.columns import JUNCTION_COLUMNS, READ_COLUMNS
+from flatgui.panels.junctions.columns import READ_COLUMNS, junction_columns
 from flatgui.panels.junctions.overlap import OverlapCard
 from flatgui.panels.junctions.rows import KEY, JunctionRows, is_junction
 from flatgui.plots.card import FigureCard
@@ -35,7 +35,7 @@ class JunctionPage(QWidget):
         self._reviewed: JunctionRows | None = None
         self._wanted_view: Locus | None = None
         self.sought = Target()
-        self.table = ResultTable(workspace, JUNCTION_COLUMNS, "junctions", JUNCTIONS)
+        self.table = ResultTable(workspace, junction_columns(), "junctions", JUNCTIONS)
         self.support = QSpinBox(minimum=0, maximum=1_000_000, suffix=" reads")
         self.support.setSpecialValueText("any")
         self.support.setToolTip(tooltip("Hide the junctions with fewer placed reads, in the table and the browser"))
@@ -84,6 +84,7 @@ class JunctionPage(QWidget):
 
     def show_junctions(self, reviewed: JunctionRows) -> None:
         same_run, self._reviewed = self._reviewed is not None, reviewed
+        self.table.set_columns(junction_columns(reviewed.run.sample_names))
         self._fill_table(same_run)
         self.summary.draw(lambda: summary_figure(reviewed.called))
         self.show_references()

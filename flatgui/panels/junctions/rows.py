@@ -8,6 +8,7 @@ from flatengine.runs.placement.run import PlaceRun
 from flatengine.verdicts import JUNCTIONS
 
 KEY = list(JUNCTIONS.columns)
+_MAX_SAMPLE_COUNTS = 25_000_000  # junctions times samples, which take 200 MB. Of more, only the export has them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +19,9 @@ class JunctionRows:
     @classmethod
     def of(cls, run: PlaceRun) -> "JunctionRows":
         """This applies the verdicts to the reads, so it is called on a thread."""
-        return cls(run, run.listed_junctions().with_columns(length=pl.col("end") - pl.col("start") + 1))
+        rows = run.listed_junctions().with_columns(length=pl.col("end") - pl.col("start") + 1)
+        fits = len(rows) * len(run.sample_names) <= _MAX_SAMPLE_COUNTS
+        return cls(run, run.with_sample_reads(rows.lazy()).collect() if fits else rows)
 
     @property
     def called(self) -> pl.DataFrame:

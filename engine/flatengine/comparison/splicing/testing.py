@@ -89,7 +89,7 @@ def find_changes(
 
     if not design.has_replicates:
         return Changes(of_rna(shares), strength, p_values, p_values, p_values, p_values)
-    lows, highs = _change_interval(*map(of_rna, (shares, *_wilson_interval(shares, sizes))))
+    lows, highs = _change_interval(*map(of_rna, (shares, *wilson_interval(shares, sizes))))
     weights = np.minimum(totals.min(axis=0) / totals.sum(axis=0), _FULL_WEIGHT_SHARE)
     return Changes(of_rna(shares), strength, lows, highs, p_values, weighted_q_values(p_values, weights))
 
@@ -111,7 +111,7 @@ def _change_interval(shares: FloatArray, lows: FloatArray, highs: FloatArray) ->
     return change - np.hypot(below[1], above[0]), change + np.hypot(above[1], below[0])
 
 
-def _wilson_interval(shares: FloatArray, fragments: FloatArray) -> tuple[FloatArray, FloatArray]:
+def wilson_interval(shares: FloatArray, fragments: FloatArray) -> tuple[FloatArray, FloatArray]:
     middle = shares * fragments + _Z**2 / 2
     half = _Z * np.sqrt(np.maximum(fragments * shares * (1 - shares), 0) + _Z**2 / 4)
     return (middle - half) / (fragments + _Z**2), (middle + half) / (fragments + _Z**2)

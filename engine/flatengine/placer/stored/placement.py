@@ -135,8 +135,17 @@ class StoredPlacement:
         """As `schema.JUNCTIONS`."""
         return self._review.junctions.filter("called")
 
+    @property
+    def splicing_lack(self) -> str:
+        """Why its samples' splicing cannot be compared, if that is so."""
+        if self.keeps_reads or schema.SPLICE_COUNTS.pattern in self._folder.record.tables:
+            return ""
+        return "This run is of an older version and did not keep its reads. To compare splicing, place them again."
+
     def splice_counts(self, sample: str) -> pl.DataFrame:
         """As `schema.SPLICE_COUNTS`."""
+        if self.splicing_lack:
+            raise FlatError(self.splicing_lack)
         return reviewed_splice_counts(self._folder, self._review, self._folder.samples.index(sample))
 
     def _unit(self, reads: bool) -> str:

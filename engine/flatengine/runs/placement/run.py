@@ -229,7 +229,8 @@ class PlaceRun(Run):
         """If the run has several samples, with a column of each one's placed reads, a batch at a time."""
         if len(self.sample_names) == 1:
             return junctions
-        rows, names = junctions.collect(), [f"reads_{sample}" for sample in self.sample_names]
+        names = [f"reads_{sample}" for sample in self.sample_names]
+        rows = junctions.drop(names, strict=False).collect()
 
         def parts() -> Iterator[pl.LazyFrame]:
             for part in rows.iter_slices(_COUNTS_AT_ONCE // len(names)):
