@@ -66,7 +66,8 @@ class SimulatedCounts:
     def called_junctions(self):
         starts, ends = (np.arange(len(self._levels))[:, None, None] * GENE_LENGTH + _INTRONS).reshape(-1, 2).T
         rows = pl.DataFrame({"junction_id": np.arange(len(starts)), "contig": "c", "start": starts, "end": ends})
-        return schema.JUNCTIONS.upgraded(rows.with_columns(strand=pl.lit("+")))
+        rows = rows.with_columns(strand=pl.lit("+"), probability=1.0, placed_reads=1, expected_reads=1.0)
+        return schema.JUNCTIONS.upgraded(rows).with_columns(unique_reads=1, verdict=None)
 
     def splice_counts(self, name):
         number = [each.name for each in self.samples].index(name)

@@ -157,7 +157,7 @@ def _write_large_run(folder, count, exons=66_667):
     (folder / "samples.tsv").write_text("\n".join(rows) + "\n")
     large = shutil.copytree(_placed(folder, "plain", "genome.fa", "--annotation", "genes.gtf").folder, folder / "large")
     save_contigs(large, counts.contigs)
-    save_table(large, schema.JUNCTIONS, counts.called_junctions().with_columns(probability=1))
+    save_table(large, schema.JUNCTIONS, counts.called_junctions())
     for number, sample in enumerate(counts.samples):
         save_sample_table(large, schema.SPLICE_COUNTS, number, counts.splice_counts(sample.name))
     first = pl.col("number") // 6 * GENE_LENGTH + pl.col("number") % 6

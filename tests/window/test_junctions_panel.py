@@ -148,3 +148,13 @@ def test_an_est_confirms_its_junction(example_window, panel, make_window, monkey
         copy = finish(project.copy_to(tmp_path / "Copy"))
     shown = rows(make_window(Project(copy)).panels.current.table)
     assert shown["confirmed"].arg_true().to_list() == [0] and set(shown["confirmed_by"]) == {"ests.fa"}
+
+
+def test_each_sample_has_a_column_of_its_reads(make_window, spliced, tmp_path):
+    window = make_window(Project(shutil.copytree(spliced.folder.parents[1], tmp_path / "Study")))
+    open_panel(window, "Junctions")
+    table = window.panels.current.junctions.table
+    titles = [each.title for each in table.model.columns if each.name not in table.view.hidden_columns]
+    assert titles[-6:-1] == list(spliced.sample_names)
+    shown, expected = rows(table).filter("accepted").sort("start", "end"), spliced.junctions()
+    assert shown.select("^reads_.*$").equals(expected.select("^reads_.*$"))

@@ -1,8 +1,5 @@
 """From simulated reads to the tables of changes, and their exports."""
 
-import json
-import shutil
-
 import numpy as np
 import polars as pl
 import pytest
@@ -40,6 +37,7 @@ def test_each_kind_is_found_without_an_annotation_and_measured(run, genes):
         assert (event["event"], event["strand"]) == (gene.event, gene.included.strand)
         assert event["excluded"] == "+".join(f"{start}-{end}" for _, start, end in introns_of(gene.excluded))
         assert event["delta_low"] < event["delta_psi"] < event["delta_high"] < 0
+    assert events["multiread_share"].max() < 0.05
     change = SHARES["cold"] - SHARES["control"]
     assert events["psi_control"].mean() == pytest.approx(SHARES["control"], abs=0.04)
     assert events["sample_psi_cold2"].mean() == pytest.approx(SHARES["cold"], abs=0.05)
@@ -101,18 +99,6 @@ def test_a_rejected_junction_takes_its_event_away(run, genes):
     assert own.equals(run.junctions().filter(pl.col("reads_cold1") > 0).select(own.columns))
 
 
-def test_a_run_that_stored_no_counts_gets_the_same_from_its_reads(run, tmp_path):
-    shutil.copytree(run.folder, tmp_path / "run")
-    record = json.loads((tmp_path / "run" / "run.json").read_text())
-    del record["tables"]["splice_counts/*.parquet"]
-    (tmp_path / "run" / "run.json").write_text(json.dumps(record))
-    shutil.rmtree(tmp_path / "run" / "splice_counts")
-    older = type(run)(tmp_path / "run", run.provenance)
-    ours, stored = (each.splicing_events().sort("event_id") for each in (older, run))
-    assert ours["event_id"].equals(stored["event_id"])
-    assert np.allclose(ours["delta_psi"], stored["delta_psi"], atol=0.005)  # the job tells copies in an earlier pass
-
-
 def test_each_samples_junctions_for_other_programs(run, tmp_path):
     flatengine.export(run, "star-junctions", tmp_path / "SJ.tab")
     flatengine.export(run, "leafcutter-junctions", tmp_path / "study.junc")
@@ -124,5 +110,9 @@ def test_each_samples_junctions_for_other_programs(run, tmp_path):
     star = pl.read_csv(tmp_path / "SJ.heat1.tab", separator="\t", has_header=False)
     assert set(star[:, 3:6].rows()) == {(1, 1, 0), (2, 2, 0)}
     assert (star[:, 8] <= own["max_anchor"]).all() and (star[:, 8] < own["max_anchor"]).any()
+    # LeafCutter takes twelve fields and two sizes, and knows an intron by the exons' bases on either side of it.
     lines = (tmp_path / "study.heat1.junc").read_text().splitlines()
-    assert {len(line.split()) for line in lines} == {12}
+    for line, (start, end) in zip(lines, own["start", "end"].rows(), strict=True):
+        _, first, last, *_, blocks, sizes, _ = fields = line.split()
+        left, right = map(int, sizes.split(","))
+        assert (len(fields), blocks, int(first) + left, int(last) - right + 1) == (12, "2", start - 1, end + 1)

@@ -11,7 +11,7 @@ from flatengine.comparison.design import Design
 from flatengine.comparison.splicing.changes import SplicingChanges
 from flatengine.comparison.splicing.counts import FormCounts
 from flatengine.comparison.splicing.events import find_events
-from flatengine.comparison.splicing.graph import NONE, SpliceGraph, on_stranded_axis
+from flatengine.comparison.splicing.graph import NONE, SpliceGraph, is_far_below, on_stranded_axis
 from flatengine.comparison.splicing.measures import Measure, crossing_both, measures
 from flatengine.comparison.splicing.overlaps import under_annotated_genes, under_antisense
 from flatengine.comparison.splicing.spread import strata
@@ -19,11 +19,13 @@ from flatengine.comparison.splicing.testing import find_changes
 from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.placer.stored.placement import StoredPlacement
 from flatengine.placer.stored.splice_counts import COUNTS
+from flatengine.verdicts import Verdict
 
 # An event is tested if it has this many fragments of its rarer form in all samples together, that share of both
 # forms', and so many of either form in each group. None depends on the change. Guesses.
 MIN_RARER_FRAGMENTS, MIN_RARER_SHARE, MIN_GROUP_FRAGMENTS = 2.5, 0.005, 1.5
 _MIN_SPLICED = 0.5  # fragments in all samples, without which a junction is not theirs
+_SURE = 0.95  # a junction's probability. A guess.
 
 
 class _Pooled(NamedTuple):
@@ -32,7 +34,7 @@ class _Pooled(NamedTuple):
 
 
 def compare_splicing(stored: StoredPlacement, design: Design, annotation: Annotation) -> SplicingChanges:
-    junctions = stored.called_junctions()
+    junctions = _without_shadows(stored.called_junctions())
     pooled = _pooled(stored, design, junctions["junction_id"].to_numpy())
     is_used = pooled.counts[:, 0].sum(axis=0) >= _MIN_SPLICED
     junctions, by_group = junctions.filter(is_used), pooled.counts[:, :, is_used]
@@ -61,6 +63,14 @@ def compare_splicing(stored: StoredPlacement, design: Design, annotation: Annota
     worth = np.array([form.worth for form in forms])
     changes = find_changes(counts, worth, totals, numbers, design)
     return SplicingChanges(design, junctions, events[tested], counts, changes, totals.sum(axis=0))
+
+
+def _without_shadows(junctions: pl.DataFrame) -> pl.DataFrame:
+    """A doubtful junction that is only its reads' second choice, such as one from a gene into its neighbouring copy,
+    gets a part of the first choice's counts, and would repeat its changes."""
+    is_second = is_far_below(junctions["placed_reads"].to_numpy(), junctions["expected_reads"].to_numpy())
+    is_doubtful = (pl.col("probability") < _SURE) & pl.col("verdict").ne_missing(Verdict.ACCEPTED.value)
+    return junctions.filter(~(is_doubtful & pl.Series(is_second)))
 
 
 def _is_testable(fragments: FloatArray) -> np.ndarray:

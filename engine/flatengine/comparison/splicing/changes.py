@@ -10,7 +10,7 @@ from flatengine.comparison.design import Design
 from flatengine.comparison.splicing.counts import FormCounts
 from flatengine.comparison.splicing.events import FORMS
 from flatengine.comparison.splicing.graph import NONE
-from flatengine.comparison.splicing.naming import UNSPLICED, located
+from flatengine.comparison.splicing.naming import UNSPLICED, located, multiread_shares
 from flatengine.comparison.splicing.testing import Changes
 from flatengine.core.arrays import FloatArray
 from flatengine.core.errors import FlatError
@@ -53,6 +53,7 @@ class SplicingChanges:
             p_value=pl.Series(changes.p_values, nan_to_null=True),
             q_value=pl.Series(changes.q_values, nan_to_null=True),
             fragments=fragments.round().astype(np.int64),
+            multiread_share=multiread_shares(events, junctions),
         )
         rows = rows.with_row_index("_number").with_columns(_strength=changes.strength)
         rows = rows.sort("q_value", "p_value", -pl.col("_strength"), "event_id")
@@ -129,7 +130,7 @@ class SplicingChanges:
             own("delta_psi", 0 - pl.col("delta_psi")),
             own("delta_low", 0 - pl.col("delta_high")),
             own("delta_high", 0 - pl.col("delta_low")),
-            *("p_value", "q_value", "fragments", "event_id", "_number"),
+            *("p_value", "q_value", "fragments", "multiread_share", "event_id", "_number"),
             _is_excluded=is_excluded,
         )
 

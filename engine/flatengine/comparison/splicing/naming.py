@@ -1,4 +1,4 @@
-"""Where each event lies, and the name by which its verdict is kept."""
+"""Where each event lies, and the name by which its verdict is kept; and how surely its reads are its own."""
 
 import polars as pl
 
@@ -37,6 +37,16 @@ def located(events: pl.DataFrame, junctions: pl.DataFrame) -> pl.DataFrame:
         included=included,
         excluded=excluded,
     )
+
+
+def multiread_shares(events: pl.DataFrame, junctions: pl.DataFrame) -> pl.Series:
+    """For rows of `EVENTS`: of the reads that are placed across their junctions, those that fit another locus too."""
+    numbers = events.select(_SLOTS).to_numpy()
+    unique, placed = (
+        (junctions[name].to_numpy()[numbers] * (numbers != NONE)).sum(axis=1)
+        for name in ("unique_reads", "placed_reads")
+    )
+    return pl.Series(1 - unique / placed.clip(1)).round(2)
 
 
 def _own_site(side: str, slot: str) -> pl.Expr:

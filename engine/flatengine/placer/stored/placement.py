@@ -132,8 +132,10 @@ class StoredPlacement:
         return gene_matrix(genes["gene"], zip(samples, columns, strict=True))
 
     def called_junctions(self) -> pl.DataFrame:
-        """As `schema.JUNCTIONS`."""
-        return self._review.junctions.filter("called")
+        """As `schema.JUNCTIONS`, with `unique_reads` and `verdict`."""
+        table = self._review.junctions.filter("called").drop("placed_reads")
+        table = table.join(self._all_read_totals, "junction_id", "left", maintain_order="left")
+        return table.with_columns(READ_COUNTS.fill_null(0))
 
     @property
     def splicing_lack(self) -> str:

@@ -29,7 +29,8 @@ def splicing_methods(changes: "SplicingChanges") -> list[str]:
     measured = (
         f"Splicing was compared in {design}. Events were found among the run's called junctions. Each of an event's "
         "two forms was counted as the fragments with a read across its junctions or, for a retained intron, across "
-        "the intron's ends. Multireads counted by their probabilities, and PCR copies once."
+        "the intron's ends. Multireads counted by their probabilities, and PCR copies once where their UMIs or both "
+        "their ends showed them."
     )
     if not design.has_replicates:
         return [f"{measured} No test was made."]
