@@ -59,14 +59,14 @@ def agreement(rows):
     }
 
 
-def simulated(groups, batches=None, genes=2000, seed=0, changed=0.1, dispersion=0.04, wild=0.0):
+def simulated(groups, batches=None, genes=2000, seed=0, changed=0.1, dispersion=0.04, scatter=0.6, wild=0.0):
     """Negative binomial counts, as abundances with their samples. `true_change` is of group B against all others.
 
-    A share `wild` of the counts is thirty times too high.
+    `scatter` is that of the dispersions' logarithms about their trend. A share `wild` of the counts is thirty times too high.
     """
     rng, batches = np.random.default_rng(seed), batches or [""] * len(groups)
     levels = rng.lognormal(4, 2.3, genes)
-    spreads = ((dispersion + 2 / levels) * rng.lognormal(0, 0.6, genes))[:, None]
+    spreads = ((dispersion + 2 / levels) * rng.lognormal(0, scatter, genes))[:, None]
     change = rng.normal(0, 1.5, genes) * (rng.random(genes) < changed)
     shifts = {batch: rng.lognormal(0, 0.3, genes) for batch in dict.fromkeys(batches)}
     means = np.column_stack(
@@ -91,7 +91,9 @@ def checked(abundances, samples, left_out=(), **measures):
     """The soundness of a placement with these counts, and these values of its measures."""
     values = pl.DataFrame({"sample": abundances.samples, "placed": 0.9, "reads": 1e6} | measures)
     had = tuple(each for each in OF_PLACEMENT if each.column in values.columns)
-    measured = Measured(had, values, values["reads"].to_numpy(), abundances, pl.DataFrame(), pl.DataFrame())
+    measured = Measured(
+        had, values, (values["placed"] * values["reads"]).to_numpy(), abundances, pl.DataFrame(), pl.DataFrame()
+    )
     return soundness_of(measured, samples, left_out)
 
 

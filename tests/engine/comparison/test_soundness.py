@@ -46,6 +46,7 @@ def test_a_sample_of_something_else_is_named(groups):
         ({"rrna": [0.02, 0.03, 0.02, 0.4, 0.45, 0.42]}, {}),
         ({"rrna": [0.001, 0.001, 0.02, 0.001, 0.001, 0.001]}, {}),
         ({"reads": [2e7, 3e7, 1e7, 2e7, 1e6, 4e7]}, {"B4": "too few reads"}),
+        ({"placed": [0.9, 0.8, 0.9, 0.0, 0.9, 0.85]}, {"B3": "perhaps contamination or poor reads"}),
         ({"three_prime": [0.52, 0.75, 0.5, 0.55, 0.53, 0.51]}, {"A1": "perhaps degraded RNA"}),
         ({"strandedness": ["reverse"] * 5 + ["forward"]}, {"B5": "another strandedness"}),
     ],

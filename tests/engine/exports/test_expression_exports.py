@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pysam
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -71,6 +72,16 @@ def test_a_bedgraph_has_each_bases_depth(request, tmp_path, run, name):
         depths[start:end] += depth
     np.testing.assert_allclose(depths, run.base_depths("chr1", "treated1"), atol=0.006)
     assert all(one[2] < other[1] or (one[2] == other[1] and one[3] != other[3]) for one, other in pairwise(steps))
+
+
+def test_every_sample_gets_a_bam_file_with_the_depth_of_its_bedgraph(placed_groups, tmp_path):
+    flatengine.export(placed_groups, "placements", tmp_path / "placed.bam")
+    flatengine.export(placed_groups, "bedgraph", tmp_path / "depth.bedgraph")
+    for name in NAMES:
+        lines = map(str.split, pysam.depth(str(tmp_path / f"placed.{name}.bam")).splitlines())
+        steps = read(tmp_path / f"depth.{name}.bedgraph", has_header=False).rows()
+        ours = {position + 1: depth for _, start, end, depth in steps for position in range(start, end)}
+        assert ours == {int(position): int(depth) for _, position, depth in lines if depth != "0"}
 
 
 def test_the_report_has_both_sections_with_their_methods(placed_groups, tmp_path):

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 
+import flatengine
 from flatengine.core.jobs import finish
 from flatengine.genome.locus import Locus
 from flatengine.placer.intake import batches
@@ -106,6 +107,15 @@ def test_a_locus_has_the_mates_that_overlap_it_or_span_it_by_an_intron(study):
 @pytest.mark.parametrize("locus", [Locus("first", 1, 5000), Locus("absent", 1, 900), Locus("chr1", 10**8, 10**9)])
 def test_a_locus_without_reads_has_no_rows(study, locus):
     assert study.run.alignments(locus).equals(ALIGNMENTS.to_frame())
+
+
+def test_a_locus_that_only_a_clipped_end_reaches_has_no_rows(tmp_path):
+    text = Builder(1).random(3000)
+    (tmp_path / "genome.fa").write_text(f">chr1\n{text[:1000]}GT{text[1002:1498]}AG{text[1500:]}\n")
+    reads = written(tmp_path / "reads.fq", [text[940:1000] + text[1500:1516]])
+    run = flatengine.place(tmp_path / "genome.fa", reads, min_junction_probability=1)
+    assert run.junctions(include_uncalled=True)["start", "accepted"].rows() == [(1001, False)]
+    assert len(run.alignments("chr1:900-1000")) == 1 and run.alignments("chr1:1400-1600").is_empty()
 
 
 def test_alignments_follow_the_verdicts(study, tmp_path, workers):

@@ -1,8 +1,9 @@
-"""PyDESeq2's numerical routines for many genes at once.
+"""A backend for PyDESeq2 that solves many genes at once.
 
-`Inference` is the library's interface for other backends. Its own solves each gene by itself, which takes minutes for a
-genome. This one solves the same equations (Love et al. 2014) on arrays, and all the steps around them remain the
-library's. As there, `counts` and `mu` are by sample and gene.
+`Inference` is the library's public interface for backends. Its default calls SciPy for each gene, some ten times too
+slowly to try one choice of samples after another. This one solves the same equations (Love et al. 2014) on arrays, and
+is tested against that default. The method remains the library's: size factors, the trend, shrinkage, Cook's distances,
+outliers, independent filtering and q-values. As there, `counts` and `mu` are by sample and gene.
 """
 
 from collections.abc import Iterator
@@ -30,18 +31,20 @@ def _blocks(genes: int, design: FloatArray) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, genes, size))
 
 
+def _outer_products(design: FloatArray) -> FloatArray:
+    """Of each sample's row with itself, flattened."""
+    return (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
+
+
 def _information(design: FloatArray, weights: FloatArray) -> FloatArray:
     """XᵀWX for each gene's row of weights."""
-    terms = design.shape[1]
-    products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
-    return (weights @ products).reshape(-1, terms, terms)
+    return (weights @ _outer_products(design)).reshape(-1, design.shape[1], design.shape[1])
 
 
 def _leverages(design: FloatArray, weights: FloatArray, ridge: float = 0) -> FloatArray:
     """The diagonal of each gene's hat matrix."""
     inverses = np.linalg.inv(_information(design, weights) + ridge * np.eye(design.shape[1]))
-    products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
-    return weights * (inverses.reshape(len(weights), -1) @ products.T)
+    return weights * (inverses.reshape(len(weights), -1) @ _outer_products(design).T)
 
 
 def _slopes(log_alpha: FloatArray, counts: FloatArray, mu: FloatArray, design: FloatArray) -> FloatArray:
@@ -122,7 +125,8 @@ class BatchedInference(DefaultInference):
         for block in _blocks(genes, design_matrix):
             own, alpha = counts[:, block].T.astype(np.float64), disp[block]
             beta[block], converged[block] = _coefficients(own, size_factors, design_matrix, alpha, options["beta_tol"])
-            for gene in block.start + np.flatnonzero(~converged[block]):  # the library has a slower way for these few
+            for gene in block.start + np.flatnonzero(~converged[block]):
+                # After `maxiter` rounds of least squares, the library turns to a slower and surer optimiser.
                 solved = irls_solver(counts[:, gene], size_factors, design_matrix, disp[gene], maxiter=1, **options)
                 beta[gene], converged[gene] = solved[0], solved[3]
             mu[:, block] = size_factors[:, None] * np.exp(design_matrix @ beta[block].T)
@@ -166,9 +170,3 @@ class BatchedInference(DefaultInference):
             errors[genes] = np.sqrt(np.einsum("gi,gij,gj->g", weights, information, weights))
         statistics = lfc @ contrast / errors
         return 2 * ndtr(-np.abs(statistics)), statistics, errors
-
-    def dispersion_trend_gamma_glm(self, covariates: Any, targets: Any) -> tuple[FloatArray, FloatArray, bool]:
-        """Without the genes on the flat, as in DESeq2. PyDESeq2 drops them only after they have lowered a first fit."""
-        used = targets > MIN_DISPERSION
-        coefficients, _, converged = super().dispersion_trend_gamma_glm(covariates[used], targets[used])
-        return coefficients, coefficients[0] + coefficients[1] * covariates.to_numpy(), converged

@@ -1,9 +1,9 @@
 """The width of the dispersions' prior in small experiments, the one step of DESeq2 that PyDESeq2 lacks.
 
-With three residual degrees of freedom or fewer, as in two samples against two, the logarithms of the dispersion
-estimates are too skewed for their MAD. The prior would be too narrow, and variable genes would look significant.
-Love et al. 2014 (Methods: three or less residual degrees of freedom) match a histogram by simulation; here the expected
-histogram is computed.
+With three residual degrees of freedom or fewer, as in two samples against two or in three pairs, the logarithms of the
+dispersion estimates are too skewed for their MAD. PyDESeq2 only warns of it; its prior is then too narrow, and some
+q-values are five times off R's. Love et al. 2014 (Methods: three or less residual degrees of freedom) match a histogram
+by simulation; here the expected histogram is computed. `fit_dispersion_prior` is a public step of the library's fit.
 """
 
 import numpy as np
@@ -21,7 +21,7 @@ _MIN_SHARE = 1e-4  # of a bin: one of its 10,000 draws
 _QUANTILES = 2_000
 
 
-def prior_variance(residuals: FloatArray, freedom: int) -> float:
+def _prior_variance(residuals: FloatArray, freedom: int) -> float:
     """That of the normal which, added to log(χ² / freedom), is closest to the residuals by Kullback and Leibler."""
     observed = np.histogram(residuals, _EDGES)[0] / max(np.count_nonzero(np.abs(residuals) <= _EDGES[-1]), 1)
     sampling = np.log(chi2.ppf((np.arange(_QUANTILES) + 0.5) / _QUANTILES, freedom) / freedom)
@@ -35,4 +35,4 @@ class DataSet(DeseqDataSet):
         super().fit_dispersion_prior()
         if (freedom := self.n_obs - self.obsm["design_matrix"].shape[1]) <= _MAX_FREEDOM:
             own, trend = self.var["genewise_dispersions"].to_numpy(), self.var["fitted_dispersions"].to_numpy()
-            self.uns["prior_disp_var"] = prior_variance(np.log(own / trend)[own >= MIN_DISPERSION], freedom)
+            self.uns["prior_disp_var"] = _prior_variance(np.log(own / trend)[own >= MIN_DISPERSION], freedom)

@@ -13,7 +13,6 @@ from flatengine.comparison.soundness.strays import by_counts
 from flatengine.samples.table import Sample
 
 _MAX_TOLD = 10  # samples that get a sentence each
-_MIN_STRANDED = 200  # reads, below which a sample's strandedness is a default and no finding. A guess.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +30,7 @@ class Soundness:
         if len(told) > _MAX_TOLD:
             told[_MAX_TOLD:] = [f"So do {len(told) - _MAX_TOLD:,} more."]
         if "strandedness" in used.columns and not any(each.column == "sense" for each in self.findings):
-            kinds = used.filter(pl.col("placed") * pl.col("reads") >= _MIN_STRANDED)["strandedness"].unique().sort()
+            kinds = used["strandedness"].drop_nulls().unique().sort()
             if len(kinds) > 1:
                 told.append(f"The samples differ in strandedness ({', '.join(kinds)}), which can look like a change.")
         return told or ["No sample stands out." if len(used) > 2 else "There are too few samples for one to stand out."]
@@ -40,10 +39,10 @@ class Soundness:
 def _by_measures(measured: Measured, peers: Peers) -> Iterator[Finding]:
     for measure in measured.measures:
         values = measured.values[measure.column].cast(pl.Float64).to_numpy()
-        yield from by_measure(measure, values, measured.aligned, peers)
+        reads = measured.values["reads"].to_numpy() if measure.is_of_input else measured.aligned
+        yield from by_measure(measure, values, reads, peers)
     if "strandedness" in measured.values.columns:
-        kinds = zip(measured.values["strandedness"], measured.aligned, strict=True)
-        yield from by_strandedness([kind if reads >= _MIN_STRANDED else None for kind, reads in kinds], peers)
+        yield from by_strandedness(measured.values["strandedness"].to_list(), peers)
 
 
 def _by_counts(measured: Measured, samples: Sequence[Sample], left_out: Sequence[str]) -> Iterator[Finding]:

@@ -27,6 +27,7 @@ class Measure:
     meaning: str
     kind: Kind = "share"
     limits: tuple[Limit, ...] = ()
+    is_of_input: bool = False  # a share of the reads that came in; the others are of those that were aligned
 
     def text(self, value: float) -> str:
         if self.kind == "share":
@@ -44,6 +45,7 @@ OF_PLACEMENT = (
         "Placed",
         "The share that was placed",
         limits=(Limit(-1, 3, 0.2, "perhaps contamination or poor reads", True),),
+        is_of_input=True,
     ),
     Measure(
         "spliced",
@@ -101,12 +103,14 @@ OF_MATCHING = (
         "Too short",
         "The share with too short an insert",
         limits=(Limit(1, 4, 0.3, "perhaps adapter dimers or degraded RNA", True),),
+        is_of_input=True,
     ),
     Measure(
         "matched",
         "Matched",
         "Of the rest, the share that was matched",
         limits=(Limit(-1, 4, 0.3, "perhaps contamination or poor reads", True),),
+        is_of_input=True,
     ),
     Measure("non_exact", "Non-exact", "Of those matched, the share that differs from the reference"),
     Measure(

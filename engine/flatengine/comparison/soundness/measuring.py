@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # neither job waits for the other's modules
     from flatengine.smallrna.tables import SmallRnaCounts
 
 _MIN_GENES = 50  # with reads; where there are fewer, windows along the genome tell more of the samples. A guess.
+_MIN_STRANDED = 200  # placed reads, below which a sample's strandedness is only the default. A guess.
 _PLACED = (Fate.UNIQUE, Fate.RESOLVED, Fate.DOUBTFUL, Fate.TIED)
 _CLASSES = {"miRNA": "mirna", "tRNA": "trna", "rRNA": "rrna", "exon": "exonic", "intron": "intronic"}
 _CLASSES |= {"repeat": "repeats", "none": "unannotated"}
@@ -59,12 +60,13 @@ def measured_placement(run: "StoredPlacement", genes: Abundances | None) -> Meas
             "spliced": _share(each.spliced, own),
             "sense": each.sense_share if own else None,
             "insert_size": each.insert_size and round(each.insert_size.mean),
-            "strandedness": each.strandedness,
+            "strandedness": each.strandedness if own >= _MIN_STRANDED else None,
         }
         for each, own in zip(samples, placed.tolist(), strict=True)
     ]
     along = pl.col("along_genes")
     values = profiles.hstack(pl.DataFrame(rows, infer_schema_length=None)).with_columns(
+        pl.col("strandedness").cast(pl.String),
         intergenic=(1 - pl.col("exonic") - pl.col("intronic")).clip(0),
         three_prime=along.list.slice(along.list.len() // 2).list.sum() / along.list.sum(),
     )

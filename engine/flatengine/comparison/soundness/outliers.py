@@ -59,29 +59,29 @@ def _spread(scaled: FloatArray, groups: np.ndarray) -> float:
 
 
 def _peers_beyond(
-    measure: Measure, limit: Limit, values: FloatArray, aligned: FloatArray, sample: int, spread: float
+    measure: Measure, limit: Limit, values: FloatArray, reads: FloatArray, sample: int, spread: float
 ) -> NDArray[np.bool_]:
     """The samples that this one lies beyond by the limit."""
     scaled, difference = _scaled(measure, values), limit.side * (values[sample] - values)
     noise = np.zeros(len(values))
     if measure.kind == "share":
         middle = (values[sample] + values) / 2
-        noise = np.sqrt(middle * (1 - middle) * (1 / max(aligned[sample], 1) + 1 / np.maximum(aligned, 1)))
+        noise = np.sqrt(middle * (1 - middle) * (1 / max(reads[sample], 1) + 1 / np.maximum(reads, 1)))
     is_far = limit.side * (scaled[sample] - scaled) >= max(np.log(limit.ratio), DEVIATIONS * spread)
     return is_far & (difference >= np.maximum(limit.difference, DEVIATIONS * noise))
 
 
-def by_measure(measure: Measure, values: FloatArray, aligned: FloatArray, peers: Peers) -> Iterator[Finding]:
-    """`values` are NaN where a sample has none. `aligned` has the reads that they rest on."""
+def by_measure(measure: Measure, values: FloatArray, reads: FloatArray, peers: Peers) -> Iterator[Finding]:
+    """`values` are NaN where a sample has none. `reads` has the number that each rests on."""
     known = ~np.isnan(values)
     for limit, sample in ((limit, sample) for limit in measure.limits for sample in np.flatnonzero(known).tolist()):
         others = peers.of(sample) & known
         replicates = others & (peers.groups == peers.groups[sample])
         batch = others & (peers.batches == peers.batches[sample])
-        if not _peers_beyond(measure, limit, values, aligned, sample, 0)[others].any():  # which saves the spread
+        if not _peers_beyond(measure, limit, values, reads, sample, 0)[others].any():  # which saves the spread
             continue
         spread = _spread(_scaled(measure, values[others]), peers.groups[others])
-        beyond = _peers_beyond(measure, limit, values, aligned, sample, spread)
+        beyond = _peers_beyond(measure, limit, values, reads, sample, spread)
         if batch.any() and beyond[batch].mean() < 0.5:
             continue
         if not limit.is_technical and (not replicates.any() or others.sum() < 2):

@@ -360,6 +360,8 @@ class StoredPlacement:
         mates = placed_mates(kept.reads(pairs), placed)
         aligned = mates.aligned
         rows = np.flatnonzero((aligned.cigars.lengths > 0) & (aligned.starts < high) & (aligned.ends > low))
+        if not len(rows):  # the range holds only ends that were clipped, at a junction that is not called
+            return ALIGNMENTS.to_frame()
         blocks = chosen_blocks(*placed, pairs.ids).filter(
             pl.col("start") >= aligned.starts[rows].min(), pl.col("end") <= aligned.ends[rows].max()
         )
