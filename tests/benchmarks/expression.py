@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -88,11 +88,13 @@ def against_truth(folder, run):
 
 
 def _named(abundances, samples, counts):
-    return {each.sample for each in checked(replace(abundances, counts=counts), samples).findings}
+    """The samples that stand out, and those that are told to pair up across the groups."""
+    soundness = checked(replace(abundances, counts=counts), samples)
+    return {each.sample for each in soundness.findings}, set(chain(*soundness.crossed))
 
 
 def naming(seeds=range(101, 201)):
-    """Simulated counts, from alike to very variable replicates: as they are, with the labels of the first and last
+    """Simulated counts, from alike to very variable replicates: as they are, with the labels of two groups' first
     samples swapped, and with the first one's counts scattered threefold."""
     for title, (groups, batches) in DESIGNS.items():
         outcomes = []
@@ -100,7 +102,7 @@ def naming(seeds=range(101, 201)):
             rng = np.random.default_rng(seed)
             spread = {"changed": rng.uniform(0.1, 0.4), "dispersion": np.exp(rng.uniform(*np.log([0.005, 0.2])))}
             abundances, samples = simulated(groups, batches, 2_000, seed, **spread)
-            order, scattered, other = np.arange(len(groups)), abundances.counts.copy(), groups.rindex("B")
+            order, scattered, other = np.arange(len(groups)), abundances.counts.copy(), groups.index("B")
             order[[0, other]] = other, 0
             scattered[:, 0] = rng.poisson(scattered[:, 0] * rng.lognormal(0, np.log(3), len(scattered)))
             sound, swapped, stray = (
@@ -108,7 +110,7 @@ def naming(seeds=range(101, 201)):
                 for each in (abundances.counts, abundances.counts[:, order], scattered)
             )
             pair = {samples[0].name, samples[other].name}
-            outcomes.append((bool(sound), bool(swapped & pair), bool(swapped - pair), stray == {samples[0].name}))
+            outcomes.append((any(sound), bool(pair & set.union(*swapped)), bool(swapped[0] - pair), stray[0] == {"A0"}))
         names = "false_alarms", "swaps_named", "swaps_blamed_on_another", "strays_named"
         report(title, experiments=len(seeds), **dict(zip(names, np.sum(outcomes, axis=0), strict=True)))
 

@@ -32,6 +32,19 @@ def test_swapped_labels_are_named_and_stay_so_once_left_out():
     assert without.table.filter("left_out").select(pl.col("concern", "pc1").count()).row(0) == (2, 0)
 
 
+def test_a_swap_between_groups_of_two_is_told_though_no_sample_can_be_blamed():
+    abundances, samples = simulated("AABB", changed=0.4)
+    swapped = replace(abundances, counts=abundances.counts[:, [2, 1, 0, 3]])
+    (told,) = checked(swapped, samples).sentences()
+    assert "A0 resembles B3, A1 resembles B2. Labels may be swapped" in told
+
+
+def test_pairs_that_are_alike_are_no_concern_once_they_are_given_as_batches():
+    abundances, samples = simulated("AABB", "1212", changed=0, dispersion=0.003)
+    assert checked(abundances, samples).sentences() == ["No sample stands out."]
+    assert checked(abundances, [replace(each, batch="") for each in samples]).crossed == (("A0", "B2"), ("A1", "B3"))
+
+
 @pytest.mark.parametrize("groups", ["AAABBB", "AABB", [""] * 5])
 def test_a_sample_of_something_else_is_named(groups):
     abundances, samples = simulated(groups)

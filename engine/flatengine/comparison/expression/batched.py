@@ -170,3 +170,10 @@ class BatchedInference(DefaultInference):
             errors[genes] = np.sqrt(np.einsum("gi,gij,gj->g", weights, information, weights))
         statistics = lfc @ contrast / errors
         return 2 * ndtr(-np.abs(statistics)), statistics, errors
+
+    def dispersion_trend_gamma_glm(self, covariates: Any, targets: Any) -> tuple[FloatArray, FloatArray, bool]:
+        """Without the genes whose dispersion is as good as zero, as in DESeq2. PyDESeq2 drops them only after they have
+        lowered a first fit, which leaves some q-values a third off R's."""
+        used = targets > MIN_DISPERSION
+        coefficients, _, converged = super().dispersion_trend_gamma_glm(covariates[used], targets[used])
+        return coefficients, coefficients[0] + coefficients[1] * covariates.to_numpy(), converged

@@ -9,7 +9,7 @@ import polars as pl
 from flatengine.comparison.soundness.likeness import Likeness, likeness_of
 from flatengine.comparison.soundness.measuring import Measured
 from flatengine.comparison.soundness.outliers import Finding, Peers, by_measure, by_strandedness
-from flatengine.comparison.soundness.strays import by_counts
+from flatengine.comparison.soundness.strays import by_counts, crossed_pairs
 from flatengine.samples.table import Sample
 
 _MAX_TOLD = 10  # samples that get a sentence each
@@ -21,6 +21,7 @@ class Soundness:
     likeness: Likeness | None  # of the samples that are not left out
     findings: tuple[Finding, ...]
     table: pl.DataFrame  # a row for each sample
+    crossed: tuple[tuple[str, str], ...]  # samples of different groups that are alike, where replicates are not
 
     def sentences(self) -> list[str]:
         """What a user should know, or that there is nothing."""
@@ -29,6 +30,9 @@ class Soundness:
         told = [f"{name} stands out: {concern}." for name, concern in named["sample", "concern"].iter_rows()]
         if len(told) > _MAX_TOLD:
             told[_MAX_TOLD:] = [f"So do {len(told) - _MAX_TOLD:,} more."]
+        if self.crossed:
+            pairs = ", ".join(f"{one} resembles {other}" for one, other in self.crossed[:_MAX_TOLD])
+            told.append(f"The groups do not hold together: {pairs}. Labels may be swapped, or batches not given.")
         if "strandedness" in used.columns and not any(each.column == "sense" for each in self.findings):
             kinds = used["strandedness"].drop_nulls().unique().sort()
             if len(kinds) > 1:
@@ -71,8 +75,10 @@ def soundness_of(measured: Measured, samples: Sequence[Sample], left_out: Sequen
         orient="row",
     )
     table = labels.with_columns(left_out=pl.col("sample").is_in(list(left_out))).hstack(measured.values.drop("sample"))
+    crossed = []
     if likeness:
+        crossed = crossed_pairs(likeness, Peers([each for each in samples if each.name in likeness.samples], ()))
         first, second = np.round(likeness.components, 3).T + 0.0
         places = pl.DataFrame({"sample": likeness.samples, "pc1": first, "pc2": second})
         table = table.join(places, "sample", "left", maintain_order="left")
-    return Soundness(measured, likeness, tuple(findings), table)
+    return Soundness(measured, likeness, tuple(findings), table, tuple(crossed))

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from flatengine.comparison.soundness.likeness import Likeness
 from flatengine.comparison.soundness.outliers import DEVIATIONS, MAJORITY, Finding, Peers
+from flatengine.core.arrays import FloatArray
 
 # These are guesses, checked on the experiments of docs/benchmarks.md. Distances are squares.
 _MIN_FEATURES = 20  # abundant ones, for distances that mean anything
@@ -18,10 +19,15 @@ _FAR_UNLIKE = 16  # the same, for a sample that is still nearer to its own group
 Mask = NDArray[np.bool_]
 
 
+def _padded_distances(likeness: Likeness) -> FloatArray:
+    """So that a ratio of two of them owes nothing to the noise of counting."""
+    return likeness.distances + _MIN_DISTANCE + DEVIATIONS * likeness.errors
+
+
 class _Judge:
     def __init__(self, likeness: Likeness, peers: Peers) -> None:
         self._peers = peers
-        self._distances = likeness.distances + _MIN_DISTANCE + DEVIATIONS * likeness.errors
+        self._distances = _padded_distances(likeness)
         self._same_group, self._same_batch = (labels[:, None] == labels for labels in (peers.groups, peers.batches))
         np.fill_diagonal(self._same_group, False)
         self._closest = self._distances[self._same_group].min(initial=np.inf)
@@ -86,3 +92,25 @@ def by_counts(likeness: Likeness, peers: Peers) -> Iterator[Finding]:
         farthest = max(found, key=lambda sample: (round(found[sample][0], 6), likeness.distances[sample].sum()))
         yield found.pop(farthest)[1]
         trusted[farthest], suspects = False, list(found)
+
+
+def crossed_pairs(likeness: Likeness, peers: Peers) -> list[tuple[str, str]]:
+    """Samples of different groups that resemble each other, where no sample of either group resembles its own.
+
+    That is all that a swap between groups of two shows: it cannot be told which two of the four were swapped.
+    `peers` are the samples of the likeness, of which none is left out.
+    """
+    if likeness.abundant < _MIN_FEATURES:
+        return []
+    distances, partners = _padded_distances(likeness), {}
+    for sample in np.flatnonzero(peers.groups != "").tolist():
+        others, is_in_batch = peers.of(sample), peers.batches == peers.batches[sample]
+        replicates = others & (peers.groups == peers.groups[sample])
+        # A likeness within a batch that holds no replicate is only what a batch is expected to give.
+        strangers = others & ~replicates & (~is_in_batch | (replicates & is_in_batch).any())
+        nearest = np.where(strangers, distances[sample], np.inf)
+        if replicates.any() and _SWAPPED * nearest.min() <= distances[sample, replicates].min():
+            partners[sample] = int(nearest.argmin())
+    holding = {group for sample, group in enumerate(peers.groups) if sample not in partners}
+    pairs = {(min(pair), max(pair)) for pair in partners.items() if holding.isdisjoint(peers.groups[[*pair]])}
+    return [(peers.names[one], peers.names[other]) for one, other in sorted(pairs)]
