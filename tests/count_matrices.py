@@ -62,7 +62,8 @@ def agreement(rows):
 def simulated(groups, batches=None, genes=2000, seed=0, changed=0.1, dispersion=0.04, scatter=0.6, wild=0.0):
     """Negative binomial counts, as abundances with their samples. `true_change` is of group B against all others.
 
-    `scatter` is that of the dispersions' logarithms about their trend. A share `wild` of the counts is thirty times too high.
+    `scatter` is that of the dispersions' logarithms about their trend.
+    A share `wild` of the counts is thirty times too high.
     """
     rng, batches = np.random.default_rng(seed), batches or [""] * len(groups)
     levels = rng.lognormal(4, 2.3, genes)

@@ -17,6 +17,7 @@ PARTS = (
     "placement",
     "multireads",
     "splicing",
+    "expression",
     "speed",
     "hard_reads",
     "scale",
