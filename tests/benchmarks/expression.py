@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, combinations, islice
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ import flatengine
 from flatengine.comparison.design import design_of
 from flatengine.comparison.expression.changes import IS_CHANGED, changes_of
 from flatengine.comparison.expression.fitting import Fit
+from flatengine.comparison.soundness.checks import soundness_of
 from tests.benchmarks import splicing
 from tests.benchmarks.running import DATA, flatgui, report, subfolder, timed
 from tests.count_matrices import EDGER, agreement, beside_r, checked, simulated
@@ -78,19 +79,31 @@ def against_r(work, title, run):
         theirs=len(rows.filter(pl.col("q") < 0.05)),
         both=len(rows.filter(IS_CHANGED, pl.col("q") < 0.05)),
     )
-    print(*run.soundness().sentences(), sep="\n")
+
+
+def _told(soundness):
+    """The samples that stand out, and those that are said to pair up across the groups."""
+    return {each.sample for each in soundness.findings}, set(chain(*soundness.crossed))
+
+
+def relabelled(title, run):
+    """What is said of the samples as they are, and with the groups of two samples swapped, in every way."""
+    soundness, samples = run.soundness(), run.sample_table
+    print(f"{title}:", *soundness.sentences())
+    told = []
+    for one, other in combinations(samples, 2):
+        if {one.group, other.group} == set(run.design().contrast):
+            groups = {one.name: other.group, other.name: one.group}
+            swapped = [replace(each, group=groups.get(each.name, each.group)) for each in samples]
+            named, crossed = _told(soundness_of(soundness.measured, swapped, ()))
+            told.append(not (named | crossed).isdisjoint(groups))
+    report(f"{title}, swaps", tried=len(told), told=sum(told))
 
 
 def against_truth(folder, run):
     truth = pl.read_csv(folder / "genes.tsv", separator="\t").select(id="gene", true="log2_fold_change")
     called = run.expression().filter(IS_CHANGED).join(truth, "id", "left")
     report("the yardstick's truth", called=len(called), false=int((called["true"].fill_null(0) == 0).sum()))
-
-
-def _named(abundances, samples, counts):
-    """The samples that stand out, and those that are told to pair up across the groups."""
-    soundness = checked(replace(abundances, counts=counts), samples)
-    return {each.sample for each in soundness.findings}, set(chain(*soundness.crossed))
 
 
 def naming(seeds=range(101, 201)):
@@ -106,7 +119,7 @@ def naming(seeds=range(101, 201)):
             order[[0, other]] = other, 0
             scattered[:, 0] = rng.poisson(scattered[:, 0] * rng.lognormal(0, np.log(3), len(scattered)))
             sound, swapped, stray = (
-                _named(abundances, samples, each)
+                _told(checked(replace(abundances, counts=each), samples))
                 for each in (abundances.counts, abundances.counts[:, order], scattered)
             )
             pair = {samples[0].name, samples[other].name}
@@ -137,11 +150,12 @@ def time_contrasts(samples, genes):
 
 def run(work):
     folder, placed = splicing.experiment(work, "arabidopsis", 1, is_annotated=True)
-    against_r(work, "the yardstick's experiment", placed)
     against_truth(folder, placed)
-    against_r(work, "fly larvae", larvae(work))
-    against_r(work, "fly embryos", embryos(work).compared("Stage1", "Stage5"))
-    print("spike-ins:", *spike_ins(work).soundness().sentences())
+    runs = {"yardstick": placed, "larvae": larvae(work), "embryos": embryos(work).compared("Stage1", "Stage5")}
+    for title, each in runs.items():
+        against_r(work, title, each)
+        relabelled(title, each)
+    relabelled("spike-ins", spike_ins(work))
     naming()
     for size in ("12", "30000"), ("12", "60000"), ("300", "30000"):  # each in a new process, which imports the library
         command = ["env", "OPENBLAS_NUM_THREADS=1", sys.executable, "-m", __name__, *size]
