@@ -36,6 +36,7 @@ DESIGNS = {
     "depths of 0.2 to 5": (samples_of(3, 3), {"depths": (5, 3, 1, 0.2, 0.3, 1)}),
     "4 against 4 in 2 batches": (samples_of(4, 4, 2), {"batch_effect": 0.7}),
     "3 pairs": (samples_of(3, 3, 3), {"batch_effect": 0.7}),
+    "12 pairs": (samples_of(12, 12, 12), {"batch_effect": 0.7}),
     "one outlying replicate": (samples_of(3, 3), {"outlying": 0.2}),
     "20 against 20": (samples_of(20, 20), {}),
 }

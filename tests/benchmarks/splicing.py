@@ -5,6 +5,7 @@ Simulated reads and their runs are kept in the work folder, and are used again.
 
 import itertools
 import shutil
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -14,8 +15,10 @@ import polars as pl
 
 import flatengine
 from flatengine.annotation.model import TRANSCRIPT_COLUMNS, Annotation
+from flatengine.annotation.reading import read_annotation
 from flatengine.comparison.design import Contrast, Design
 from flatengine.comparison.splicing.analysis import compare_splicing
+from flatengine.core.jobs import finish
 from flatengine.placer.stored import schema
 from flatengine.placer.stored.writing import save_contigs, save_sample_table, save_table
 from flatengine.runs.placement.run import PlaceRun
@@ -27,12 +30,26 @@ RNA = DATA / "rna"
 READS = "--length", 100, "--fragment", 250, 40, "--variants", 0.002, "--duplicates", 0.1
 GENOMES = {
     "arabidopsis": (CHROMOSOME, ANNOTATION, "--pairs", 300_000),
-    "null": (CHROMOSOME, ANNOTATION, "--pairs", 300_000, "--changed", 0),
-    "fly": (RNA / "fly-2L2R" / "genome.fa.gz", RNA / "fly-2L2R" / "annotation.gtf", "--pairs", 100_000),
-    "human": (RNA / "human-chr1" / "genome.fa.gz", RNA / "human-chr1" / "annotation.gtf", "--pairs", 100_000),
+    "null": (CHROMOSOME, ANNOTATION, "--pairs", 75_000, "--genes", 300, "--changed", 0),
+    "fullnull": (CHROMOSOME, ANNOTATION, "--pairs", 300_000, "--changed", 0),
+    "fly": (RNA / "fly-2L2R" / "genome.fa.gz", RNA / "fly-2L2R" / "annotation.gtf", "--pairs", 60_000),
+    "human": (RNA / "human-chr1" / "genome.fa.gz", RNA / "human-chr1" / "annotation.gtf", "--pairs", 60_000),
 }
-# The first seed is the yardstick's own. The others were not looked at while the method was made.
-SEEDS = {"arabidopsis": (1, 101, 102), "null": (101,), "fly": (101,), "human": (101,)}
+# Seed 1 is the yardstick's own. The others were not looked at while the method was made.
+SEEDS = {"arabidopsis": (1, 101, 102), "fly": (101,), "human": (101,), "null": range(101, 106), "fullnull": (1,)}
+ANNOTATED = ("arabidopsis", 1), ("arabidopsis", 101), ("fly", 101), ("human", 101)
+EDGER = """
+suppressMessages(library(edgeR))
+rows <- read.delim("true-counts.tsv")
+counts <- rows[, -(1:4)]
+design <- model.matrix(~ startsWith(names(counts), "treated"))
+y <- DGEList(counts, genes = rows[, 1:4])
+y <- estimateDisp(calcNormFactors(y[filterByExpr(y, design), ]), design)
+tests <- diffSpliceDGE(glmQLFit(y, design), geneid = "gene", exonid = "start", verbose = FALSE)
+calls <- topSpliceDGE(tests, test = "exon", number = Inf)
+write.table(transform(calls, q_value = FDR), "edger.tsv", sep = "\\t", quote = FALSE, row.names = FALSE)
+"""
+RANGE = ["contig", "start", "end"]
 IS_CALLED = pl.col("q_value") <= 0.05
 
 
@@ -49,31 +66,41 @@ def experiment(work, name, seed, is_annotated=False):
     label = "annotated" if is_annotated else "plain"
     run = _placed(folder, label, genome, *["--annotation", annotation] * is_annotated)
     flatengine.export(run, "splicing", folder / f"{label}.tsv")
-    report(
-        f"{folder.name}, {label}", **yardstick("score_experiment.py", folder / "genes.tsv", folder / f"{label}.tsv")[0]
-    )
+    _score(folder, label)
     return folder, run
+
+
+def _score(folder, label):
+    (figures,) = yardstick("score_experiment.py", folder / "genes.tsv", folder / f"{label}.tsv")
+    report(f"{folder.name}, {label}", **figures)
 
 
 def _true_counts(folder, sample):
     """Distinct fragments across each intron, from the simulator's record of its reads."""
     mates = pl.read_csv(folder / f"{sample}.truth.tsv", separator="\t", schema_overrides={"contig": pl.String})
-    pairs = mates.drop_nulls().group_by("read", "contig").agg(pl.col("blocks").sort()).unique(["contig", "blocks"])
-    gaps = pairs.explode("blocks").with_columns(pl.col("blocks").str.extract_all(r"\d+,\d+")).explode("blocks")
+    pairs = mates.drop_nulls().group_by("read", "contig").agg(pl.col("blocks").sort().str.join(" "))
+    gaps = pairs.unique(["contig", "blocks"]).with_columns(pl.col("blocks").str.extract_all(r"\d+,\d+"))
     before, end = (pl.col("blocks").str.split(",").list.get(side).cast(pl.Int64) for side in (0, 1))
-    return gaps.drop_nulls().select("read", "contig", start=before + 1, end=end).unique()
+    introns = gaps.explode("blocks").drop_nulls().select("read", "contig", start=before + 1, end=end).unique()
+    return introns.group_by(RANGE).len(sample)
+
+
+def edger(folder, run, annotation):
+    """It gets the annotation, and the junction counts of a faultless aligner."""
+    counts = finish(read_annotation(annotation)).introns.select(*RANGE, "gene").unique(RANGE, maintain_order=True)
+    for sample in run.sample_names:
+        counts = counts.join(_true_counts(folder, sample), RANGE, "left")
+    counts.fill_null(0).write_csv(folder / "true-counts.tsv", separator="\t")
+    subprocess.run(["Rscript", "-"], input=EDGER, text=True, cwd=folder, check=True)
+    _score(folder, "edger")
 
 
 def shrinkage(folder, run):
     """The slope of the measured changes on those that the reads' true alignments give. The junction prior is pooled
     over the samples, and would lower it if it drew them together."""
     changes = run.splicing_changes()
-    fragments = {
-        sample: dict(
-            _true_counts(folder, sample).group_by(intron=pl.format("{}:{}-{}", "contig", "start", "end")).len().rows()
-        )
-        for sample in changes.design.samples
-    }
+    intron = pl.format("{}:{}-{}", *RANGE)
+    fragments = {name: dict(_true_counts(folder, name).select(intron, name).rows()) for name in changes.design.samples}
     events = changes.events.filter(
         pl.col("event").cast(pl.String).str.starts_with("alternative"), pl.col("fragments") >= 60
     )
@@ -111,12 +138,18 @@ def spike_ins(work):
     right = int((rows["delta_psi"] * rows["change"] > 0).sum())
     report("SIRV, E1 against E0", moved=len(moved), found=right, wrong_direction=len(rows) - right)
     for mix in "E0", "E1":
-        names, calls = [name for name in run.sample_names if name.startswith(mix)], []
+        names, splits = [name for name in run.sample_names if name.startswith(mix)], []
         for half in itertools.combinations(names[len(names) % 2 == 0 :], 2):
             order = (*half, *(name for name in names if name not in half))
             design = Design(Contrast("a", "b"), order, ("a", "a", *"b" * (len(names) - 2)))
-            calls.append(len(compare_splicing(run.stored, design, Annotation.empty()).called))
-        report(f"SIRV, every split of {mix}'s replicates", calls=calls)
+            splits.append(compare_splicing(run.stored, design, Annotation.empty()).events)
+        events = pl.concat(splits)
+        report(
+            f"SIRV, {len(splits)} splits of {mix}'s replicates",
+            tests=len(events),
+            calls=len(events.filter(IS_CALLED)),
+            below_5_percent=(events["p_value"] < 0.05).mean(),
+        )
 
 
 def heart(work):
@@ -192,18 +225,38 @@ def speed(work, counts=(12, 300)):
         report(f"{folder.name}, both and the export", seconds=seconds, megabytes=megabytes)
 
 
+def many_samples(work, counts=(20, 200), pairs=1_000):
+    """From their reads, which are slices of one simulated sample."""
+    source = subfolder(work, "arabidopsis-1")
+    for count in counts:
+        folder, rows = subfolder(work, f"{count} placed"), ["sample\tgroup\treads\tmates\n"]
+        for mate in 1, 2:
+            with (source / f"control1_{mate}.fq").open() as lines:
+                for number in range(count):
+                    (folder / f"{number}_{mate}.fq").write_text("".join(itertools.islice(lines, 4 * pairs)))
+        rows += (f"s{number}\t{'ab'[number % 2]}\t{number}_1.fq\t{number}_2.fq\n" for number in range(count))
+        (folder / "samples.tsv").write_text("".join(rows))
+        outputs = "--splicing", folder / "splicing.tsv", "--junctions", folder / "junctions.tsv"
+        seconds, megabytes = timed(flatgui("place", CHROMOSOME, "--samples", folder / "samples.tsv", *outputs), source)
+        calls = len(pl.read_csv(folder / "splicing.tsv", separator="\t").filter(IS_CALLED))
+        report(f"{count} samples of {pairs} pairs", seconds=seconds, megabytes=megabytes, calls=calls)
+
+
 def run(work):
     for name, seeds in SEEDS.items():
         for seed in seeds:
             folder, placed = experiment(work, name, seed)
-            if (name, seed) == ("arabidopsis", 1):
+            if "null" not in name:
+                edger(folder, placed, GENOMES[name][1])
+            if name == "arabidopsis":
                 shrinkage(folder, placed)
-    experiment(work, "arabidopsis", 1, is_annotated=True)
-    experiment(work, "fly", 101, is_annotated=True)
+    for name, seed in ANNOTATED:
+        experiment(work, name, seed, is_annotated=True)
     spike_ins(work)
     heart(work)
     calibration()
     speed(work)
+    many_samples(work)
 
 
 if __name__ == "__main__":

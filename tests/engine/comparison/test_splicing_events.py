@@ -1,5 +1,7 @@
 """Events in graphs of a few junctions, on both strands and in both directions."""
 
+import tracemalloc
+
 import numpy as np
 import polars as pl
 import pytest
@@ -49,3 +51,14 @@ def test_a_very_long_exon_is_skipped_only_if_the_annotation_has_it():
     junctions = [(100, 400, 50, 0, 0), (100, 5_000, 50, 0, 0), (4_000, 5_000, 50, 0, 0)]
     assert kinds(junctions, "+") == {"alternative first exon", "alternative last exon"}
     assert kinds(junctions, "+", exons=[(400, 3_998)]) == {"skipped exon"}
+
+
+def test_memory_does_not_grow_with_genes_times_annotated_exons():
+    origins = 5_000 * np.arange(2_000)
+    starts, ends = ((origins[:, None] + sites).ravel() for sites in ([100, 100, 500], [400, 900, 900]))
+    graph = SpliceGraph(starts, ends, *np.ones((3, len(starts))), RangeIndex(origins + 400, origins + 499))
+    tracemalloc.start()
+    events = find_events(graph, np.zeros(len(starts), bool))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(events.filter(event="skipped exon")) == len(origins) and peak < 10e6

@@ -68,8 +68,8 @@ class SpliceGraph:
     def is_annotated_exon(self, starts: IntArray, ends: IntArray) -> NDArray[np.bool_]:
         """Whether one annotated exon holds all of each range."""
         starts, ends = (-ends, -starts) if self.is_mirrored else (starts, ends)
-        ranges, _, bases = self.exons.overlaps(starts, ends - 1)
-        return np.bincount(ranges[bases == (ends - starts)[ranges]], minlength=len(starts)) > 0
+        ranges, exons, _ = self.exons.overlaps(starts, starts)  # a whole range may span a genome's exons
+        return np.bincount(ranges[self.exons.ends[exons] >= ends[ranges] - 1], minlength=len(starts)) > 0
 
     @cached_property
     def _by_start(self) -> IntArray:
