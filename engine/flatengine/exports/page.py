@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
+_ROOMY_COLUMNS = 10  # that fit the page in its usual type
 _STYLE = """
 body { font: 16px/1.55 system-ui, sans-serif; color: #1d2430; background: #fff; max-width: 56rem;
        margin: 3rem auto; padding: 0 1.5rem }
@@ -16,6 +17,8 @@ th, td { padding: .3rem 1.2rem .3rem 0; border-bottom: 1px solid #dde1e7; text-a
 td { overflow-wrap: anywhere; min-width: 4em }
 td.number, th.number { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap; min-width: 0 }
 th.number { white-space: normal; vertical-align: bottom }
+.dense { font-size: .78rem }
+.dense th, .dense td { padding-right: .6rem }
 figure { margin: 2.5rem 0; break-inside: avoid }
 svg { width: 100%; height: auto }
 figcaption { color: #566070; font-size: .92rem }
@@ -38,7 +41,8 @@ def table(rows: Sequence[Sequence[object]], titles: Sequence[str] = (), numbers:
         numeric[place] = True
     lines = [("th", titles)] * bool(titles) + [("td", row) for row in rows]
     cells = ("".join(_cell(tag, *cell) for cell in zip(line, numeric, strict=False)) for tag, line in lines)
-    return '<div class="wide"><table>' + "\n".join(f"<tr>{row}</tr>" for row in cells) + "</table></div>"
+    opening = '<table class="dense">' if len(titles) > _ROOMY_COLUMNS else "<table>"
+    return f'<div class="wide">{opening}' + "\n".join(f"<tr>{row}</tr>" for row in cells) + "</table></div>"
 
 
 def picture(svg: str, title: str, caption: str) -> str:

@@ -16,6 +16,11 @@ from flatengine.figures.files import figure_svg
 from flatengine.runs.run import Run
 
 _LISTED = 50  # changes
+_SAMPLES_METHOD = (
+    "A sample was named if a measure lay far beyond those of most of its replicates, or if its counts resembled "
+    "another group's more than its own, or no group's. For this and for the principal components, counts were "
+    "normalised by the median of ratios, and their variance was stabilised."
+)
 
 
 def _sample_figures(run: Run) -> list[Figure]:
@@ -59,6 +64,7 @@ def _samples(run: Run) -> Iterator[str]:
     yield from (element("p", sentence) for sentence in soundness.sentences())
     yield table(rows, [run.nouns.sample.capitalize(), "Group", *titles], titles)
     yield from _pictures(_sample_figures(run))
+    yield element("p", _SAMPLES_METHOD)
 
 
 def _listed(changes: Changes) -> Iterator[str]:
@@ -89,6 +95,7 @@ def comparison_sections(run: Run) -> Iterator[str]:
         if isinstance(changes, FlatError):
             yield element("p", str(changes))
             return
-        yield from (element("p", text) for text in (changes.summary(), *changes.notes, *expression_methods(changes)))
-        yield from _listed(changes)
+        yield from (element("p", text) for text in (changes.summary(), *changes.notes))
         yield from _pictures(_change_figures(changes))
+        yield from _listed(changes)
+        yield from (element("p", text) for text in expression_methods(changes))
