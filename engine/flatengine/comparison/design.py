@@ -68,6 +68,7 @@ class Design:
 
 def grouped(samples: Sequence[Sample]) -> list[Sample]:
     """Those that have a group. Where none has, each sample is a group of its own."""
+    samples = [each for each in samples if not each.is_unassigned]
     return [each for each in samples if each.group] or [replace(each, group=each.name) for each in samples]
 
 

@@ -6,9 +6,7 @@ from flatengine.kits.layout import Barcode, Layout
 from flatengine.matcher.settings import MatchSettings
 from flatengine.samples.file_names import numbered_apart, short_names
 from flatengine.samples.read_groups import declared_samples
-from flatengine.samples.table import Lane
-
-UNASSIGNED = "unassigned"  # ends the name of the library of a file's reads that have none of its barcodes
+from flatengine.samples.table import UNASSIGNED, Lane
 
 
 def sample_barcodes(settings: MatchSettings) -> list[Barcode]:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from flatengine.core.errors import FileError
 
+UNASSIGNED = "unassigned"  # the barcode of a file's reads that have none of its barcodes; it ends their library's name
+
 
 @dataclass(frozen=True)
 class Lane:
@@ -37,6 +39,11 @@ class Sample:
     @property
     def files(self) -> list[Path]:
         return [path for lane in self.lanes for path in lane.files]
+
+    @property
+    def is_unassigned(self) -> bool:
+        """What is left of a file once its barcodes have their reads: a mixture of samples, and no replicate."""
+        return any(lane.barcode == UNASSIGNED for lane in self.lanes)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -6,7 +7,8 @@ import pytest
 
 from flatengine.figures.comparison.samples import measures_figure, pca_plot
 from flatengine.genome.names import are_organelles
-from tests.count_matrices import checked, simulated
+from flatengine.samples.table import UNASSIGNED, Lane
+from tests.count_matrices import checked, compared, simulated
 
 DESIGNS = [("AABB", None), ("AAABBB", None), ("AAABBB", "123123"), ("AAAABBBBCCCC", "112211221122"), ([""] * 6, None)]
 
@@ -66,6 +68,14 @@ def test_a_sample_of_something_else_is_named(groups):
 )
 def test_a_measure_names_a_sample_but_not_a_group_or_a_trifle(measures, expected):
     assert named(checked(*simulated("AAABBB", genes=200), **measures)) == expected
+
+
+def test_the_reads_without_a_barcode_are_neither_judged_nor_a_replicate():
+    abundances, samples = simulated("AAABBBB", genes=200)
+    samples[-1] = replace(samples[-1], lanes=(Lane(Path("pool.sff"), barcode=UNASSIGNED),))
+    soundness = checked(abundances, samples, reads=[1e6] * 6 + [1e3])
+    assert not soundness.findings and soundness.table["pc1"].is_null().to_list() == [False] * 6 + [True]
+    assert compared(abundances, samples).model.samples == abundances.samples[:6]
 
 
 def test_the_pca_parts_the_groups_and_a_click_finds_a_sample():

@@ -56,12 +56,19 @@ def _by_counts(measured: Measured, samples: Sequence[Sample], left_out: Sequence
         yield from by_counts(likeness, peers)
 
 
-def soundness_of(measured: Measured, samples: Sequence[Sample], left_out: Sequence[str]) -> Soundness:
-    findings = [*_by_measures(measured, Peers(samples, left_out))]
+def _findings(measured: Measured, samples: Sequence[Sample], left_out: Sequence[str]) -> list[Finding]:
+    """The reads without a barcode are bound to differ, so they are neither judged nor peers."""
+    unassigned = [each.name for each in samples if each.is_unassigned]
+    findings = _by_measures(measured, Peers(samples, [*left_out, *unassigned]))
+    kept = [each for each in findings if each.sample not in unassigned]
     # A shallow sample's counts are mostly noise, which would also blur the others'.
-    shallow = {each.sample for each in findings if each.column in ("reads", "placed", "matched")}
-    findings += _by_counts(measured, [each for each in samples if each.name not in shallow], left_out)
-    used = [each.name for each in samples if each.name not in left_out]
+    blurred = {*unassigned, *(each.sample for each in kept if each.column in ("reads", "placed", "matched"))}
+    return [*kept, *_by_counts(measured, [each for each in samples if each.name not in blurred], left_out)]
+
+
+def soundness_of(measured: Measured, samples: Sequence[Sample], left_out: Sequence[str]) -> Soundness:
+    findings = _findings(measured, samples, left_out)
+    used = [each.name for each in samples if each.name not in left_out and not each.is_unassigned]
     likeness = likeness_of(measured.abundances, used) if measured.abundances else None
     concerns: dict[str, list[str]] = {}
     for each in findings:

@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from flatengine.libprep.layout_text import layout_facts, mixture_facts
-from flatengine.matcher.naming import UNASSIGNED
 from flatengine.matcher.summary import Library, MatchSummary, Source
 from flatengine.samples.file_names import distinct_paths
-from flatengine.samples.table import Lane, Sample
+from flatengine.samples.table import UNASSIGNED, Lane, Sample
 
 
 def as_sample(library: Library, summary: MatchSummary) -> Sample:
