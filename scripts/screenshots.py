@@ -12,7 +12,6 @@ ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))  # the window is driven as the tests drive it
 
 import polars as pl  # noqa: E402
-from PIL import Image  # noqa: E402
 from PySide6.QtTest import QTest  # noqa: E402
 
 from flatengine.project.example import VIRUS  # noqa: E402
@@ -31,11 +30,7 @@ def capture(window, name):
     window.statusBar().clearMessage()
     QTest.qWait(300)  # the box's clear button fades
     settle(window)
-    path = FOLDER / f"{name}.png"
-    window.grab().save(str(path))
-    Image.open(path).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
-        path, optimize=True
-    )
+    window.grab().save(str(FOLDER / f"{name}.png"))
 
 
 def matching(window):

@@ -19,7 +19,7 @@ from flatengine.simulator.flowgrams import simulate_flows, write_sff
 from flatengine.simulator.inserts import draw_inserts
 from flatengine.simulator.pairs import simulate_pairs
 from tests.transcriptomes import Builder, introns_of, lane_of
-from tests.window.browsing import numbers
+from tests.window.browsing import at_rest, numbers
 from tests.window.driving import export, open_panel, press, search, settle, wait_until
 from tests.window.pointing import click_cell, turn_to
 
@@ -239,3 +239,12 @@ def test_a_damaged_run_does_not_leave_the_one_before_in_view(window):
     window.workspace.show_run(Kind.PLACE, run)
     settle(window)
     assert not window.workspace.placing and not panel.table.isVisible() and "damaged" in window.problems.text.text()
+
+
+def test_a_track_for_each_sample_is_drawn_and_exported(window, monkeypatch, tmp_path):
+    browser = open_panel(window, "Junctions").junctions.browser
+    search(window, GENES[2].name)
+    browser.tracks.activated.emit(browser.tracks.findText("Each sample"))
+    assert set(at_rest(window, browser).lines) == {"root", "seed"}
+    printed = export(window, monkeypatch, "Figure: chr1", tmp_path / "view.svg").read_text()
+    assert all(words in printed for words in ("leaf: no reads here", "root: depth up to", "seed: depth up to"))
