@@ -124,7 +124,7 @@ class Browsing:
             "max_reads": max(_MAX_READS // len(tracks), 300) * with_reads,
             "position": focus.sort_at if with_reads else None,
             "junction": (intron.start, intron.end) if intron and with_reads else None,
-            "read_ids": [focus.read_id] if focus.read_id is not None and with_reads else [],
+            "read": (focus.read_id, focus.selected.start) if focus.selected and focus.read_id is not None else None,
         }
 
         def part(number: int, samples: list[str]) -> RegionView:

@@ -343,14 +343,14 @@ class Run(ABC):
         max_reads: int = ReadChoice.max_reads,
         position: int | None = None,
         junction: tuple[int, int] | None = None,
-        read_ids: Sequence[int] = (),
+        read: tuple[int, int] | None = None,
         reference: str | None = None,
     ) -> RegionView:
         """One track of the browser, for some samples pooled, or all. Its depth has from half of `bins` to about `bins`
         steps, or one for each base of a shorter locus. `ReadChoice` explains the arguments that choose its reads."""
         track = self._checked_track(samples)
         contig, locus = self._located(track, locus, reference)
-        choice = ReadChoice(max_reads, position, junction, read_ids)
+        choice = ReadChoice(max_reads, position, junction, read)
         return track.view(contig, locus, bins, choice, self._junctions_in(locus, track.sample_names))
 
     def coverages(self, sample: str | None = None) -> "Coverage":

@@ -77,7 +77,7 @@ class Track:
             if choice.junction:
                 chosen, total = self._across(origin + choice.junction[0] - 1, origin + choice.junction[1], choice)
             else:
-                chosen, total = self._within(low, high, choice, position)
+                chosen, total = self._within(low, high, choice, position, origin)
             reads = drawn_reads(_thinned(chosen, choice, position), self.axis, self.pages.sample_names, position)
         return RegionView(
             locus=locus,
@@ -116,26 +116,32 @@ class Track:
         revised = revised.where(cross(revised, low, high))
         return merged(Alignments.join([*parts, revised])), total + int(revised.records["count"].sum())
 
-    def _within(self, low: int, high: int, choice: ReadChoice, position: int | None) -> tuple[Alignments, int]:
-        """Those to choose from in a range, and how many reads it has in all."""
+    def _within(
+        self, low: int, high: int, choice: ReadChoice, position: int | None, origin: int
+    ) -> tuple[Alignments, int]:
+        """Those to choose from in a range, and how many reads it has in all. `origin` is the contig's on the axis."""
         shown, revised = Alignments.join([*self._stored(SHOWN, low, high)]), self._revised(low, high)
         sums = self.pages.spans(self.pages.find(SPANS, self._page_samples, low, high, 2))
         total = sum(reads_within(spans, low, high) for spans in sums)
         total += shown.records["count"].sum() + revised.records["count"].sum()
         standing = merged(Alignments.join([shown, revised]) if revised.size else shown, by_sample=False)
+        # What was set aside may be millions of reads, so it is searched only at the bases that were asked about.
+        bases = [position] if position is not None else []
+        if choice.read and not _are_named(standing, choice).any():
+            bases.append(origin + choice.read[1] - 1)
         if standing.records["count"].sum() < (1 - _MAX_LOST) * shown.records["count"].sum():
             hidden = [*self._stored(HIDDEN, low, high)]
-        elif set(choice.read_ids) - set(standing.records["id"][_are_named(standing, choice)].tolist()):
-            hidden = [_asked_for(part, choice, position) for part in self._stored(HIDDEN, low, high)]
-        elif position is not None and low <= position < high:
-            hidden = [_asked_for(part, choice, position) for part in self._stored(HIDDEN, position, position + 1)]
+        elif bases := [base for base in bases if low <= base < high]:
+            found = np.concatenate([self.pages.find(HIDDEN, self._page_samples, base, base + 1) for base in bases])
+            parts = (part.overlapping(min(bases), max(bases) + 1) for part in self.pages.alignments(np.unique(found)))
+            hidden = [_asked_for(part, choice, position) for part in parts]
         else:
             return standing, round(total)
         return merged(Alignments.join([shown, *hidden, revised]), by_sample=False), round(total)
 
 
 def _are_named(alignments: Alignments, choice: ReadChoice) -> NDArray[np.bool_]:
-    return np.isin(alignments.records["id"], np.array(choice.read_ids, np.int64))
+    return alignments.records["id"] == choice.read[0] if choice.read else np.zeros(alignments.size, bool)
 
 
 def _are_asked_for(alignments: Alignments, choice: ReadChoice, position: int | None) -> NDArray[np.bool_]:

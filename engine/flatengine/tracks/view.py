@@ -1,6 +1,5 @@
 """One track of a region, as the browser is given it. Positions count from 1, and all runs along the plus strand."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -64,7 +63,7 @@ class ReadChoice:
     max_reads: int = 3_000  # rows, about; those that the next fields ask for come on top
     position: int | None = None  # every allele there gets reads of its own
     junction: tuple[int, int] | None = None  # only the reads across this intron, wherever it lies on the contig
-    read_ids: Sequence[int] = ()  # these are never left out
+    read: tuple[int, int] | None = None  # the ID of one that is never left out, and a position that it covers
 
 
 @dataclass(frozen=True, eq=False)

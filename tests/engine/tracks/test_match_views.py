@@ -96,8 +96,11 @@ def test_deep_reads_are_thinned_but_no_allele_is_lost(run):
     for position, allele, count in ((RARE_AT, rare, 2), (3_003, "deletion", 3)):  # at the left end, on both strands
         reads = run.region_view(locus, ["calls"], max_reads=5, position=position).reads
         assert len(reads.filter(allele=allele)) == count and len(reads.filter(allele="reference")) >= 20
-    hidden = sorted(set(rows["read_id"]) - set(run.region_view(locus).reads["read_id"]))[::100]
-    assert set(hidden) <= set(run.region_view(locus, max_reads=5, read_ids=hidden).reads["read_id"])
+    hidden = rows.join(run.region_view(locus).reads.cast({"read_id": rows["read_id"].dtype}), "read_id", "anti")
+    assert len(hidden) > 100
+    for read in hidden["read_id", "start"][::100].iter_rows():
+        for position in (None, RARE_AT):
+            assert read[0] in run.region_view(locus, max_reads=5, read=read, position=position).reads["read_id"]
 
 
 def test_views_follow_the_verdicts(run):

@@ -84,7 +84,7 @@ def test_a_sample_or_a_run_without_alignments_is_drawn_empty(tmp_path, job):
         (tmp_path / f"{name}.fq").write_text(f"@r\n{read}\n+\n{'I' * 80}\n")
     for names in (["foreign"], ["foreign", "own"]):
         run = job(tmp_path / "genome.fa", samples={name: tmp_path / f"{name}.fq" for name in names}, progress=False)
-        empty = run.region_view("c", ["foreign"], position=1_990, read_ids=[0])
+        empty = run.region_view("c", ["foreign"], position=1_990, read=(0, 1_990))
         assert not empty.depth.any() and empty.reads.is_empty() and empty.total_reads == 0
         assert run.coverage("foreign")["reads", "breadth", "identity"].unique().rows() == [(0, 0, None)]
     assert run.region_view("c").reads["sample", "mate", "start", "end"].rows() == [("own", None, 1_921, 2_000)]
