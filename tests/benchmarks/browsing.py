@@ -1,6 +1,6 @@
-"""The window's browser in three simulated runs of ten million reads, each with a depth of 100,000 or more somewhere.
+"""The window's browser in three simulated runs, each with a depth of 100,000 or more somewhere.
 
-Small RNAs and RNA-seq pairs lie on one contig of 30 Mb. The long reads cover a virus of 15 kb that deep throughout.
+Ten million small RNAs, or reads of RNA-seq, lie on a contig of 30 Mb. A million long reads cover all 1.5 kb of a virus.
 To time one run that is already made: python -m tests.benchmarks.browsing NAME.run
 """
 
@@ -18,9 +18,9 @@ import polars as pl
 from tests.benchmarks.running import flatgui, report, subfolder, timed
 from tests.benchmarks.window import Bench
 
-READS, _BATCH = 10_000_000, 250_000
+READS, _LONG_READS, _BATCH = 10_000_000, 1_000_000, 250_000
 _LETTERS = np.frombuffer(b"ACGT", np.uint8)
-_CONTIG_BASES, _VIRUS_BASES, _DEEP_START = 30_000_000, 15_000, 15_010_000
+_CONTIG_BASES, _VIRUS_BASES, _DEEP_START = 30_000_000, 1_500, 15_010_000
 _WIDTHS = (50, 1_000, 10_000, 100_000, 1_000_000, _CONTIG_BASES)
 _JUMPS = 4  # for each width, at random, before one to the deep locus
 _DRAG_STEPS, _DRAG_PIXELS = 40, 40  # a step for each frame of the screen
@@ -56,7 +56,7 @@ def _small_rnas(folder, genome, rng):
 
 def _long_reads(folder, virus, rng):
     with (folder / "long.fq").open("wb") as file:
-        for first in range(0, READS, _BATCH):
+        for first in range(0, _LONG_READS, _BATCH):
             reverse = rng.random(_BATCH) < 0.5
             starts = rng.integers(len(virus) - 160, size=_BATCH) + 160 * reverse
             _write_reads(file, first, _cut(virus, starts, reverse, 160), rng.integers(140, 161, _BATCH), 0.005, rng)
