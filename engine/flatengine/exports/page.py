@@ -16,7 +16,8 @@ table { border-collapse: collapse; font-size: .92rem }
 th, td { padding: .3rem 1.2rem .3rem 0; border-bottom: 1px solid #dde1e7; text-align: left; vertical-align: top }
 td { overflow-wrap: anywhere; min-width: 4em }
 td.number, th.number { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap; min-width: 0 }
-th.number { white-space: normal; vertical-align: bottom }
+th { vertical-align: bottom }
+th.number { white-space: normal }
 .dense { font-size: .78rem }
 .dense th, .dense td { padding-right: .6rem }
 figure { margin: 2.5rem 0; break-inside: avoid }
