@@ -111,13 +111,15 @@ class FigureView(pg.GraphicsView):
         columns, frames = self._figure.columns, self.frames
         rows = [frames[first : first + columns] for first in range(0, len(frames), columns)]
         margins = [np.max([frame.margins for frame in row], axis=0).tolist() for row in rows]
-        left, width = max(margin[0] for margin in margins), self.width() // columns
+        lefts = [max(frame.margins[0] for frame in frames[column::columns]) for column in range(len(rows[0]))]
+        width = (self.width() - sum(lefts)) // columns
         spare = self.height() - sum(above + below for _, above, below in margins)
         unit, top = max(spare, 1) / sum(row[0].plot.height for row in rows), 0
         for row, (_, above, below) in zip(rows, margins, strict=True):
             height = int(unit * row[0].plot.height)
             for column, frame in enumerate(row):
-                frame.transform(QRectF(column * width + left, top + above, width - left - _RIGHT_MARGIN, height), left)
+                start = column * width + sum(lefts[: column + 1])
+                frame.transform(QRectF(start, top + above, width - _RIGHT_MARGIN, height), lefts[column])
             top += above + height + below
         self.scene().prepareForPaint()  # or the first paint would do this, and ask for a second
 

@@ -15,7 +15,7 @@ from flatgui.workspace.loading import load_engine
 from flatgui.workspace.log import log
 from flatgui.workspace.workspace import Workspace
 
-NAMES = ("Data", "Models", "Hits", "Junctions", "Variants", "Coverage")
+NAMES = ("Data", "Models", "Hits", "Junctions", "Variants", "Coverage", "Compare")
 Visit = tuple[str, dict[str, Any] | None]  # a panel's name and its view
 
 
@@ -57,6 +57,10 @@ def panel_class(name: str) -> type[Panel]:
         from flatgui.panels.coverage.panel import CoveragePanel
 
         return CoveragePanel
+    if name == "Compare":
+        from flatgui.panels.comparison.panel import ComparisonPanel
+
+        return ComparisonPanel
     from flatgui.panels.junctions.panel import JunctionsPanel
 
     return JunctionsPanel
@@ -105,6 +109,7 @@ class Panels(QStackedWidget):
         suits = {
             "Variants": run and run.has_variants,
             "Coverage": run and (run.has_variants or run.summary.has_long_reads or run.reference_files),
+            "Compare": self._workspace.comparable,
         }
         return [name for name in NAMES if suits.get(name, True) or name == self.name]
 

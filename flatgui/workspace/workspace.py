@@ -62,6 +62,12 @@ class Workspace(QObject):
         return self.runs.get(Kind.PLACE)
 
     @property
+    def comparable(self) -> list[Kind]:
+        """The kinds of the open runs that have several samples, placement first."""
+        kinds = (kind for kind in (Kind.PLACE, Kind.MATCH) if kind in self.runs)
+        return [kind for kind in kinds if len(self.runs[kind].run.sample_names) > 1]
+
+    @property
     def verdicts(self) -> Verdicts:
         return self.project.review.verdicts
 

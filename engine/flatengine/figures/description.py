@@ -17,6 +17,10 @@ SYMBOLS: tuple[Symbol, ...] = get_args(Symbol)
 Anchor = Literal["centre", "above", "below", "left", "right"]
 # Where a text's box lies from its point, as a share of its size: to the right, and upwards.
 ANCHOR_SHIFTS = {"centre": (0, 0), "above": (0, 0.5), "below": (0, -0.5), "left": (-0.5, 0), "right": (0.5, 0)}
+# A figure that is laid out in pixels, for letters of 11, is printed so that those get 7 points.
+POINTS_PER_LAID_OUT_PIXEL = 0.64
+PIXELS_PER_MILLIMETRE = 72 / 25.4 / POINTS_PER_LAID_OUT_PIXEL
+SHEET_MARGINS = (16, 36)  # the pixels that its sheet adds to its width, and with the title to its height
 
 
 @dataclass(frozen=True)

@@ -32,3 +32,4 @@ class Ink(Enum):
 
 BASE_INKS = {"A": Ink.GREEN, "C": Ink.BLUE, "G": Ink.TEXT, "T": Ink.RED, "U": Ink.RED, "N": Ink.GREY}
 SERIES_INKS = (Ink.BLUE, Ink.ORANGE, Ink.GREEN, Ink.PURPLE, Ink.SKY, Ink.RED, Ink.TEXT, Ink.MUTED)
+GROUP_INKS = SERIES_INKS[:5]  # the others mark findings and choices

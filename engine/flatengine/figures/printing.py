@@ -18,7 +18,9 @@ from matplotlib.textpath import TextPath
 
 from flatengine.figures.description import (
     ANCHOR_SHIFTS,
+    POINTS_PER_LAID_OUT_PIXEL,
     SHAPES,
+    SHEET_MARGINS,
     Anchor,
     Boxes,
     Figure,
@@ -34,7 +36,6 @@ from flatengine.figures.palette import Ink
 _WIDTH_INCHES = 7.2  # two columns of a journal
 _FONT_POINTS = 8
 _POINTS_PER_PIXEL = 0.7
-_LAID_OUT_POINTS = 0.64  # for a pixel of a figure that is laid out for letters of 11, which so get 7 points
 _MARKERS = {"circle": "o", "square": "s", "triangle": "^", "diamond": "D"}
 _ALIGNMENTS: dict[Anchor, tuple[str, str]] = {
     "centre": ("center", "center_baseline"),
@@ -99,10 +100,11 @@ def _sheet(figure: Figure) -> mpl.figure.Figure:
 
 
 def _laid_out_sheet(figure: Figure) -> mpl.figure.Figure:
-    margin, top = 8, 28.0
+    margin = SHEET_MARGINS[0] / 2
+    top = SHEET_MARGINS[1] - margin
     width = figure.plots[0].x.high + 2 * margin
     height = top + sum(plot.y.high for plot in figure.plots) + margin
-    sheet = mpl.figure.Figure((width * _LAID_OUT_POINTS / 72, height * _LAID_OUT_POINTS / 72))
+    sheet = mpl.figure.Figure((width * POINTS_PER_LAID_OUT_PIXEL / 72, height * POINTS_PER_LAID_OUT_PIXEL / 72))
     sheet.text(margin / width, 1 - margin / height, figure.title, va="top", fontweight="bold")
     for plot in figure.plots:
         top += plot.y.high
@@ -169,7 +171,7 @@ def _draw(axes: Axes, plot: Plot, mark: Boxes | Line | Points | Glyphs) -> Artis
 def _outline(glyphs: Glyphs) -> Path:
     """In points, around its centre."""
     if corners := SHAPES.get(glyphs.glyph):
-        return Path(np.array([*corners, corners[0]]) * glyphs.size * _LAID_OUT_POINTS, closed=True)
+        return Path(np.array([*corners, corners[0]]) * glyphs.size * POINTS_PER_LAID_OUT_PIXEL, closed=True)
     size, font = _FONT_POINTS - 1, FontProperties(weight="bold" if glyphs.bold else "normal")
     letter = TextPath((0, 0), glyphs.glyph, size, font)
     box = letter.get_extents()

@@ -30,6 +30,9 @@ class Fate(StrEnum):
     UNPLACED = "unplaced"
 
 
+PLACED_FATES = (Fate.UNIQUE, Fate.RESOLVED, Fate.DOUBTFUL, Fate.TIED)
+
+
 @dataclass(frozen=True)
 class Normal:
     """One component of a mixture."""

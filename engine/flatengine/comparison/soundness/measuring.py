@@ -10,7 +10,7 @@ from flatengine.comparison.expression.abundances import Abundances
 from flatengine.comparison.soundness.measures import OF_MATCHING, OF_PLACEMENT, Measure
 from flatengine.matcher.summary import Fate as MatchFate
 from flatengine.matcher.summary import Library, MatchSummary
-from flatengine.placer.summary import Fate
+from flatengine.placer.summary import PLACED_FATES
 
 if TYPE_CHECKING:  # neither job waits for the other's modules
     from flatengine.placer.stored.placement import StoredPlacement
@@ -18,7 +18,6 @@ if TYPE_CHECKING:  # neither job waits for the other's modules
 
 _MIN_GENES = 50  # with reads; where there are fewer, windows along the genome tell more of the samples. A guess.
 _MIN_STRANDED = 200  # placed reads, below which a sample's strandedness is only the default. A guess.
-_PLACED = (Fate.UNIQUE, Fate.RESOLVED, Fate.DOUBTFUL, Fate.TIED)
 _CLASSES = {"miRNA": "mirna", "tRNA": "trna", "rRNA": "rrna", "exon": "exonic", "intron": "intronic"}
 _CLASSES |= {"repeat": "repeats", "none": "unannotated"}
 _CURVES = pl.Schema({"sample": pl.String(), "x": pl.Float64(), "y": pl.Float64()})
@@ -52,7 +51,7 @@ def _length_shares(lengths: dict[str, dict[int, int]]) -> pl.DataFrame:
 
 def measured_placement(run: "StoredPlacement", genes: Abundances | None) -> Measured:
     samples, profiles = run.summary.samples, run.profiles
-    placed = np.array([sum(each.fates[fate] for fate in _PLACED) for each in samples])
+    placed = np.array([sum(each.fates[fate] for fate in PLACED_FATES) for each in samples])
     rows = [
         {
             "reads": sum(each.fates.values()),

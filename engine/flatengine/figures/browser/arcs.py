@@ -40,7 +40,7 @@ def arc_track(junctions: pl.DataFrame, frame: Frame, height: int) -> Track:
     wide = near.filter(_are_wide(near, frame))
     drawn = wide.sort(frame.view.overlaps, "reads", descending=True, maintain_order=True).head(_MAX_ARCS)
     lefts, rights = frame.sides(drawn["start"], drawn["end"])
-    levels, seen = _levels(lefts, rights), (lefts < frame.width) & (rights > 0)
+    levels, seen = nesting_levels(lefts, rights), (lefts < frame.width) & (rights > 0)
     deepest = levels[seen].max(initial=0)
     drops = (height - LINE) * (0.35 + 0.65 * np.minimum(levels / deepest, 1) if deepest else np.full(len(levels), 0.7))
     # An arc whose far end is out of reach levels off, so that its near end still shows where it lands.
@@ -81,7 +81,7 @@ def arc_track(junctions: pl.DataFrame, frame: Frame, height: int) -> Track:
     return Track("junctions", height, marks, [note], probe)
 
 
-def _levels(lefts: FloatArray, rights: FloatArray) -> FloatArray:
+def nesting_levels(lefts: FloatArray, rights: FloatArray) -> FloatArray:
     """0 for a junction that overlaps no narrower one, else one more than the highest of those."""
     levels = np.full(len(lefts), -1.0)
     for number in (rights - lefts).argsort(kind="stable"):

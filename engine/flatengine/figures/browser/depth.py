@@ -89,7 +89,9 @@ def depth_track(scene: Scene, pile: Pile, frame: Frame, height: int, note: str, 
             layers += [(top, strand, ink, name * int(present[n])) for n, (top, ink, name) in enumerate(stacked)][::-1]
         else:
             layers.append((bins.depth[strand], strand, Ink.GREY, ""))
-    marks = [_area(lefts, rights, y(top, strand), base, ink, name) for top, strand, ink, name in layers if top.any()]
+    marks = [
+        depth_area(lefts, rights, y(top, strand), base, ink, name) for top, strand, ink, name in layers if top.any()
+    ]
     if bins.alleles is not None and not by_size:
         for strand, counts in enumerate(_shown_alleles(bins, bins.alleles, frame, scene.is_spliced)):
             depth = bins.depth.sum(axis=0) if scene.is_spliced else bins.depth[strand]
@@ -132,7 +134,7 @@ def _peak_near(x: float, scene: Scene, frame: Frame, bins: Bins) -> Pointed | No
     return Pointed("peak", f"{_description(scene, frame.contig, bins, number)}\nClick to zoom in here.", row)
 
 
-def _area(lefts: FloatArray, rights: FloatArray, tops: FloatArray, base: int, ink: Ink, label: str) -> Mark:
+def depth_area(lefts: FloatArray, rights: FloatArray, tops: FloatArray, base: int, ink: Ink, label: str) -> Mark:
     """Where bins are too many to tell apart, the deepest of them is drawn."""
     if np.median(rights - lefts) >= _BAR_WIDTH:
         return Boxes(lefts + (rights - lefts >= 2 * _BAR_WIDTH), rights, base, tops, ink, label)

@@ -44,7 +44,7 @@ def gene_track(scene: Scene, transcripts: pl.DataFrame, frame: Frame, max_rows: 
     spans = np.minimum(lefts - 4, middles - half), np.maximum(rights + 4, middles + half)
     rows = pack_rows(*spans, -frame.width, 2 * frame.width, max_rows)
     models = models.with_columns(line=rows, middle=middles, y=rows * _PITCH + 9).filter(pl.col("line") >= 0)
-    marks = _transcript_marks(models, frame)
+    marks = transcript_marks(models, frame)
     if frame.base_width >= CODON_BASE_WIDTH and scene.letters:
         for transcript in models.drop_nulls("coding_start").iter_rows(named=True):
             marks += [mark for model in scene.models(transcript)[:1] for mark in _codons(model, frame, transcript["y"])]
@@ -85,7 +85,7 @@ def _description(transcript: dict[str, Any]) -> str:
     return "\n".join([", ".join(filter(None, names)), kind, place])
 
 
-def _transcript_marks(models: pl.DataFrame, frame: Frame) -> list[Mark]:
+def transcript_marks(models: pl.DataFrame, frame: Frame) -> list[Mark]:
     exons = exons_of(models.select("start", "end", "strand", "y", "^(exon|coding)_(start|end)s?$"))
     coding = exons.drop_nulls("coding_start").with_columns(
         start=pl.max_horizontal("start", "coding_start"), end=pl.min_horizontal("end", "coding_end")

@@ -19,7 +19,7 @@ CHARACTER = 6.6  # and for an average letter of it
 class Pointed:
     """What lies under the mouse."""
 
-    kind: Literal["contig", "base", "peak", "gene", "transcripts", "junction", "read", "variant"]
+    kind: Literal["contig", "base", "peak", "gene", "transcripts", "junction", "read", "variant", "sample"]
     text: str
     row: dict[str, Any]
 

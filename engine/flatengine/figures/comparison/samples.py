@@ -13,10 +13,9 @@ from flatengine.core.arrays import FloatArray
 from flatengine.figures.comparison.linked import Linked, shortened, spots
 from flatengine.figures.description import SYMBOLS, Axis, Boxes, Figure, Line, Mark, Plot, Points, Symbol, Texts
 from flatengine.figures.marks import amount_axis
-from flatengine.figures.palette import SERIES_INKS, Ink
+from flatengine.figures.palette import GROUP_INKS, Ink
 from flatengine.figures.scales import Linear, Named, round_step
 
-_INKS = [ink for ink in SERIES_INKS if ink not in (Ink.RED, Ink.MUTED, Ink.TEXT)]  # those mark findings and choices
 _MAX_GROUPS = 15  # that a legend can tell apart
 _MAX_NAMED = 24  # samples, up to which each has its name and a bar
 _COLUMNS = 4
@@ -35,11 +34,13 @@ def _series(table: pl.DataFrame, rows: pl.DataFrame) -> Iterator[_Series]:
     groups, used = table["group"].drop_nulls().unique(maintain_order=True), rows.filter(~pl.col("left_out"))
     groups = groups if len(groups) <= _MAX_GROUPS else groups.clear()
     every = [
-        _Series(shortened(group, 30), ink, SYMBOLS[(turn + _INKS.index(ink)) % 4], used.filter(group=group))
-        for group, (turn, ink) in zip(groups, product(range(4), _INKS), strict=False)
+        _Series(shortened(group, 30), ink, SYMBOLS[(turn + GROUP_INKS.index(ink)) % 4], used.filter(group=group))
+        for group, (turn, ink) in zip(groups, product(range(4), GROUP_INKS), strict=False)
     ]
     rest = used.filter(~pl.col("group").is_in(groups.implode()).fill_null(False))
-    every.append(_Series("No group", Ink.MUTED, "circle", rest) if every else _Series("", _INKS[0], "circle", rest))
+    every.append(
+        _Series("No group", Ink.MUTED, "circle", rest) if every else _Series("", GROUP_INKS[0], "circle", rest)
+    )
     every.append(_Series("Left out", Ink.GREY, "circle", rows.filter("left_out")))
     return (each for each in every if len(each.rows))
 
@@ -98,7 +99,7 @@ def _measure_plot(soundness: Soundness, rows: pl.DataFrame, measure: Measure, y:
     )  # two ticks at least
     if len(chosen := rows.filter(_is(selected))):
         half = max(0.5, len(rows) / 60)
-        marks.append(Boxes(x.low, x.high, chosen["y"] - half, chosen["y"] + half, Ink.HIGHLIGHT))
+        marks.append(Boxes(x.low, x.high, chosen["y"] - half, chosen["y"] + half, Ink.MUTED, hollow=True))
     named = [each.sample for each in soundness.findings if each.column == measure.column]
     stands_out = _Series(_STANDS_OUT, Ink.RED, "diamond", rows.filter(pl.col("sample").is_in(named)))
     for label, ink, symbol, own in (*_series(soundness.table, rows), *[stands_out] * bool(named)):

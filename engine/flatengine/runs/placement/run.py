@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import polars as pl
 
+from flatengine.annotation.model import Annotation
 from flatengine.comparison.expression.abundances import Abundances
 from flatengine.comparison.expression.counting import gene_abundances
 from flatengine.comparison.soundness.measuring import Measured, measured_placement
@@ -214,6 +215,11 @@ class PlaceRun(Run):
     def splicing_changes(self) -> "SplicingChanges":
         """Of its `design`. It is worked out once, and again after a verdict that can move reads."""
         return self._splicing.changes(self.stored, self.verdicts, self.design())
+
+    def transcripts_in(self, locus: Locus) -> pl.DataFrame:
+        """Those that overlap it, from the run's own copy of its annotation."""
+        annotation = self._remembered.get("annotation", (), lambda: self.unreviewed.annotation() or Annotation.empty())
+        return annotation.region(locus.contig, locus.start, locus.end)
 
     def listed_junctions(self, sample: str | None = None) -> pl.DataFrame:
         """All that can take a verdict, in the genome's order. A rejected one keeps the reads that it had, so that it
