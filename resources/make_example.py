@@ -1,4 +1,4 @@
-"""Make the files of flatresources/example: the virus, and given TAIR10's genome and annotation, the others too."""
+"""Make the files of flatresources/example: the reads, and given TAIR10's genome and annotation, the excerpt too."""
 
 import argparse
 import gzip
@@ -9,33 +9,28 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
-from flatengine.annotation.reading import read_annotation
 from flatengine.core.bases import decode
 from flatengine.core.files import open_input
-from flatengine.core.jobs import finish
 from flatengine.core.ragged import Ragged
 from flatengine.genome.fasta import Sequences, read_fasta
 from flatengine.reads.flow_space import run_lengths
 from flatengine.simulator.flowgrams import SMALL_RNA_LAYOUT, simulate_flows, write_sff
 from flatengine.simulator.inserts import Insert, add_tail, cut_insert, draw_inserts
-from flatengine.simulator.pairs import Transcript, simulate_pairs, write_fastq
 from flatresources import example
+from make_experiment import write_experiment
 from make_virus import write_virus
 
 SEED = 2008
 SMALL_RNAS = 6_000
-PAIRS = 14_000
 REGIONS = (  # 1-based and inclusive
     (60_001, 100_000),  # MIR165a
-    (10_220_001, 10_290_000),  # MIR399a, and the paralogues below
+    (10_220_001, 10_290_000),  # MIR399a, and the paralogues AT1G29350 and AT1G29370
     (21_245_001, 21_275_000),  # the start of an array of tRNA genes
     (24_875_001, 24_935_000),  # MIR163, MIR157a and MIR157b
     (26_260_001, 26_285_000),  # MIR395d to MIR395f
     (27_705_001, 27_725_000),  # MIR159a
 )
-PARALOGUES = {"AT1G29350": 9.0, "AT1G29370": 3.0}  # their expression
 ATTRIBUTES = ("ID", "Parent", "Name", "gene", "gene_biotype", "locus_tag", "product")
 CREDIT = "Arabidopsis thaliana TAIR10.1, from The Arabidopsis Information Resource"
 
@@ -50,21 +45,21 @@ def write_gzip(path: Path, content: bytes) -> None:
     path.write_bytes(gzip.compress(content, mtime=0))
 
 
-def write_genome(source: Path) -> tuple[str, Contigs]:
-    """Returns the chromosome's name in the source, and the excerpt."""
+def write_genome(source: Path) -> str:
+    """Returns the chromosome's name in the source."""
     sequences = Sequences()
     list(read_fasta(source, sequences))
     codes = np.frombuffer(sequences.codes, np.uint8)
-    contigs, lines = {}, []
+    lines = []
     for start, end in REGIONS:
-        contigs[contig_name(start)] = sequence = decode(codes[start - 1 : end])
+        sequence = decode(codes[start - 1 : end])
         lines += [f">{contig_name(start)} {CREDIT}, chromosome 1, bases {start}-{end}", *textwrap.wrap(sequence, 80)]
     write_gzip(example.GENOME, "\n".join([*lines, ""]).encode())
-    return sequences.names[0], contigs
+    return sequences.names[0]
 
 
-def write_annotation(source: Path, chromosome: str) -> list[list[str]]:
-    """Returns the rows of the genes that lie wholly in a region, on its coordinates."""
+def write_annotation(source: Path, chromosome: str) -> None:
+    """Of the genes that lie wholly in a region, on its coordinates."""
     with open_input(source) as file:
         table = [line.split("\t") for line in file.read().decode().splitlines() if line.startswith(f"{chromosome}\t")]
     rows, kept = [], set()
@@ -78,7 +73,14 @@ def write_annotation(source: Path, chromosome: str) -> list[list[str]]:
             rows.append([contig_name(first), origin, kind, *place, *middle, text])
     lines = ["##gff-version 3", f"# An excerpt of {CREDIT} and Araport", *map("\t".join, rows), ""]
     write_gzip(example.ANNOTATION, "\n".join(lines).encode())
-    return rows
+
+
+def read_excerpt() -> tuple[Contigs, list[list[str]]]:
+    """Its sequences, and the rows of its annotation."""
+    fasta, gff = (gzip.decompress(path.read_bytes()).decode() for path in (example.GENOME, example.ANNOTATION))
+    records = (record.splitlines() for record in fasta.split(">")[1:])
+    rows = [line.split("\t") for line in gff.splitlines() if not line.startswith("#")]
+    return {lines[0].split()[0]: "".join(lines[1:]) for lines in records}, rows
 
 
 def draw_small_rnas(contigs: Contigs, rows: list[list[str]], rng: np.random.Generator) -> list[Insert]:
@@ -126,26 +128,6 @@ def write_small_rnas(inserts: list[Insert]) -> None:
     write_gzip(example.SMALL_RNA_READS, example.SMALL_RNA_READS.read_bytes())
 
 
-def unannotated_isoform(contigs: Contigs, transcript: Transcript, skip: bool) -> Transcript:
-    """Without its third exon, or with that exon's left end moved to the next AG (AC on the minus strand)."""
-    before, (start, end), after = transcript.exons[:2], transcript.exons[2], transcript.exons[3:]
-    site = contigs[transcript.contig].find("AG" if transcript.strand == "+" else "AC", start + 8, end - 20)
-    exons = before + after if skip or site < 0 else (*before, (site + 3, end), *after)
-    return replace(transcript, name=f"{transcript.name} unannotated", exons=exons, expression=transcript.expression / 3)
-
-
-def draw_transcripts(contigs: Contigs, rng: np.random.Generator) -> list[Transcript]:
-    annotation = finish(read_annotation(example.ANNOTATION))
-    coding = annotation.transcripts.filter(pl.col("coding_start").is_not_null()).sort("transcript")
-    transcripts = []
-    for row in coding.unique("gene", keep="first", maintain_order=True).iter_rows(named=True):
-        level = next((level for gene, level in PARALOGUES.items() if gene in row["gene"]), rng.lognormal(0.5, 0.9))
-        exons = tuple(zip(row["exon_starts"], row["exon_ends"], strict=True))
-        transcripts.append(Transcript(row["transcript"], row["contig"], row["strand"], exons, level))
-    busiest = sorted((t for t in transcripts if len(t.exons) >= 5), key=lambda t: -t.expression)[:8]
-    return transcripts + [unannotated_isoform(contigs, t, number % 2 == 0) for number, t in enumerate(busiest)]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("genome", type=Path, nargs="?", help="a FASTA file that begins with chromosome 1")
@@ -153,14 +135,12 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.genome and not arguments.annotation:
         parser.error("the genome needs its annotation")
+    if arguments.genome:
+        write_annotation(arguments.annotation, write_genome(arguments.genome))
+    rng, (contigs, rows) = np.random.default_rng(SEED), read_excerpt()
     write_virus()
-    if not arguments.genome:
-        return
-    rng = np.random.default_rng(SEED)
-    chromosome, contigs = write_genome(arguments.genome)
-    rows = write_annotation(arguments.annotation, chromosome)
     write_small_rnas(draw_small_rnas(contigs, rows, rng))
-    write_fastq(*example.RNA_SEQ_READS, simulate_pairs(contigs, draw_transcripts(contigs, rng), PAIRS, SEED))
+    write_experiment(contigs, rng)
 
 
 if __name__ == "__main__":

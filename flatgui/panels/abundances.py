@@ -8,6 +8,7 @@ import polars as pl
 from flatengine.comparison.expression.abundances import Abundances
 from flatengine.genome.locus import Locus
 from flatengine.project.search.target import Target
+from flatengine.runs.kind import Kind
 from flatgui.panels.formats import position_text
 from flatgui.widgets.table.columns import Column, Filter
 
@@ -87,4 +88,6 @@ def target_of(row: Mapping[str, Any], noun: str) -> Target:
     if row.get("contig") is None:
         return Target(name=row["id"])
     locus = Locus(row["contig"], row["start"], row["end"])
-    return Target(locus, row["gene_name"] or row["id"], gene_id=row["id"]) if noun == "gene" else Target(locus)
+    if noun != "gene":
+        return Target(locus)
+    return Target(locus, row["gene_name"] or row["id"], gene_id=row["id"], job=Kind.PLACE)

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from flatengine.figures.description import Figure
 from flatengine.project.search.target import Target
+from flatengine.runs.kind import Kind
 from flatgui.widgets.table.results import ResultTable, TableExport
 from flatgui.workspace.workspace import Workspace
 
@@ -14,6 +15,7 @@ class Panel(QWidget):
     """Its module is imported on a thread, and it is built when first shown. Another project gets new panels."""
 
     table: ResultTable | None = None  # the one in view, on which the Review menu and Copy act
+    job: Kind | None = None  # whose run is in view, in a panel that shows either
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()

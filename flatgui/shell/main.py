@@ -128,13 +128,13 @@ class MainWindow(QMainWindow):
     def _search(self) -> None:
         workspace, text = self.workspace, self.top.search.text().strip()
         here = self.panels.name
-        runs = sorted(
-            workspace.runs.values(), key=lambda opened: (opened.run.kind is Kind.PLACE) != (here == "Junctions")
-        )
+        first = (self.panels.current and self.panels.current.job) or (Kind.PLACE if here == "Junctions" else Kind.MATCH)
+        runs = sorted(workspace.runs.values(), key=lambda opened: opened.run.kind is not first)
 
         def arrive(found: tuple[Kind, Target]) -> None:
             kind, target = found
             stays = kind is Kind.MATCH and {"Variants": target.locus or target.name, "Coverage": target.locus}.get(here)
+            stays = stays or (here == "Compare" and kind is first and (target.locus or target.name))
             workspace.navigate(here if stays else RESULT_PANELS[kind], target)
 
         if text:

@@ -23,7 +23,9 @@ RESULT_PANELS = {kind: job_type.results_noun.capitalize() for kind, job_type in 
 def opening_panel(workspace: Workspace, kind: Kind) -> str:
     """The one that shows what a run was made for."""
     opened = workspace.runs.get(kind)
-    return "Variants" if opened and opened.run.has_variants else RESULT_PANELS[kind]
+    if opened and opened.run.has_variants:
+        return "Variants"
+    return "Compare" if opened and opened.run.has_named_groups else RESULT_PANELS[kind]
 
 
 def add_files(workspace: Workspace, paths: Sequence[Path]) -> None:

@@ -12,9 +12,10 @@ _EXAMPLES = {
         "Example",
         {
             example.SMALL_RNA_READS: Role.FLOWS,
-            **dict.fromkeys(example.RNA_SEQ_READS, Role.RNA_SEQ),
             example.GENOME: Role.GENOME,
             example.ANNOTATION: Role.ANNOTATION,
+            example.SAMPLES: Role.SAMPLE_SHEET,
+            **{path: Role.RNA_SEQ for mates in example.SAMPLE_READS.values() for path in mates},
         },
     ),
     VIRUS: ("Simulated virus", {virus.READS: Role.FLOWS, virus.GENOME: Role.GENOME, virus.ANNOTATION: Role.ANNOTATION}),

@@ -299,6 +299,11 @@ class Run(ABC):
         return len(self.groups) == 2 or (len(self.groups) > 2 and is_meant)
 
     @property
+    def has_named_groups(self) -> bool:
+        """Whether a comparison is what it was made for."""
+        return len({each.group for each in self.sample_table} - {""}) > 1
+
+    @property
     def has_abundances(self) -> bool:
         """Whether it has genes or small RNAs to count."""
         return True

@@ -1,7 +1,8 @@
 """The table of genes or small RNAs with their changes, beside figures that are linked to it."""
 
 from collections.abc import Mapping
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
 import polars as pl
@@ -57,7 +58,7 @@ def _listing(run: Run, unit: str) -> Listing:
     rows = changes.table() if samples else changes.rows.drop("row")
     for group in design.contrast:
         rates = (counted.table([name])[f"{name} {rate}"].to_numpy() for name in design.members(group))
-        mean = pl.Series(f"{group} mean {rate}", sum(rates) / len(design.members(group)))
+        mean = pl.Series(f"{group} mean {rate}", reduce(add, rates) / len(design.members(group)))
         rows = rows.with_columns(mean.gather(changes.rows["row"]).round(3))
     columns = [
         *abundances.naming_columns(counted),
@@ -95,7 +96,8 @@ class ExpressionPage(Page):
         self._changes: Changes | None = None
         self._rows, self._sought, self._unit = pl.DataFrame(), Target(), ""
         table.view.is_faded = _is_unchanged
-        self.units = QComboBox(toolTip=tooltip("What the reads are counted by"))
+        self.units = QComboBox()
+        self.units.setToolTip(tooltip("What the reads are counted by"))
         table.tools.insertWidget(table.tools.indexOf(table.filter_button), self.units)
         self.card = LinkedCard(workspace)
         self.figures = self.card.paged(_TIPS)

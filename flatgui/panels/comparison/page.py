@@ -28,7 +28,7 @@ class Page(QWidget):
         self.summary = ""
         self.notes: list[str] = []
         self._loader, self._is_stale = workspace.latest(), False
-        self._kept: object = None  # the key of the row to come back to
+        self._kept: str | None = None  # the key of the row to come back to
         self.setFocusProxy(table)
 
     def show_run(self, run: Run, is_other_question: bool) -> None:
@@ -70,7 +70,7 @@ class Page(QWidget):
         if self._kept is not None:
             self.select(self._kept)
 
-    def select(self, key: object) -> None:
+    def select(self, key: str) -> None:
         self._kept = None
         self.table.select(pl.col(self._key) == key)
 

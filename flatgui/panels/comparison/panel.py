@@ -56,7 +56,7 @@ class ComparisonPanel(RunPanel):
             page.reported.connect(self._show_words)
         self.table = self.samples.table
         self.addAction(action := QAction("Leave the Sample Out, or Use It Again", self, shortcut=QKeySequence("L")))
-        action.triggered.connect(lambda: self.samples.isVisible() and self.samples.toggle_selected())
+        action.triggered.connect(self.samples.toggle.click)
         workspace.verdicts_changed.connect(self._refresh)
         content = column(self._head(), self._stack_of_pages, spacing=GAP)
         content.setStretch(1, 1)
@@ -104,6 +104,7 @@ class ComparisonPanel(RunPanel):
             return
         run = self.workspace.runs[self._kind if self._kind in kinds else kinds[0]].run
         telling = [verdicts.frames[subject] for subject in (run.judged, run.chosen, SAMPLES, CONTRASTS)]
+        self.job = run.kind
         self.jobs.setCurrentIndex(kinds.index(run.kind))
         if run is not self._asked[0] or any(a is not b for a, b in zip(telling, self._asked[1], strict=True)):
             self._asked = run, telling
@@ -158,7 +159,9 @@ class ComparisonPanel(RunPanel):
     def reveal(self, target: Target) -> None:
         for page in (self.events, self.genes):
             page.seek(target)
-        if target != Target() and self._choice == SAMPLE_PAGE:
+        if target.job:
+            self._show_kind(Kind(target.job))
+        elif self._choice == SAMPLE_PAGE:
             self.choose("")
 
     def view_state(self) -> dict[str, Any]:

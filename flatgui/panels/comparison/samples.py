@@ -1,6 +1,7 @@
 """Are the samples sound? Their measures side by side, above a PCA and their curves."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ import polars as pl
 from PySide6.QtCore import Qt
 
 from flatengine.comparison.soundness.checks import Soundness
+from flatengine.figures.comparison.linked import Linked
 from flatengine.figures.comparison.samples import along_genes_figure, lengths_figure, measures_figure, pca_plot
 from flatengine.figures.description import Figure
 from flatengine.runs.run import Run
@@ -91,7 +93,7 @@ class SamplesPage(Page):
             return
         self.pca.link(partial(pca_plot, soundness, sample), "No PCA", "It needs two samples that have counts.")
         rows = 1 if len(soundness.measured.measures) <= 6 else 2
-        makers = {
+        makers: dict[str, Callable[[], Linked | None]] = {
             MEASURES: partial(measures_figure, soundness, sample, math.ceil(len(soundness.measured.measures) / rows)),
             ALONG_GENES: partial(along_genes_figure, soundness, sample),
             LENGTHS: partial(lengths_figure, soundness, sample),
@@ -99,7 +101,7 @@ class SamplesPage(Page):
         self.card.link(makers[self.figures.choice], "")
 
     def toggle_selected(self) -> None:
-        if self.run and (current := self.table.current):
+        if self.run and self.isVisible() and (current := self.table.current):
             rows = self.table.model.rows
             names = rows.frame["sample"].gather(rows.shown[self.table.view.selected_positions()]).to_list()
             leave_out(self.workspace, self.run.kind, names or [current["sample"]], not current["left_out"])

@@ -133,7 +133,7 @@ class SashimiCard(Card):
 
     def _browse(self) -> None:
         if self.evidence:
-            self.workspace.navigate("Junctions", Target(self.evidence.view))
+            self.workspace.navigate("Junctions", Target(self.evidence.view, job=Kind.PLACE))
 
     def _offer(self, pointed: Pointed, place: QPoint) -> None:
         """What can be done about an arc or a dot."""
@@ -144,7 +144,9 @@ class SashimiCard(Card):
             menu.addAction(literal(f"Leave out {name}"), lambda: leave_out(workspace, Kind.PLACE, [name]))
         else:
             intron = Locus(found["contig"], found["start"], found["end"])
-            menu.addAction("Show this junction's reads", lambda: workspace.navigate("Junctions", Target(intron)))
+            menu.addAction(
+                "Show this junction", partial(workspace.navigate, "Junctions", Target(intron, job=Kind.PLACE))
+            )
             menu.addAction("Reject this junction", partial(self._reject, intron))
         menu.popup(place)
 
@@ -160,7 +162,7 @@ class SashimiCard(Card):
 
     def restore(self, state: dict[str, Any]) -> None:
         with suppress(FlatError):
-            self.look = Style(**state | {"transcripts": tuple(map(str, state["transcripts"])) or (OF_EVENT,)})
+            self.look = replace(Style(**state), transcripts=tuple(map(str, state["transcripts"])) or (OF_EVENT,))
 
     def exports(self) -> list[Figure]:
         return [sashimi_figure(self.evidence, self.look)] if self.evidence else []

@@ -11,6 +11,7 @@ from flatengine.project.owners import delete_run, view_run
 from flatengine.project.planning.descriptions import describe_plan, samples_differ
 from flatengine.project.planning.job_types import JOB_TYPES
 from flatengine.project.runs import RunEntry
+from flatengine.project.search.target import Target
 from flatengine.runs.kind import Kind
 from flatgui.panels.data.fates import Fates
 from flatgui.panels.data.plans import Plans
@@ -56,7 +57,9 @@ class JobCard(QFrame):
         self.command = Button("Command line", self._show_command, "quiet", tip="The command that repeats this run")
         self.review = Button(f"Review the {panel.lower()}", lambda: workspace.navigate(panel), "primary")
         self.variants = Button("Review the variants", lambda: workspace.navigate("Variants"), "primary")
-        buttons = row(self.history, self.command, STRETCH, row(self.review, self.variants), spacing=2)
+        self.compare = Button("Compare the groups", lambda: workspace.navigate("Compare", Target(job=kind)), "primary")
+        results = row(self.review, self.variants, self.compare)
+        buttons = row(self.history, self.command, STRETCH, results, spacing=2)
         self.outcome = framed(column(self.outdated, self.fates, self.warnings, self.notes, buttons))
         words = column(label(title, "heading"), self.plan, spacing=2)
         top = row(Symbol(panel.lower(), 26, Ink.BLUE), words, self.settings, self.start, spacing=10)
@@ -89,7 +92,9 @@ class JobCard(QFrame):
         styled(self.start, "" if opened else "primary").style().polish(self.start)
         if opened:
             self.variants.setVisible(opened.run.has_variants)
-            styled(self.review, "" if opened.run.has_variants else "primary").style().polish(self.review)
+            panel = opening_panel(self._workspace, self._kind)
+            self.compare.setVisible(panel == "Compare")
+            styled(self.review, "primary" * (panel == RESULT_PANELS[self._kind])).style().polish(self.review)
             self.history.setText(_when(opened.entry))
             self.notes.setText("\n".join(opened.run.outcome()))
             self.warnings.setText("\n".join(opened.run.warnings()))
@@ -98,7 +103,8 @@ class JobCard(QFrame):
     def _finished(self) -> None:
         """Go on to the results, unless the user has turned to something else or has a warning to read."""
         if self.isVisible() and not (self.warnings.text() or QApplication.activeModalWidget()):
-            self._workspace.navigate(opening_panel(self._workspace, self._kind))
+            panel = opening_panel(self._workspace, self._kind)
+            self._workspace.navigate(panel, Target(job=self._kind) if panel == "Compare" else None)
 
     def _list_runs(self, menu: QMenu) -> None:
         shown = self._workspace.runs[self._kind].entry

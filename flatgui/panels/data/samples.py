@@ -4,13 +4,16 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from flatengine.comparison.design import Contrast
+from flatengine.project.planning.plans import edit_samples
 from flatengine.runs.kind import Kind
+from flatengine.samples.group_names import guessed_contrast, with_guessed_groups
 from flatengine.samples.sheet import as_sheet
 from flatengine.samples.table import SampleTable
 from flatengine.samples.table_text import describe_groups
 from flatgui.panels.data.plans import Plans
 from flatgui.panels.data.sample_view import SampleView
-from flatgui.widgets.basic import Button, ElidedLabel, column, framed, label, row
+from flatgui.widgets.basic import Button, ElidedLabel, column, framed, label, literal, row
 from flatgui.widgets.table.results import TableExport
 from flatgui.workspace.workspace import Workspace
 
@@ -25,13 +28,16 @@ def _title(kind: Kind) -> str:
 class _Samples(QWidget):
     def __init__(self, workspace: Workspace, kind: Kind, plans: Plans) -> None:
         super().__init__()
-        self._kind, self._plans, self._table = kind, plans, SampleTable()
+        self._workspace, self._kind, self._plans, self._table = workspace, kind, plans, SampleTable()
         self.view, self.summary = SampleView(workspace, kind), ElidedLabel(role="muted")
         self.notes, self.faults = label(wrap=True), label(role="problem", wrap=True)
         for text in (self.notes, self.faults):
             text.setContentsMargins(8, 0, 8, 0)
         self.edit = Button("Edit", None, "quiet", "down", "Rename, group, move, pair or unpair the selected rows")
         self.edit.setMenu(self.view.menu)
+        tip = "A guess from the samples' names. Click to fill the table with it; you can change any cell afterwards"
+        self.guess = Button("", self._take_guess, "link", tip=tip)
+        self.guess.setMinimumWidth(1)
         plans.changed.connect(self._show)
 
     def _show(self) -> None:
@@ -42,6 +48,18 @@ class _Samples(QWidget):
             for text, lines in ((self.notes, planned.notes), (self.faults, planned.faults)):
                 text.setText("\n".join(lines))
                 text.setVisible(bool(lines))
+            guessed = describe_groups(with_guessed_groups(self._table.samples))
+            self.guess.setText(literal(f"Use this guess from the names.  {guessed}"))
+            is_open = not (any(each.group for each in self._table.samples) or self._workspace.project.read_only_reason)
+            self.guess.setVisible(is_open and guessed != describe_groups(self._table.samples))
+
+    def _take_guess(self) -> None:
+        """The table is in the order of the files, in which the controls may come last."""
+        project, kind = self._workspace.project, self._kind
+        contrast = guessed_contrast(with_guessed_groups(self._table.samples))
+        self._workspace.edit_inputs(lambda _: edit_samples(project, kind, with_guessed_groups))
+        if contrast:
+            self._workspace.review(lambda review: review.choose_contrast(kind, Contrast(*contrast)))
 
     def export(self) -> TableExport:
         samples = self._table.samples
@@ -55,7 +73,7 @@ class CardSamples(_Samples):
         below = row(self.summary, self.show_all, self.edit, spacing=2)
         below.setStretch(0, 1)
         below.setContentsMargins(8, 0, 0, 0)
-        self.setLayout(column(self.view, below, self.faults, self.notes, spacing=2))
+        self.setLayout(column(self.view, below, self.guess, self.faults, self.notes, spacing=2))
         self.hide()
 
     def _show(self) -> None:
@@ -75,5 +93,6 @@ class SamplesPage(_Samples):
         self.filter.textChanged.connect(self.view.show_only)
         top = row(self.back, label(_title(kind), "heading"), self.summary, self.filter, self.edit, spacing=12)
         top.setStretchFactor(self.summary, 1)
-        self.setLayout(column(top, framed(column(self.view, margin=4), "card"), self.faults, self.notes, margin=10))
+        grid = framed(column(self.view, margin=4), "card")
+        self.setLayout(column(top, grid, self.guess, self.faults, self.notes, margin=10))
         self._show()

@@ -13,6 +13,7 @@ from flatengine.runs.kind import Kind
 from flatengine.verdicts import JUNCTIONS, PLACEMENTS, Verdict, Verdicts
 from flatgui.panels.browser.card import BrowserCard
 from flatgui.panels.browser.opening import open_read
+from flatgui.panels.junctions.genes import GeneCounts
 from flatgui.panels.junctions.junction_page import BROWSER, JunctionPage
 from flatgui.panels.junctions.multireads import MultireadPage
 from flatgui.panels.junctions.rows import JunctionRows
@@ -22,7 +23,7 @@ from flatgui.widgets.cards import Pages
 from flatgui.widgets.table.results import TableExport
 from flatgui.workspace.workspace import Workspace
 
-JUNCTION_PAGE, MULTIREAD_PAGE = "Junctions", "Multireads"
+JUNCTION_PAGE, MULTIREAD_PAGE, GENE_PAGE = "Junctions", "Multireads", "Genes"
 
 
 def _decisions(verdicts: Verdicts) -> list[pl.DataFrame]:
@@ -35,10 +36,12 @@ class JunctionsPanel(RunPanel):
         advice = "Add RNA-seq reads and a genome in the Data panel, and press Place. The splice junctions appear here."
         super().__init__(workspace, (Kind.PLACE,), "junctions", "No junctions yet", advice)
         self.junctions, self.multireads = JunctionPage(workspace), MultireadPage(workspace)
+        self.genes = GeneCounts(workspace)
         self.pages = Pages(
             {
                 JUNCTION_PAGE: (self.junctions, self.junctions.table.tools, "The splice junctions"),
                 MULTIREAD_PAGE: (self.multireads, self.multireads.table.tools, "Pairs with several plausible loci"),
+                GENE_PAGE: (self.genes, self.genes.tools, "Each gene's count and TPM"),
             }
         )
         self.table = self.junctions.table
@@ -54,24 +57,28 @@ class JunctionsPanel(RunPanel):
     def show_runs(self) -> None:
         self.junctions.forget_run()
         self.multireads.forget_run()
+        self.genes.say("", "")
         self._recount()
 
     def _recount(self) -> None:
         def recounted(reviewed: JunctionRows) -> None:
             self.junctions.show_junctions(reviewed)
             self.multireads.show_run(reviewed.run)
+            self.genes.show_run(reviewed.run)
 
         def failed(error: BaseException) -> None:
             words = self.workspace.failure_words(error)
             self.junctions.say(*words)
             self.multireads.say(*words)
+            self.genes.say(*words)
 
         if opened := self.workspace.placing:
             verdicts = self.workspace.verdicts
             self._loader.ask(lambda: JunctionRows.of(opened.run.reviewed(verdicts)), recounted, failed)
 
     def _page_changed(self) -> None:
-        self.table = self.multireads.table if self.pages.choice == MULTIREAD_PAGE else self.junctions.table
+        tables = {JUNCTION_PAGE: self.junctions.table, MULTIREAD_PAGE: self.multireads.table, GENE_PAGE: self.genes}
+        self.table = tables[self.pages.choice]
         self.table.setFocus()
 
     def _show_candidates(self, read: dict[str, Any] | None) -> None:
@@ -83,6 +90,8 @@ class JunctionsPanel(RunPanel):
         if target.read:
             self.multireads.seek(target.names_read & (pl.col("sample") == target.library if target.library else True))
             self.pages.choose(MULTIREAD_PAGE)
+        elif target.locus and self.pages.choice == GENE_PAGE and target.job != Kind.PLACE:
+            self.genes.seek(target)
         elif target.locus:
             self.pages.choose(JUNCTION_PAGE)
             self.junctions.details.choose(BROWSER)
@@ -104,6 +113,7 @@ class JunctionsPanel(RunPanel):
             "sought": page.sought.locus and astuple(page.sought.locus),
             "gene": [page.sought.gene, page.sought.gene_id],
             "junctions": page.table.view_state(),
+            "genes": self.genes.view_state(),
             "moved": self.multireads.only_moved,
             "multireads": self.multireads.table.view_state(),
         }
@@ -119,12 +129,15 @@ class JunctionsPanel(RunPanel):
         gene, gene_id = state["gene"]
         page.seek(Target(state["sought"] and Locus(*state["sought"]), gene, gene_id=gene_id), view)
         page.table.restore(state["junctions"])
+        self.genes.restore(state["genes"])
         self.multireads.show_moved(state.get("moved", False))
         self.multireads.table.restore(state["multireads"])
 
     def exports(self) -> list[TableExport | Figure]:
         if not self.workspace.placing:
             return []
+        if self.pages.choice == GENE_PAGE:
+            return [self.genes.export("Genes")]
         if self.pages.choice == MULTIREAD_PAGE:
             return [self.multireads.table.export("Multireads"), *self.multireads.candidates.exports()]
         detail = self.junctions.details.currentWidget()

@@ -6,7 +6,16 @@ FOLDER = Path(__file__).parent
 GENOME = FOLDER / "TAIR10_excerpt.fa.gz"
 ANNOTATION = FOLDER / "TAIR10_excerpt.gff3.gz"
 SMALL_RNA_READS = FOLDER / "simulated_small_RNA.sff.gz"
-RNA_SEQ_READS = (FOLDER / "simulated_RNA-seq_R1.fastq.gz", FOLDER / "simulated_RNA-seq_R2.fastq.gz")
+
+# The simulated experiment: its sample sheet, and each sample's two files.
+SAMPLES = FOLDER / "simulated_samples.tsv"
+GROUPS = ("control", "heat")
+SAMPLE_READS = {
+    name: (FOLDER / f"simulated_{name}_R1.fastq.gz", FOLDER / f"simulated_{name}_R2.fastq.gz")
+    for name in (f"{group}_{replicate}" for group in GROUPS for replicate in (1, 2, 3))
+}
+RNA_SEQ_READS = SAMPLE_READS["control_1"]  # for a job of one sample
+SKIPPING_GENE = "CIPK9"  # which skips an exon in the heat
 
 # From section 8 of Vacic et al. 2008. It is called with AA, but matches the genome with one A.
 PAPER_FLOWGRAM = (

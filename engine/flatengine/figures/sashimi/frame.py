@@ -7,7 +7,7 @@ import polars as pl
 
 from flatengine.annotation.model import exons_of
 from flatengine.comparison.splicing.naming import UNSPLICED
-from flatengine.core.arrays import FloatArray
+from flatengine.core.arrays import IntArray
 from flatengine.figures.browser.frame import Frame
 from flatengine.figures.sashimi.evidence import Evidence
 
@@ -16,7 +16,7 @@ _EXON_DEPTH = 0.2  # of a plot's greatest, from which on a stretch is taken for 
 _LONGEST_EXON = 500  # bases; of a longer one only this many are drawn at full width, at its two ends
 
 
-def _exons(evidence: Evidence, junctions: pl.DataFrame, transcripts: pl.DataFrame) -> tuple[FloatArray, FloatArray]:
+def _exons(evidence: Evidence, junctions: pl.DataFrame, transcripts: pl.DataFrame) -> tuple[IntArray, IntArray]:
     """The first and last bases of stretches that may overlap: the flanks, and all else that looks like exon."""
     view, event = evidence.view, evidence.event
     starts, ends = junctions["start"].to_numpy(), junctions["end"].to_numpy()

@@ -97,7 +97,7 @@ def depth_plot(evidence: Evidence, pile: Pile, junctions: pl.DataFrame, frame: F
     most = max(max(arc.junction["reads"] for arc in arcs), 1)
     marks += [*(_stroke(arc, pile.ink, most) for arc in reversed(arcs)), *_labels(arcs, frame, height)]
     if not pile.depth.any():
-        marks.append(words(left, base - LINE, "No reads here"))
+        marks.append(words(float(left), base - LINE, "No reads here"))
 
     def probe(x: float, y: float) -> Pointed | None:
         distance, row = min(((np.hypot(a.x - x, a.y - y).min(), a.junction) for a in arcs), key=lambda pair: pair[0])

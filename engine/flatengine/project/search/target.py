@@ -24,6 +24,7 @@ class Target:
     name: str = ""  # of a feature or a known RNA, or of a family of them, such as miR156
     is_family: bool = False
     gene_id: str = ""
+    job: str = ""  # set by a link from a table of this job, where a search leaves it empty
 
     @classmethod
     def restored(cls, saved: dict[str, Any]) -> "Target":
