@@ -17,6 +17,7 @@ from flatengine.exports.destinations import check_destinations
 from flatengine.exports.job import export_runs
 from flatengine.exports.request import Selection
 from flatengine.figures.files import numbers_path, save_figure
+from flatengine.figures.sashimi.evidence import STACKINGS, style_of
 from flatengine.project.opening import current_run, current_runs
 from flatengine.project.project import Project
 from flatengine.runs.matching.run import MatchRun
@@ -45,6 +46,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     closeup = parser.add_argument_group("one figure, as .svg, .pdf or .png").add_mutually_exclusive_group()
     closeup.add_argument("--read", metavar="NAME", help="this read's tri-flowgram")
     closeup.add_argument("--locus", metavar="PLACE", help="the browser at a gene, or a range like Chr1:100-900")
+    add = parser.add_argument_group("for sashimi").add_argument
+    add("--event", metavar="ID", help="an event_id, or a gene for its surest event; default: the surest of all")
+    add("--tracks", choices=STACKINGS[1:], help="a plot for each of these; default: samples, if at most eight")
+    add("--transcripts", nargs="+", metavar="NAME", help="their names, all or none; default: one for each form")
+    add("--width", type=float, metavar="MM", help="in millimetres; default: 180")
+    add("--height", type=float, metavar="MM", help="default: what the plots need")
     rows = parser.add_argument_group(f"choosing rows, for {', '.join(_SELECTABLE)}")
     rows.add_argument("--verdict", action="append", choices=[*map(str, Verdict), _UNREVIEWED], help="may be repeated")
     rows.add_argument("--where", metavar="CONDITION", help='in SQL, such as "e_value < 0.01 and not exact"')
@@ -74,7 +81,9 @@ def _selection(options: argparse.Namespace) -> Selection:
     conditions = [pl.sql_expr(options.where)] if options.where else []
     if options.verdict:
         conditions.append(pl.col("verdict").fill_null(_UNREVIEWED).is_in(options.verdict))
-    return Selection(options.sample, reduce(and_, conditions) if conditions else None, options.sort, options.descending)
+    condition = reduce(and_, conditions) if conditions else None
+    style = style_of(options.tracks, options.transcripts, options.width, options.height)
+    return Selection(options.sample, condition, options.sort, options.descending, event=options.event, style=style)
 
 
 def _runs(project: Project, name: str, options: argparse.Namespace) -> list[Run]:
@@ -98,7 +107,7 @@ def _export_some_rows(project: Project, name: str, options: argparse.Namespace, 
 
 
 def _export_closeup(project: Project, options: argparse.Namespace, workers: Workers) -> Job[str]:
-    if options.what or options.verdict or options.where or options.sort:
+    if options.what or options.verdict or options.where or options.sort or options.event:
         raise FlatError("--read and --locus each export one figure, and go with no other export or choice of rows.")
     check_destinations([options.output, numbers_path(options.output)], project.own_files())
     if options.read:
@@ -119,8 +128,8 @@ def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
             return _listing(project)
         if options.read or options.locus:
             return (yield from _export_closeup(project, options, workers))
-        name = options.what or _implied_export(project, path)
+        name = options.what or "sashimi" * bool(options.event) or _implied_export(project, path)
         if options.verdict or options.where or options.sort:
             return (yield from _export_some_rows(project, name, options, workers))
         runs = _runs(project, name, options)
-        return (yield from export_runs(runs, name, path, workers, Selection(options.sample), options.figure_format))
+        return (yield from export_runs(runs, name, path, workers, _selection(options), options.figure_format))

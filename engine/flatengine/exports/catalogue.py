@@ -15,9 +15,11 @@ from flatengine.exports.count_tables import with_reads_path
 from flatengine.exports.report import write_figures, write_report
 from flatengine.exports.request import Request, SomeRun, Written, write_rows
 from flatengine.exports.sample_junctions import leafcutter_lines, star_lines, write_sample_junctions
+from flatengine.exports.sashimi import write_sashimi
 from flatengine.exports.splicing import write_splicing
 from flatengine.exports.trimmed_reads import write_trimmed_reads
 from flatengine.figures.files import FORMATS as FIGURE_FORMATS
+from flatengine.figures.files import numbers_path
 from flatengine.runs.kind import Kind
 from flatengine.runs.matching.run import MatchRun
 from flatengine.runs.placement.run import PlaceRun
@@ -282,6 +284,16 @@ _ALL: list[Export[Any]] = [
         "Splicing changes by junction",
         "The same for each junction or retained intron of those events",
         PlaceRun.scan_splicing,
+    ),
+    Export(
+        "sashimi",
+        "Sashimi figure of the surest event",
+        "The plots of one splicing event, stacked by group, with each sample's share",
+        PlaceRun,
+        write_sashimi,
+        FIGURE_FORMATS,
+        second_file=numbers_path,
+        suits=lambda run: run.has_contrast,
     ),
     Export(
         "gene-counts",

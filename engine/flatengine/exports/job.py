@@ -23,6 +23,8 @@ def export_runs(
     what, sample = EXPORTS[name], selection.sample
     if sample is not None and not what.kind:
         raise FlatError(f"The export {name} describes whole runs, and cannot be limited to one sample.")
+    if name != "sashimi" and (selection.event, selection.style) != (_EVERYTHING.event, _EVERYTHING.style):
+        raise FlatError(f"An event, tracks, transcripts and a size are chosen for the export sashimi, not for {name}.")
     runs[0].check_sample(sample)
     file_format = figure_format if what.is_folder else output_format(path, name, what.formats, has_default=False)
     is_indexed = file_format in ("bam", "vcf")

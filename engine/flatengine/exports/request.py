@@ -1,7 +1,7 @@
 """What a writer in the catalogue is given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -9,6 +9,7 @@ import polars as pl
 
 from flatengine.core.jobs import Job, Workers
 from flatengine.exports.provenance import run_facts
+from flatengine.figures.sashimi.evidence import Style
 from flatengine.runs.run import Run
 from flatengine.tables.batches import sorting_beside
 from flatengine.tables.writing import UNEXPORTED, write_table
@@ -26,6 +27,8 @@ class Selection:
     sort: str | None = None
     descending: bool = False
     shown: pl.LazyFrame | None = None  # only these of those rows, which are on screen
+    event: str | None = None  # for a sashimi figure: an event's ID, or a gene; by default the surest event
+    style: Style = field(default_factory=Style)
 
 
 @dataclass(frozen=True, eq=False)

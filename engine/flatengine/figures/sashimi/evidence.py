@@ -37,6 +37,13 @@ class Style:
                 raise FlatError(f"A figure's {side} is from {low} to {most:,} millimetres, and not {size!r}.")
 
 
+def style_of(tracks: Any, transcripts: str | Sequence[str] | None, width: Any, height: Any) -> Style:
+    """From a user's options, of which those that are None keep their defaults."""
+    names = (transcripts,) if isinstance(transcripts, str) else tuple(map(str, transcripts or ())) or None
+    given: dict[str, Any] = {"tracks": tracks, "transcripts": names, "width": width, "height": height}
+    return Style(**{name: value for name, value in given.items() if value is not None})
+
+
 @dataclass(frozen=True, eq=False)
 class Pile:
     """The reads of one sample, or of a group's samples pooled."""
