@@ -10,7 +10,7 @@ from flatengine.samples.table import Sample
 _SEPARATOR = re.compile(r"[\s_.-]+")
 _REPLICATE = re.compile(r"(?i)(?<![^\s_.-])(?:(?:bio)?rep(?:licate)?[\s_.-]?\d+|r\d+)(?![^\s_.-])")
 _BATCH = re.compile(r"(?i)(?<![^\s_.-])(?:batch|patient|donor|subject|mouse|animal|pair)[\s_.-]?\d+(?![^\s_.-])")
-_NUMBER_AT_END = re.compile(r"(?:(?i:rep)?\d+|(?<=[A-Z\d])[a-h])$")  # as in WT1, WTrep1 or KOa
+_NUMBER_AT_END = re.compile(r"(?:(?i:rep)?\d+|(?<=[A-Z])[a-f])$")  # as in WT1, WTrep1 or KOa
 _CONTROL = re.compile(
     r"(?i)(?<![a-z])(controls?|ctrl|ctl|wt|wild.?type|untreated|mock|vehicle|dmso|normal|healthy|scrambled?|col.?0)(?![a-z])"
 )
