@@ -60,6 +60,9 @@ def _jobs(window: MainWindow) -> Iterator[str]:
     junctions = placing.run.junctions()
     _require(junctions["class"].mode().to_list() == ["known"], "the annotated junctions were not found")
     yield f"Placing: {len(junctions):,} junctions"
+    changed = placing.run.splicing_changes().called["gene_name"]
+    _require(example.SKIPPING_GENE in changed, "the skipped exon was not found")
+    yield "Splicing: the skipped exon found"
 
 
 def _panels(window: MainWindow, names: Sequence[str]) -> Iterator[str]:

@@ -66,6 +66,11 @@ def placing(window):
     capture(window, "introns")
 
 
+def comparing(window):
+    open_panel(window, "Compare")
+    capture(window, "compare")
+
+
 def variants(window):
     window.projects.open_example(VIRUS)
     settle(window)
@@ -88,6 +93,7 @@ def main():
         settle(window)
         matching(window)
         placing(window)
+        comparing(window)
         variants(window)
         window.quit()
 

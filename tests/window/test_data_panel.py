@@ -31,7 +31,7 @@ def test_a_mix_of_files_is_recognised_and_previewed(window, tmp_path):
     assert match.start.isEnabled() and len(cards(window)) == 5
     reads = words(cards(window)[example.SMALL_RNA_READS.name])
     assert all(fact in reads for fact in ("SFF", "TACG", "TCAG", "CTGTAGGCACCATCAAT"))
-    assert "Second mates of simulated_RNA-seq" in words(cards(window)[example.RNA_SEQ_READS[1].name])
+    assert "Second mates of simulated_control_1" in words(cards(window)[example.RNA_SEQ_READS[1].name])
     assert all(item.checksum for item in window.workspace.project.inputs.listed())
 
 

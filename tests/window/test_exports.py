@@ -7,8 +7,12 @@ from tests.window.driving import export, open_panel, press, search, wait_until
 
 
 def introns(path):
-    with pysam.AlignmentFile(path) as file:
-        return file.find_introns(file), file.mapped
+    """Of all samples' files."""
+    found, mapped = set(), 0
+    for own in path.parent.glob(f"{path.stem}.*.bam"):
+        with pysam.AlignmentFile(own) as file:
+            found, mapped = found | set(file.find_introns(file)), mapped + file.mapped
+    return found, mapped
 
 
 def test_a_rejected_junction_leaves_bed_and_bam_and_its_reads_stay(example_window, monkeypatch, tmp_path):
@@ -21,7 +25,7 @@ def test_a_rejected_junction_leaves_bed_and_bam_and_its_reads_stay(example_windo
     press(example_window, "R")
     wait_until(lambda: not table.model.row(position)["accepted"])
     after, still_mapped = introns(export(example_window, monkeypatch, "Placed reads", tmp_path / "after.bam"))
-    assert rejected in before and set(after) == set(before) - {rejected} and still_mapped == mapped
+    assert rejected in before and after == before - {rejected} and still_mapped == mapped
     shown = table.export("").rows().collect()
     bed = export(example_window, monkeypatch, "Junctions", tmp_path / "junctions.bed").read_text().splitlines()[1:]
     assert len(bed) == shown["accepted"].sum() < len(shown)

@@ -46,7 +46,7 @@ def test_released_views_come_back_and_are_saved_with_a_version(folder, make_wind
     window = make_window(Project(folder))
     assert window.panels.name == released["panel"] == "Hits"
     views = panel_stack.VIEWS.restored(released)
-    assert holds(shown(window), {name: views[name] for name in window.panels.offered})
+    assert holds(shown(window), {name: views[name] for name in window.panels.offered if name != "Compare"})
     window.close()
     assert stored(folder)["version"] == panel_stack.VIEWS.version
     assert make_window(Project(folder)).panels.name == "Junctions"

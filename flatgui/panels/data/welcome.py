@@ -26,7 +26,11 @@ _JOBS = (
     ),
 )
 _EXAMPLES = (
-    ("", "Open the example", "Simulated small RNAs and RNA-seq reads of Arabidopsis"),
+    (
+        "",
+        "Open the example",
+        "Simulated small RNAs of Arabidopsis, and a simulated RNA-seq experiment with a skipped exon to find",
+    ),
     (VIRUS, "Open the virus example", "Simulated 454 reads, with one true indel and one miscall that looks like it"),
 )
 
