@@ -61,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _listing(project: Project) -> str:
     exports = available_exports(project.runs.kinds())
-    lines = [f"{each.name:<22}{each.description} ({', '.join(each.formats)})" for each in exports]
+    lines = [f"{each.name:<25} {each.description} ({', '.join(each.formats)})" for each in exports]
     return "\n".join(lines) or "The project has no finished run yet."
 
 

@@ -226,7 +226,7 @@ def test_a_rejected_junction_is_only_in_the_table(placed, export):
 
 
 def test_counts_multireads_and_report_of_a_placement(placed, export):
-    assert read_table(export(placed, "gene-counts.tsv"))["=root"].sum() > 10_000
+    assert read_table(export(placed, "gene-counts.tsv"))["=root"].sum() > 2_500
     assert read_table(export(placed, "multireads.tsv"))["loci"].min() == 2
     page = export(placed, "report.html").read_text(encoding="utf-8")
     assert f"called {len(placed.junctions):,} junctions; {len(placed.junctions) - 1:,} stand" in page

@@ -49,7 +49,7 @@ def test_released_views_come_back_and_are_saved_with_a_version(folder, make_wind
     assert holds(shown(window), {name: views[name] for name in window.panels.offered if name != "Compare"})
     window.close()
     assert stored(folder)["version"] == panel_stack.VIEWS.version
-    assert make_window(Project(folder)).panels.name == "Junctions"
+    assert make_window(Project(folder)).panels.name == "Compare"
 
 
 def test_a_migration_is_applied(folder, make_window, monkeypatch):

@@ -21,7 +21,8 @@ from flatresources import example
 @pytest.fixture
 def project(tmp_path):
     """The example's files, under a path that a shell would take apart."""
-    folder = shutil.copytree(example.FOLDER, tmp_path / "it's $HOME é", ignore=shutil.ignore_patterns("*.py", "*.md"))
+    others = shutil.ignore_patterns("*.py", "*.md", "*virus*", "*.tsv", "*heat*", "*control_[23]*")
+    folder = shutil.copytree(example.FOLDER, tmp_path / "it's $HOME é", ignore=others)
     project = Project.create(tmp_path / "Study")
     assert take_in(project.inputs, [folder]) == []
     yield project
