@@ -245,6 +245,10 @@ def test_a_track_for_each_sample_is_drawn_and_exported(window, monkeypatch, tmp_
     browser = open_panel(window, "Junctions").junctions.browser
     search(window, GENES[2].name)
     browser.tracks.activated.emit(browser.tracks.findText("Each sample"))
-    assert set(at_rest(window, browser).lines) == {"root", "seed"}
+    at_rest(window, browser)
+    assert set(numbers(browser).filter(pl.col("reads") > 0, start=introns_of(GENES[2])[0][1])["track"]) == {
+        "root",
+        "seed",
+    }
     printed = export(window, monkeypatch, "Figure: chr1", tmp_path / "view.svg").read_text()
     assert all(words in printed for words in ("leaf: no reads here", "root: depth up to", "seed: depth up to"))
