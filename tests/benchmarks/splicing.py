@@ -44,7 +44,7 @@ rows <- read.delim("true-counts.tsv")
 counts <- rows[, -(1:4)]
 design <- model.matrix(~ startsWith(names(counts), "treated"))
 y <- DGEList(counts, genes = rows[, 1:4])
-y <- estimateDisp(calcNormFactors(y[filterByExpr(y, design), ]), design)
+y <- estimateDisp(calcNormFactors(y[rowSums(counts) >= 10, ]), design)
 tests <- diffSpliceDGE(glmQLFit(y, design), geneid = "gene", exonid = "start", verbose = FALSE)
 calls <- topSpliceDGE(tests, test = "exon", number = Inf)
 write.table(transform(calls, q_value = FDR), "edger.tsv", sep = "\\t", quote = FALSE, row.names = FALSE)
