@@ -29,29 +29,18 @@ _SURE = 0.95  # a junction's probability. A guess.
 
 
 class _Pooled(NamedTuple):
+    """The junctions that the compared samples take, with those samples' counts together."""
+
+    junctions: pl.DataFrame
     counts: FloatArray  # by group, kind of count, and junction
     read_length: float
 
 
 def compare_splicing(stored: StoredPlacement, design: Design, annotation: Annotation) -> SplicingChanges:
-    junctions = _without_shadows(stored.called_junctions())
-    pooled = _pooled(stored, design, junctions["junction_id"].to_numpy())
-    is_used = pooled.counts[:, 0].sum(axis=0) >= _MIN_SPLICED
-    junctions, by_group = junctions.filter(is_used), pooled.counts[:, :, is_used]
-    exons = on_stranded_axis(stored.contigs, annotation.exons)
-    starts, ends = on_stranded_axis(stored.contigs, junctions)
-    spliced, at_starts, at_ends, linked, opposed = by_group.sum(axis=0)
-    graph = SpliceGraph(starts, ends, spliced, at_starts, at_ends, RangeIndex(exons[0], exons[1] - 1))
-    samples = [each for each in stored.summary.samples if each.name in design.samples]
-    both_by_distance = np.mean([crossing_both(pooled.read_length, each.insert_size) for each in samples], axis=0)
-    is_stranded = all(each.strandedness in ("forward", "reverse") for each in samples)
-    is_overlapped = under_annotated_genes(graph, linked, junctions, annotation, is_stranded)
-    if not is_stranded:
-        is_overlapped |= under_antisense(graph, linked, opposed, both_by_distance)
-    events = find_events(graph, is_overlapped)
-    forms = measures(events, graph, both_by_distance)
+    pooled = _pooled(stored, design)
+    events, forms = _events_and_measures(stored, design, annotation, pooled)
 
-    fragments = np.array([[form.of(counts) * form.worth for counts in by_group] for form in forms])
+    fragments = np.array([[form.of(counts) * form.worth for counts in pooled.counts] for form in forms])
     tested = np.flatnonzero(_is_testable(fragments))
     totals = fragments[:, :, tested].sum(axis=1)
     numbers = strata((events["included_1"] == NONE).to_numpy()[tested], totals)
@@ -59,10 +48,42 @@ def compare_splicing(stored: StoredPlacement, design: Design, annotation: Annota
     tested, numbers, totals = tested[order], numbers[order], totals[:, order]
 
     forms = [form.take(tested) for form in forms]
-    counts = _form_counts(stored, design, junctions["junction_id"].to_numpy(), forms)
+    counts = _form_counts(stored, design, pooled.junctions["junction_id"].to_numpy(), forms)
     worth = np.array([form.worth for form in forms])
     changes = find_changes(counts, worth, totals, numbers, design)
-    return SplicingChanges(design, junctions, events[tested], counts, changes, totals.sum(axis=0))
+    return SplicingChanges(design, pooled.junctions, events[tested], counts, changes, totals.sum(axis=0))
+
+
+def _pooled(stored: StoredPlacement, design: Design) -> _Pooled:
+    junctions = _without_shadows(stored.called_junctions())
+    ids = junctions["junction_id"].to_numpy()
+    counts, lengths = np.zeros((2, len(COUNTS), len(ids))), []
+    for sample, is_treated in zip(design.samples, design.is_treated, strict=True):
+        rows = stored.splice_counts(sample)
+        counts[int(is_treated)] += _by_junction(rows, ids)
+        lengths += rows["read_length"].head(1).to_list()
+    is_taken = counts[:, COUNTS.index("spliced")].sum(axis=0) >= _MIN_SPLICED
+    return _Pooled(junctions.filter(is_taken), counts[:, :, is_taken], float(np.mean(lengths or [0])))
+
+
+def _events_and_measures(
+    stored: StoredPlacement, design: Design, annotation: Annotation, pooled: _Pooled
+) -> tuple[pl.DataFrame, list[Measure]]:
+    """All events, as `EVENTS`, and how their included and excluded forms are counted."""
+    exon_starts, exon_ends = on_stranded_axis(stored.contigs, annotation.exons)
+    starts, ends = on_stranded_axis(stored.contigs, pooled.junctions)
+    spliced, at_starts, at_ends, linked, opposed = pooled.counts.sum(axis=0)
+    graph = SpliceGraph(starts, ends, spliced, at_starts, at_ends, RangeIndex(exon_starts, exon_ends - 1))
+
+    samples = [each for each in stored.summary.samples if each.name in design.samples]
+    both_by_distance = np.mean([crossing_both(pooled.read_length, each.insert_size) for each in samples], axis=0)
+    is_stranded = all(each.strandedness in ("forward", "reverse") for each in samples)
+    is_overlapped = under_annotated_genes(graph, linked, pooled.junctions, annotation, is_stranded)
+    if not is_stranded:
+        is_overlapped |= under_antisense(graph, linked, opposed, both_by_distance)
+
+    events = find_events(graph, is_overlapped)
+    return events, measures(events, graph, both_by_distance)
 
 
 def _without_shadows(junctions: pl.DataFrame) -> pl.DataFrame:
@@ -86,15 +107,6 @@ def _by_junction(rows: pl.DataFrame, ids: IntArray) -> FloatArray:
     counts = np.zeros((len(COUNTS), max(own.max(initial=0), ids.max(initial=0)) + 1))
     counts[:, own] = rows.select(COUNTS).to_numpy().T
     return counts[:, ids]
-
-
-def _pooled(stored: StoredPlacement, design: Design, ids: IntArray) -> _Pooled:
-    counts, lengths = np.zeros((2, len(COUNTS), len(ids))), []
-    for sample, is_treated in zip(design.samples, design.is_treated, strict=True):
-        rows = stored.splice_counts(sample)
-        counts[int(is_treated)] += _by_junction(rows, ids)
-        lengths += rows["read_length"].head(1).to_list()
-    return _Pooled(counts, float(np.mean(lengths or [0])))
 
 
 def _form_counts(stored: StoredPlacement, design: Design, ids: IntArray, forms: list[Measure]) -> FormCounts:

@@ -14,7 +14,8 @@ from flatengine.core.arrays import FloatArray
 _TINY = 1e-9  # fragments, in place of none
 _MAX_LOG_ODDS = 12  # of a change from nothing, whose estimate is infinite
 _NEWTON_STEPS = 3  # from Mantel and Haenszel's estimate. Measured: more change no deviance by 0.01.
-_MIN_INFORMATION = 0.25  # of a cell that has one form alone: that of half a fragment of each. A guess.
+# Of a cell that has one form alone. Measured on simulated counts: at 0.25 the spread of paired samples is understated.
+_MIN_INFORMATION = 0.01
 
 
 class Cells(NamedTuple):

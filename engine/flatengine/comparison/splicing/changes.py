@@ -23,7 +23,7 @@ _RANGE = ("contig", "start", "end", "strand")
 
 
 class SplicingChanges:
-    """It never changes, and knows no verdicts on events.
+    """Read-only, so threads can share it. Verdicts on events are applied by the run.
 
     Attributes:
         events: A row for each tested event, the surest change first.

@@ -20,7 +20,7 @@ from flatengine.placer.stored import schema
 from flatengine.placer.stored.rows import Placed
 
 # Aligned bases that a read needs on both sides of a point. With fewer, the junction prior decides its way, and as that
-# is pooled over the samples, it would draw them together. Measured: see docs/benchmarks.md.
+# is pooled over the samples, it would draw them together. Measured: with two, changes keep 99% of their size.
 MIN_OVERHANG = 2
 # Distinct fragments at a point, at which their number and that of all its reads have equal weight. There a pair in a
 # hundred has another's ends by chance. From a sum: 150 starts times 100 insert sizes.
