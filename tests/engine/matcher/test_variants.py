@@ -153,6 +153,19 @@ def test_a_minority_of_few_reads_is_listed_and_left_to_the_reviewer(amplicon):
     assert run.variants().filter(position=SUBSTITUTION.position)["probability"].item() > 0.5
 
 
+@pytest.mark.parametrize(("starts", "is_called"), [((0, 0, 0), False), ((0, 15, 30), True)])
+def test_an_indel_in_three_reads_is_called_only_if_they_begin_apart(make_genome, tmp_path, workers, starts, is_called):
+    indels = random_variants(GENOME[:2_400], 60, np.random.default_rng(7), substitutions=0)
+    fragments = draw_fragments({"c": GENOME[:2_400]}, [Haplotype(tuple(indels))], 300)
+    run_start = GENOME.index("CAAG", 2_650) + 1
+    slipped = GENOME[2_550:run_start] + "A" + GENOME[run_start : run_start + 100]
+    fragments += [replace(fragments[0], sequence=slipped[start:]) for start in starts]
+    run = run_match(tmp_path, workers, make_genome({"c": GENOME}), sequence_fragments(fragments).reads)
+    probability, called = run.variants().filter(position=run_start).select("probability", "called").row(0)
+    assert probability > 0.5
+    assert called == is_called
+
+
 def test_long_indels_are_called_whole(called):
     gained, lost = random_bases(24, np.random.default_rng(1)), GENOME[1_500:1_528]
     variants = Variant("c", 600, GENOME[599], GENOME[599] + gained), Variant("c", 1_501, lost, lost[0])

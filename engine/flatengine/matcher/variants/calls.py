@@ -23,9 +23,10 @@ _LARGE_GENOME, _TELLING_SUBSTITUTIONS = 15_000_000, 10
 _MOSAIC_DEPTH = 200
 _SURE_LOCUS = 0.9  # the probability of a hit, below which its read may be from elsewhere. A guess.
 _CALLED = 0.5001  # an allele is called if it is more likely than not
-# A minority of fewer reads must have this probability, since they may all be copies of one molecule that PCR miscopied.
-# Of 500 reads, a minority of 5% has so many 99 times in 100.
-_MINORITY_READS, _SURE_MINORITY = 15, 0.99
+# A few reads may all be copies of one molecule that PCR miscopied, so their allele must have this probability. A guess.
+_SURE = 0.99
+_MINORITY_READS = 15  # fewer are few for a minority. Of 500 reads, one of 5% has so many 99 times in 100.
+_FAMILY_READS = 5  # and fewer than this for any indel, if they all begin at one place. A guess.
 _MAX_QUALITY = 999
 _IS_OWN = np.eye(MAX_ALLELES, dtype=bool)
 
@@ -88,9 +89,11 @@ def call(weighed: Weighed, priors: Priors, ploidy: Ploidy, is_given: bool, count
     wrong = absent + np.where(np.arange(3)[:, None, None] == way, 0, ways).sum(0)
     pairs = halves + mixed + mixed.transpose(0, 2, 1)
     share = (as_alone + (pairs * weighed.shares).sum(2)) / (as_alone + pairs.sum(2) + TINY)
-    has_reads = counts.reads[:, :, :SPANNING].sum(1) >= _MINORITY_READS
-    is_believed = present > np.where(has_reads, _CALLED, _SURE_MINORITY)
-    called = (ways[1:].sum(0) > _CALLED) | (is_believed & (not is_given))
+    reads = counts.reads[:, :, :SPANNING].sum(1)
+    may_be_slip = (reads < _FAMILY_READS) & (weighed.origins < 2) & (weighed.classes != SUBSTITUTION)
+    is_common = ways[1:].sum(0) > np.where(may_be_slip, _SURE, _CALLED)
+    is_present = present > np.where(reads < _MINORITY_READS, _SURE, _CALLED)
+    called = is_common | (is_present & (not is_given))
     copies = way if ploidy is Ploidy.DIPLOID else np.minimum(way, 1)
     return Calls(present.clip(0, 1), _phred(absent), called, copies.astype(np.int8), _phred(wrong), share)
 

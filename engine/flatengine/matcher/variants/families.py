@@ -38,6 +38,15 @@ def find_families(seen: NDArray[Any]) -> Families:
     return Families(select(seen, order), np.append(firsts, len(seen)), groups[order][firsts] & 0xFFFF > 0)
 
 
+def count_origins(seen: NDArray[Any], sites: IntArray) -> NDArray[np.int32]:
+    """[site, allele]: at how many places, on either strand, its reads begin. `sites` are the numbers of those seen.
+
+    Reads of one place reach a site in the same flow, even where a miscall has moved the start of a hit."""
+    alleles = sites.searchsorted(seen["key"]) * MAX_ALLELES + seen["favoured"]
+    distinct = np.unique((2 * alleles + seen["reverse"]) << 16 | seen["flow"].astype(np.uint16))
+    return np.bincount(distinct >> 17, minlength=len(sites) * MAX_ALLELES).astype(np.int32).reshape(-1, MAX_ALLELES)
+
+
 def count_discord(families: Families, sites: Sites) -> FloatArray:
     """The families that are at odds with their site over a substitution, and over an indel; those at controls that
     could have been; and the controls."""

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from flatengine.core.arrays import FloatArray, IntArray, expand_ranges
 from flatengine.matcher.variants.alleles import is_one_base
 from flatengine.matcher.variants.candidates import MAX_RUN
-from flatengine.matcher.variants.families import find_families
+from flatengine.matcher.variants.families import count_origins, find_families
 from flatengine.matcher.variants.likelihoods import EDGES, PAIRS, SHARES, TINY, Pairs, pooled_likelihoods
 from flatengine.matcher.variants.noise.model import NoiseModel
 from flatengine.matcher.variants.sites import MAX_ALLELES, Sites
@@ -56,6 +56,7 @@ class Weighed(NamedTuple):
     shares: NDArray[np.float32]  # [site, allele, other allele]: the first one's, if they are mixed
     classes: NDArray[np.int8]  # [site, allele]
     rates: FloatArray  # [site, allele]: the prior before the library is seen; 0 for the reference's
+    origins: NDArray[np.int32]  # [site, allele]: the places at which its reads begin
 
     def take(self, rows: NDArray[Any]) -> "Weighed":
         return Weighed(*(column[rows] for column in self))
@@ -146,7 +147,8 @@ def weigh_sites(
     shares = np.zeros((*shape, MAX_ALLELES), np.float32)
     shares[site, second, first] = _peak_shares(logs)
     shares[site, first, second] = 1 - shares[site, second, first]
-    return Weighed(numbers, np.log(likelihoods + TINY).astype(np.float32), shares, classes, rates)
+    site_logs = np.log(likelihoods + TINY).astype(np.float32)
+    return Weighed(numbers, site_logs, shares, classes, rates, count_origins(seen, numbers))
 
 
 def posteriors(weighed: Weighed, priors: Priors) -> FloatArray:

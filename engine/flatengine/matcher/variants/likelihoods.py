@@ -91,7 +91,9 @@ def expected_signals(families: Families, models: Sequence[NoiseModel]) -> Expect
 
     left = np.where(is_call | seen["is_ceiling"], 0, seen["signal"] - centres).clip(-0.5, 0.5)
     scatter = group_means(np.abs(left - group_means(left)) / spreads, _SCATTER_READS)
-    return Expected(tables[0], spreads * np.maximum(scatter, 1), group_means(site_spreads), is_call)
+    # What the controls measure of a family is its strand's offset and its own together.
+    own_part = np.where(families.is_family, np.hypot(1, _FAMILY_SPREAD), 1).repeat(sizes)
+    return Expected(tables[0], spreads * np.maximum(scatter, 1), group_means(site_spreads) / own_part, is_call)
 
 
 @inlined
