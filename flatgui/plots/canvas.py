@@ -9,7 +9,7 @@ import pyqtgraph as pg
 from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
 from pyqtgraph.Qt.internals import PrimitiveArray
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPixmap, QPolygonF, QTransform
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPainterPathStroker, QPixmap, QPolygonF, QTransform
 
 from flatengine.core.arrays import FloatArray
 from flatengine.figures.description import ANCHOR_SHIFTS, SHAPES, Boxes, Glyphs, Line, Plot, Points, Texts
@@ -124,6 +124,7 @@ class Canvas:
     def points(self, points: Points) -> None:
         painter, (x, y) = self._painter, self._pixels(*self._plot.placed(points.x, points.y))
         symbol = QTransform.fromScale(points.size, points.size).map(Symbols[_SYMBOLS[points.symbol]])
+        symbol = QPainterPathStroker(pg.mkPen(width=1.5)).createStroke(symbol) if points.hollow else symbol
         ink = colour(points.ink)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for across, down in np.column_stack([x, y])[np.isfinite(y)].tolist():

@@ -2,6 +2,8 @@
 
 import html
 
+from PySide6.QtGui import QColor
+
 from flatengine.figures.description import Boxes, Figure, Line, Points
 from flatgui.widgets.theme import colour
 
@@ -14,10 +16,12 @@ def legend_text(figure: Figure) -> str:
 
 def _entry(mark: Boxes | Line | Points) -> str:
     if isinstance(mark, Points):
-        sign = _SYMBOLS[mark.symbol]
+        sign = "○" if mark.hollow else _SYMBOLS[mark.symbol]
     elif isinstance(mark, Boxes):
         sign = "□" if mark.hollow else "■"
     else:
         sign = "■" if mark.filled else "‑&nbsp;‑&nbsp;‑" if mark.dashed else "━━"
     label = html.escape(mark.label).replace(" ", "&nbsp;")
-    return f'<span style="color:{colour(mark.ink).name()}; font-weight:bold">{sign}</span>&nbsp;{label}'
+    ink = colour(mark.ink)
+    ink.setAlphaF(mark.opacity if isinstance(mark, Boxes) else 1)
+    return f'<span style="color:{ink.name(QColor.NameFormat.HexArgb)}; font-weight:bold">{sign}</span>&nbsp;{label}'

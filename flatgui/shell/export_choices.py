@@ -79,7 +79,7 @@ def whole_runs(workspace: Workspace) -> dict[str, list[Choice]]:
 
     choices: dict[str, list[Choice]] = {"Whole project": []}
     for what in available_exports(workspace.runs):
-        run = workspace.runs[what.kind].run if what.kind else None
+        run = workspace.labelled(what.kind) if what.kind else None
         if run and not what.suits(run):
             continue
         names = run.sample_names if run and what.is_by_sample else []

@@ -22,10 +22,10 @@ RESULT_PANELS = {kind: job_type.results_noun.capitalize() for kind, job_type in 
 
 def opening_panel(workspace: Workspace, kind: Kind) -> str:
     """The one that shows what a run was made for."""
-    opened = workspace.runs.get(kind)
-    if opened and opened.run.has_variants:
+    run = workspace.labelled(kind)
+    if run and run.has_variants:
         return "Variants"
-    return "Compare" if opened and opened.run.has_named_groups else RESULT_PANELS[kind]
+    return "Compare" if run and run.has_named_groups else RESULT_PANELS[kind]
 
 
 def add_files(workspace: Workspace, paths: Sequence[Path]) -> None:

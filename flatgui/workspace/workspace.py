@@ -24,6 +24,7 @@ from flatgui.workspace.log import log
 if TYPE_CHECKING:  # these load the compiler, which the window must not wait for
     from flatengine.runs.matching.run import MatchRun
     from flatengine.runs.placement.run import PlaceRun
+    from flatengine.runs.run import Run
 
 Result = TypeVar("Result")
 
@@ -74,6 +75,10 @@ class Workspace(QObject):
     @property
     def busy(self) -> bool:
         return bool(self.jobs.running or self._queries.awaited or self._edits.awaited)
+
+    def labelled(self, kind: Kind) -> Run | None:
+        """The open run with the review's choices of groups and samples, for what depends on no read."""
+        return opened.run.with_choices(self.verdicts) if (opened := self.runs.get(kind)) else None
 
     def active_run(self, kind: Kind) -> RunningJob | None:
         job = self.launched.get(kind)

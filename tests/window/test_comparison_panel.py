@@ -139,6 +139,25 @@ def test_the_figure_has_the_chosen_plots_transcripts_and_size(example_window, mo
     assert window.panels.name == "Junctions" and window.panels.current.table.model.rowCount() >= 3
 
 
+def test_a_finished_run_takes_other_groups(example_window, monkeypatch, tmp_path):
+    window, card = example_window, example_window.panels.current.cards[Kind.PLACE]
+    assert not card.relabel.isVisible()
+    for row, group in ((2, "heat"), (5, "control")):
+        card.samples.view.rows.typed.emit(row, 1, group)
+    settle(window)
+    assert not card.outdated.isVisible()
+    click(card.relabel)
+    settle(window)
+    panel = window.panels.current
+    assert panel.run.design().members("control") == ["control_1", "control_2", "heat_3"]
+    assert panel.summary.text().startswith("0 of") and panel.concerns.isVisible()
+    checks = export(window, monkeypatch, "Checks of the samples", tmp_path / "checks.tsv")
+    assert pl.read_csv(checks, separator="\t")["group"][2] == "heat"
+    press(window, "Ctrl+Z")
+    assert panel.summary.text().startswith("1 of") and not panel.concerns.isVisible()
+    assert open_panel(window, "Data") and card.relabel.isVisible()
+
+
 def test_another_contrast_is_chosen_and_undone(open_run, spliced):
     window, panel = open_run(spliced)
     pick(window, panel.contrast.treated, "heat")

@@ -1,6 +1,7 @@
-"""The contrast and the samples left out. They are kept among the verdicts, so they are saved and undone alike."""
+"""The contrast, the samples left out, and groups given later. As verdicts, they are saved and undone alike."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -12,6 +13,23 @@ from flatengine.verdicts import CONTRASTS, SAMPLES, Verdict, Verdicts, VerdictSu
 def left_out(verdicts: Verdicts, job: str, samples: Sequence[Sample]) -> list[str]:
     rejected = verdicts.keys(SAMPLES, "verdict").filter(job=str(job), verdict=Verdict.REJECTED.value)["sample"]
     return [each.name for each in samples if each.name in rejected]
+
+
+def relabelled(verdicts: Verdicts, run_name: str, samples: tuple[Sample, ...]) -> tuple[Sample, ...]:
+    """With the groups and batches that were given to this run after it was made. A later run has its own."""
+    if not verdicts.frames[SAMPLES]["choice"].count():
+        return samples
+    chosen = ((name, *text.split("\t")) for name, _, text in verdicts.keys(SAMPLES, "choice").iter_rows())
+    labels = {name: (group, batch) for name, run, group, batch in chosen if run == run_name}
+    return tuple(
+        replace(each, group=labels[each.name][0], batch=labels[each.name][1]) if each.name in labels else each
+        for each in samples
+    )
+
+
+def labels_edit(job: str, run_name: str, samples: Sequence[Sample]) -> dict[VerdictSubject, pl.DataFrame]:
+    rows = [(each.name, str(job), f"{run_name}\t{each.group}\t{each.batch}") for each in samples]
+    return {SAMPLES: pl.DataFrame(rows, ["sample", "job", "choice"], orient="row").select(SAMPLES.key, "choice")}
 
 
 def _chosen(verdicts: Verdicts, job: str) -> list[list[str]]:

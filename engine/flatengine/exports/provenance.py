@@ -35,6 +35,11 @@ def run_facts(run: Run) -> Facts:
         ("Finished", f"{run.provenance.finished:%Y-%m-%d %H:%M}"),
         ("Command line", run.provenance.command),
         *((setting.title, _words(getattr(run.settings, name))) for name, setting in settings.items()),
+        *(
+            (f"{now.name}, as labelled after the run", f"group {now.group or 'none'}; batch {now.batch or 'none'}")
+            for now, then in zip(run.sample_table, run.recorded_samples, strict=True)
+            if now != then
+        ),
     ]
 
 

@@ -17,6 +17,7 @@ from flatengine.exports.provenance import run_facts, versions
 from flatengine.exports.report_comparison import comparison_figures, comparison_sections
 from flatengine.exports.report_splicing import splicing_section
 from flatengine.exports.request import Request, Written
+from flatengine.exports.sashimi import surest_event_figures
 from flatengine.exports.variants import all_variants
 from flatengine.figures.description import Figure
 from flatengine.figures.files import figure_svg, numbers_path, save_figure
@@ -34,7 +35,8 @@ def _distinct_figures(runs: Sequence[Run]) -> Iterator[Figure]:
     """Both jobs draw a comparison alike, so the second one's figures are named after it."""
     names = set[str]()
     for run in runs:
-        for figure in chain(run.figures(), comparison_figures(run)):
+        events = surest_event_figures(run) if isinstance(run, PlaceRun) else ()
+        for figure in chain(run.figures(), comparison_figures(run), events):
             yield replace(figure, name=f"{run.kind}-{figure.name}") if figure.name in names else figure
             names.add(figure.name)
 

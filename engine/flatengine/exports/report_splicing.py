@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from flatengine.exports.page import element, table
+from flatengine.exports.page import element, picture, table
+from flatengine.exports.sashimi import surest_event_figures
+from flatengine.figures.files import figure_svg
 from flatengine.runs.placement.run import PlaceRun
 from flatengine.runs.placement.splicing_text import splicing_methods, splicing_summary
 from flatengine.verdicts import EVENTS, Verdict
@@ -27,6 +29,7 @@ def splicing_section(run: PlaceRun) -> Iterator[str]:
         yield element("p", f"These are the first {_LISTED} of {len(standing):,}. The exported table has them all.")
     if len(standing):
         yield _listed(standing.head(_LISTED), changes.design.contrast)
+    yield from (picture(figure_svg(each), each.title, each.caption) for each in surest_event_figures(run))
 
 
 def _listed(events: pl.DataFrame, groups: tuple[str, str]) -> str:

@@ -28,6 +28,8 @@ def _standing(run: PlaceRun) -> pl.DataFrame:
 
 def surest_event_figures(run: PlaceRun) -> Iterator[Figure]:
     """Of the first events that changed and are not rejected; without replicates, of the first that are not rejected."""
+    if not run.has_contrast or run.stored.splicing_lack:
+        return
     events = _standing(run).filter((pl.col("q_value") <= FALSE_DISCOVERY_RATE).fill_null(True)).head(_SUREST)
     for number, event_id in enumerate(events["event_id"], 1):
         yield replace(figure := sashimi_figure(event_evidence(run, event_id), Style()), name=f"{figure.name}-{number}")

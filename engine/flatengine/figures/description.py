@@ -58,6 +58,7 @@ class Points:
     label: str = ""
     symbol: Symbol = "circle"
     size: float = 6
+    hollow: bool = False
 
 
 @dataclass(frozen=True)

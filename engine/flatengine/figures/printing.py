@@ -161,7 +161,8 @@ def _draw(axes: Axes, plot: Plot, mark: Boxes | Line | Points | Glyphs) -> Artis
         return axes.plot(x[seen], y[seen], marker=outline, markersize=2 * np.abs(outline.vertices).max(), **style)[0]
     if isinstance(mark, Points):
         size = mark.size * _POINTS_PER_PIXEL
-        return axes.plot(x, y, _MARKERS[mark.symbol], color=colour, markersize=size, markeredgewidth=0, zorder=1)[0]
+        ring: dict[str, Any] = {"fillstyle": "none" if mark.hollow else "full", "markeredgewidth": 1 * mark.hollow}
+        return axes.plot(x, y, _MARKERS[mark.symbol], color=colour, markersize=size, zorder=1, **ring)[0]
     if mark.filled:
         return axes.fill(x, y, color=colour, linewidth=0)[0]
     width = mark.width * _POINTS_PER_PIXEL

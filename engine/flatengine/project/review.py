@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from flatengine.comparison.choices import contrast_edit, left_out_edit
+from flatengine.comparison.choices import contrast_edit, labels_edit, left_out_edit
 from flatengine.comparison.design import Contrast
 from flatengine.core.errors import FlatError
 from flatengine.project.database import Database
+from flatengine.samples.table import Sample
 from flatengine.verdicts import CALLS, HITS, PLACEMENTS, SCHEMA, SUBJECTS, Renaming, Verdict, Verdicts, VerdictSubject
 
 MAX_AT_ONCE = 500_000  # rows; more would hold up the saving of the next verdict for seconds
@@ -83,6 +84,10 @@ class Review:
     def leave_out(self, job: str, samples: Sequence[str], absent: Collection[str]) -> None:
         """Of these samples, just the `absent` are left out of the job's comparisons."""
         self._change("the choice of samples", left_out_edit(job, samples, absent))
+
+    def relabel(self, job: str, run_name: str, samples: Sequence[Sample]) -> None:
+        """Give a finished run's samples the groups and batches of these."""
+        self._change("the naming of groups", labels_edit(job, run_name, samples))
 
     def undo(self) -> Step | None:
         with self._turn:

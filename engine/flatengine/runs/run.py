@@ -101,9 +101,7 @@ class Run(ABC):
 
     def reviewed(self, verdicts: Verdicts) -> Self:
         """The same run under other verdicts. `Verdicts()` gives it as it was before any review."""
-        run = copy(self)
-        run.verdicts = verdicts
-        return run
+        return self.with_choices(verdicts)
 
     def compared(
         self, control: str | None = None, treated: str | None = None, leave_out: str | Sequence[str] | None = None
@@ -125,9 +123,7 @@ class Run(ABC):
             named = [name for name in (control, treated) if name is not None]
             contrast = design_of(self.sample_table, named, absent).contrast
             verdicts = verdicts.edited(choices.contrast_edit(self.kind, contrast))
-        run = copy(self)  # no read moves, so all that the run has worked out stands
-        run.verdicts = verdicts
-        return run
+        return self.with_choices(verdicts)
 
     def design(self) -> Design:
         """What its comparisons use: the `contrast`, the `samples` with their `groups` and `batches`, and `notes`."""
@@ -275,12 +271,23 @@ class Run(ABC):
 
     @property
     @abstractmethod
-    def sample_table(self) -> tuple[Sample, ...]:
+    def recorded_samples(self) -> tuple[Sample, ...]:
         """Each sample that has reads, with the files or parts of files that they came from."""
 
     @property
+    def sample_table(self) -> tuple[Sample, ...]:
+        """The same, with any groups and batches that they were given afterwards."""
+        return choices.relabelled(self.verdicts, self.folder.name, self.recorded_samples)
+
+    def with_choices(self, verdicts: Verdicts) -> Self:
+        """As `reviewed`, but at once: only for what depends on no read, or where the verdicts move the same ones."""
+        run = copy(self)
+        run.verdicts = verdicts
+        return run
+
+    @property
     def sample_names(self) -> list[str]:
-        return [sample.name for sample in self.sample_table]
+        return [sample.name for sample in self.recorded_samples]
 
     @property
     def left_out(self) -> list[str]:
@@ -317,13 +324,13 @@ class Run(ABC):
     def changes(self, unit: str | None = None) -> Changes:
         """`expression` with its notes, and what its figures need."""
         design, absent, abundances = self.design(), self.left_out, self.abundances(unit)
-        key = self._counting, abundances.noun
+        key, samples = (self._counting, abundances.noun), self.sample_table
 
         def fit(model: Model) -> Fit:
             return self._remembered.get("fit", (key, model), lambda: Fit(abundances.of(model.samples), model.matrix()))
 
         return self._remembered.get(
-            "changes", (key, design, *absent), lambda: changes_of(abundances, design, self.sample_table, absent, fit)
+            "changes", (key, design, samples, *absent), lambda: changes_of(abundances, design, samples, absent, fit)
         )
 
     def soundness(self) -> "Soundness":
@@ -331,7 +338,8 @@ class Run(ABC):
         from flatengine.comparison.soundness.checks import soundness_of
 
         absent, measured = self.left_out, self._remembered.get("measured", (), self._measured)
-        return self._remembered.get("soundness", (*absent,), lambda: soundness_of(measured, self.sample_table, absent))
+        samples = self.sample_table
+        return self._remembered.get("soundness", (samples, *absent), lambda: soundness_of(measured, samples, absent))
 
     def review_list(self, what: str | None = None, sample: str | None = None) -> ReviewList:
         if what not in (None, *self.reviewable):

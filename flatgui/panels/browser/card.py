@@ -181,7 +181,7 @@ class BrowserCard(Card):
         key = opened, reviewed or verdicts, place
         if not self._source or self._source[0][2] != place or any(map(is_not, self._source[0][:2], key)):
             self._source = key, cache(browsing)
-            self.tracks.offer(opened.run)
+            self.tracks.offer(opened.run.with_choices(verdicts))
         self.tracks.show_choice(self.options)
         return self._source[1]
 

@@ -7,12 +7,13 @@ import polars as pl
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from flatengine.comparison.design import Contrast
+from flatengine.comparison.soundness.checks import Soundness
 from flatengine.figures.comparison.linked import shortened
 from flatengine.figures.palette import Ink
 from flatengine.genome.names import some_of
 from flatengine.runs.kind import Kind
 from flatengine.runs.run import Run
-from flatgui.widgets.basic import Button, ElidedLabel, Symbol, clear, column, label, row, tooltip
+from flatgui.widgets.basic import STRETCH, Button, ElidedLabel, Symbol, clear, column, label, row, tooltip
 from flatgui.workspace.workspace import Workspace
 
 _MAX_LINES = 2  # of samples that stand out
@@ -80,20 +81,23 @@ class Concerns(QWidget):
     def show_run(self, run: Run) -> None:
         """The page of samples tells why a run's cannot be checked."""
         self.hide()
-        self._loader.ask(lambda: run.soundness().table, partial(self._show, run.kind), lambda _: None)
+        self._loader.ask(run.soundness, partial(self._show, run.kind), lambda _: None)
 
-    def _show(self, kind: Kind, table: pl.DataFrame) -> None:
-        named = table.filter(~pl.col("left_out")).drop_nulls("concern")
+    def _show(self, kind: Kind, soundness: Soundness) -> None:
+        named = soundness.table.filter(~pl.col("left_out")).drop_nulls("concern")
         lines = [([name], f"{name} stands out: {concern}.") for name, concern in named["sample", "concern"].rows()]
         if len(lines) > _MAX_LINES:
             names = named["sample"].to_list()
             lines = [(names, f"{len(names):,} samples stand out: {some_of(names)}. The page of samples says why.")]
+        lines += [([], sentence) for sentence in soundness.warnings()]
         clear(self._lines)
         self.buttons = {}
         for names, sentence in lines:
-            text = f"Leave out {shortened(names[0])}" if len(names) == 1 else f"Leave out all {len(names):,}"
-            self.buttons[text] = button = Button(text, partial(leave_out, self._workspace, kind, names), "link")
             words = ElidedLabel(sentence)
             words.setToolTip(tooltip(sentence))
-            self._lines.addLayout(row(Symbol("warning", 16, Ink.ORANGE), words, button, None))
+            self._lines.addLayout(line := row(Symbol("warning", 16, Ink.ORANGE), words, STRETCH))
+            if names:
+                text = f"Leave out {shortened(names[0])}" if len(names) == 1 else f"Leave out all {len(names):,}"
+                self.buttons[text] = Button(text, partial(leave_out, self._workspace, kind, names), "link")
+                line.insertWidget(2, self.buttons[text])
         self.setVisible(bool(lines))

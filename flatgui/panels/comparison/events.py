@@ -37,10 +37,14 @@ def _interval(event: Mapping[str, Any]) -> str:
     return "" if event["delta_low"] is None else f"{_points(event['delta_low'])} to {_points(event['delta_high'])}"
 
 
+def _name(event: Mapping[str, Any]) -> str:
+    return event["gene_name"] or event["gene"] or position_text(event["contig"], event["start"])
+
+
 def _columns(design: Design, has_genes: bool) -> list[Column]:
     psi = "per cent spliced in: the share of the form that includes more"
     return [
-        Column("gene_name", "Gene", optional=True, is_name=True),
+        Column("gene_name", "Gene", "Or the place of one in no gene.", from_row=_name, optional=True, is_name=True),
         Column("gene", "Gene ID", hidden=True, optional=True),
         Column(
             "contig",
@@ -60,6 +64,7 @@ def _columns(design: Design, has_genes: bool) -> list[Column]:
         Column("delta_low", "95% interval", "Of ΔPSI.", from_row=_interval, optional=True, hidden=True),
         Column("p_value", "p-value", format=tiny, hidden=True, optional=True),
         Column("fragments", "Fragments", "Those that tell the two forms apart, in all compared samples.", hidden=True),
+        Column("multiread_share", "Multireads", "The part of those that also fit elsewhere.", ".0%", hidden=True),
         *(Column(name, name.capitalize(), hidden=True) for name in ("start", "end", "strand")),
         Column("event_id", "ID", "The contig, and the introns of both forms.", hidden=True),
         *(Column(f"sample_psi_{name}", name, f"PSI in {name}.", ".0%", hidden=True) for name in design.samples),

@@ -67,7 +67,12 @@ def _listing(run: Run, unit: str) -> Listing:
         Column("p_value", "p-value", format=tiny, hidden=True, optional=True),
         Column("q_value", "q-value", "Of the changes up to 0.05, about 5% are false.", tiny, optional=True),
         *(
-            Column(f"{group} mean", shortened(group, 14), f"The mean of the normalised counts in {group}.", ",.0f")
+            Column(
+                f"{group} mean",
+                f"Mean {shortened(group, 14)}",
+                f"The mean of the normalised counts in {group}.",
+                ",.0f",
+            )
             for group in design.contrast
         ),
         *abundances.describing_columns(counted, samples),
@@ -146,15 +151,15 @@ class ExpressionPage(Page):
             return
         choice, selected = self.figures.choice, self.selected
         if choice == VOLCANO:
-            self.card.link(partial(volcano_plot, changes, selected), "No p-values", "A volcano plot needs replicates.")
+            self.card.link(partial(volcano_plot, changes), selected, "No p-values", "A volcano plot needs replicates.")
         elif choice == MA:
-            self.card.link(partial(ma_plot, changes, selected), "")
+            self.card.link(partial(ma_plot, changes), selected)
         elif choice == HEAT_MAP:
             count = max(min((self.card.height() - 150) // _HEAT_MAP_ROW, 2 * ROWS), 5)
-            self.card.link(partial(heat_map, changes, selected, count), "Nothing has reads")
+            self.card.link(partial(heat_map, changes, count=count), selected, "Nothing has reads")
         else:
             inks = contrast_inks(self.run.sample_table, changes.design.contrast)
-            self.card.link(partial(replicates_plot, changes, selected, inks), "No row selected")
+            self.card.link(partial(replicates_plot, changes, inks=inks), selected, "No row selected")
 
     def _picked(self, key: str) -> None:
         """The figures show all rows, so the filters give way to one that they hide."""

@@ -10,6 +10,7 @@ from flatengine.figures.description import Figure
 from flatengine.project.search.target import Target
 from flatengine.runs.kind import Kind
 from flatengine.runs.matching.run import MatchRun
+from flatengine.runs.placement.run import PlaceRun
 from flatengine.runs.run import Run
 from flatengine.verdicts import CONTRASTS, SAMPLES
 from flatgui.panels.comparison.choosing import Concerns, ContrastChoice
@@ -30,14 +31,23 @@ _TIPS = {
     GENE_PAGE: "The genes' counts, and their changes",
     SMALL_RNA_PAGE: "The small RNAs' counts, and their changes",
 }
-_NO_GROUPS = "To compare groups, name them in the Data panel and run the job again. Or choose two samples above."
-_ONE_GROUP = "A comparison needs two groups. Name them in the Data panel and run the job again, or use a sample again."
+_NO_GROUPS = (
+    "No groups are named. Name them in the Data panel; nothing needs to run again. Or choose two samples above."
+)
+_ONE_GROUP = "A comparison needs two groups. Name them in the Data panel, or use a sample again that is left out."
 
 
 def _offered(run: Run) -> list[str]:
     if isinstance(run, MatchRun):
         return [SAMPLE_PAGE, *[SMALL_RNA_PAGE] * run.has_abundances]
     return [SAMPLE_PAGE, SPLICING_PAGE, GENE_PAGE]
+
+
+def _opening_page(run: Run) -> str:
+    """That of the first results of a comparison, if there is one."""
+    if isinstance(run, PlaceRun) and run.stored.splicing_lack:
+        return GENE_PAGE if run.has_contrast and run.has_abundances else SAMPLE_PAGE
+    return _offered(run)[:2][-1] if run.has_contrast else SAMPLE_PAGE
 
 
 class ComparisonPanel(RunPanel):
@@ -115,11 +125,12 @@ class ComparisonPanel(RunPanel):
         is_other_run = not earlier or earlier.folder != run.folder
         designs = [each.design() if each and each.has_contrast else None for each in (earlier, run)]
         is_other_design = is_other_run or designs[0] != designs[1]
+        are_other_samples = not earlier or (earlier.left_out, earlier.sample_table) != (run.left_out, run.sample_table)
         self.contrast.show_run(run)
         self.samples.show_run(run, is_other_run)
         self.genes.show_run(run, is_other_design)
         self.events.show_run(run, is_other_design)
-        if is_other_run or (earlier and earlier.left_out != run.left_out):
+        if is_other_run or are_other_samples:
             self.concerns.show_run(run)
         for name, button in self.switch.buttons.items():
             button.setVisible(name in _offered(run))
@@ -135,13 +146,11 @@ class ComparisonPanel(RunPanel):
         self._turn()
 
     def _turn(self) -> None:
-        """Unless the user chose a page, to the first results of a comparison, if there is one."""
         if not (run := self.run):
             return
-        offered = _offered(run)
-        if self._choice not in offered:
-            self._choice = offered[:2][-1] if run.has_contrast else SAMPLE_PAGE
-        self.switch.choose(self._choice)
+        if self._choice not in _offered(run):
+            self._choice = ""
+        self.switch.choose(self._choice or _opening_page(run))
         self._stack_of_pages.setCurrentWidget(self.page)
         self.table = self.page.table
         if self.isVisible():
@@ -161,8 +170,8 @@ class ComparisonPanel(RunPanel):
             page.seek(target)
         if target.job:
             self._show_kind(Kind(target.job))
-        elif self._choice == SAMPLE_PAGE:
-            self.choose("")
+        elif self.run and self.page is self.samples:
+            self.choose(_offered(self.run)[-1])
 
     def view_state(self) -> dict[str, Any]:
         pages = {"samples": self.samples, "events": self.events, "genes": self.genes}

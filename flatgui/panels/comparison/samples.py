@@ -1,7 +1,6 @@
 """Are the samples sound? Their measures side by side, above a PCA and their curves."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,12 +8,11 @@ import polars as pl
 from PySide6.QtCore import Qt
 
 from flatengine.comparison.soundness.checks import Soundness
-from flatengine.figures.comparison.linked import Linked
 from flatengine.figures.comparison.samples import along_genes_figure, lengths_figure, measures_figure, pca_plot
 from flatengine.figures.description import Figure
 from flatengine.runs.run import Run
 from flatgui.panels.comparison.choosing import leave_out
-from flatgui.panels.comparison.linked_card import LinkedCard
+from flatgui.panels.comparison.linked_card import LinkedCard, Maker
 from flatgui.panels.comparison.page import Page
 from flatgui.widgets.basic import Button, row
 from flatgui.widgets.cards import split
@@ -79,9 +77,8 @@ class SamplesPage(Page):
         self.figures.set_offered(LENGTHS, not measured.lengths.is_empty())
         self.table.set_columns(_columns(soundness, run.nouns.sample))
         self.fill(soundness.table.with_columns(check=_CHECK), "samples")
-        is_told = soundness.table.filter(~pl.col("left_out"))["concern"].count()  # by the lines above every page
-        sentences = [] if is_told else soundness.sentences()
-        self.report(" ".join(sentences[:1]), sentences[1:])
+        are_named = soundness.table.filter(~pl.col("left_out"))["concern"].count()
+        self.report("" if are_named or soundness.warnings() else soundness.sentences()[0], [])
 
     def _draw(self) -> None:
         soundness, sample = self._soundness, self.selected
@@ -91,14 +88,14 @@ class SamplesPage(Page):
             for card in (self.pca, self.card):
                 card.say("", "")
             return
-        self.pca.link(partial(pca_plot, soundness, sample), "No PCA", "It needs two samples that have counts.")
-        rows = 1 if len(soundness.measured.measures) <= 6 else 2
-        makers: dict[str, Callable[[], Linked | None]] = {
-            MEASURES: partial(measures_figure, soundness, sample, math.ceil(len(soundness.measured.measures) / rows)),
-            ALONG_GENES: partial(along_genes_figure, soundness, sample),
-            LENGTHS: partial(lengths_figure, soundness, sample),
+        self.pca.link(partial(pca_plot, soundness), sample, "No PCA", "It needs two samples that have counts.")
+        count = len(soundness.measured.measures)
+        makers: dict[str, Maker] = {
+            MEASURES: partial(measures_figure, soundness, columns=count if count <= 6 else math.ceil(count / 2)),
+            ALONG_GENES: partial(along_genes_figure, soundness),
+            LENGTHS: partial(lengths_figure, soundness),
         }
-        self.card.link(makers[self.figures.choice], "")
+        self.card.link(makers[self.figures.choice], sample)
 
     def toggle_selected(self) -> None:
         if self.run and self.isVisible() and (current := self.table.current):

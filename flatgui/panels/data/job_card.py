@@ -8,11 +8,13 @@ from PySide6.QtWidgets import QApplication, QDialog, QFrame, QMenu, QMessageBox,
 
 from flatengine.figures.palette import Ink
 from flatengine.project.owners import delete_run, view_run
-from flatengine.project.planning.descriptions import describe_plan, samples_differ
+from flatengine.project.planning.descriptions import describe_plan, samples_differ, with_other_labels
 from flatengine.project.planning.job_types import JOB_TYPES
 from flatengine.project.runs import RunEntry
 from flatengine.project.search.target import Target
 from flatengine.runs.kind import Kind
+from flatengine.samples.table import Sample
+from flatengine.verdicts import SAMPLES
 from flatgui.panels.data.fates import Fates
 from flatgui.panels.data.plans import Plans
 from flatgui.panels.data.samples import CardSamples
@@ -39,10 +41,13 @@ class JobCard(QFrame):
     ) -> None:
         super().__init__()
         self._workspace, self._kind, self._plans = workspace, kind, plans
+        self._labels = workspace.verdicts.frames[SAMPLES]
         self.samples = CardSamples(workspace, kind, plans, partial(open_samples, kind))
         self.outdated = label(
             f"The samples have changed since this run. {JOB_TYPES[kind].verb} again to use them.", "strong"
         )
+        tip = "The run's samples take the table's groups and batches. No read is looked at again"
+        self.relabel = Button("Use these groups for the finished run", self._relabel, "primary", tip=tip)
         title, panel = JOB_TYPES[kind].title, RESULT_PANELS[kind]
         self.plan, self.progress = ElidedLabel(role="muted"), JobLine()
         self.settings = Button("Settings…", lambda: SettingsDialog(self, workspace, kind).open(), "quiet")
@@ -60,7 +65,9 @@ class JobCard(QFrame):
         self.compare = Button("Compare the groups", lambda: workspace.navigate("Compare", Target(job=kind)), "primary")
         results = row(self.review, self.variants, self.compare)
         buttons = row(self.history, self.command, STRETCH, results, spacing=2)
-        self.outcome = framed(column(self.outdated, self.fates, self.warnings, self.notes, buttons))
+        self.outcome = framed(
+            column(self.outdated, row(self.relabel, STRETCH), self.fates, self.warnings, self.notes, buttons)
+        )
         words = column(label(title, "heading"), self.plan, spacing=2)
         top = row(Symbol(panel.lower(), 26, Ink.BLUE), words, self.settings, self.start, spacing=10)
         top.setStretch(1, 1)
@@ -68,6 +75,7 @@ class JobCard(QFrame):
         plans.changed.connect(self._show_plan)
         workspace.run_changed.connect(self._show_plan)
         workspace.run_changed.connect(self._show_outcome)
+        workspace.verdicts_changed.connect(self._labels_changed)
         workspace.jobs.changed.connect(self._show_progress)
         workspace.jobs.progressed.connect(self._show_progress)
         self._show_plan()
@@ -78,7 +86,24 @@ class JobCard(QFrame):
         self._ready = bool(planned and not planned.plan.lacking)
         self.plan.setText(describe_plan(planned.plan) if planned else "Looking at the files…")
         self.outdated.setVisible(bool(self._ready and planned and opened and samples_differ(planned.plan, opened.run)))
+        self.relabel.setVisible(bool(self.outdated.isHidden() and self._other_labels()))
         self._show_progress()
+
+    def _other_labels(self) -> list[Sample]:
+        planned, run = self._plans.current.get(self._kind), self._workspace.labelled(self._kind)
+        is_editable = not self._workspace.project.read_only_reason
+        return with_other_labels(planned.plan, run) if planned and run and is_editable else []
+
+    def _relabel(self) -> None:
+        workspace, kind, samples = self._workspace, self._kind, self._other_labels()
+        name = workspace.runs[kind].run.folder.name
+        workspace.review(lambda review: review.relabel(kind, name, samples), lambda _: self._finished())
+
+    def _labels_changed(self) -> None:
+        if self._labels is not (labels := self._workspace.verdicts.frames[SAMPLES]):
+            self._labels = labels
+            self._show_plan()
+            self._show_outcome()
 
     def _show_progress(self) -> None:
         job = self._workspace.active_run(self._kind)

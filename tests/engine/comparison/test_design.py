@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flatengine.comparison import choices
+from flatengine.comparison.choices import labels_edit, relabelled
 from flatengine.comparison.design import Contrast, design_of
 from flatengine.core.errors import FlatError
 from flatengine.samples.table import Sample
@@ -82,3 +83,10 @@ def test_choices_belong_to_one_job_and_give_way_when_their_groups_are_gone():
     assert choices.chosen_design(verdicts, "place", samples).samples == ("s1", "s2", "s3")
     verdicts = verdicts.edited(choices.left_out_edit("place", names, []))
     assert choices.left_out(verdicts, "place", samples) == []
+
+
+def test_groups_given_afterwards_hold_for_their_run_alone():
+    samples = tuple(Sample(name, (), "old") for name in "ab")
+    verdicts = Verdicts().edited(labels_edit("place", "first", [Sample("b", (), "new", "monday")]))
+    assert relabelled(verdicts, "first", samples) == (samples[0], Sample("b", (), "new", "monday"))
+    assert relabelled(verdicts, "second", samples) == samples

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from itertools import combinations
 
@@ -7,6 +8,7 @@ import pytest
 from PIL import Image
 
 import flatengine
+from flatengine.exports.report_splicing import splicing_section
 from flatengine.figures.browser.track import CHARACTER
 from flatengine.figures.description import Points, Texts
 from flatengine.figures.sashimi.evidence import Style
@@ -15,6 +17,7 @@ from flatengine.figures.sashimi.frame import event_frame
 from flatengine.figures.sashimi.layout import lay_out
 from flatengine.genome.locus import Locus
 from flatengine.runs.placement.sashimi import event_evidence
+from flatengine.verdicts import EVENTS, Verdicts
 from flatgui.commands import run_command
 
 
@@ -100,3 +103,10 @@ def test_a_wrong_choice_is_explained(spliced, tmp_path, what, options, words):
     with pytest.raises(flatengine.FlatError, match=words):
         flatengine.export(spliced, what, tmp_path / "event.svg", **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_report_draws_the_surest_events_that_are_not_rejected(spliced):
+    first = spliced.splicing_changes().events.head(4)
+    run = spliced.reviewed(Verdicts().edited({EVENTS: first.head(1).select(EVENTS.key, verdict=pl.lit("rejected"))}))
+    drawn = re.findall(r"Shaded: \w+:([\d,]+)-", "".join(splicing_section(run)))
+    assert drawn == [f"{start:,}" for start in first["start"][1:]]

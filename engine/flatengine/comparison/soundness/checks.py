@@ -30,6 +30,12 @@ class Soundness:
         told = [f"{name} stands out: {concern}." for name, concern in named["sample", "concern"].iter_rows()]
         if len(told) > _MAX_TOLD:
             told[_MAX_TOLD:] = [f"So do {len(told) - _MAX_TOLD:,} more."]
+        told += self.warnings()
+        return told or ["No sample stands out." if len(used) > 2 else "There are too few samples for one to stand out."]
+
+    def warnings(self) -> list[str]:
+        """The sentences that are about no single sample."""
+        used, told = self.table.filter(~pl.col("left_out")), []
         if self.crossed:
             pairs = ", ".join(f"{one} resembles {other}" for one, other in self.crossed[:_MAX_TOLD])
             told.append(f"The groups do not hold together: {pairs}. Labels may be swapped, or batches not given.")
@@ -37,7 +43,7 @@ class Soundness:
             kinds = used["strandedness"].drop_nulls().unique().sort()
             if len(kinds) > 1:
                 told.append(f"The samples differ in strandedness ({', '.join(kinds)}), which can look like a change.")
-        return told or ["No sample stands out." if len(used) > 2 else "There are too few samples for one to stand out."]
+        return told
 
 
 def _by_measures(measured: Measured, peers: Peers) -> Iterator[Finding]:

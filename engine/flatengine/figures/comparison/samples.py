@@ -64,17 +64,16 @@ def pca_plot(soundness: Soundness, selected: str | None = None) -> Linked | None
     y = _span(f"Second component ({likeness.explained[1]:.0%})", second, 2 * least)
     size, marks = 10 if len(rows) <= _MAX_NAMED else 6, list[Mark]()
     named = rows.drop_nulls("concern")
-    for ringed, ink, label, more in ((rows.filter(_is(selected)), Ink.TEXT, "", 13), (named, Ink.RED, _STANDS_OUT, 9)):
+    for ringed, ink, label, more in ((rows.filter(_is(selected)), Ink.TEXT, "", 5), (named, Ink.RED, _STANDS_OUT, 9)):
         if len(ringed):
-            marks.append(Points(ringed["pc1"], ringed["pc2"], ink, label, size=size + more))
-            marks.append(Points(ringed["pc1"], ringed["pc2"], Ink.PAPER, size=size + more - 3))
+            marks.append(Points(ringed["pc1"], ringed["pc2"], ink, label, size=size + more, hollow=True))
     marks += [
         Points(each.rows["pc1"], each.rows["pc2"], each.ink, each.label, each.symbol, size)
         for each in _series(soundness.table, rows)
     ]
     labelled = pl.concat([rows.filter(_is(selected)), named, rows if len(rows) <= _MAX_NAMED else rows.clear()])
     names = [shortened(each) for each in labelled["sample"]]
-    marks.append(Texts(labelled["pc1"], labelled["pc2"] + 0.028 * (y.high - y.low), names, anchor="above"))
+    marks.append(Texts(labelled["pc1"], labelled["pc2"] + 0.038 * (y.high - y.low), names, anchor="above"))
     nouns = {"windows": "windows along the genome"}.get(nouns := soundness.measured.abundances.nouns, nouns)
     caption = (
         f"The samples by their counts in the {likeness.variable:,} most variable {nouns}. Replicates should lie "

@@ -72,7 +72,7 @@ class Evidence:
     @property
     def title(self) -> str:
         event = self.event
-        return f"{event['gene_name'] or event['gene'] or event['contig']}: {event['event']}"
+        return f"{event['gene_name'] or event['gene'] or self.locus}: {event['event']}"
 
     @property
     def locus(self) -> Locus:

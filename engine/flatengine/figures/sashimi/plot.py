@@ -61,7 +61,7 @@ def _labels(arcs: list[_Arc], frame: Frame, height: int) -> list[Mark]:
 
 def _stroke(arc: _Arc, ink: Ink, most: int) -> Line:
     reads, is_novel = arc.junction["reads"], arc.junction["class"] not in (None, "known")
-    ink = Ink.SILVER if not reads else ink if arc.junction["form"] else Ink.GREY
+    ink = ink if reads and arc.junction["form"] else Ink.GREY
     return Line(arc.x, arc.y, ink, dashed=is_novel, width=0.9 + 2 * reads / most)
 
 

@@ -27,10 +27,10 @@ def describe_plan(plan: Plan) -> str:
 
 
 def samples_differ(plan: Plan, run: Run) -> bool:
-    """Whether running again would name, group or pool the samples otherwise. Files may have moved meanwhile."""
+    """Whether running again would name or pool the samples otherwise. Files may have moved meanwhile."""
 
     def outline(samples: Sequence[Sample]) -> set[tuple[object, ...]]:
-        return {(row.name, row.group, row.batch, *(path.name for path in row.files)) for row in by_lane(samples)}
+        return {(row.name, *(path.name for path in row.files)) for row in by_lane(samples)}
 
     def file_names(settings: object) -> list[str]:
         roles = plan.job_type.input_roles(settings)
@@ -48,6 +48,13 @@ def samples_differ(plan: Plan, run: Run) -> bool:
     )
     split = plan.sampling.split_by_barcodes(SampleTable(tuple(rows))).samples
     return outline(plan.given_samples) not in (outline(run.settings.samples), outline(split))
+
+
+def with_other_labels(plan: Plan, run: Run) -> list[Sample]:
+    """The table's samples that the run has in another group or batch."""
+    labels = {each.name: (each.group, each.batch) for each in run.sample_table}
+    table = plan.sampling.table.samples
+    return [each for each in table if each.name in labels and labels[each.name] != (each.group, each.batch)]
 
 
 def titled(facts: dict[str, str]) -> dict[str, str]:

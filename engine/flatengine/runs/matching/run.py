@@ -191,7 +191,7 @@ class MatchRun(Run):
         ]
 
     @cached_property
-    def sample_table(self) -> tuple[Sample, ...]:
+    def recorded_samples(self) -> tuple[Sample, ...]:
         return tuple({each.name: as_sample(each, self.summary) for each in self.summary.libraries}.values())
 
     @property

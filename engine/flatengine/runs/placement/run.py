@@ -266,7 +266,7 @@ class PlaceRun(Run):
         return self.verdicts.counted(JUNCTIONS, self.stored.junctions(sample).lazy())
 
     @property
-    def sample_table(self) -> tuple[Sample, ...]:
+    def recorded_samples(self) -> tuple[Sample, ...]:
         return self.settings.samples
 
     @property
