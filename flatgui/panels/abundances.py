@@ -31,7 +31,7 @@ def naming_columns(abundances: Abundances) -> list[Column]:
             "id",
             "ID" if has_names else noun,
             sequence=noun == "Sequence",
-            hidden=has_names and noun == "Gene" and not names.has_nulls(),
+            hidden=has_names and noun != "Sequence" and not names.has_nulls(),
             is_name=True,
         ),
     ]
@@ -41,6 +41,7 @@ def describing_columns(abundances: Abundances, samples: Sequence[str]) -> list[C
     rate, is_gene = rate_word(abundances), abundances.noun == "gene"
     named = [f"{name} " * (len(samples) > 1) for name in samples]
     return [
+        Column("feature", "Class", optional=True, default="none"),
         Column(
             "multiread_share",
             "Multireads",
@@ -49,7 +50,6 @@ def describing_columns(abundances: Abundances, samples: Sequence[str]) -> list[C
         ),
         Column("shared_with", "Shared with", f"The other {abundances.nouns} that those reads fit.", optional=True),
         Column("biotype", "Biotype", hidden=True, optional=True),
-        Column("feature", "Class", optional=True, default="none"),
         Column("major_rna", "Main RNA", "Its most abundant sequence.", sequence=True, optional=True),
         Column("contig", "Place", from_row=lambda row: position_text(row["contig"], row["start"]), hidden=True),
         Column("length", "Length", "Of its exons together." * is_gene, hidden=True),

@@ -76,7 +76,7 @@ class SamplesPage(Page):
         self.figures.set_offered(ALONG_GENES, not measured.along_genes.is_empty())
         self.figures.set_offered(LENGTHS, not measured.lengths.is_empty())
         self.table.set_columns(_columns(soundness, run.nouns.sample))
-        self.fill(soundness.table.with_columns(check=_CHECK), "samples")
+        self.fill(soundness.table.with_columns(check=_CHECK), run.nouns.samples)
         are_named = soundness.table.filter(~pl.col("left_out"))["concern"].count()
         self.report("" if are_named or soundness.warnings() else soundness.sentences()[0], [])
 

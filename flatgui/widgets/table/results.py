@@ -25,6 +25,7 @@ from flatgui.workspace.background import PATIENCE
 from flatgui.workspace.workspace import Workspace
 
 MAX_COPIED = 100_000
+_SINGULARS = {"loci": "locus", "libraries": "library"}
 SORTING_PAUSE = 600  # milliseconds before the rest is sorted, in case another click follows
 
 
@@ -225,7 +226,7 @@ class ResultTable(QFrame):
             )
 
     def _amount(self, rows: int) -> str:
-        one = "locus" if self._noun == "loci" else re.sub(r"s\b", "", self._noun, count=1)
+        one = _SINGULARS.get(self._noun) or re.sub(r"s\b", "", self._noun, count=1)
         return f"{rows:,} {one if rows == 1 else self._noun}"
 
     def export(self, title: str) -> TableExport:

@@ -23,6 +23,7 @@ WIDEST = 260
 WIDEST_STRIP = 540
 MIN_REASONS = 180
 NARROWEST_TEXT = 110  # to which a long text is cut, so that the table need not scroll sideways
+SCROLLED_TEXT = 170
 
 
 class RowView(QTableView):
@@ -114,6 +115,8 @@ class RowView(QTableView):
             widths |= {n: min(widths[n], max(limit, header.sectionSizeHint(n))) for n in texts}
             if sum(widths.values()) <= self.viewport().width():
                 break
+        if sum(widths.values()) > 1.5 * self.viewport().width():  # it scrolls far, however much is cut
+            widths |= {n: min(self._natural[columns[n].name], max(SCROLLED_TEXT, widths[n])) for n in texts}
         for number in free:
             self.setColumnWidth(number, widths[number])
             self._fitted[columns[number].name] = widths[number]

@@ -15,9 +15,8 @@ CAPTION = (
 )
 
 
-def _numbers(evidence: Evidence, style: Style) -> pl.DataFrame:
+def _numbers(evidence: Evidence, junctions: pl.DataFrame) -> pl.DataFrame:
     """A row for each arc of each plot, and then one for each dot."""
-    junctions = drawn_junctions(evidence, style)
     arcs = (
         junctions.select(
             *(pl.lit(pile.name).alias("track"), pl.lit(pile.group).alias("group"), pl.lit(pile.placed).alias("placed")),
@@ -39,4 +38,5 @@ def sashimi_figure(evidence: Evidence, style: Style) -> Figure:
     heights[-1] += max((height or 0) - sum(heights), 0)  # what the plots could not share evenly
     plots = [Plot(Axis("", 0, width), Axis("", 0, own), each.marks) for each, own in zip(tracks, heights, strict=True)]
     name = re.sub(r"\W+", "-", evidence.title).strip("-")[:60]
-    return Figure(f"sashimi-{name}", evidence.title, CAPTION, plots, _numbers(evidence, style), in_pixels=True)
+    numbers = _numbers(evidence, drawn_junctions(evidence, style, width))
+    return Figure(f"sashimi-{name}", evidence.title, CAPTION, plots, numbers, in_pixels=True)

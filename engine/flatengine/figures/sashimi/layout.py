@@ -23,15 +23,16 @@ _LEAST_DEPTH, _MOST_DEPTH = 24, 190  # pixels for the depth of one plot
 _USUAL_DEPTH = {"sample": 46, "group": 90}
 _MAX_NAMED = 12  # replicates of a group, for whose names its plot is made taller
 _STRANDS = {"+": ", plus strand", "-": ", minus strand"}
-_MAX_OTHERS = 4  # junctions that are not the event's
+_MAX_OTHERS, _ROOM_FOR_OTHER = 4, 170  # junctions that are not the event's, and the pixels of width for each
 _MIN_OTHER = 0.1  # of the reads of the event's busiest junction, that another needs to be drawn
 
 
-def drawn_junctions(evidence: Evidence, style: Style) -> pl.DataFrame:
+def drawn_junctions(evidence: Evidence, style: Style, width: int) -> pl.DataFrame:
     """The event's and then the busiest others, each with its `index` among the evidence's."""
     rows, is_own = evidence.junctions.with_row_index(), pl.col("form").is_not_null()
     others = rows.filter(~is_own, pl.col("reads") >= _MIN_OTHER * pl.col("reads").filter(is_own).max())
-    others = others.sort("reads", descending=True, maintain_order=True).head(_MAX_OTHERS * style.other_junctions)
+    count = min(_MAX_OTHERS, width // _ROOM_FOR_OTHER) * style.other_junctions
+    others = others.sort("reads", descending=True, maintain_order=True).head(count)
     return pl.concat([rows.filter(is_own), others])
 
 
@@ -88,7 +89,12 @@ def _legend(evidence: Evidence, junctions: pl.DataFrame, frame: Frame, width: in
     legend = legend_track([Track("", 0, marks)], width)
     locus, strand = evidence.locus, _STRANDS.get(evidence.event["strand"], "")
     notes = [f"Shaded: {locus}, {counted(locus.end - locus.start + 1, 'base')}{strand}."]
-    notes += [f"Arcs count {evidence.read_noun}s.", *["A dashed ruler is shortened."] * bool(len(frame.edges))]
+    notes.append(
+        f"Arcs count {evidence.read_noun}s"
+        + "; the included form's are above" * ("included" in junctions["form"])
+        + "."
+    )
+    notes += ["A dashed ruler is shortened."] * bool(len(frame.edges))
     if hidden := len(evidence.junctions) - len(junctions):
         notes.append(f"Not drawn: {counted(hidden, 'other junction')}.")
     lines = _wrapped(" ".join(notes), width)
@@ -120,7 +126,7 @@ def _column(evidence: Evidence, width: int, named: int) -> Column:
 
 def lay_out(evidence: Evidence, style: Style, width: int, height: int | None, fills: bool = False) -> list[Track]:
     """In pixels. It is higher than `height` if that has no room for the plots, and lower unless it `fills` it."""
-    junctions, transcripts = drawn_junctions(evidence, style), chosen_transcripts(evidence, style.transcripts)
+    junctions, transcripts = drawn_junctions(evidence, style, width), chosen_transcripts(evidence, style.transcripts)
     piles, largest = evidence.piles, max(len(pile.shares) for pile in evidence.piles)
     is_pooled = len(piles) < len(evidence.design.samples)
     named = max(map(len, evidence.design.samples)) if is_pooled and largest <= _MAX_NAMED else 0
