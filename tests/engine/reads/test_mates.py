@@ -1,4 +1,5 @@
 import random
+import tracemalloc
 
 import pytest
 
@@ -113,3 +114,13 @@ def test_serial_names_that_begin_again_are_doubted_only_half_way(opened, workers
 def test_reads_numbered_in_threes_are_single(opened, workers):
     texts = [f"@gene{number // 3}_{number % 3 + 1}\nACGT\n+\nIIII\n" for number in range(90)]
     assert [len(read) for read in fragments(opened(texts).batches(workers))] == [2] * 90
+
+
+def test_an_opened_file_does_not_hold_the_reads_that_it_was_judged_by(tmp_path):
+    (tmp_path / "reads.fq").write_text("".join(f"@r{n}\n{'ACGT' * 25}\n+\n{'I' * 100}\n" for n in range(10_000)))
+    open_reads(tmp_path / "reads.fq")  # loads the kernels
+    tracemalloc.start()
+    files = [open_reads(tmp_path / "reads.fq") for _ in range(3)]
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held / len(files) < 300_000

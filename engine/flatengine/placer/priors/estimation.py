@@ -10,6 +10,7 @@ Lou et al. 2011 take one prior at a time, from plain counts. Here the passes are
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from flatengine.placer.priors.junction_frequency import count_junctions, update_
 from flatengine.placer.priors.sample_expression import SampleExpression
 from flatengine.placer.search.blocks import cut_into_blocks
 from flatengine.placer.search.splicing import Sites
+from flatengine.reads.fragments.spool import scratch_file
 
 _WEIGHING = Progress("Weighing multireads")
 
@@ -72,13 +74,22 @@ class Estimation:
         samples = range(self._chunks[-1].sample + 1)
         units = coverage.covered_regions().linked(self._sites.entries)
         expression = Expression(units, [sample not in unstranded for sample in samples], [])
-        for sample in samples:
-            chunks = [chunk for chunk in self._chunks if chunk.sample == sample]
-            passes = SampleExpression(self._store, self._scratch, expression, chunks, self._visit)
-            expression.abundances.append((yield from passes.abundances()))
+        expression = yield from self._with_abundances(expression)
         yield from self._update_junctions(expression)
         yield from self._update_junctions(expression, self._save_priors)
         return expression
+
+    def _with_abundances(self, expression: Expression) -> Job[Expression]:
+        """They are mapped from a file, since for a large genome each sample's take many megabytes."""
+        samples = len(expression.stranded)
+        with scratch_file() as file:
+            for sample in range(samples):
+                chunks = [chunk for chunk in self._chunks if chunk.sample == sample]
+                passes = SampleExpression(self._store, self._scratch, expression, chunks, self._visit)
+                file.write((yield from passes.abundances()).data)
+            file.flush()
+            mapped = np.asarray(np.memmap(file, np.float32, "r"))
+        return replace(expression, abundances=list(mapped.reshape(samples, -1)))
 
     def _visit(
         self, work: Callable[[Item], Result], items: Iterable[Item], gather: Callable[[Result], object]

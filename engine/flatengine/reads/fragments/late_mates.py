@@ -48,7 +48,8 @@ class MateWatch:
         self._top_names = style.stems(top).hashes()
         self._top_mark = style.marks(top)[0]
         first_rows = np.sort(np.unique(self._top_names[:_FIRST_READS], return_index=True)[1])
-        self._first = top.take(first_rows)
+        # A copy, so that each of hundreds of files does not hold the text of all its `top`.
+        self._first = Lines.from_fastq(top.path, top.take(first_rows).as_fastq().values)
         self._first_names = self._top_names[first_rows]
         self._first_end = first_rows[-1] + 1
 
