@@ -82,9 +82,9 @@ def test_a_chosen_place_takes_the_whole_pair(study):
 @pytest.mark.parametrize("keeps_reads", [True, False])
 def test_a_run_from_before_the_table_counts_its_reads_or_else_gives_the_placed_ones(study, tmp_path, keeps_reads):
     folder = shutil.copytree(study.folder, tmp_path / "run")
-    (folder / "junction_shares.parquet").unlink()
+    shutil.rmtree(folder / "junction_shares")
     record = json.loads((folder / "run.json").read_text())
-    del record["tables"]["junction_shares.parquet"]
+    del record["tables"]["junction_shares/*.parquet"]
     (folder / "run.json").write_text(json.dumps(record | {"keeps_reads": keeps_reads}))
     older = StoredPlacement(folder)
     if keeps_reads:
