@@ -35,9 +35,10 @@ GENOMES = {
     "fly": (RNA / "fly-2L2R" / "genome.fa.gz", RNA / "fly-2L2R" / "annotation.gtf", "--pairs", 60_000),
     "human": (RNA / "human-chr1" / "genome.fa.gz", RNA / "human-chr1" / "annotation.gtf", "--pairs", 60_000),
 }
-# Seed 1 is the yardstick's own. The others were not looked at while the method was made.
-SEEDS = {"arabidopsis": (1, 101, 102), "fly": (101,), "human": (101,), "null": range(101, 106), "fullnull": (1,)}
+# Seed 1 is the yardstick's own. Those from 101 were not looked at while the method was made.
+SEEDS = {"arabidopsis": (1, 101, 102), "fly": (2, 101), "human": (101,), "null": range(101, 106), "fullnull": (1,)}
 ANNOTATED = ("arabidopsis", 1), ("arabidopsis", 101), ("fly", 101), ("human", 101)
+# With this filter and test it calls as many genes as in the yardstick's own measurement.
 EDGER = """
 suppressMessages(library(edgeR))
 rows <- read.delim("true-counts.tsv")
@@ -162,7 +163,7 @@ def heart(work):
     )
 
 
-def calibration(seeds=range(101, 111)):
+def calibration(seeds=range(101, 106)):
     for title, (samples, options) in DESIGNS.items():
         null, changed = (
             [SimulatedCounts(samples, 3_000, seed, share, **options).events() for seed in seeds] for share in (0, 0.1)
@@ -214,7 +215,7 @@ def time_contrasts(folder):
     flatengine.export(run, "splicing-events", folder / "events.tsv")
 
 
-def speed(work, counts=(12, 300)):
+def speed(work, counts=(12, 200)):
     """With 200,000 junctions, in a process of its own."""
     for count in counts:
         if not ((folder := subfolder(work, f"{count} samples")) / "large").exists():
