@@ -1,6 +1,6 @@
 """Paints a plot's marks in pixels and in bulk, so that edges are sharp and what is out of view costs nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -19,6 +19,7 @@ from flatgui.widgets.theme import colour
 _SYMBOLS = {"circle": "o", "square": "s", "triangle": "t1", "diamond": "d"}
 _FAR = 20_000  # pixels; Qt draws nothing well that reaches much further
 _GLYPH = 16  # pixels along each side of a glyph's picture
+_MANY_POINTS = 500  # more are stamped at whole pixels, which is faster than filling each
 
 
 def _packed(kind: type, fields: Sequence[Any]) -> PrimitiveArray:
@@ -30,25 +31,33 @@ def _packed(kind: type, fields: Sequence[Any]) -> PrimitiveArray:
     return packed
 
 
-@lru_cache(512)
-def _glyph_picture(glyph: str, rgb: str, size: int, font_text: str, density: float) -> QPixmap:
-    picture, font = QPixmap(round(_GLYPH * density), round(_GLYPH * density)), QFont()
+def _picture(density: float, paint: Callable[[QPainter], object]) -> QPixmap:
+    """Of what is painted around the origin."""
+    picture = QPixmap(round(_GLYPH * density), round(_GLYPH * density))
     picture.fill(Qt.GlobalColor.transparent)
-    font.fromString(font_text)
     with QPainter(picture) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.scale(density, density)
         painter.translate(_GLYPH / 2, _GLYPH / 2)
+        paint(painter)
+    return picture
+
+
+@lru_cache(512)
+def _glyph_picture(glyph: str, rgb: str, size: int, font_text: str, density: float) -> QPixmap:
+    def paint(painter: QPainter) -> None:
         if corners := SHAPES.get(glyph):
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(QColor(rgb))
             painter.drawPolygon(QPolygonF([QPointF(x * size, y * size + size % 2 / 2) for x, y in corners]))
         else:
+            (font := QFont()).fromString(font_text)
             metrics = QFontMetricsF(font)
             painter.setFont(font)
             painter.setPen(QColor(rgb))
             painter.drawText(QPointF(-metrics.horizontalAdvance(glyph) / 2, round(metrics.capHeight() / 2)), glyph)
-    return picture
+
+    return _picture(density, paint)
 
 
 class Canvas:
@@ -105,11 +114,13 @@ class Canvas:
             self._font.setBold(glyphs.bold)
             density, ink = painter.device().devicePixelRatio(), colour(glyphs.ink).name()
             picture = _glyph_picture(glyphs.glyph, ink, glyphs.size, self._font.toString(), density)
-            (x, y), side = self._pixels(x[seen], y[seen]), picture.width()
-            fields = [x.round(), np.floor(y), 0, 0, side, side, 1 / density, 1 / density, 0, glyphs.opacity]
-            packed = _packed(QPainter.PixmapFragment, fields)
-            first, count = packed.drawargs()
-            painter.drawPixmapFragments(first, count, picture)
+            self._stamp(picture, *self._pixels(x[seen], y[seen]), glyphs.opacity)
+
+    def _stamp(self, picture: QPixmap, x: FloatArray, y: FloatArray, opacity: float) -> None:
+        side, scale = picture.width(), 1 / self._painter.device().devicePixelRatio()
+        packed = _packed(QPainter.PixmapFragment, [x.round(), np.floor(y), 0, 0, side, side, scale, scale, 0, opacity])
+        first, count = packed.drawargs()
+        self._painter.drawPixmapFragments(first, count, picture)
 
     def line(self, line: Line) -> None:
         painter, (x, y) = self._painter, self._pixels(*self._plot.placed(line.x, line.y))
@@ -127,6 +138,10 @@ class Canvas:
         symbol = QPainterPathStroker(pg.mkPen(width=1.5)).createStroke(symbol) if points.hollow else symbol
         ink = colour(points.ink)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if len(x) > _MANY_POINTS:
+            picture = _picture(painter.device().devicePixelRatio(), lambda own: own.fillPath(symbol, ink))
+            self._stamp(picture, x[np.isfinite(y)], y[np.isfinite(y)], 1)
+            return
         for across, down in np.column_stack([x, y])[np.isfinite(y)].tolist():
             painter.fillPath(symbol.translated(across, down), ink)
 

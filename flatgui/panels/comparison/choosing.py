@@ -88,7 +88,7 @@ class Concerns(QWidget):
         lines = [([name], f"{name} stands out: {concern}.") for name, concern in named["sample", "concern"].rows()]
         if len(lines) > _MAX_LINES:
             names = named["sample"].to_list()
-            lines = [(names, f"{len(names):,} samples stand out: {some_of(names)}. The page of samples says why.")]
+            lines = [(names, f"{len(names):,} samples stand out: {some_of(names)}. They come first in Samples.")]
         lines += [([], sentence) for sentence in soundness.warnings()]
         clear(self._lines)
         self.buttons = {}

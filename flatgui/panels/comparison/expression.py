@@ -128,7 +128,7 @@ class ExpressionPage(Page):
     def _unit_chosen(self, number: int) -> None:
         if self.run:
             self._unit = self.run.compared_units[number]
-            self.show_run(self.run, is_other_question=True)
+            self.show_run(self.run, is_other_question=True, keeps_row=False)
 
     def say(self, title: str, advice: str) -> None:
         self._changes, self._rows = None, pl.DataFrame()

@@ -31,12 +31,11 @@ class Page(QWidget):
         self._kept: str | None = None  # the key of the row to come back to
         self.setFocusProxy(table)
 
-    def show_run(self, run: Run, is_other_question: bool) -> None:
-        """The rows of another run or contrast go at once. Otherwise they stay until the new ones come."""
+    def show_run(self, run: Run, is_other_question: bool, keeps_row: bool) -> None:
+        """The rows of another run or design go at once. Otherwise they stay until the new ones come."""
         self.run, self._is_stale = run, True
         self._loader.forget()
-        if current := self.table.current:
-            self._kept = None if is_other_question else current[self._key]
+        self._kept = (self.selected or self._kept) if keeps_row else None
         if is_other_question:
             self.say("Working…", "")
         if self.isVisible():

@@ -127,9 +127,10 @@ class ComparisonPanel(RunPanel):
         is_other_design = is_other_run or designs[0] != designs[1]
         are_other_samples = not earlier or (earlier.left_out, earlier.sample_table) != (run.left_out, run.sample_table)
         self.contrast.show_run(run)
-        self.samples.show_run(run, is_other_run)
-        self.genes.show_run(run, is_other_design)
-        self.events.show_run(run, is_other_design)
+        self.samples.show_run(run, is_other_run, keeps_row=not is_other_run)
+        before, now = (set(each.contrast) if each else None for each in designs)
+        for page in (self.events, self.genes):
+            page.show_run(run, is_other_design, keeps_row=not is_other_run and before == now)
         if is_other_run or are_other_samples:
             self.concerns.show_run(run)
         for name, button in self.switch.buttons.items():

@@ -40,7 +40,12 @@ def _columns(soundness: Soundness, noun: str) -> list[Column]:
             Column(each.column, _SHORT_TITLES.get(each.column, each.title), f"{each.meaning}.", each.text)
             for each in soundness.measured.measures
         ),
-        Column("strandedness", "Strandedness", "Forward: first mates run along the RNA. Reverse: as with dUTP."),
+        Column(
+            "strandedness",
+            "Strandedness",
+            "Forward: first mates run along the RNA. Reverse: as with dUTP.",
+            optional=True,
+        ),
         Column("pc1", "PC1", "Its place along the first principal component.", ".2f", hidden=True),
         Column("pc2", "PC2", "And along the second.", ".2f", hidden=True),
         Column("check", "Check", "Why it is unlike the rest, and whether it is left out.", optional=True, default=""),
@@ -76,7 +81,8 @@ class SamplesPage(Page):
         self.figures.set_offered(ALONG_GENES, not measured.along_genes.is_empty())
         self.figures.set_offered(LENGTHS, not measured.lengths.is_empty())
         self.table.set_columns(_columns(soundness, run.nouns.sample))
-        self.fill(soundness.table.with_columns(check=_CHECK), run.nouns.samples)
+        rows = soundness.table.with_columns(check=_CHECK).sort(pl.col("concern").is_null(), maintain_order=True)
+        self.fill(rows, run.nouns.samples)
         are_named = soundness.table.filter(~pl.col("left_out"))["concern"].count()
         self.report("" if are_named or soundness.warnings() else soundness.sentences()[0], [])
 

@@ -90,7 +90,7 @@ class SashimiCard(Card):
             return
         menu, look = self.menu, self.look
         menu.clear()
-        is_pooled = evidence.piles[0].name == evidence.piles[0].group
+        is_pooled = any(pile.is_group for pile in evidence.piles)
         if 2 < len(evidence.design.samples) <= _MAX_PLOTS:
             add_choice(menu, "Each sample", partial(self.choose, tracks="samples"), not is_pooled)
             add_choice(menu, "Each group", partial(self.choose, tracks="groups"), is_pooled)

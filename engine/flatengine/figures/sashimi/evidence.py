@@ -56,6 +56,15 @@ class Pile:
     reads: IntArray  # across each of the evidence's `junctions`
     shares: pl.DataFrame  # of its samples, as from `SplicingChanges.samples_of`
 
+    @property
+    def is_group(self) -> bool:
+        return self.shares["sample"].to_list() != [self.name]
+
+    @property
+    def count(self) -> str:
+        """What follows its name."""
+        return f" (n = {len(self.shares)})" * self.is_group
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:

@@ -119,7 +119,7 @@ def _column(evidence: Evidence, width: int, named: int) -> Column:
     """`named` is the length of the longest name that stands before its dot."""
     axis = float(np.clip(0.13 * width, 64, 130))
     names = min(CHARACTER * (named + 1), 0.17 * width) if named else 0
-    titles = min(CHARACTER * (max(len(pile.name) for pile in evidence.piles) + 8 * bool(named)), 0.24 * width)
+    titles = min(CHARACTER * max(len(pile.name + pile.count) for pile in evidence.piles), 0.27 * width)
     whole = width - 18
     return Column(whole - max(axis + names, titles), whole - axis, whole)
 
@@ -128,7 +128,7 @@ def lay_out(evidence: Evidence, style: Style, width: int, height: int | None, fi
     """In pixels. It is higher than `height` if that has no room for the plots, and lower unless it `fills` it."""
     junctions, transcripts = drawn_junctions(evidence, style, width), chosen_transcripts(evidence, style.transcripts)
     piles, largest = evidence.piles, max(len(pile.shares) for pile in evidence.piles)
-    is_pooled = len(piles) < len(evidence.design.samples)
+    is_pooled = any(pile.is_group for pile in piles)
     named = max(map(len, evidence.design.samples)) if is_pooled and largest <= _MAX_NAMED else 0
     column = _column(evidence, width, named)
     frame = event_frame(evidence, junctions, transcripts, _GUTTER, int(column.left) - 18, style.shorten)

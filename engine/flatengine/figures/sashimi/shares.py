@@ -36,9 +36,8 @@ def heading_marks(column: Column, bottom: int) -> list[Mark]:
 def share_track(evidence: Evidence, pile: Pile, column: Column, height: int) -> Track:
     """A group's replicates each have a row with their name, where there is room."""
     shares, letters = pile.shares, int((column.whole + 10 - column.left) / CHARACTER)
-    is_group, rows = len(shares) > 1 or shares["sample"][0] != pile.name, np.arange(len(shares))
-    count = f" (n = {len(shares)})" * is_group
-    title = shortened(pile.name, letters - len(count)) + count
+    is_group, rows = pile.is_group, np.arange(len(shares))
+    title = shortened(pile.name, max(letters - len(pile.count), 5)) + pile.count
     top = LINE + 6 if is_group else max(height / 2 - LINE, LINE + 1)
     bottom = height - 6 if is_group else top + 16
     is_named = is_group and column.zero > column.left + 30 and len(shares) * ROW <= bottom - top

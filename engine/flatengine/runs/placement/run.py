@@ -307,7 +307,8 @@ class PlaceRun(Run):
 
     def outcome(self) -> list[str]:
         called = f"{counted(self.summary.junctions, 'junction')} called before any review."
-        return [called, *self._false_calls(), f"Intron lengths: {self.summary.intron_origin}.", *self.summary.notes]
+        notes = dict.fromkeys(self.summary.notes)  # samples often have the same
+        return [called, *self._false_calls(), f"Intron lengths: {self.summary.intron_origin}.", *notes]
 
     def warnings(self) -> list[str]:
         return summary_text.warnings(self.summary)

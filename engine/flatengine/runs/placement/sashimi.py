@@ -14,16 +14,21 @@ from flatengine.runs.placement.run import PlaceRun
 
 _MAX_STACKED = 8  # samples, up to which each gets a plot unasked
 _FLANK, _LONGEST_FLANK = 150, 300  # bases shown of the exon on either side: if its end is unknown or far, and at most
+_MIN_FLANKING = 0.25  # of the reads of the busiest junction on that side, that one needs to end the exon
 _BINS = 2**17  # which leaves single bases for all but the longest events
 
 
 def _view(run: PlaceRun, event: dict[str, Any], design: Design) -> Locus:
-    """The event with the exon on either side, as far as the busiest junction next to it."""
+    """The event with the exon on either side, as far as the next well-used junction."""
     span, length = Locus(event["contig"], event["span_start"], event["span_end"]), run.contig_lengths()[event["contig"]]
     near = run.stored.junctions_in(span.widened(_LONGEST_FLANK, length), design.samples)
-    near = near.filter("accepted", strand=event["strand"]).sort("reads", descending=True, maintain_order=True)
-    before, after = span.start - near["end"] - 1, near["start"] - span.end - 1
-    left, right = (next((size + 10 for size in side if size > 0), _FLANK) for side in (before, after))
+    near = near.filter("accepted", strand=event["strand"])
+
+    def flank(exon: pl.Expr) -> int:
+        ends = near.filter(exon > 0).filter(pl.col("reads") >= _MIN_FLANKING * pl.max("reads"))
+        return ends.select(exon.min() + 10).item() or _FLANK
+
+    left, right = flank(span.start - pl.col("end") - 1), flank(pl.col("start") - span.end - 1)
     return Locus(span.contig, max(span.start - left, 1), min(span.end + right, length))
 
 
