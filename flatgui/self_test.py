@@ -128,7 +128,7 @@ def _run(folder: Path, problems: list[str]) -> None:
     try:
         for checks in (
             _jobs(window),
-            _panels(window, window.panels.offered),
+            _panels(window, [*window.panels.offered, "Compare"]),  # which is offered once the jobs are done
             _resources(window),
             _files(window, folder),
             _expression(),

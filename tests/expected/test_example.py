@@ -11,14 +11,15 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from flatresources.example import ANNOTATION, GENOME, RNA_SEQ_READS, SMALL_RNA_READS
+from flatresources.example import ANNOTATION, GENOME, SAMPLES, SMALL_RNA_READS
 
 HERE = Path(__file__).parent
 COMMANDS = {
     "match": [SMALL_RNA_READS, "-o", "hits.tsv", "--bam", "hits.sam", "--counts", "."],
     "place": [
-        *(*RNA_SEQ_READS, "-o", "placed.sam", "--junctions", "junctions.tsv"),
+        *("--samples", SAMPLES, "-o", "placed.sam", "--junctions", "junctions.tsv"),
         *("--junction-counts", "junction-counts.tsv", "--gene-counts", "gene-counts.tsv"),
+        *("--splicing-events", "splicing-events.tsv", "--expression", "expression.tsv"),
     ],
 }
 

@@ -31,7 +31,7 @@ def test_the_self_test_passes_as_on_windows(tmp_path):
     process = start(["--self-test"], WITHOUT_PYSAM + AS_ON_WINDOWS)
     report, errors = process.communicate(timeout=600)
     assert "Traceback" not in errors
-    assert process.returncode == 0 and report.count("panel: opened") == 4 and "as pysam is absent" in report
+    assert process.returncode == 0 and report.count("panel: opened") == 7 and "as pysam is absent" in report
     assert [path.name for path in (tmp_path / "data folder").iterdir()] == ["flatgui.log"]  # the user's own
 
 

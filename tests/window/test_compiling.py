@@ -94,3 +94,8 @@ assert len((threads["numba"] | threads["pydantic"]) - {threading.get_ident()}) <
 def test_the_window_appears_without_waiting_for_the_compiler():
     program = "import sys, flatgui.application, flatgui.panels.data.panel; assert 'numba' not in sys.modules"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_compare_panel_leaves_slow_imports_to_its_threads():
+    program = "import sys, flatgui.panels.comparison.panel; assert not {'scipy.special', 'matplotlib'} & {*sys.modules}"
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -13,6 +13,8 @@ from flatengine.genome.names import some_of
 from flatengine.samples.cells import tidy
 from flatengine.samples.table import Sample
 
+FALSE_DISCOVERY_RATE = 0.05  # the q-value up to which a change is called, by convention
+
 
 class Contrast(NamedTuple):
     """Changes are those of the second group against the first."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from flatengine.comparison.splicing.changes import FALSE_DISCOVERY_RATE
+from flatengine.comparison.design import FALSE_DISCOVERY_RATE
 from flatengine.core.errors import FlatError
 from flatengine.core.jobs import Progress
 from flatengine.exports.request import Request, Written

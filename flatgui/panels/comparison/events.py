@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from PySide6.QtCore import Qt
 
-from flatengine.comparison.design import Design
-from flatengine.comparison.splicing.changes import FALSE_DISCOVERY_RATE, SplicingChanges
+from flatengine.comparison.design import FALSE_DISCOVERY_RATE, Design
 from flatengine.core.words import counted
 from flatengine.figures.comparison.linked import shortened
 from flatengine.figures.description import Figure
@@ -16,6 +15,7 @@ from flatengine.project.search.target import Target
 from flatengine.runs.placement.run import PlaceRun
 from flatengine.runs.run import Run
 from flatengine.verdicts import EVENTS
+from flatgui.panels.abundances import MAX_SAMPLES
 from flatgui.panels.comparison.page import Page
 from flatgui.panels.comparison.sashimi import SashimiCard
 from flatgui.panels.formats import position_text, signed, tiny
@@ -25,7 +25,9 @@ from flatgui.widgets.table.columns import Column, Filter
 from flatgui.widgets.table.results import ResultTable, TableExport
 from flatgui.workspace.workspace import Workspace
 
-_MAX_SAMPLE_COLUMNS = 24
+if TYPE_CHECKING:  # SciPy must not be imported on the event loop
+    from flatengine.comparison.splicing.changes import SplicingChanges
+
 _NO_EVENTS = "No events", "An event needs reads of two forms of an RNA, in both groups. The run has none with enough."
 
 
@@ -75,9 +77,9 @@ def _is_unchanged(event: Mapping[str, Any]) -> bool:
     return event["q_value"] is not None and event["q_value"] > FALSE_DISCOVERY_RATE
 
 
-def _compared(run: PlaceRun) -> tuple[SplicingChanges, pl.DataFrame]:
+def _compared(run: PlaceRun) -> tuple["SplicingChanges", pl.DataFrame]:
     changes = run.splicing_changes()
-    is_few = len(changes.design.samples) <= _MAX_SAMPLE_COLUMNS
+    is_few = len(changes.design.samples) <= MAX_SAMPLES
     return changes, changes.scan_events().collect() if is_few else changes.events
 
 
@@ -96,7 +98,7 @@ class EventsPage(Page):
         elif isinstance(run, PlaceRun):
             self.ask(partial(_compared, run), lambda found: self._show(run, *found))
 
-    def _show(self, run: PlaceRun, changes: SplicingChanges, rows: pl.DataFrame) -> None:
+    def _show(self, run: PlaceRun, changes: "SplicingChanges", rows: pl.DataFrame) -> None:
         self._shown, design, events = run, changes.design, counted(len(rows), "event")
         self.table.set_columns(_columns(design, not rows["gene_name"].is_null().all()))
         self.fill(rows)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from flatengine.comparison.design import Design
+from flatengine.comparison.design import FALSE_DISCOVERY_RATE, Design
 from flatengine.comparison.splicing.counts import FormCounts
 from flatengine.comparison.splicing.events import FORMS
 from flatengine.comparison.splicing.graph import NONE
@@ -16,7 +16,6 @@ from flatengine.core.arrays import FloatArray
 from flatengine.core.errors import FlatError
 from flatengine.tables.batches import one_by_one
 
-FALSE_DISCOVERY_RATE = 0.05  # the q-value up to which a change is called, by convention
 _SHARES_AT_ONCE = 2_000_000
 _DIGITS = 4  # of a share
 _RANGE = ("contig", "start", "end", "strand")
