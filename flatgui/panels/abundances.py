@@ -31,7 +31,9 @@ def naming_columns(abundances: Abundances) -> list[Column]:
             "id",
             "ID" if has_names else noun,
             sequence=noun == "Sequence",
-            hidden=has_names and noun != "Sequence" and not names.has_nulls(),
+            hidden=has_names
+            and not names.has_nulls()
+            and (noun == "Gene" or (noun != "Sequence" and names.is_unique().all())),
             is_name=True,
         ),
     ]

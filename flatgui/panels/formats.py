@@ -21,7 +21,3 @@ def tiny(value: float) -> str:
 
 def depth_text(depth: float) -> str:
     return f"{depth:,.1f}" if depth >= 1 else f"{depth:.2g}"
-
-
-def signed(value: float, digits: int = 2) -> str:
-    return f"{value:+z.{digits}f}".replace("-", "−")

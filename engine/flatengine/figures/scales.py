@@ -19,6 +19,11 @@ def round_step(span: float, max_ticks: int) -> float:
     return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= min_step * (1 - 1e-9))
 
 
+def signed(value: float, digits: int = 2) -> str:
+    """A change, with its sign unless it rounds to none."""
+    return f"{value:+.{digits}f}".replace("-", "−") if round(value, digits) else f"{0:.{digits}f}"
+
+
 def _multiples(low: float, high: float, step: float) -> list[float]:
     return [number * step for number in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)]
 

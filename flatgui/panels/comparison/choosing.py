@@ -35,6 +35,7 @@ class ContrastChoice(QWidget):
         for box, tip in zip((self.treated, self.control), tips, strict=True):
             box.setToolTip(tooltip(tip))
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+            box.setPlaceholderText("Choose")
             box.setMaximumWidth(240)
             box.activated.connect(self._chosen)
         self.swap = Button("", self._swap, "quiet", "compare", "Swap the two groups")
@@ -44,11 +45,14 @@ class ContrastChoice(QWidget):
         groups, self._kind = run.groups, run.kind
         self._contrast = run.design().contrast if run.has_contrast else None
         self.setVisible(len(groups) > 1)
-        for box, chosen in zip((self.control, self.treated), self._contrast or (None, None), strict=True):
+        for box in (self.control, self.treated):
             box.clear()
-            box.setPlaceholderText("Choose")
             box.addItems(groups)
-            box.setCurrentIndex(-1 if chosen is None else groups.index(chosen))
+        self._show_contrast()
+
+    def _show_contrast(self) -> None:
+        for box, chosen in zip((self.control, self.treated), self._contrast or ("", ""), strict=True):
+            box.setCurrentIndex(box.findText(chosen))
 
     def _chosen(self) -> None:
         """To choose the group that the other box has is to swap them."""
@@ -63,6 +67,8 @@ class ContrastChoice(QWidget):
             self._choose(Contrast(self._contrast.treated, self._contrast.control))
 
     def _choose(self, contrast: Contrast) -> None:
+        if self._workspace.project.read_only_reason:  # which will refuse the choice, and say why
+            self._show_contrast()
         if contrast != self._contrast:
             self._workspace.review(lambda review: review.choose_contrast(self._kind, contrast))
 

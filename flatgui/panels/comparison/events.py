@@ -11,6 +11,7 @@ from flatengine.comparison.design import FALSE_DISCOVERY_RATE, Design
 from flatengine.core.words import counted
 from flatengine.figures.comparison.linked import shortened
 from flatengine.figures.description import Figure
+from flatengine.figures.sashimi.layout import points_text
 from flatengine.project.search.target import Target
 from flatengine.runs.placement.run import PlaceRun
 from flatengine.runs.run import Run
@@ -18,7 +19,7 @@ from flatengine.verdicts import EVENTS
 from flatgui.panels.abundances import MAX_SAMPLES
 from flatgui.panels.comparison.page import Page
 from flatgui.panels.comparison.sashimi import SashimiCard
-from flatgui.panels.formats import position_text, signed, tiny
+from flatgui.panels.formats import position_text, tiny
 from flatgui.widgets.basic import row
 from flatgui.widgets.cards import split
 from flatgui.widgets.table.columns import Column, Filter
@@ -31,12 +32,10 @@ if TYPE_CHECKING:  # SciPy must not be imported on the event loop
 _NO_EVENTS = "No events", "An event needs reads of two forms of an RNA, in both groups. The run has none with enough."
 
 
-def _points(share: float) -> str:
-    return signed(100 * share, 0)
-
-
 def _interval(event: Mapping[str, Any]) -> str:
-    return "" if event["delta_low"] is None else f"{_points(event['delta_low'])} to {_points(event['delta_high'])}"
+    return (
+        "" if event["delta_low"] is None else f"{points_text(event['delta_low'])} to {points_text(event['delta_high'])}"
+    )
 
 
 def _name(event: Mapping[str, Any]) -> str:
@@ -57,7 +56,7 @@ def _columns(design: Design, has_genes: bool) -> list[Column]:
             is_name=True,
         ),
         Column("event", "Event"),
-        Column("delta_psi", "ΔPSI", f"The change, in percentage points of PSI, or {psi}.", _points),
+        Column("delta_psi", "ΔPSI", f"The change, in percentage points of PSI, or {psi}.", points_text),
         Column("q_value", "q-value", "Of the events up to 0.05, at most about 5% are false.", tiny, optional=True),
         *(
             Column(f"psi_{group}", shortened(group, 14), f"PSI in {group}, or {psi}.", ".0%")

@@ -17,12 +17,13 @@ from flatengine.figures.comparison.heat_map import ROWS, heat_map
 from flatengine.figures.comparison.linked import shortened
 from flatengine.figures.comparison.replicates import replicates_plot
 from flatengine.figures.description import Figure
+from flatengine.figures.scales import signed
 from flatengine.project.search.target import Target
 from flatengine.runs.run import Run
 from flatgui.panels import abundances
 from flatgui.panels.comparison.linked_card import LinkedCard
 from flatgui.panels.comparison.page import Page
-from flatgui.panels.formats import signed, tiny
+from flatgui.panels.formats import tiny
 from flatgui.widgets.basic import row, tooltip
 from flatgui.widgets.cards import split
 from flatgui.widgets.table.columns import Column

@@ -52,7 +52,8 @@ def test_every_kind_of_event_has_every_arc_labelled_and_every_sample_a_dot(splic
                 reach = CHARACTER * len(one.texts[0] + other.texts[0]) / 2
                 assert abs(one.x[0] - other.x[0]) >= reach or abs(one.y[0] - other.y[0]) >= 11
             dots += sum(len(mark.x) for mark in plot.marks if isinstance(mark, Points))
-        assert dots == 4
+        texts = {text for plot in figure.plots for mark in plot.marks if isinstance(mark, Texts) for text in mark.texts}
+        assert dots == 4 and texts >= set(evidence.design.samples)
 
 
 @pytest.mark.parametrize("included", ["unspliced", "spliced"])

@@ -17,6 +17,7 @@ from flatengine.figures.sashimi.frame import event_frame
 from flatengine.figures.sashimi.plot import depth_plot, room_for_arcs
 from flatengine.figures.sashimi.shares import ROW, Column, heading_marks, share_track
 from flatengine.figures.sashimi.transcripts import chosen_transcripts, transcript_track
+from flatengine.figures.scales import signed
 
 _GUTTER = 46  # pixels for the axis of depth
 _LEAST_DEPTH, _MOST_DEPTH = 24, 190  # pixels for the depth of one plot
@@ -36,18 +37,19 @@ def drawn_junctions(evidence: Evidence, style: Style, width: int) -> pl.DataFram
     return pl.concat([rows.filter(is_own), others])
 
 
-def _points(change: float) -> str:
-    return f"{100 * change:+.0f}".replace("-", "−")
+def points_text(change: float) -> str:
+    """A change in PSI, in percentage points."""
+    return signed(100 * change, 0)
 
 
 def change_text(evidence: Evidence) -> str:
     event, (control, treated) = evidence.event, evidence.design.contrast
     shares = f"PSI {event[f'psi_{control}']:.0%} in {control} and {event[f'psi_{treated}']:.0%} in {treated}"
-    change = f"{shares}: {_points(event['delta_psi'])} points"
+    change = f"{shares}: {points_text(event['delta_psi'])} points"
     if event["q_value"] is None:
         return f"{change}, not tested for want of replicates"
     q_value = f"q = {event['q_value']:.2g}" if event["q_value"] >= 1e-30 else "q < 1e-30"
-    return f"{change} (95% interval {_points(event['delta_low'])} to {_points(event['delta_high'])}), {q_value}"
+    return f"{change} (95% interval {points_text(event['delta_low'])} to {points_text(event['delta_high'])}), {q_value}"
 
 
 def _wrapped(text: str, width: int) -> list[str]:
@@ -118,7 +120,7 @@ def _beside(plot: Track, shares: Track) -> Track:
 def _column(evidence: Evidence, width: int, named: int) -> Column:
     """`named` is the length of the longest name that stands before its dot."""
     axis = float(np.clip(0.13 * width, 64, 130))
-    names = min(CHARACTER * (named + 1), 0.17 * width) if named else 0
+    names = min(CHARACTER * (named + 1), 0.22 * width) if named else 0
     titles = min(CHARACTER * max(len(pile.name + pile.count) for pile in evidence.piles), 0.27 * width)
     whole = width - 18
     return Column(whole - max(axis + names, titles), whole - axis, whole)

@@ -51,7 +51,7 @@ def share_track(evidence: Evidence, pile: Pile, column: Column, height: int) -> 
         Points(x[known], y[known], pile.ink, size=8 if len(rows) <= 20 else 4),
     ]
     if is_named:
-        names = [shortened(name, int((column.zero - column.left) / CHARACTER) - 1) for name in shares["sample"]]
+        names = [shortened(name, round((column.zero - column.left) / CHARACTER) - 1) for name in shares["sample"]]
         marks.append(Texts(column.left - 6, y, names, Ink.MUTED, "right"))
     if not is_group and known[0]:
         marks.append(Texts(x, bottom + 7, [f"{psi[0]:.0%}"], Ink.MUTED))
