@@ -183,7 +183,8 @@ class BinSums:
         """[channel, bin]."""
         means = self._changes[:, :-2].cumsum(axis=1)
         means /= np.diff(self.edges)
-        return np.where(means > _NOTHING, means.round(6), 0)
+        means[means <= _NOTHING] = 0
+        return means.round(6, out=means)
 
 
 def by_allele(counts: NDArray[Any]) -> FloatArray:

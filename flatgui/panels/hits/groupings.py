@@ -63,8 +63,10 @@ def reads_in(rows: pl.DataFrame, shown: NDArray[np.uint32]) -> int:
     if "reads" in rows.columns:
         return int(rows["reads"].gather(shown).sum())
     # Column by column: `select` would first copy every column of millions of rows, to line up their chunks.
-    reads = pl.DataFrame([rows[name].gather(shown) for name in ("read_id", "count")])
-    return int(reads.unique("read_id")["count"].cast(pl.Int64).sum())
+    read_ids, counts = (rows[name].gather(shown).to_numpy() for name in ("read_id", "count"))
+    by_read = np.zeros(read_ids.max(initial=0) + 1, counts.dtype)  # far quicker than finding the distinct ones
+    by_read[read_ids] = counts
+    return int(by_read.sum(dtype=np.int64))
 
 
 def by_locus(run: StoredMatch, verdicts: Verdicts) -> pl.LazyFrame:
