@@ -17,8 +17,9 @@ import polars as pl
 
 import flatengine
 from flatengine.comparison.design import design_of
-from flatengine.comparison.expression.changes import IS_CHANGED, changes_of
+from flatengine.comparison.expression.changes import changes_of
 from flatengine.comparison.expression.fitting import Fit
+from flatengine.comparison.significance import IS_CHANGED
 from flatengine.comparison.soundness.checks import soundness_of
 from tests.benchmarks import splicing
 from tests.benchmarks.running import DATA, flatgui, report, subfolder, timed

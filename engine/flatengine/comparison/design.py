@@ -7,13 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flatengine.core.arrays import FloatArray
 from flatengine.core.errors import FlatError
 from flatengine.genome.names import some_of
 from flatengine.samples.cells import tidy
 from flatengine.samples.table import Sample
-
-FALSE_DISCOVERY_RATE = 0.05  # the q-value up to which a change is called, by convention
 
 
 class Contrast(NamedTuple):
@@ -44,11 +41,6 @@ class Design:
     def batch_numbers(self) -> np.ndarray:
         """Of each sample, from 0. All are 0 unless batches are allowed for."""
         return np.unique(self.batches or [""] * len(self.samples), return_inverse=True)[1]
-
-    def matrix(self) -> FloatArray:
-        """The model matrix, of full rank: a column for each batch, or one of ones, and last the treated group's."""
-        batches = self.batch_numbers
-        return np.column_stack([batches[:, None] == np.arange(batches.max() + 1), self.is_treated]).astype(float)
 
     @property
     def residual_freedom(self) -> int:

@@ -12,15 +12,16 @@ import polars as pl
 from flatengine.core.files import whole_output
 from flatengine.core.jobs import Progress
 from flatengine.exports.destinations import check_destinations
-from flatengine.exports.page import element, page, picture, table
+from flatengine.exports.page import element, page, table
 from flatengine.exports.provenance import run_facts, versions
 from flatengine.exports.report_comparison import comparison_figures, comparison_sections
+from flatengine.exports.report_parts import pictures
 from flatengine.exports.report_splicing import splicing_section
 from flatengine.exports.request import Request, Written
 from flatengine.exports.sashimi import surest_event_figures
 from flatengine.exports.variants import all_variants
 from flatengine.figures.description import Figure
-from flatengine.figures.files import figure_svg, numbers_path, save_figure
+from flatengine.figures.files import numbers_path, save_figure
 from flatengine.runs.matching.run import MatchRun
 from flatengine.runs.matching.variant_text import variant_totals
 from flatengine.runs.placement.run import PlaceRun
@@ -125,9 +126,9 @@ def write_report(request: Request[Run]) -> Written:
     parts = [element("h1", name), element("p", f"FlatGUI report, {datetime.now():%Y-%m-%d %H:%M}")]
     for run in request.runs:
         parts += _account(run)
-        for figure in run.figures():
+        for part in pictures(run.figures()):
             yield Progress("Drawing figures")
-            parts.append(picture(figure_svg(figure), figure.title, figure.caption))
+            parts.append(part)
         for part in comparison_sections(run):
             yield Progress("Comparing the samples")
             parts.append(part)

@@ -1,21 +1,22 @@
 """The report's sections on the samples and on expression, with their figures and methods."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 
-from flatengine.comparison.expression.changes import IS_CHANGED, Changes
+from flatengine.comparison.expression.changes import Changes
 from flatengine.comparison.expression.methods import expression_methods
+from flatengine.comparison.significance import IS_CHANGED
 from flatengine.core.errors import FlatError
-from flatengine.exports.page import element, picture, table
+from flatengine.exports.page import element, table
+from flatengine.exports.report_parts import change_cells, first_changes, pictures
 from flatengine.figures.comparison.expression import ma_plot, volcano_plot
 from flatengine.figures.comparison.heat_map import heat_map
 from flatengine.figures.comparison.samples import sample_figures
 from flatengine.figures.description import Figure
-from flatengine.figures.files import figure_svg
 from flatengine.runs.run import Run
 
-_LISTED = 50  # changes
 _SAMPLES_METHOD = (
     "A sample was named if a measure lay far beyond those of most of its replicates, or if its counts resembled "
     "another group's more than its own, or no group's. For this and for the principal components, counts were "
@@ -45,10 +46,6 @@ def comparison_figures(run: Run) -> Iterator[Figure]:
         yield from _change_figures(changes)
 
 
-def _pictures(figures: list[Figure]) -> Iterator[str]:
-    return (picture(figure_svg(each), each.title, each.caption) for each in figures)
-
-
 def _samples(run: Run) -> Iterator[str]:
     soundness = run.soundness()
     measures, titles = soundness.measured.measures, [each.title for each in soundness.measured.measures]
@@ -63,28 +60,23 @@ def _samples(run: Run) -> Iterator[str]:
     yield element("h3", "Are the samples sound?")
     yield from (element("p", sentence) for sentence in soundness.sentences())
     yield table(rows, [run.nouns.sample.capitalize(), "Group", *titles], titles)
-    yield from _pictures(_sample_figures(run))
+    yield from pictures(_sample_figures(run))
     yield element("p", _SAMPLES_METHOD)
 
 
 def _listed(changes: Changes) -> Iterator[str]:
-    wanted = changes.rows.filter(IS_CHANGED if changes.is_tested else pl.col("log2_fold_change").is_not_null())
-    if wanted.is_empty():
-        return
-    if len(wanted) > _LISTED:
-        yield element("p", f"These are the first {_LISTED} of {len(wanted):,}. The exported table has them all.")
-    rows = [
-        (
+    groups = changes.design.contrast
+
+    def cells(row: dict[str, Any]) -> tuple[str | None, ...]:
+        return (
             *(row["id"], row["gene_name"]),
-            *(f"{row[f'{group} mean']:,.1f}" for group in changes.design.contrast),
-            f"{row['log2_fold_change']:+.2f}",
-            None if row["low"] is None else f"{row['low']:+.2f} to {row['high']:+.2f}",
-            None if row["q_value"] is None else f"{row['q_value']:.2g}",
+            *(f"{row[f'{group} mean']:,.1f}" for group in groups),
+            *change_cells(row["log2_fold_change"], row["low"], row["high"], row["q_value"]),
         )
-        for row in wanted.head(_LISTED).iter_rows(named=True)
-    ]
-    numbers = [*(f"Mean of {group}" for group in changes.design.contrast), "log₂ change", "95% interval", "q-value"]
-    yield table(rows, [changes.abundances.noun.capitalize(), "Name", *numbers], numbers)
+
+    wanted = changes.rows.filter(IS_CHANGED if changes.is_tested else pl.col("log2_fold_change").is_not_null())
+    numbers = [*(f"Mean of {group}" for group in groups), "log₂ change", "95% interval", "q-value"]
+    return first_changes(wanted, cells, [changes.abundances.noun.capitalize(), "Name", *numbers], numbers)
 
 
 def comparison_sections(run: Run) -> Iterator[str]:
@@ -96,6 +88,6 @@ def comparison_sections(run: Run) -> Iterator[str]:
             yield element("p", str(changes))
             return
         yield from (element("p", text) for text in (changes.summary(), *changes.notes))
-        yield from _pictures(_change_figures(changes))
+        yield from pictures(_change_figures(changes))
         yield from _listed(changes)
         yield from (element("p", text) for text in expression_methods(changes))

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import polars as pl
 
-from flatengine.comparison.design import FALSE_DISCOVERY_RATE
 from flatengine.core.errors import FlatError
 from flatengine.core.jobs import Progress
 from flatengine.exports.request import Request, Written
@@ -22,15 +21,16 @@ from flatengine.verdicts import EVENTS
 _SUREST = 3  # events that get a figure unasked
 
 
-def _standing(run: PlaceRun) -> pl.DataFrame:
-    return run.verdicts.counted(EVENTS, run.splicing_changes().events.lazy()).collect()
+def standing_events(run: PlaceRun, events: pl.DataFrame) -> pl.DataFrame:
+    """Those that are not rejected, with their verdicts."""
+    return run.verdicts.counted(EVENTS, events.lazy()).collect()
 
 
 def surest_event_figures(run: PlaceRun) -> Iterator[Figure]:
     """Of the first events that changed and are not rejected; without replicates, of the first that are not rejected."""
     if not run.has_contrast or run.stored.splicing_lack:
         return
-    events = _standing(run).filter((pl.col("q_value") <= FALSE_DISCOVERY_RATE).fill_null(True)).head(_SUREST)
+    events = standing_events(run, run.splicing_changes().notable).head(_SUREST)
     for number, event_id in enumerate(events["event_id"], 1):
         yield replace(figure := sashimi_figure(event_evidence(run, event_id), Style()), name=f"{figure.name}-{number}")
 
@@ -39,7 +39,7 @@ def _event_id(run: PlaceRun, wanted: str | None) -> str:
     """An event's own ID finds it even if it is rejected."""
     if wanted is not None and wanted in run.splicing_changes().events["event_id"]:
         return wanted
-    events, contrast = _standing(run), run.design().contrast
+    events, contrast = standing_events(run, run.splicing_changes().events), run.design().contrast
     if wanted is not None:
         events = events.filter(pl.any_horizontal(pl.col("gene", "gene_name").str.to_lowercase() == wanted.lower()))
     if events.is_empty():
@@ -57,8 +57,6 @@ def _check_transcripts(evidence: Evidence, names: tuple[str, ...]) -> None:
 
 
 def write_sashimi(request: Request[PlaceRun]) -> Written:
-    if request.sample:
-        raise FlatError("A sashimi figure is of two groups, and cannot be limited to one sample.")
     run, style = request.run, request.selection.style
     evidence = event_evidence(run, _event_id(run, request.selection.event), style.tracks)
     _check_transcripts(evidence, style.transcripts)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 from PySide6.QtCore import Qt
 
-from flatengine.comparison.design import FALSE_DISCOVERY_RATE, Design
+from flatengine.comparison.design import Design
+from flatengine.comparison.significance import FALSE_DISCOVERY_RATE
 from flatengine.core.words import counted
 from flatengine.figures.comparison.linked import shortened
 from flatengine.figures.description import Figure

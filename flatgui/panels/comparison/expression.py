@@ -9,8 +9,8 @@ import polars as pl
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox
 
-from flatengine.comparison.expression.changes import IS_CHANGED, Changes
-from flatengine.comparison.expression.fitting import MAX_Q_VALUE
+from flatengine.comparison.expression.changes import Changes
+from flatengine.comparison.significance import FALSE_DISCOVERY_RATE, IS_CHANGED
 from flatengine.figures.comparison.expression import ma_plot, volcano_plot
 from flatengine.figures.comparison.groups import contrast_inks
 from flatengine.figures.comparison.heat_map import ROWS, heat_map
@@ -47,7 +47,7 @@ def _interval(row: Mapping[str, Any]) -> str:
 
 
 def _is_unchanged(row: Mapping[str, Any]) -> bool:
-    return row.get("p_value") is not None and (row["q_value"] is None or row["q_value"] >= MAX_Q_VALUE)
+    return row.get("p_value") is not None and (row["q_value"] is None or row["q_value"] > FALSE_DISCOVERY_RATE)
 
 
 def _listing(run: Run, unit: str) -> Listing:
@@ -92,7 +92,7 @@ def _summary(changes: Changes) -> str:
     called, tested = changes.rows.filter(IS_CHANGED)["log2_fold_change"], changes.rows["q_value"].count()
     return (
         f"{(called > 0).sum():,} up and {(called < 0).sum():,} down of {tested:,} {changes.abundances.nouns} tested, "
-        f"at a false discovery rate of {MAX_Q_VALUE:.0%}."
+        f"at a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}."
     )
 
 

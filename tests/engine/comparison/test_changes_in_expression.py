@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from flatengine.comparison.expression.abundances import size_factors
-from flatengine.comparison.expression.changes import IS_CHANGED
+from flatengine.comparison.significance import IS_CHANGED
 from flatengine.core.errors import FlatError
 from flatengine.figures.comparison.expression import ma_plot, volcano_plot
 from flatengine.figures.comparison.heat_map import heat_map

@@ -20,7 +20,7 @@ def test_the_default_is_the_second_group_against_the_first():
     design = design_of(table("wkwkx "))
     assert design.contrast == ("w", "k")
     assert design.samples == ("s0", "s2", "s1", "s3")
-    assert design.matrix().tolist() == [[1, 0], [1, 0], [1, 1], [1, 1]]
+    assert design.is_treated.tolist() == [False, False, True, True]
     assert (design.residual_freedom, design.notes, str(design)) == (2, (), "k (2) against w (2)")
 
 
@@ -68,7 +68,7 @@ def test_batches(groups, batches, is_used, note):
 @given(st.lists(st.tuples(st.sampled_from("wk"), st.sampled_from("123 ")), max_size=6))
 def test_the_matrix_has_full_rank_and_batches_never_use_up_the_replicates(labels):
     design = design_of(table(*zip(("w", "1"), ("k", "2"), *labels, strict=True)))
-    matrix = design.matrix()
+    matrix = np.column_stack([np.eye(design.batch_numbers.max() + 1)[design.batch_numbers], design.is_treated])
     assert np.linalg.matrix_rank(matrix) == matrix.shape[1] == len(design.samples) - design.residual_freedom
     assert design.has_replicates == bool(labels)
 

@@ -8,17 +8,16 @@ import polars as pl
 
 from flatengine.comparison.design import Design, design_of, grouped
 from flatengine.comparison.expression.abundances import Abundances, size_factors
-from flatengine.comparison.expression.fitting import MAX_Q_VALUE, Fit
+from flatengine.comparison.expression.fitting import Fit
 from flatengine.comparison.expression.model import Model
+from flatengine.comparison.significance import FALSE_DISCOVERY_RATE, IS_CHANGED, NORMAL_95
 from flatengine.core.arrays import FloatArray, IntArray
 from flatengine.core.errors import FlatError
 from flatengine.genome.names import some_of
 from flatengine.samples.table import Sample
 
-IS_CHANGED = (pl.col("q_value") < MAX_Q_VALUE).fill_null(False)
 _PSEUDOCOUNT = 0.5  # reads added to each group where there is no model, so that a change from nothing is finite
 _FEW_FEATURES = 50  # below which the median of ratios and the trend of dispersions are shaky. A guess.
-_NORMAL_95 = 1.959964
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +50,7 @@ class Changes:
         up, down = (len(self.rows.filter(IS_CHANGED, side)) for side in (change > 0, change < 0))
         return (
             f"Expression, {self.design}: of {self.rows['q_value'].count():,} {nouns} tested, {up:,} up and {down:,} "
-            f"down at a false discovery rate of {MAX_Q_VALUE:.0%}."
+            f"down at a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}."
         )
 
 
@@ -98,7 +97,7 @@ def changes_of(
 
 
 def _tested(tests: pl.DataFrame) -> pl.DataFrame:
-    change, margin = pl.col("log2_fold_change"), _NORMAL_95 * pl.col("standard_error")
+    change, margin = pl.col("log2_fold_change"), NORMAL_95 * pl.col("standard_error")
     reason = pl.when(pl.col("p_value").is_null()).then(pl.lit("one sample stands out"))
     return tests.select(
         change,

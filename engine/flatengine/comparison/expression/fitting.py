@@ -8,9 +8,9 @@ from contextlib import contextmanager
 import numpy as np
 import polars as pl
 
+from flatengine.comparison.significance import FALSE_DISCOVERY_RATE
 from flatengine.core.arrays import FloatArray, IntArray
 
-MAX_Q_VALUE = 0.05  # the false discovery rate at which a change is called, and for which rare features are filtered
 _lock = threading.Lock()
 
 
@@ -55,7 +55,7 @@ class Fit:
         with _quietly():
             from pydeseq2.ds import DeseqStats
 
-            tests = DeseqStats(self._data, weights, MAX_Q_VALUE, inference=self._data.inference, quiet=True)
+            tests = DeseqStats(self._data, weights, FALSE_DISCOVERY_RATE, inference=self._data.inference, quiet=True)
             tests.summary()
         names = {
             "log2_fold_change": "log2FoldChange",

@@ -3,7 +3,7 @@
 from importlib.metadata import version
 
 from flatengine.comparison.expression.changes import Changes
-from flatengine.comparison.expression.fitting import MAX_Q_VALUE
+from flatengine.comparison.significance import FALSE_DISCOVERY_RATE
 
 _PAPERS = (
     "Love MI, Huber W, Anders S (2014). Moderated estimation of fold change and dispersion for RNA-seq data with "
@@ -28,6 +28,7 @@ def expression_methods(changes: Changes) -> list[str]:
         f"2023) with FlatGUI's solvers, under the design {changes.model.formula}.",
         "The samples of the other groups also informed the size factors and dispersions." * bool(further),
         "Fold changes were not shrunk. Wald tests were adjusted as by Benjamini and Hochberg, after Cook's distances "
-        f"and independent filtering, and {nouns} with a q-value below {MAX_Q_VALUE} were called changed.",
+        f"and independent filtering, and {nouns} with a q-value of at most {FALSE_DISCOVERY_RATE} were called "
+        "changed.",
     ]
     return [" ".join(filter(None, sentences)), *_PAPERS]

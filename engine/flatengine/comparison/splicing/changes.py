@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from flatengine.comparison.design import FALSE_DISCOVERY_RATE, Design
+from flatengine.comparison.design import Design
+from flatengine.comparison.significance import IS_CHANGED
 from flatengine.comparison.splicing.counts import FormCounts
 from flatengine.comparison.splicing.events import FORMS
 from flatengine.comparison.splicing.graph import NONE
@@ -61,7 +62,12 @@ class SplicingChanges:
 
     @property
     def called(self) -> pl.DataFrame:
-        return self.events.filter(pl.col("q_value") <= FALSE_DISCOVERY_RATE)
+        return self.events.filter(IS_CHANGED)
+
+    @property
+    def notable(self) -> pl.DataFrame:
+        """The events that a report lists: the called, or all where there are no replicates to call any."""
+        return self.called if self.design.has_replicates else self.events
 
     def scan_events(self) -> pl.LazyFrame:
         """`events`, with each sample's share."""
@@ -99,7 +105,7 @@ class SplicingChanges:
 
     @cached_property
     def _by_junction(self) -> pl.DataFrame:
-        """A junction of several events is listed with the one that moves most fragments, by choice a called one."""
+        """A junction of several events is listed with the one that moves most fragments; called events come first."""
         events = self.events.with_columns(_number=self._numbers).hstack(self._forms.drop("event")[self._numbers])
         events = events.with_row_index("_rank").drop(_RANGE)
         is_spliced = pl.col("included_1") != NONE
@@ -113,8 +119,7 @@ class SplicingChanges:
         rows = pl.concat(
             events.filter(has).with_columns(_junction=slot, form=pl.lit(form)) for has, slot, form in members
         )
-        is_called = (pl.col("q_value") <= FALSE_DISCOVERY_RATE).fill_null(False)
-        rows = rows.sort(~is_called, -pl.col("delta_psi").abs() * pl.col("fragments"), "_rank")
+        rows = rows.sort(~IS_CHANGED, -pl.col("delta_psi").abs() * pl.col("fragments"), "_rank")
         rows = rows.filter(pl.struct("_junction", pl.col("form") == UNSPLICED).is_first_distinct())
         rows = rows.hstack(self._junctions[rows["_junction"]]).sort("_rank", pl.col("form") != "included", "start")
 

@@ -12,12 +12,12 @@ import numpy as np
 from scipy.special import betaln, erfc
 
 from flatengine.comparison.design import Design
+from flatengine.comparison.significance import NORMAL_95
 from flatengine.comparison.splicing.cells import Cells
 from flatengine.comparison.splicing.counts import FormCounts
 from flatengine.comparison.splicing.spread import FEW_SPREADS, SPREADS, interpolated, spread_posteriors
 from flatengine.core.arrays import FloatArray, IntArray
 
-_Z = 1.959964  # of a 95% interval
 _COUNTS_AT_ONCE = 50_000  # which stay in the processor's cache
 _SPREAD_UNSEEN = 0.01  # by which events are ranked where there are no replicates. A guess.
 # An event whose rarer form has a lower share than this can change but little, and gets less of the false discovery
@@ -112,9 +112,9 @@ def _change_interval(shares: FloatArray, lows: FloatArray, highs: FloatArray) ->
 
 
 def wilson_interval(shares: FloatArray, fragments: FloatArray) -> tuple[FloatArray, FloatArray]:
-    middle = shares * fragments + _Z**2 / 2
-    half = _Z * np.sqrt(np.maximum(fragments * shares * (1 - shares), 0) + _Z**2 / 4)
-    return (middle - half) / (fragments + _Z**2), (middle + half) / (fragments + _Z**2)
+    middle = shares * fragments + NORMAL_95**2 / 2
+    half = NORMAL_95 * np.sqrt(np.maximum(fragments * shares * (1 - shares), 0) + NORMAL_95**2 / 4)
+    return (middle - half) / (fragments + NORMAL_95**2), (middle + half) / (fragments + NORMAL_95**2)
 
 
 def weighted_q_values(p_values: FloatArray, weights: FloatArray) -> FloatArray:

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from flatengine.comparison.expression.changes import IS_CHANGED, Changes
-from flatengine.comparison.expression.fitting import MAX_Q_VALUE
+from flatengine.comparison.expression.changes import Changes
+from flatengine.comparison.significance import FALSE_DISCOVERY_RATE, IS_CHANGED
 from flatengine.figures.comparison.linked import Linked, shortened, spots
 from flatengine.figures.description import Axis, Figure, Line, Mark, Plot, Points, Texts
 from flatengine.figures.palette import Ink
@@ -60,7 +60,7 @@ def _linked(name: str, title: str, caption: str, plot: Plot, rows: pl.DataFrame)
 def _colours(changes: Changes) -> str:
     if not changes.is_tested:
         return "Without replicates none is tested; the clearest changes are named."
-    return f"Those in colour have a q-value below {MAX_Q_VALUE}, and the surest are named."
+    return f"Those in colour have a q-value of at most {FALSE_DISCOVERY_RATE}, and the surest are named."
 
 
 def volcano_plot(changes: Changes, selected: str | None = None) -> Linked | None:
@@ -71,8 +71,8 @@ def volcano_plot(changes: Changes, selected: str | None = None) -> Linked | None
     x, y = _change_axis(changes, rows), Axis("−log₁₀ p-value", 0, 1.12 * rows["y"].to_numpy().max(initial=2))
     marks = [Line([0, 0], [y.low, y.high], Ink.SILVER, width=1)]
     if len(called := rows.filter(IS_CHANGED)):
-        least = called["y"].to_numpy().min()
-        marks.append(Line([x.low, x.high], [least, least], Ink.MUTED, f"q = {MAX_Q_VALUE}", dashed=True, width=1))
+        least, label = called["y"].to_numpy().min(), f"q = {FALSE_DISCOVERY_RATE}"
+        marks.append(Line([x.low, x.high], [least, least], Ink.MUTED, label, dashed=True, width=1))
     caption = f"Each {changes.abundances.noun}'s change, and the evidence for it. {_colours(changes)}"
     return _linked("volcano-plot", "Volcano plot", caption, _scatter(changes, rows, Plot(x, y, marks), selected), rows)
 

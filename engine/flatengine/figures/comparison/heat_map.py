@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from flatengine.comparison.expression.changes import IS_CHANGED, Changes
+from flatengine.comparison.expression.changes import Changes
+from flatengine.comparison.significance import IS_CHANGED
 from flatengine.comparison.soundness.likeness import stabilised
 from flatengine.core.arrays import FloatArray
 from flatengine.figures.comparison.expression import LABEL

@@ -35,7 +35,6 @@ from flatengine.runs.placement.gene_names import GeneNames
 from flatengine.runs.placement.junction_review import junction_list
 from flatengine.runs.placement.methods import PAPER, place_methods
 from flatengine.runs.placement.multiread_review import multiread_list
-from flatengine.runs.placement.splicing_memory import SplicingMemory
 from flatengine.runs.provenance import Provenance
 from flatengine.runs.references import genome_of
 from flatengine.runs.review_list import ReviewList
@@ -74,7 +73,6 @@ class PlaceRun(Run):
         self.stored = self.unreviewed  # the evidence, with each pair where the verdicts put it
         self.summary = self.stored.summary
         self.gene_names = GeneNames(self.unreviewed.annotation)
-        self._splicing = SplicingMemory()
         # With a copy, since a run that referred to itself would keep its temporary folder until the next collection.
         self._tracks = self.unreviewed.tracks(partial(_genome_if_there, copy(self)))
 
@@ -214,12 +212,16 @@ class PlaceRun(Run):
 
     def splicing_changes(self) -> "SplicingChanges":
         """Of its `design`. It is worked out once, and again after a verdict that can move reads."""
-        return self._splicing.changes(self.stored, self.verdicts, self.design())
+        from flatengine.comparison.splicing.analysis import compare_splicing  # SciPy is slow to import
+
+        design = self.design()
+        moving = self.verdicts.keys(JUNCTIONS, "verdict"), self.verdicts.keys(PLACEMENTS, "choice")
+        key = design, *(frozenset(rows.iter_rows()) for rows in moving)
+        return self._remembered.get("splicing", key, lambda: compare_splicing(self.stored, design, self._annotation()))
 
     def transcripts_in(self, locus: Locus) -> pl.DataFrame:
         """Those that overlap it, from the run's own copy of its annotation."""
-        annotation = self._remembered.get("annotation", (), lambda: self.unreviewed.annotation() or Annotation.empty())
-        return annotation.region(locus.contig, locus.start, locus.end)
+        return self._annotation().region(locus.contig, locus.start, locus.end)
 
     def listed_junctions(self, sample: str | None = None) -> pl.DataFrame:
         """All that can take a verdict, in the genome's order. A rejected one keeps the reads that it had, so that it
@@ -322,6 +324,9 @@ class PlaceRun(Run):
         ]
         called = f"The run called {self.summary.junctions:,} junctions; {len(self.junctions()):,} stand after review."
         return headings, rows, [called, *self._false_calls(), *self.summary.notes, *self.warnings()]
+
+    def _annotation(self) -> Annotation:
+        return self._remembered.get("annotation", (), lambda: self.unreviewed.annotation() or Annotation.empty())
 
     def _false_calls(self) -> list[str]:
         return [f"{name.capitalize()}: {text}." for name, text in summary_text.junction_facts(self.summary).items()]

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from flatengine.comparison.significance import FALSE_DISCOVERY_RATE
 from flatengine.core.words import counted
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ def splicing_summary(changes: "SplicingChanges") -> list[str]:
     if changes.events.is_empty():
         found = "no event has enough reads of two forms, in both groups, to be compared"
     elif design.has_replicates:
-        found = f"{len(changes.called):,} of {tested} changed, at a false discovery rate of 5%"
+        found = f"{len(changes.called):,} of {tested} changed, at a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}"
     else:
         found = f"{tested} compared"
     return [f"Splicing, {design}: {found}.", *design.notes]
@@ -39,6 +40,6 @@ def splicing_methods(changes: "SplicingChanges") -> list[str]:
         f"{', with a term for each batch' * bool(design.batches)}. Each p-value was averaged over the posterior of the "
         "event's overdispersion, whose prior was learnt from like events. The p-values were adjusted as by Benjamini "
         "and Hochberg, weighted by the share of the rarer form (Genovese et al. 2006), and events with a q-value of at "
-        "most 0.05 were called changed."
+        f"most {FALSE_DISCOVERY_RATE} were called changed."
     )
     return [f"{measured} {tested}", _WEIGHTING_PAPER]
