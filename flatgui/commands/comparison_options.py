@@ -17,10 +17,16 @@ def add_comparison(parser: argparse.ArgumentParser) -> None:
     add("--leave-out", action="append", metavar="SAMPLE", help="compare without this sample (repeatable)")
 
 
-def check_comparison(options: argparse.Namespace, samples: Sequence[Sample], is_needed: bool = False) -> None:
-    """Refuse before the job what would fail after it. A comparison `is_needed` if an output holds one."""
-    absent = [spelt(name, (each.name for each in samples), "sample") for name in options.leave_out or ()]
-    if options.contrast or is_needed:
+def check_comparison(
+    options: argparse.Namespace, samples: Sequence[Sample], is_needed: bool, is_complete: bool = True
+) -> None:
+    """Refuse before the job what would fail after it. A comparison `is_needed` if an output holds one.
+
+    Unless the table `is_complete`, the job may find further samples by their barcodes, but those have no group.
+    """
+    typed = (options.leave_out or ()) if is_complete else ()
+    absent = [spelt(name, (each.name for each in samples), "sample") for name in typed]
+    if (options.contrast or is_needed) and (is_complete or any(each.group for each in samples)):
         design_of(samples, options.contrast, absent)
 
 

@@ -87,7 +87,17 @@ def _selection(options: argparse.Namespace) -> Selection:
 
 
 def _runs(project: Project, name: str, options: argparse.Namespace) -> list[Run]:
-    return [as_compared(run, options) for run in current_runs(project, EXPORTS[name].kind)]
+    """A report may have both jobs' runs, and the groups and samples that are named may be those of only one."""
+    runs, refusals = [], []
+    for run in current_runs(project, EXPORTS[name].kind):
+        try:
+            runs.append(as_compared(run, options))
+        except FlatError as error:
+            runs.append(run)
+            refusals.append(str(error))
+    if len(refusals) == len(runs):
+        raise FlatError(" ".join(refusals))
+    return runs
 
 
 def _export_some_rows(project: Project, name: str, options: argparse.Namespace, workers: Workers) -> Job[str]:

@@ -76,7 +76,6 @@ def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
     table = samples_to_match(options.reads, *given_samples(options))
     reads = distinct_files([*options.reads, *table.files])
     settings = given_settings(MatchSettings, options, genome=options.genome, reads=reads, samples=table.samples)
-    if table.samples and not options.reads:  # others are known only once their barcodes are found
-        check_comparison(options, table.samples, bool(options.expression))
+    check_comparison(options, table.samples, bool(options.expression), is_complete=not options.reads)
     summary = yield from _match(settings, options, workers)
     return "\n".join([*(describe_table(table) if table.samples else ()), *summary])

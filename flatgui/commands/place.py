@@ -135,7 +135,7 @@ def run(options: argparse.Namespace, workers: Workers) -> Job[str]:
     def write(run: PlaceRun) -> Job[list[str]]:
         called = run.stored.junctions().filter("accepted").drop("accepted")
         junctions, lines = yield from _compare(called, options, workers)
-        return [*lines, *(yield from outputs.write(run, junctions))]
+        return [*lines, *(yield from outputs.write(run, junctions, workers))]
 
     fill = partial(place, settings, workers, bams=outputs.bams(names), keeps_reads=bool(options.run))
     summary = yield from run_and_write(Kind.PLACE, settings, options, fill, write, options.output or changes)

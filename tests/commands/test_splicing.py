@@ -1,10 +1,12 @@
 """Changes in splicing on the command line: from the reads, and again from the project under its review."""
 
 from contextlib import closing
+from zipfile import ZipFile
 
 import polars as pl
 import pytest
 
+import flatengine
 from flatengine.project.project import Project
 from flatengine.verdicts import EVENTS, Verdict
 from flatgui.commands import run_command
@@ -38,8 +40,39 @@ def test_with_an_annotation_each_event_has_its_gene(folder, splicing_study):
     events, rows = (table(folder / name).filter(pl.col("q_value") <= 0.05) for name in ("events.tsv", "splicing.tsv"))
     assert set(events["gene", "event"].rows()) == {(gene.included.name, gene.event) for gene in splicing_study[1]}
     assert set(rows["event_id"]) == set(events["event_id"])
-    assert events["sample_psi_failed"].is_null().all()
     assert {f"reads_{sample}" for sample in SAMPLES} <= set(table(folder / "junctions.tsv").columns)
+
+
+def test_a_sample_without_spliced_reads_is_no_replicate(folder):
+    run = flatengine.open_run(folder / "study.run")
+    assert run.splicing_events().equals(run.compared(leave_out="failed").splicing_events())
+    others = [name for name in run.design().members("control") if name != "failed"]
+    lone = run.compared("control", "heat", leave_out=others[1:])
+    assert lone.splicing_events()["q_value"].is_null().all()
+    assert "No read of failed is spliced." in lone.splicing_changes().design.notes
+    assert run.compared("control", "heat", leave_out=others).splicing_events().is_empty()
+
+
+@pytest.mark.parametrize("name", ["splicing", "splicing-events", "expression"])
+def test_a_workbook_says_which_way_its_changes_run(folder, tmp_path, name):
+    flatgui("export", folder / "study.run", name, "-o", tmp_path / "changes.xlsx", "--contrast", "heat", "cold")
+    with ZipFile(tmp_path / "changes.xlsx") as book:
+        assert any(b"cold (2) against heat (1)" in book.read(part) for part in book.namelist())
+
+
+def test_genes_are_chosen_and_sorted(folder, tmp_path):
+    choice = "--where", "log2_fold_change > 0", "--sort", "log2_fold_change"
+    flatgui("export", folder / "study.run", "expression", "-o", tmp_path / "up.tsv", *choice)
+    changes = flatengine.open_run(folder / "study.run").expression()["log2_fold_change"]
+    assert (
+        table(tmp_path / "up.tsv")["log2_fold_change"].to_list() == changes.filter(changes > 0).sort().to_list() != []
+    )
+
+
+@pytest.mark.parametrize("name", ["splicing", "sashimi", "expression", "expression-matrix"])
+def test_a_comparison_is_not_of_one_sample(folder, tmp_path, capsys, name):
+    assert run_command(["export", str(folder / "study.run"), name, "-o", str(tmp_path / "x.tsv"), "--sample", "cold1"])
+    assert "compares groups, and cannot be limited to one sample" in capsys.readouterr().err
 
 
 def test_another_contrast_and_a_choice_of_rows(folder, tmp_path, capsys):

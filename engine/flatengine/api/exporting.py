@@ -36,7 +36,7 @@ def export(
         what: One of {exports}.
         path: Its ending gives the format, such as .tsv, .csv, .xlsx, .bed, .gff3, .bam, .vcf or .fasta. "figures"
             are written into a folder, and "trimmed-reads" into a file for each library, as reads.NAME.fastq.
-        sample: Only this sample. "placements" need it if the run has several.
+        sample: Only this sample. Without it, "placements" and the like give a file for each.
         figure_format: "svg", "pdf" or "png", for "figures".
         event: For "sashimi", like the next four: an `event_id`, or a gene for its surest event. By default the surest
             of all that is not rejected.

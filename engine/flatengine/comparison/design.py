@@ -55,6 +55,9 @@ class Design:
     def members(self, group: str) -> list[str]:
         return [name for name, its_group in zip(self.samples, self.groups, strict=True) if its_group == group]
 
+    def loses_a_group(self, without: Collection[str]) -> bool:
+        return any(set(self.members(group)) <= set(without) for group in self.contrast)
+
     def __str__(self) -> str:
         control, treated = (f"{group} ({len(self.members(group))})" for group in self.contrast)
         return f"{treated} against {control}" + f", within {len(set(self.batches))} batches" * bool(self.batches)
@@ -98,6 +101,17 @@ def design_of(samples: Sequence[Sample], contrast: Sequence[str] | None = None, 
         notes.append(f"{lone[0]} has one sample, and is taken to vary as the other group's replicates do.")
     names, groups = tuple(each.name for each in used), tuple(each.group for each in used)
     return Design(chosen, names, groups, batches, tuple(notes))
+
+
+def without_empty(
+    design: Design, samples: Sequence[Sample], left_out: Iterable[str], empty: Sequence[str], lack: str
+) -> Design:
+    """Samples with nothing to count must not pass for replicates. `lack` says what none of their reads is."""
+    reason = f"No read of {some_of(empty)} is {lack}"
+    if design.loses_a_group(empty):
+        raise FlatError(f"{reason}, so {design.contrast} cannot be measured.")
+    narrowed = design_of(samples, design.contrast, [*left_out, *empty])
+    return replace(narrowed, notes=(*narrowed.notes, f"{reason}."))
 
 
 def _checked_contrast(samples: Sequence[Sample], contrast: Sequence[str] | None, left_out: set[str]) -> Contrast:

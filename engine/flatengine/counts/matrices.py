@@ -37,10 +37,19 @@ def gene_matrix(genes: pl.Series, samples: Iterable[tuple[str, FloatArray]], hea
     return rows
 
 
-def junction_matrix(samples: Mapping[str, pl.DataFrame], column: str = "placed_reads") -> pl.DataFrame:
-    """Junctions by samples, from a column of each sample's junction table."""
+def junction_matrix(junctions: pl.DataFrame, samples: Iterable[tuple[str, pl.DataFrame]], column: str) -> pl.DataFrame:
+    """Those junctions that any sample has, by samples. The samples' rows, which have a `junction_id` too, are taken one
+    sample at a time."""
     keys = ["contig", "start", "end", "strand"]
-    return matrix(samples, keys, whole(column)).sort(keys)
+    junctions = junctions.sort(keys)
+    ids, rows, is_had = junctions.select("junction_id"), junctions.select(keys), np.zeros(len(junctions), bool)
+    for name, own in samples:
+        counts = ids.join(own.select("junction_id", whole(column)), "junction_id", "left", maintain_order="left")[
+            column
+        ]
+        is_had |= ids["junction_id"].is_in(own["junction_id"].implode()).to_numpy()
+        rows = rows.hstack([counts.fill_null(0).alias(_heading(name, rows))])
+    return rows.filter(is_had)
 
 
 def with_reads(molecules: pl.DataFrame, reads: pl.DataFrame, has_umis: Mapping[str, bool]) -> pl.DataFrame:

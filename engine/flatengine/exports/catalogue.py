@@ -39,6 +39,7 @@ class Export(Generic[SomeRun]):
     is_by_sample: bool = False  # the window also offers each sample by itself
     is_split: bool = False  # several samples get a file each, named after the one that was asked for
     is_folder: bool = False
+    compares_groups: bool = False  # so it cannot be limited to a sample
     second_file: Callable[[Path], Path] | None = None  # that may be written beside the first
     suits: Callable[[SomeRun], bool] = lambda _: True  # whether the window offers it for a run
 
@@ -78,7 +79,14 @@ def _splicing_export(
 ) -> Export[PlaceRun]:
     write = partial(write_splicing, scan=scan)
     return Export(
-        name, title, description, PlaceRun, write, selectable_rows=scan, suits=lambda run: len(run.groups) > 1
+        name,
+        title,
+        description,
+        PlaceRun,
+        write,
+        selectable_rows=scan,
+        compares_groups=True,
+        suits=lambda run: len(run.groups) > 1,
     )
 
 
@@ -123,6 +131,8 @@ def _expression_exports(name: str, run_class: type[SomeRun], unit: str) -> list[
             f"Each {unit}'s fold change between the two groups, with its q-value and counts",
             run_class,
             partial(expression.write_expression, unit=unit),
+            selectable_rows=lambda run: run.changes(unit).table().lazy(),
+            compares_groups=True,
             suits=_has_expression,
         ),
         Export(
@@ -132,6 +142,7 @@ def _expression_exports(name: str, run_class: type[SomeRun], unit: str) -> list[
             run_class,
             partial(expression.write_matrix, unit=unit),
             second_file=expression.sample_table_path,
+            compares_groups=True,
             suits=_has_expression,
         ),
     ]
@@ -293,6 +304,7 @@ _ALL: list[Export[Any]] = [
         write_sashimi,
         FIGURE_FORMATS,
         second_file=numbers_path,
+        compares_groups=True,
         suits=lambda run: run.has_contrast,
     ),
     Export(

@@ -69,3 +69,9 @@ def sample_paths(output: Path, samples: Sequence[str]) -> dict[str, Path]:
         )
         paths[sample] = output.with_name(next(free))
     return {sample: paths[sample] for sample in samples}
+
+
+def numbering_notes(paths: dict[str, Path]) -> list[str]:
+    """For those of `sample_paths` whose names do not tell whose they are."""
+    numbered = [f"The reads of {name} are in {path.name}." for name, path in paths.items() if "~" in path.name]
+    return numbered if len(paths) > 1 else []

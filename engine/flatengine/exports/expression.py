@@ -7,11 +7,10 @@ import polars as pl
 from flatengine.comparison.design import design_of, group_names
 from flatengine.comparison.expression.changes import compared_samples
 from flatengine.comparison.expression.model import Model
-from flatengine.core.errors import FlatError
 from flatengine.core.jobs import Progress
 from flatengine.counts.matrices import gene_matrix
 from flatengine.exports.destinations import sample_path
-from flatengine.exports.provenance import run_facts
+from flatengine.exports.provenance import comparison_facts, run_facts
 from flatengine.exports.request import Request, SomeRun, Written, write_rows
 from flatengine.genome.names import some_of
 from flatengine.runs.run import Run
@@ -23,22 +22,12 @@ def sample_notes(run: Run) -> list[str]:
     return run.soundness().sentences() if len(run.sample_names) > 2 else []
 
 
-def write_changes(run: Run, path: Path, unit: str | None = None) -> Written:
-    yield Progress("Comparing expression")
-    changes = run.changes(unit)
-    about = [*run_facts(run), ("Comparison", str(changes.design)), *(("Note", note) for note in changes.notes)]
-    yield from write_table(changes.table(), path, about)
-    return [changes.summary(), *changes.notes]
-
-
-def _refuse_one_sample(request: Request[SomeRun]) -> None:
-    if request.sample is not None:
-        raise FlatError("A comparison is of groups, and cannot be limited to one sample.")
-
-
 def write_expression(request: Request[SomeRun], unit: str | None = None) -> Written:
-    _refuse_one_sample(request)
-    return write_changes(request.run, request.path, unit)
+    yield Progress("Comparing expression")
+    changes = request.run.changes(unit)
+    rows = request.selection.filtered(changes.table().lazy())
+    yield from write_rows(request, rows, comparison_facts(changes.design, changes.notes))
+    return [changes.summary(), *changes.notes]
 
 
 def write_checks(request: Request[SomeRun]) -> Written:
@@ -54,7 +43,6 @@ def sample_table_path(matrix: Path) -> Path:
 
 def write_matrix(request: Request[SomeRun], unit: str | None = None) -> Written:
     """Just the samples to which the model is fitted, in one order in both files."""
-    _refuse_one_sample(request)
     run, second = request.run, sample_table_path(request.path)
     abundances = run.abundances(unit)
     used = compared_samples(abundances, run.sample_table, run.left_out)

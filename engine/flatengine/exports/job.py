@@ -7,7 +7,7 @@ from flatengine.core.endings import output_format
 from flatengine.core.errors import FlatError
 from flatengine.core.jobs import Job, Progress, Workers
 from flatengine.exports.catalogue import EXPORTS
-from flatengine.exports.destinations import check_destinations, sample_path, with_index
+from flatengine.exports.destinations import check_destinations, numbering_notes, sample_path, sample_paths, with_index
 from flatengine.exports.request import Request, Selection
 from flatengine.project.opening import current_runs
 from flatengine.project.project import Project
@@ -23,6 +23,8 @@ def export_runs(
     what, sample = EXPORTS[name], selection.sample
     if sample is not None and not what.kind:
         raise FlatError(f"The export {name} describes whole runs, and cannot be limited to one sample.")
+    if sample is not None and what.compares_groups:
+        raise FlatError(f"The export {name} compares groups, and cannot be limited to one sample.")
     if name != "sashimi" and (selection.event, selection.style) != (_EVERYTHING.event, _EVERYTHING.style):
         raise FlatError(f"An event, tracks, transcripts and a size are chosen for the export sashimi, not for {name}.")
     runs[0].check_sample(sample)
@@ -33,6 +35,7 @@ def export_runs(
     yield Progress(f"Gathering {what.title.lower()}")
     notes = yield from what.write(Request(runs, path, file_format, selection, workers))
     if what.is_split and sample is None and len(runs[0].sample_names) > 1:
+        notes = [*notes, *numbering_notes(sample_paths(path, runs[0].sample_names))]
         path = sample_path(path, "NAME")
     return " ".join([f"{what.title}{f' of {sample}' if sample else ''} exported to {path}.", *notes])
 

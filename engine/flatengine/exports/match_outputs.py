@@ -101,7 +101,8 @@ class MatchOutputs:
 
             notes += yield from write_consensus(run, self.consensus, workers)
         if self.expression:
-            from flatengine.exports.expression import sample_notes, write_changes
+            from flatengine.exports.expression import sample_notes, write_expression
+            from flatengine.exports.request import whole_table
 
-            notes += [*sample_notes(run), *(yield from write_changes(run, self.expression))]
+            notes += [*sample_notes(run), *(yield from write_expression(whole_table(run, self.expression, workers)))]
         return list(dict.fromkeys(notes))

@@ -8,15 +8,15 @@ import polars as pl
 
 from flatengine.bam.names import renaming_notes
 from flatengine.core.endings import ALIGNMENT_FORMATS, JUNCTION_FORMATS, TABLE_FORMATS, output_format
-from flatengine.core.jobs import Job
+from flatengine.core.jobs import Job, Workers
 from flatengine.exports.count_tables import with_reads_path, write_count_table
-from flatengine.exports.destinations import check_destinations, sample_paths, with_index
-from flatengine.exports.expression import sample_notes, write_changes
+from flatengine.exports.destinations import check_destinations, numbering_notes, sample_paths, with_index
+from flatengine.exports.expression import sample_notes, write_expression
 from flatengine.exports.intervals import write_junctions_gff3
 from flatengine.exports.junction_bed import write_bed12
-from flatengine.exports.provenance import run_facts
+from flatengine.exports.request import whole_table
+from flatengine.exports.splicing import write_splicing
 from flatengine.runs.placement.run import PlaceRun
-from flatengine.runs.placement.splicing_text import splicing_summary
 from flatengine.tables.writing import write_table
 
 
@@ -56,7 +56,7 @@ class PlaceOutputs:
             output_format(self.expression, "changes in expression", TABLE_FORMATS)
         self._junction_files()
 
-    def write(self, run: PlaceRun, junctions: pl.DataFrame) -> Job[list[str]]:
+    def write(self, run: PlaceRun, junctions: pl.DataFrame, workers: Workers) -> Job[list[str]]:
         """All but the alignments, which the run has written. Returns lines for the summary."""
         for path, kind in self._junction_files():
             if kind == "bed":
@@ -71,18 +71,17 @@ class PlaceOutputs:
         if self.gene_counts:
             notes += yield from write_count_table(run.stored, "gene", self.gene_counts)
         notes += sample_notes(run)
-        if self.expression:
-            notes += yield from write_changes(run, self.expression)
-        if self.splicing:
-            yield from write_table(run.scan_splicing(), self.splicing, run_facts(run))
-        if self.splicing_events:
-            yield from write_table(run.scan_splicing_events(), self.splicing_events, run_facts(run))
-        if self.splicing or self.splicing_events:
-            notes += splicing_summary(run.splicing_changes())
+        for table, scan in (
+            (self.splicing, PlaceRun.scan_splicing),
+            (self.splicing_events, PlaceRun.scan_splicing_events),
+        ):
+            if table:
+                notes += yield from write_splicing(whole_table(run, table, workers), scan)
+        if self.expression:  # last, since it is refused if a group has no read in any gene
+            notes += yield from write_expression(whole_table(run, self.expression, workers))
         bams = self.bams(run.sample_names)
-        numbered = [f"The reads of {name} are in {path.name}." for name, path in bams.items() if "~" in path.name]
         return [
-            *notes,
-            *(numbered if len(bams) > 1 else ()),
+            *dict.fromkeys(notes),
+            *numbering_notes(bams),
             *(renaming_notes(run.stored.contigs.names, list(bams)) if bams else ()),
         ]

@@ -1,8 +1,10 @@
 """Where results came from: versions, settings and the command line, as labelled facts."""
 
 import platform
+from collections.abc import Sequence
 from importlib import import_module
 
+from flatengine.comparison.design import Design
 from flatengine.core.settings import declared
 from flatengine.core.version import __version__
 from flatengine.runs.run import Run
@@ -41,6 +43,11 @@ def run_facts(run: Run) -> Facts:
             if now != then
         ),
     ]
+
+
+def comparison_facts(design: Design, notes: Sequence[str]) -> Facts:
+    """A workbook of changes must say which way they run."""
+    return [("Comparison", str(design)), *(("Note", note) for note in notes)]
 
 
 def versions() -> Facts:

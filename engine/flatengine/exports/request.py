@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 import polars as pl
 
+from flatengine.core.endings import format_of
 from flatengine.core.jobs import Job, Workers
 from flatengine.exports.provenance import run_facts
 from flatengine.figures.sashimi.evidence import Style
@@ -30,6 +31,9 @@ class Selection:
     event: str | None = None  # for a sashimi figure: an event's ID, or a gene; by default the surest event
     style: Style = field(default_factory=Style)
 
+    def filtered(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        return rows if self.condition is None else rows.filter(self.condition)
+
 
 @dataclass(frozen=True, eq=False)
 class Request(Generic[SomeRun]):
@@ -48,10 +52,17 @@ class Request(Generic[SomeRun]):
         return self.selection.sample
 
 
-def write_rows(request: Request[SomeRun], rows: pl.LazyFrame | pl.DataFrame) -> Written:
-    """As a table, in the order that was asked for. A workbook also gets the run's settings."""
+def whole_table(run: SomeRun, path: Path, workers: Workers) -> Request[SomeRun]:
+    """For a table that `match` or `place` writes as its export does."""
+    return Request([run], path, format_of(path), Selection(), workers)
+
+
+def write_rows(
+    request: Request[SomeRun], rows: pl.LazyFrame | pl.DataFrame, facts: Sequence[tuple[str, str]] = ()
+) -> Written:
+    """As a table, in the order that was asked for. A workbook also gets these facts, and the run's settings."""
     with sorting_beside(request.path) as sorter:
         if request.selection.sort:
             rows = yield from sorter.sort(rows.lazy(), [request.selection.sort], request.selection.descending)
-        yield from write_table(rows.drop(UNEXPORTED, strict=False), request.path, run_facts(request.run))
+        yield from write_table(rows.drop(UNEXPORTED, strict=False), request.path, [*facts, *run_facts(request.run)])
     return []

@@ -54,8 +54,10 @@ def test_matrices_have_whole_numbers_and_a_column_for_each_sample():
         "gene_": [2, 0],
         "^b$": [2, 0],
     }
-    found = pl.DataFrame({"contig": "c", "start": [9, 5], "end": 50, "strand": "+", "placed_reads": [3.1, 8.0]})
-    assert junction_matrix({"a": found[:1], "b": found}).rows() == [("c", 5, 50, "+", 0, 8), ("c", 9, 50, "+", 3, 3)]
+    called = pl.DataFrame({"junction_id": [0, 1, 2], "contig": "c", "start": [9, 5, 7], "end": 50, "strand": "+"})
+    found = pl.DataFrame({"junction_id": [0, 1, 3], "reads": [3.1, 8.0, 2.0]})
+    rows = junction_matrix(called, [("a", found[:1]), ("b", found)], "reads").rows()
+    assert rows == [("c", 5, 50, "+", 0, 8), ("c", 9, 50, "+", 3, 3)]
 
 
 def test_a_further_sample_takes_no_memory_for_the_genes_that_it_lacks(tmp_path, make_genome):

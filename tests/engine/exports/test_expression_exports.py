@@ -118,6 +118,31 @@ def test_what_cannot_be_compared_is_refused_before_the_job(placed_groups, tmp_pa
         assert message in capsys.readouterr().err
 
 
+def test_a_misspelt_group_of_a_sheet_of_barcodes_is_refused_before_the_job(matched_groups, tmp_path, capsys):
+    genome, sheet = matched_groups.settings.genome, tmp_path / "barcodes.tsv"
+    sheet.write_text("sample\tbarcode\tgroup\na\tMID1\tleaf\nb\tMID2\troot\n")
+    words = ["match", genome, genome.with_name("control1.fa"), "--samples", sheet, "-o", tmp_path / "hits.tsv"]
+    assert run_command([*map(str, words), "--contrast", "leaf", "roots"])
+    assert capsys.readouterr().err == "flatgui: There is no group named roots; the groups are leaf, root.\n"
+
+
+def test_a_report_of_both_jobs_takes_the_groups_of_either(tmp_path, capsys):
+    shutil.copytree(Path(__file__).parents[2] / "released", tmp_path / "released")
+    words = ["export", str(tmp_path / "released" / "Study"), "report", "-o", str(tmp_path / "report.html")]
+    first, second = flatengine.open_run(words[1], "place").sample_names
+    assert not run_command([*words, "--contrast", second, first])
+    assert f"Splicing, {first} (1) against {second} (1)" in (tmp_path / "report.html").read_text("utf-8")
+    assert run_command([*words, "--contrast", first, "neither"])
+    assert "no group named neither" in capsys.readouterr().err
+
+
+def test_samples_whose_files_are_numbered_are_named(tmp_path, placed_groups):
+    settings = placed_groups.settings
+    samples = {name: each.files for name, each in zip(("a b", "a_b"), settings.samples, strict=False)}
+    said = flatengine.export(flatengine.place(settings.genome, samples=samples), "star-junctions", tmp_path / "SJ.tab")
+    assert "The reads of a b are in SJ.a_b~2.tab." in said
+
+
 def test_a_run_of_the_first_release_has_genes_and_checks(tmp_path):
     shutil.copytree(Path(__file__).parents[2] / "released", tmp_path / "released")
     run = flatengine.open_run(tmp_path / "released" / "Study", "place")

@@ -139,7 +139,8 @@ def test_a_query_by_position_reads_only_the_chunks_that_it_needs(study, copy):
 def test_a_run_that_keeps_no_reads_has_its_counts_and_says_what_it_lacks(study, tmp_path, workers):
     folder, kept, junction = study.folder / "unkept", StoredPlacement(study.kept), introns_of(study.genes[0])[0]
     run = StoredPlacement(folder, verdicts_of(accepted=[junction]))
-    assert not run.keeps_reads and all(path.is_file() for path in folder.iterdir())
+    by_sample = {"gene_counts", "junction_counts", "junction_shares", "splice_counts"}
+    assert not run.keeps_reads and {path.name for path in folder.iterdir() if path.is_dir()} == by_sample
     assert run.junctions().equals(kept.junctions()) and run.counts("gene").equals(kept.counts("gene"))
     assert run.fitted_tables().keys() == kept.fitted_tables().keys()
     for query in (

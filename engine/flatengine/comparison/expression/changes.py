@@ -6,14 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from flatengine.comparison.design import Design, design_of, grouped
+from flatengine.comparison.design import Design, grouped, without_empty
 from flatengine.comparison.expression.abundances import Abundances, size_factors
 from flatengine.comparison.expression.fitting import Fit
 from flatengine.comparison.expression.model import Model
 from flatengine.comparison.significance import FALSE_DISCOVERY_RATE, IS_CHANGED, NORMAL_95
 from flatengine.core.arrays import FloatArray, IntArray
-from flatengine.core.errors import FlatError
-from flatengine.genome.names import some_of
 from flatengine.samples.table import Sample
 
 _PSEUDOCOUNT = 0.5  # reads added to each group where there is no model, so that a change from nothing is finite
@@ -68,11 +66,8 @@ def changes_of(
 ) -> Changes:
     """`samples` is the whole sample table. `fit` may remember its results."""
     used, notes = compared_samples(abundances, samples, left_out), []
-    if empty := [name for name in design.samples if name not in {each.name for each in used}]:
-        lack = f"No read of {some_of(empty)} is in any {abundances.noun}"
-        if not set(design.contrast) <= {each.group for each in used}:
-            raise FlatError(f"{lack}, so {design.contrast} cannot be measured.")
-        design, notes = design_of(samples, design.contrast, [*left_out, *empty]), [f"{lack}."]
+    if empty := [name for name in design.samples if name not in abundances.with_reads]:
+        design = without_empty(design, samples, left_out, empty, f"in any {abundances.noun}")
     model = Model.of(design, used if design.has_replicates else [each for each in used if each.name in design.samples])
     counts = abundances.of(model.samples)
     factors = size_factors(counts)

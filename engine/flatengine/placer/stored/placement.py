@@ -95,7 +95,9 @@ class StoredPlacement:
         pairs' probabilities.
         """
         if unit == "junction":
-            rows = self._called_counts().with_columns(id=pl.format("{}:{}-{}", *_RANGE))
+            shares = pl.concat(map(self._junction_shares, self._folder.samples))
+            rows = self._called_ranges().join(shares, "junction_id", maintain_order="left_right")
+            rows = rows.with_columns(id=pl.format("{}:{}-{}", *_RANGE))
             return rows.select("sample", "id", "reads", "molecules", *_RANGE, "strand")
         again = self._review.moves_pairs or self._folder.rounds_gene_counts
         rows = pl.concat(self._sample_genes(sample, again) for sample in self._folder.samples)
@@ -122,8 +124,8 @@ class StoredPlacement:
 
     def junction_matrix(self, sample: str | None = None, reads: bool = False) -> pl.DataFrame:
         """Called junctions by samples, or one sample's column: of molecules where there are UMIs, unless `reads`."""
-        counts = self._called_counts()
-        return junction_matrix({each: counts.filter(sample=each) for each in self._samples(sample)}, self._unit(reads))
+        samples = ((each, self._junction_shares(each)) for each in self._samples(sample))
+        return junction_matrix(self._called_ranges(), samples, self._unit(reads))
 
     def gene_counts(self, sample: str | None = None, reads: bool = False) -> pl.DataFrame:
         """The matrix of genes by samples, or one sample's column: of molecules where there are UMIs, unless `reads`."""
@@ -166,18 +168,17 @@ class StoredPlacement:
         sums = reads.with_columns(whole("molecules")).group_by("junction_id").agg(READ_COUNTS.sum())
         return sums.collect(engine="streaming")
 
-    def _called_counts(self) -> pl.DataFrame:
-        called = self._review.junctions.filter("called").select("junction_id", *_RANGE, "strand")
-        return called.join(self._junction_shares, "junction_id", maintain_order="left_right")
+    def _called_ranges(self) -> pl.DataFrame:
+        return self._review.junctions.filter("called").select("junction_id", *_RANGE, "strand")
 
-    @cached_property
-    def _junction_shares(self) -> pl.DataFrame:
+    def _junction_shares(self, sample: str) -> pl.DataFrame:
         """An older run did not store them. If it has no reads to count either, its placed reads stand in."""
         if self._folder.has(schema.JUNCTION_SHARES) and not self._review.moves_pairs:
-            return self._folder.scan_samples(schema.JUNCTION_SHARES).collect()
+            return self._folder.sample_rows(schema.JUNCTION_SHARES, sample)
         if not self.keeps_reads:
-            return schema.JUNCTION_SHARES.conform(self._junction_counts.rename({"placed_reads": "reads"}).collect())
-        return self._counted_again(SampleJunctions(self._folder.samples)).counts(self._folder.has_umis)
+            placed = self._junction_counts.filter(sample=sample).rename({"placed_reads": "reads"})
+            return schema.JUNCTION_SHARES.conform(placed.collect())
+        return self._counted_again(SampleJunctions(self._folder.samples), sample).counts(self._folder.has_umis)
 
     def _counted_again(self, counter: _Counter, sample: str | None = None) -> _Counter:
         """A verdict changes the posteriors of pairs that it does not move, too, so all are counted."""

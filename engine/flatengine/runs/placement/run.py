@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, cast
 import polars as pl
 
 from flatengine.annotation.model import Annotation
+from flatengine.comparison.design import without_empty
 from flatengine.comparison.expression.abundances import Abundances
 from flatengine.comparison.expression.counting import gene_abundances
 from flatengine.comparison.soundness.measuring import Measured, measured_placement
@@ -211,10 +212,14 @@ class PlaceRun(Run):
         return [place_methods(self.summary), PAPER, *[UMI_PAPER] * has_umis]
 
     def splicing_changes(self) -> "SplicingChanges":
-        """Of its `design`. It is worked out once, and again after a verdict that can move reads."""
+        """Of its `design`, less any sample without a spliced read. It is worked out once, and again after a verdict
+        that can move reads."""
         from flatengine.comparison.splicing.analysis import compare_splicing  # SciPy is slow to import
 
         design = self.design()
+        empty = [each.name for each in self.summary.samples if each.name in design.samples and not each.spliced]
+        if empty and not design.loses_a_group(empty):  # else no event can be tested, as the summary will say
+            design = without_empty(design, self.sample_table, self.left_out, empty, "spliced")
         moving = self.verdicts.keys(JUNCTIONS, "verdict"), self.verdicts.keys(PLACEMENTS, "choice")
         key = design, *(frozenset(rows.iter_rows()) for rows in moving)
         return self._remembered.get("splicing", key, lambda: compare_splicing(self.stored, design, self._annotation()))
