@@ -45,7 +45,7 @@ def test_with_an_annotation_each_event_has_its_gene(folder, splicing_study):
 
 def test_a_sample_without_spliced_reads_is_no_replicate(folder):
     run = flatengine.open_run(folder / "study.run")
-    assert run.splicing_events().equals(run.compared(leave_out="failed").splicing_events())
+    assert run.splicing_events().equals(run.splicing_events(leave_out="failed"))
     others = [name for name in run.design().members("control") if name != "failed"]
     lone = run.compared("control", "heat", leave_out=others[1:])
     assert lone.splicing_events()["q_value"].is_null().all()

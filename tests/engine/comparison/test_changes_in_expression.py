@@ -88,6 +88,8 @@ def test_counts_that_show_no_spread_are_not_tested(counts):
     abundances, samples = simulated("AABB", genes=60)
     changes = compared(replace(abundances, counts=counts), samples)
     assert not changes.is_tested and "too small, or too alike" in changes.notes[0]
+    assert set(changes.rows["untested"]) - {"no reads"} == {"no spread"}
+    assert heat_map(changes).figure.caption.startswith("No change could be tested")
 
 
 def test_a_sample_without_reads_is_left_out_and_a_group_without_is_refused():

@@ -10,6 +10,8 @@ import polars as pl
 
 from flatengine.core.arrays import FloatArray, IntArray
 
+USUAL_DISPERSION = 0.05  # where none is fitted. A guess, between inbred and outbred replicates.
+
 
 @dataclass(frozen=True, eq=False)
 class Abundances:

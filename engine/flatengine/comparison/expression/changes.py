@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from flatengine.comparison.design import Design, grouped, without_empty
-from flatengine.comparison.expression.abundances import Abundances, size_factors
+from flatengine.comparison.expression.abundances import USUAL_DISPERSION, Abundances, size_factors
 from flatengine.comparison.expression.fitting import Fit
 from flatengine.comparison.expression.model import Model
 from flatengine.comparison.significance import FALSE_DISCOVERY_RATE, IS_CHANGED, NORMAL_95
@@ -42,14 +42,19 @@ class Changes:
         return self.abundances.of(self.design.samples, rows) / factors
 
     def summary(self) -> str:
-        change, nouns = pl.col("log2_fold_change"), self.abundances.nouns
+        change = pl.col("log2_fold_change")
         if not self.is_tested:
-            return f"Expression, {self.design}: {self.rows['log2_fold_change'].count():,} {nouns} have reads."
+            return f"Expression, {self.design}: {self._counted('log2_fold_change')} compared."
         up, down = (len(self.rows.filter(IS_CHANGED, side)) for side in (change > 0, change < 0))
         return (
-            f"Expression, {self.design}: of {self.rows['q_value'].count():,} {nouns} tested, {up:,} up and {down:,} "
+            f"Expression, {self.design}: of {self._counted('q_value')} tested, {up:,} up and {down:,} "
             f"down at a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}."
         )
+
+    def _counted(self, column: str) -> str:
+        """The rows that have a value in it, such as "52 genes"."""
+        count = self.rows[column].count()
+        return f"{count:,} {self.abundances.noun if count == 1 else self.abundances.nouns}"
 
 
 def compared_samples(abundances: Abundances, samples: Sequence[Sample], left_out: Sequence[str]) -> list[Sample]:
@@ -75,7 +80,7 @@ def changes_of(
     if (fitted := fit(model) if design.has_replicates else None) and fitted.has_spread:
         tests = _tested(fitted.test(model.weights(design.contrast, fitted.terms)))
     else:
-        tests = _untested(*means)
+        tests = _untested(*means, reason="no spread" if fitted else "no replicates")
     if fitted and not fitted.has_spread:
         notes.append("There are no p- or q-values: the counts are too small, or too alike, to measure their spread.")
     if (present := int(counts.any(axis=1).sum())) < _FEW_FEATURES:
@@ -105,14 +110,14 @@ def _tested(tests: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _untested(control: FloatArray, treated: FloatArray) -> pl.DataFrame:
+def _untested(control: FloatArray, treated: FloatArray, *, reason: str) -> pl.DataFrame:
     """They are ranked by their change against the noise of counting, or the rarest would lead."""
     control, treated = control + _PSEUDOCOUNT, treated + _PSEUDOCOUNT
     change = np.log2(treated / control)
     return pl.DataFrame({"log2_fold_change": change}).with_columns(
         **{name: pl.lit(None, pl.Float64) for name in ("low", "high", "p_value", "q_value")},
-        untested=pl.lit("no replicates"),
-        strength=np.abs(change) / np.sqrt(1 / control + 1 / treated + 0.1),  # a guess at a dispersion of 0.05 in each
+        untested=pl.lit(reason),
+        strength=np.abs(change) / np.sqrt(1 / control + 1 / treated + 2 * USUAL_DISPERSION),
     )
 
 

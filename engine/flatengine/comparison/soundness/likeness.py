@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flatengine.comparison.expression.abundances import Abundances, size_factors
+from flatengine.comparison.expression.abundances import USUAL_DISPERSION, Abundances, size_factors
 from flatengine.core.arrays import FloatArray
 
-_DISPERSION = 0.05  # for which the variance is stabilised. A guess, between inbred and outbred replicates.
 _MOST_VARIABLE = 500  # features in the PCA, as in DESeq2's plotPCA
 _MOST_ABUNDANT = 2_000  # features in the distances. A guess, as is the next.
 _MIN_MEAN_COUNT = 10
@@ -29,7 +28,7 @@ class Likeness:
 def stabilised(normalised: FloatArray) -> FloatArray:
     """Natural logarithms of large counts, which flatten out for small ones, so that noise is the same at every level.
     It is DESeq2's variance-stabilising transformation for one dispersion, apart from its constants."""
-    return 2 * np.arcsinh(np.sqrt(_DISPERSION * normalised))
+    return 2 * np.arcsinh(np.sqrt(USUAL_DISPERSION * normalised))
 
 
 def _largest(scores: FloatArray, count: int) -> np.ndarray:
@@ -57,7 +56,7 @@ def likeness_of(abundances: Abundances, samples: Sequence[str]) -> Likeness | No
     variable = _largest(values.var(axis=1), min(_MOST_VARIABLE, int(np.count_nonzero(means))))
     abundant = _largest(means, min(_MOST_ABUNDANT, int((means >= _MIN_MEAN_COUNT).sum())))
     own, size = values[abundant] - values[abundant].mean(axis=1, keepdims=True), max(len(abundant), 1)
-    noise = (_DISPERSION / (1 + _DISPERSION * normalised[abundant])).sum(axis=0) / size / factors
+    noise = (USUAL_DISPERSION / (1 + USUAL_DISPERSION * normalised[abundant])).sum(axis=0) / size / factors
     products, noises = own.T @ own / size, noise[:, None] + noise
     distances = np.maximum(products.diagonal()[:, None] + products.diagonal() - 2 * products - noises, 0)
     components = _principal_components(values[variable])

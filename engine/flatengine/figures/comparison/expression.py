@@ -59,7 +59,7 @@ def _linked(name: str, title: str, caption: str, plot: Plot, rows: pl.DataFrame)
 
 def _colours(changes: Changes) -> str:
     if not changes.is_tested:
-        return "Without replicates none is tested; the clearest changes are named."
+        return "None could be tested; the clearest changes are named."
     return f"Those in colour have a q-value of at most {FALSE_DISCOVERY_RATE}, and the surest are named."
 
 

@@ -63,9 +63,13 @@ def heat_map(changes: Changes, selected: str | None = None, count: int = ROWS) -
     y = Axis("", -0.55, top + 2.4 * band, Named(names=labels))
     nouns, shown = changes.abundances.nouns, min(len(called), count)
     which = f"The {shown} surest of {len(called):,} changed {nouns}" if shown < len(called) else f"The changed {nouns}"
+    if not changes.is_tested:
+        which = f"No change could be tested; these {nouns} differ most clearly"
+    elif called.is_empty():
+        which = f"No change is significant; these {nouns} come closest"
     caption = (
-        f"{which if len(called) else f'No change is significant; these {nouns} come closest'}. Each cell is a sample's "
-        "normalised count against the middle of the two groups; small counts are drawn towards it."
+        f"{which}. Each cell is a sample's normalised count against the middle of the two groups; small counts are "
+        "drawn towards it."
     )
     cells = pl.DataFrame({f"{name} log2": own for name, own in zip(design.samples, values.round(3).T, strict=True)})
     numbers = rows.select("id", "gene_name").hstack(cells).reverse()

@@ -107,24 +107,29 @@ class PlaceRun(Run):
         rows = rows if include_uncalled else rows.filter("accepted")
         return (rows if sample else self.with_sample_reads(rows)).collect()
 
-    def splicing(self, control: str | None = None, treated: str | None = None) -> pl.DataFrame:
+    def splicing(
+        self, control: str | None = None, treated: str | None = None, *, leave_out: str | Sequence[str] | None = None
+    ) -> pl.DataFrame:
         """How splicing differs between two groups: a row for each junction or retained intron that was tested.
 
         Args:
             control: The group against which changes are measured; by default that of `design()`.
             treated: The group whose changes are wanted.
+            leave_out: Samples that are not used.
 
         Returns:
             The surest change first: the intron's `contig`, `start`, `end` and `strand`, its `gene`, the kind of
             `event`, its form's share in each group and sample, `delta_psi` with its interval, `p_value` and `q_value`.
-            Without replicates the last three are null, and `design().notes` says why.
+            Without replicates the last three are null, since nothing shows how samples vary.
         """
-        return self.compared(control, treated).scan_splicing().collect()
+        return self.compared(control, treated, leave_out).scan_splicing().collect()
 
-    def splicing_events(self, control: str | None = None, treated: str | None = None) -> pl.DataFrame:
+    def splicing_events(
+        self, control: str | None = None, treated: str | None = None, *, leave_out: str | Sequence[str] | None = None
+    ) -> pl.DataFrame:
         """The same as `splicing`, with a row for each event. Its range is that of the exon, or whatever else the two
         forms differ in, and its shares are those of the form that includes it."""
-        return self.compared(control, treated).scan_splicing_events().collect()
+        return self.compared(control, treated, leave_out).scan_splicing_events().collect()
 
     def scan_splicing(self) -> pl.LazyFrame:
         """`splicing`, a batch at a time."""
