@@ -18,7 +18,11 @@ def watch(event, details):
         paths = [str(path) for path in details[: 1 + (event == "os.rename")] if str(path).startswith("/")]
         with open("/proc/self/maps") as maps:
             in_use = [line.split(maxsplit=5)[-1].strip() for line in maps]
-        in_use += [os.path.realpath(f"/proc/self/fd/{number}") for number in os.listdir("/proc/self/fd")]
+        for number in os.listdir("/proc/self/fd"):
+            try:
+                in_use.append(os.readlink(f"/proc/self/fd/{number}"))
+            except FileNotFoundError:  # another thread has closed it meanwhile
+                pass
         for file in in_use:
             if any(f"{file}/".startswith(f"{path}/") for path in paths) and not file.endswith(".lock"):
                 print(f"Traceback: {event} while {file} is in use", file=sys.stderr)
