@@ -56,7 +56,10 @@ def write_matrix(request: Request[SomeRun], unit: str | None = None) -> Written:
     yield from write_table(matrix, request.path, run_facts(run))
     notes = [f"Its sample table is {second.name}."]
     if design and design.has_replicates:
-        notes.append(f"FlatGUI's design is {Model.of(design, used).formula}.")
+        model = Model.of(design, used)
+        notes.append(f"FlatGUI's design is {model.formula}.")
+        if model.is_confounded:
+            notes.append("R refuses it while a further group has batches of its own: leave out that group's samples.")
     if absent := [name for name in run.sample_names if name not in names]:
         notes.append(f"Left out, by choice or for want of a group or of reads: {some_of(absent)}.")
     return notes

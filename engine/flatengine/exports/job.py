@@ -32,7 +32,7 @@ def export_runs(
     is_indexed = file_format in ("bam", "vcf")
     paths = with_index(path) if is_indexed else [] if what.is_folder and path.is_dir() else [path]
     check_destinations([*paths, what.second_file(path) if what.second_file else None], runs[0].provenance.protected)
-    yield Progress(f"Gathering {what.title.lower()}")
+    yield Progress(f"Gathering {what.title[0].lower()}{what.title[1:]}")
     notes = yield from what.write(Request(runs, path, file_format, selection, workers))
     if what.is_split and sample is None and len(runs[0].sample_names) > 1:
         notes = [*notes, *numbering_notes(sample_paths(path, runs[0].sample_names))]

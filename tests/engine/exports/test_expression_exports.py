@@ -12,6 +12,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import flatengine
+from flatengine.comparison.choices import labels_edit
 from flatengine.simulator.pairs import Transcript, simulate_pairs
 from flatgui.commands import run_command
 from tests.experiments import SAMPLES, SILENT, TWINS
@@ -59,6 +60,16 @@ def test_the_matrix_and_its_sample_table_are_in_one_order(placed_groups, tmp_pat
     assert samples.rows() == [each for each in SAMPLES if each[0] != "control2"]
     assert matrix.columns == ["id", *samples["sample"]] and "~ batch + group" in told and "control2" in told
     assert matrix["treated3"].to_list() == placed_groups.genes()["treated3 count"].to_list()
+
+
+@pytest.mark.parametrize(("batch", "is_refused"), [("day1", False), ("later", True)])
+def test_a_design_that_r_would_refuse_is_told(placed_groups, tmp_path, batch, is_refused):
+    run = placed_groups
+    further = [replace(each, group="further", batch=batch) for each in run.sample_table if each.batch == "day3"]
+    run = run.with_choices(run.verdicts.edited(labels_edit(run.kind, run.folder.name, further))).compared(
+        "control", "treated"
+    )
+    assert ("R refuses it" in flatengine.export(run, "expression-matrix", tmp_path / "counts.tsv")) == is_refused
 
 
 @pytest.mark.parametrize(("run", "name"), [("placed_groups", "bedgraph"), ("matched_groups", "hit-bedgraph")])

@@ -33,6 +33,11 @@ class Model:
     def formula(self) -> str:
         return "~ batch + group" if self.batches else "~ group"
 
+    @property
+    def is_confounded(self) -> bool:
+        """Whether some batch cannot be told from the groups, so that `matrix` has no column for it."""
+        return self.matrix().shape[1] < len(set(self.groups)) + len(set(self.batches)) - 1
+
     def members(self, group: str) -> list[int]:
         return [number for number, own in enumerate(self.groups) if own == group]
 
