@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 import flatengine
 from flatengine import FlatError
-from flatresources.example import ANNOTATION, GENOME, RNA_SEQ_READS, SMALL_RNA_READS
+from flatresources.example import ANNOTATION, GENOME, RNA_SEQ_READS, SAMPLES, SMALL_RNA_READS
 
 EXPECTED = Path(__file__).parents[1] / "expected"
 
@@ -41,8 +41,8 @@ def test_hits_are_those_of_the_command(matched):
     assert matched.describe() == gzip.decompress((EXPECTED / "match/summary.txt.gz").read_bytes()).decode().rstrip()
 
 
-def test_junctions_are_those_of_the_command(placed):
-    wanted = expected("place/junctions")
+def test_junctions_are_those_of_the_command():
+    placed, wanted = flatengine.place(GENOME, samples=SAMPLES, annotation=ANNOTATION), expected("place/junctions")
     assert_frame_equal(placed.junctions().select(wanted.columns), wanted, check_dtypes=False, rel_tol=0.011)
 
 

@@ -106,7 +106,8 @@ def test_junctions_of_one_sample_have_its_reads(export):
 @pytest.mark.parametrize("name", EXPORTS)
 def test_an_unknown_sample_is_refused(export, name):
     assert not export(f"out.{EXPORTS[name].formats[0]}", name, "--sample", "stem", status=1).exists()
-    assert ("no sample named stem; it has leaf, root" if EXPORTS[name].kind else "whole runs") in export.message
+    reason = "no sample named stem; it has leaf, root" if EXPORTS[name].kind else "whole runs"
+    assert ("compares groups" if EXPORTS[name].compares_groups else reason) in export.message
 
 
 def test_bed_has_no_doubtful_junction_and_gff3_marks_them(export):

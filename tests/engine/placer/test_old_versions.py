@@ -62,7 +62,8 @@ def test_the_reads_are_those_that_version_2_exported(run, genome, workers, tmp_p
             depth[list(reference_positions(record)) if record.is_mapped else []] += 1
     assert placed_depths(run, 1, WHOLE.end, sample) == depth[1:].tolist()
     across = run.junction_reads("chr1", 831, 3330).filter(sample=sample)
-    assert run.junctions_in(WHOLE, [sample])["start", "end", "reads"].rows() == [(831, 3330, len(across))]
+    junctions = run.junctions_in(WHOLE, [sample])["start", "end", "accepted", "reads"]
+    assert junctions.rows() == [(681, 770, False, 0), (831, 3330, True, len(across))]
 
 
 def test_the_candidates_are_those_that_version_2_gave(run):

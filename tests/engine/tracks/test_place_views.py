@@ -78,7 +78,8 @@ def test_views_follow_the_verdicts(study):
     reviewed = run.reviewed(verdicts_of([rejected], chosen=[chosen]))
     assert_as_piled(reviewed, study.bases)
     view = reviewed.region_view("chr1", junction=rejected[1:])
-    assert view.total_reads == 0 and rejected[1] not in view.junctions["start"]
+    assert view.total_reads == 0
+    assert view.junctions.filter(start=rejected[1])["accepted", "reads"].rows() == [(False, 0)]
     locus = Locus("chr1", *study.twice[0].exons[0])
     drawn = drawn_counts(reviewed.region_view(locus).reads, study.bases)
     assert drawn == aligned_counts(reviewed.alignments(locus)) != aligned_counts(run.alignments(locus))
