@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from tests.faults.study import JOBS, Study, contents, flatgui, write_inputs
-from tests.window.conftest import _private, make_window, window  # noqa: F401
+from tests.window.conftest import _collected_by_hand, _private, make_window, window  # noqa: F401
 
 
 @pytest.fixture(scope="session")

@@ -23,8 +23,17 @@ def _private(tmp_path, monkeypatch):
     monkeypatch.setattr(compiling, "is_compiled", lambda kind: True)
 
 
+@pytest.fixture(scope="module")
+def _collected_by_hand():
+    """As in the program: a widget must not be collected on a worker thread, as one of an earlier test could be."""
+    gc.disable()
+    yield
+    gc.collect()
+    gc.enable()
+
+
 @pytest.fixture
-def make_window(qapp, qtbot, monkeypatch):
+def make_window(qapp, qtbot, monkeypatch, _collected_by_hand):
     """Open a project, or a new one, in a window that is closed after the test. An unexpected error in it fails the
     test, unless that takes it out of the window's `crashes`."""
     windows, crashes = [], []
@@ -40,14 +49,12 @@ def make_window(qapp, qtbot, monkeypatch):
         return window
 
     apply_look("Light")
-    gc.disable()  # as in the program: a widget must not be collected on a worker thread
     yield make
     for window in windows:
         window.quit()
         window.deleteLater()
     qtbot.wait(1)
-    gc.collect(0)
-    gc.enable()
+    gc.collect(1)
     if crashes:
         raise crashes[0]
 

@@ -88,7 +88,8 @@ def test_a_local_alignment_is_the_longest_stretch_that_the_genome_has(make_genom
     both = f"{TEXT} {reverse_complement(TEXT)}"
 
     def naive(read):
-        spans = ((start, end) for start in range(len(read)) for end in range(start + 18, len(read) + 1))
+        starts = (start for start in range(len(read)) if read[start : start + 18] in both)
+        spans = ((start, end) for start in starts for end in range(start + 18, len(read) + 1))
         return max((span for span in spans if read[slice(*span)] in both), key=lambda s: s[1] - s[0], default=(0, 0))
 
     found = align_locally([make_genome({"chr": TEXT}, step).index], codes(reads))
