@@ -168,6 +168,16 @@ def _add_changes(spans: Spans, low: int, high: int, shift: int, changes: FloatAr
                 changes[span.channel, (edge >> shift) + 1] += value * past
 
 
+@kernel
+def _changes_to_means(changes: FloatArray, edges: IntArray) -> None:
+    for channel in changes:
+        total = 0.0
+        for number in range(len(edges) - 1):
+            total += channel[number]
+            mean = total / (edges[number + 1] - edges[number])
+            channel[number] = np.rint(mean * 1e6) / 1e6 if mean > _NOTHING else 0
+
+
 class BinSums:
     """Adds up spans in the first `channels` channels, in bins of `width` from `low`; the last bin ends at `high`."""
 
@@ -180,11 +190,9 @@ class BinSums:
         _add_changes(spans, *self._range, self._changes)
 
     def means(self) -> FloatArray:
-        """[channel, bin]."""
-        means = self._changes[:, :-2].cumsum(axis=1)
-        means /= np.diff(self.edges)
-        means[means <= _NOTHING] = 0
-        return means.round(6, out=means)
+        """[channel, bin]. It uses the sums up."""
+        _changes_to_means(self._changes, self.edges)
+        return self._changes[:, :-2]
 
 
 def by_allele(counts: NDArray[Any]) -> FloatArray:

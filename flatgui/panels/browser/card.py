@@ -6,9 +6,9 @@ from functools import cache
 from operator import is_not
 from typing import Any
 
-from PySide6.QtCore import QPoint, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QCursor
-from PySide6.QtWidgets import QCheckBox, QToolTip
+from PySide6.QtWidgets import QApplication, QCheckBox, QToolTip
 
 from flatengine.figures.browser.figure import browser_figure, title_of
 from flatengine.figures.browser.frame import Frame, bases_between
@@ -207,6 +207,8 @@ class BrowserCard(Card):
         self.show_body(title_of(picture))
         self.drawn.emit()
         if self._is_outdated:
+            # Paint first: beside the next drawing, each of Qt's calls would wait for Python's lock.
+            QApplication.sendPostedEvents(self.window(), QEvent.Type.UpdateRequest)
             self.redraw()
 
     def _clicked(self, pointed: Pointed) -> None:

@@ -63,10 +63,9 @@ def reads_in(rows: pl.DataFrame, shown: NDArray[np.uint32]) -> int:
     if "reads" in rows.columns:
         return int(rows["reads"].gather(shown).sum())
     # Column by column: `select` would first copy every column of millions of rows, to line up their chunks.
-    read_ids, counts = (rows[name].gather(shown).to_numpy() for name in ("read_id", "count"))
-    by_read = np.zeros(read_ids.max(initial=0) + 1, counts.dtype)  # far quicker than finding the distinct ones
-    by_read[read_ids] = counts
-    return int(by_read.sum(dtype=np.int64))
+    in_read_order = np.sort(shown)
+    is_first = np.diff(rows["read_id"].gather(in_read_order).to_numpy(), prepend=-1) != 0
+    return int(rows["count"].gather(in_read_order[is_first]).to_numpy().sum(dtype=np.int64))
 
 
 def by_locus(run: StoredMatch, verdicts: Verdicts) -> pl.LazyFrame:

@@ -63,6 +63,7 @@ class ResultTable(QFrame):
         self.without_rows: tuple[str, str] | None = None  # a title and advice, for when there are none to filter
         self.members: Members = themselves
         self._loaded: Rows | None = None
+        self._is_worth_showing: dict[Column, bool] = {}  # of the loaded rows, all of which it takes to tell
         self._wanted: pl.Expr | int | None = None  # the row to go to, once the rows are arranged
         self._noted: Callable[[], pl.DataFrame] | None = None  # the rows whose note is being typed
         self._loader, self._arranger, self._completer, self._counter = (workspace.latest() for _ in range(4))
@@ -143,7 +144,7 @@ class ResultTable(QFrame):
                     f"Memory is short, so the table holds only its first {max_rows:,} rows. {advice}"
                 )
             self._loaded = Rows(listed.rows, self._subject, derived=listed.derived, listed=listed.order)
-            self.members, self._noun = listed.members, noun or self._noun
+            self.members, self._noun, self._is_worth_showing = listed.members, noun or self._noun, {}
             self._arrange()
 
         self._loaded, max_rows = None, affordable_rows()
@@ -257,10 +258,9 @@ class ResultTable(QFrame):
         self._arrange()
 
     def _present(self, rows: Rows) -> list[Column]:
-        names = {*rows.schema, VERDICT.name, NOTE.name}
-        return [
-            each for each in self._columns if each.strip or (each.name in names and each.is_worth_showing(rows.frame))
-        ]
+        names, is_worth = {*rows.schema, VERDICT.name, NOTE.name}, self._is_worth_showing
+        is_worth |= {each: each.is_worth_showing(rows.frame) for each in self._columns if each not in is_worth}
+        return [each for each in self._columns if each.strip or (each.name in names and is_worth[each])]
 
     def _arrange(self) -> None:
         if not (rows := self._loaded):

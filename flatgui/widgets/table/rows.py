@@ -126,6 +126,8 @@ class Rows:
         return int(found[self.shown].argmax()) if found is not None and len(self.shown) else 0
 
     def left(self, verdicts: Verdicts) -> Left:
-        rows = self.shown[self.passing(verdicts, pl.col("verdict").is_null())[self.shown]]
+        rows = self.shown
+        if self.subject and verdicts.frames[self.subject].height:
+            rows = rows[self.passing(verdicts, pl.col("verdict").is_null())[rows]]
         has_risk = "risk" in self.frame.columns
         return Left(len(rows), float(self.frame["risk"].gather(rows).cast(pl.Float64).sum()) if has_risk else None)

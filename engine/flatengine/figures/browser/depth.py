@@ -1,6 +1,7 @@
 """Depth of reads by strand, with the reads that differ from the reference in the colour of their base."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -39,13 +40,13 @@ class Bins:
     def of(cls, pile: Pile, locus: Locus) -> "Bins":
         starts = np.concatenate([part.edges[:-1] for part in pile.parts])
         ends = np.concatenate([part.edges[1:] - 1 for part in pile.parts])
-        kept = (ends >= locus.start) & (starts <= locus.end)
+        kept = slice(ends.searchsorted(locus.start), starts.searchsorted(locus.end, "right"))
         size_depth = np.concatenate([part.size_depth for part in pile.parts], axis=2)[..., kept]
         counted = [part.alleles for part in pile.parts if part.alleles is not None]
         alleles = np.concatenate(counted, axis=2)[..., kept] if len(counted) == len(pile.parts) else None
         return cls(starts[kept], ends[kept], size_depth, alleles)
 
-    @property
+    @cached_property
     def depth(self) -> FloatArray:
         return self.size_depth.sum(axis=1)
 
