@@ -152,7 +152,7 @@ def speed(work):
             f"rm -rf kept.run; {flatgui('match', *files, '--run', 'kept.run', '--call-variants', each)}"
             for each in ("no", "yes")
         )
-        seconds, megabytes = in_turn(folder, *commands)
+        seconds, megabytes = in_turn(folder, *commands, rounds=7)
         report(name, without=seconds[0], calling=seconds[1], added=seconds[1] / seconds[0] - 1, megabytes=megabytes)
 
 
