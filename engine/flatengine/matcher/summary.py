@@ -106,6 +106,11 @@ class MatchSummary:
     coverage: tuple[Covered, ...] = ()  # only of long reads, on references with few contigs
 
     @property
+    def pools_run_lengths(self) -> bool:
+        """Whether homopolymers are judged from all their reads, as variants, and not read by read."""
+        return bool(self.ploidies) and self.has_long_reads
+
+    @property
     def has_long_reads(self) -> bool:
         return are_long(self.libraries)
 

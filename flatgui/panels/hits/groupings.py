@@ -17,7 +17,7 @@ _KEPT = pl.col("verdict").ne_missing(Verdict.REJECTED.value)
 
 
 def to_review(run: StoredMatch, max_hits: int) -> ReviewList:
-    return hit_list(by_hit(run).head(max_hits).collect())
+    return hit_list(by_hit(run).head(max_hits).collect(), run.summary.pools_run_lengths)
 
 
 def by_hit(run: StoredMatch) -> pl.LazyFrame:

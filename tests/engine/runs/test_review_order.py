@@ -17,6 +17,7 @@ from flatengine.simulator.inserts import draw_inserts
 from flatengine.simulator.pairs import simulate_pairs
 from flatengine.simulator.sequences import random_bases, substitute
 from flatengine.verdicts import HITS
+from flatresources.example import virus
 from tests.placements import Mate
 from tests.transcriptomes import Builder, lane_of
 
@@ -117,7 +118,7 @@ def test_rows_of_hits_agree_with_a_naive_grouping():
         own = [hit for hit in (best, *others) if hit["matched"] == best["matched"]]
         risk = 1 - min(sum(hit["probability"] for hit in own), best["correction_probability"] or 1)
         groups[best["called"], best["matched"], risk >= 0.1].append((risk, best, own))
-    review = hit_list(pl.DataFrame([hit for hits in reads for hit in hits]))
+    review = hit_list(pl.DataFrame([hit for hits in reads for hit in hits]), pools_run_lengths=False)
     assert len(review.listed) == len(groups) == 8
     assert (review.listed["risk"] >= 0.1).is_sorted(descending=True)
     for number, row in enumerate(review.listed.iter_rows(named=True)):
@@ -127,6 +128,13 @@ def test_rows_of_hits_agree_with_a_naive_grouping():
         assert next(risk for risk, best, _ in group if best["read"] == row["read"]) == pytest.approx(risks.max())
         judged = review.members(review.listed[number]).select("read", "start").rows()
         assert sorted(judged) == sorted((hit["read"], hit["start"]) for *_, own in group for hit in own)
+
+
+def test_with_variants_a_reads_risk_is_that_of_its_locus():
+    run = flatengine.match(virus.GENOME, virus.READS)
+    rows = run.to_review()
+    assert (1 - rows["correction_probability"]).sum() > 0.5 and rows["risk"].sum() < 0.01
+    assert not rows["reasons"].str.contains("against the correction").any()
 
 
 def test_numbers_get_commas():

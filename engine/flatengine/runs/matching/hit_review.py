@@ -20,12 +20,12 @@ MIN_MENTIONED = 0.01
 _BORDERLINE = 0.65
 
 
-def read_risks(hits: pl.DataFrame) -> pl.DataFrame:
+def read_risks(hits: pl.DataFrame, correction: pl.Expr) -> pl.DataFrame:
     """A row for each read of some hits, which are in the order of the reads and the best first.
 
     `hit` is the row of its best hit. Loci with the same sequence are ties: `tied_loci` counts them, and
     `sequence_probability` is theirs together. `other_probability` is that of its other hits. The `risk` is that the
-    read is not of that sequence, or that its correction is wrong.
+    read is not of that sequence, or that its correction is wrong, if that has a probability.
     """
     read_ids, probabilities = hits["read_id"].to_numpy(), hits["probability"].to_numpy()
     begins = np.diff(read_ids, prepend=-1) != 0
@@ -44,8 +44,8 @@ def read_risks(hits: pl.DataFrame) -> pl.DataFrame:
             "other_probability": summed(probabilities[later] * ~is_tied),
         }
     )
-    correction = pl.lit(hits["correction_probability"].filter(begins))
-    risk = 1 - pl.min_horizontal("sequence_probability", correction)
+    best_corrections = hits.select(correction).to_series().filter(begins)
+    risk = 1 - pl.min_horizontal("sequence_probability", pl.lit(best_corrections))
     return reads.with_columns(risk=risk).cast({pl.Float64: pl.Float32})
 
 
@@ -54,7 +54,7 @@ def _percent_down(column: str) -> pl.Expr:
     return pl.format("{}%", (100 * pl.col(column)).round(2).cast(pl.Int64))
 
 
-def _reasons(feature: pl.Expr) -> pl.Expr:
+def _reasons(feature: pl.Expr, correction: pl.Expr) -> pl.Expr:
     """A run of an older format has no `exact_reads`."""
     exact_reads, own, others = pl.col("exact_reads"), pl.col("sequence_probability"), pl.col("other_probability")
     edit = pl.element().struct
@@ -69,7 +69,7 @@ def _reasons(feature: pl.Expr) -> pl.Expr:
         .when(miss > _BORDERLINE)
         .then(pl.lit("signal favours the call"))
     )
-    foreign, misread = 1 - own - others, own - pl.col("correction_probability")
+    foreign, misread = 1 - own - others, own - correction
     greatest = pl.max_horizontal(others, foreign, misread)
     doubt = (
         pl.when(greatest < MIN_MENTIONED)
@@ -98,10 +98,13 @@ def _members(
     return found.filter(pl.col("matched") == shown["matched"]) if "matched" in rows.columns else found
 
 
-def hit_list(hits: pl.DataFrame) -> ReviewList:
+def hit_list(hits: pl.DataFrame, pools_run_lengths: bool) -> ReviewList:
     """Reads are identical if they were called and matched alike, in any library. Their row is that of the most
-    doubtful, with the number of `reads` and their mean `risk`."""
-    risks = read_risks(hits)
+    doubtful, with the number of `reads` and their mean `risk`.
+
+    Where a run `pools_run_lengths`, they are reviewed as variants, and a read's own doubt is only its locus."""
+    correction = pl.when(not pools_run_lengths).then("correction_probability")
+    risks = read_risks(hits, correction)
     offsets = np.append(risks["hit"].to_numpy(), len(hits))
     is_best = np.zeros(len(hits), bool)
     is_best[offsets[:-1]] = True
@@ -122,4 +125,4 @@ def hit_list(hits: pl.DataFrame) -> ReviewList:
         _members, hits.select("read_id", *HITS.columns, "matched"), offsets, reads["read_id"].to_numpy(), groups
     )
     feature = pl.col("feature").cast(pl.String) if "feature" in rows.columns else pl.lit(None, pl.String)
-    return ReviewList(HITS, rows, (_reasons(feature),), members, order.astype(np.uint32))
+    return ReviewList(HITS, rows, (_reasons(feature, correction),), members, order.astype(np.uint32))

@@ -280,7 +280,7 @@ class MatchRun(Run):
         if what == "variants":
             return variant_list(variant_rows(self.stored, self.verdicts, sample))
         hits = self.stored.hits()
-        return hit_list((hits.filter(library=sample) if sample else hits).collect())
+        return hit_list((hits.filter(library=sample) if sample else hits).collect(), self.summary.pools_run_lengths)
 
     def _counts(self, unit: str) -> pl.DataFrame:
         return self.small_rna_counts().long(cast(Unit, unit))
