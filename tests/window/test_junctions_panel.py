@@ -155,6 +155,6 @@ def test_each_sample_has_a_column_of_its_reads(make_window, spliced, tmp_path):
     open_panel(window, "Junctions")
     table = window.panels.current.junctions.table
     titles = [each.title for each in table.model.columns if each.name not in table.view.hidden_columns]
-    assert titles[-6:-1] == list(spliced.sample_names)
+    assert titles[-6:] == ["Reasons", *spliced.sample_names]
     shown, expected = rows(table).filter("accepted").sort("start", "end"), spliced.junctions()
     assert shown.select("^reads_.*$").equals(expected.select("^reads_.*$"))

@@ -78,10 +78,12 @@ def test_a_hit_that_its_signal_speaks_against_says_why_it_is_believed(matched_wi
     assert listed["reasons"][0].startswith(f"also read exactly {listed['exact_reads'][0]:,} times")
 
 
-def test_no_table_to_review_is_wider_than_a_small_screen(example_window):
+def test_a_small_screen_shows_each_table_to_review_as_far_as_its_reasons(example_window):
     tables = [open_panel(example_window, "Hits").table, (panel := open_panel(example_window, "Junctions")).table]
     for table in (*tables, turn_to(example_window, panel.pages, "Multireads").table):
-        assert table.model.rowCount() and table.view.horizontalScrollBar().maximum() == 0
+        view, reasons = table.view, [each.name for each in table.model.columns].index("reasons")
+        assert table.model.rowCount() and view.columnWidth(reasons) >= 110
+        assert view.columnViewportPosition(reasons) + view.columnWidth(reasons) <= view.viewport().width()
 
 
 def test_multireads_that_were_moved(window, monkeypatch, tmp_path):

@@ -76,7 +76,7 @@ READ_COLUMNS = (
 def junction_columns(samples: Sequence[str] = ()) -> list[Column]:
     hidden = len(samples) > _SHOWN_SAMPLES
     reads = [Column(f"reads_{name}", name, f"The reads of {name} across it.", hidden=hidden) for name in samples]
-    return [*_JUNCTION_COLUMNS, *reads, REASONS]
+    return [*_JUNCTION_COLUMNS, REASONS, *reads]
 
 
 def _place(prefix: str, row: Mapping[str, Any]) -> str:

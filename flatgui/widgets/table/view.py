@@ -21,7 +21,7 @@ VERDICT_INKS = {Verdict.ACCEPTED: Ink.GREEN, Verdict.REJECTED: Ink.RED, Verdict.
 PADDING = 8
 WIDEST = 260
 WIDEST_STRIP = 540
-MIN_REASONS = 180
+MIN_REASONS, WIDEST_REASONS = 180, 340
 NARROWEST_TEXT = 110  # to which a long text is cut, so that the table need not scroll sideways
 SCROLLED_TEXT = 170
 
@@ -89,14 +89,17 @@ class RowView(QTableView):
             return
         positions = np.union1d(np.arange(min(rows, PAGE // 2)), np.linspace(0, rows - 1, PAGE // 2, dtype=int))
         sample = self._rows.rows.page(self._rows.verdicts, positions)
+        shown = [VERDICT, *(each for each in self._rows.columns if each.name not in self.hidden_columns)]
         for number, column in enumerate(self._rows.columns):
             metrics = QFontMetrics(sequence_font() if column.sequence else self.font())
             texts = sorted({column.cell(row)[:60] for row in sample}, key=len)[-20:]  # the longest need not be widest
             widest = max([metrics.horizontalAdvance(text + "0") for text in texts], default=0) + 2 * PADDING
             title = self.horizontalHeader().sectionSizeHint(number)
             width = 46 if column == VERDICT else max(min(widest, WIDEST), title)
-            if column == REASONS or column.strip:  # it stands last, and takes the room that is left
+            if column.strip or column == REASONS == shown[-1]:  # it stands last, and takes the room that is left
                 width = MIN_REASONS
+            elif column == REASONS:
+                width = min(widest, WIDEST_REASONS)
             self._natural[column.name] = max(width, self._natural.get(column.name, 0)) if only_wider else width
         if not only_wider:
             self._fitted = {}
@@ -111,9 +114,11 @@ class RowView(QTableView):
         free = [n for n in shown if n in stretched or self._fitted.get(columns[n].name, widths[n]) == widths[n]]
         widths |= {n: self._natural[columns[n].name] for n in free}
         texts = [n for n in free if self._rows.alignments[n] & Qt.AlignmentFlag.AlignLeft and not columns[n].sequence]
+        texts = [n for n in texts if columns[n] != REASONS or n in stretched]
+        last = next((n for n in shown if columns[n] == REASONS), len(columns))  # what follows the reasons may scroll
         for limit in range(WIDEST, NARROWEST_TEXT - 1, -5):
             widths |= {n: min(widths[n], max(limit, header.sectionSizeHint(n))) for n in texts}
-            if sum(widths.values()) <= self.viewport().width():
+            if sum(widths[n] for n in shown if n <= last) <= self.viewport().width():
                 break
         if sum(widths.values()) > 1.5 * self.viewport().width():  # it scrolls far, however much is cut
             widths |= {n: min(self._natural[columns[n].name], max(SCROLLED_TEXT, widths[n])) for n in texts}
