@@ -28,7 +28,7 @@ def read(folder, content):
         b"\xef\xbb\xbf" + CLEAN.rstrip(),
         b"My genome\n\n" + CLEAN.replace(b"\n", b" \n\n"),
         b"> one\tfirst > second\n1 acgur 6 acg>two\nggt\x1a",
-        gzip.compress(CLEAN[:9]) + gzip.compress(CLEAN[9:]),
+        gzip.compress(CLEAN[:9], mtime=0) + gzip.compress(CLEAN[9:], mtime=0),
     ],
 )
 def test_a_file_as_people_save_it(tmp_path, content):
@@ -59,7 +59,7 @@ def test_chunks_and_the_index_give_back_every_contig(make_genome, sequences, chu
         (CLEAN + b">one\nA", "two sequences are named one"),
         (CLEAN + b">protein\nMAT\nEL", "protein has 'E' at position 4"),
         (b">" + b"n" * 1001 + b"\nA", "over 1,000 characters"),
-        (gzip.compress(CLEAN)[:-10], "cut short"),
+        (gzip.compress(CLEAN, mtime=0)[:-10], "cut short"),
     ],
 )
 def test_faults_are_named(tmp_path, content, message):
