@@ -66,6 +66,12 @@ class _Fields:
     def skip_ltf8(self) -> None:
         self._lead(8)
 
+    def block(self) -> tuple[int, int, bytes]:
+        """Its method of compression, its size when unpacked, and its content."""
+        method, _content_type = self.take(2)
+        _content_id, size, raw_size = self.itf8(), self.itf8(), self.itf8()
+        return method, raw_size, self.take(size)
+
 
 def _itf8(number: int) -> bytes:
     """Of a number under 2 ** 28."""
@@ -106,9 +112,23 @@ class CramFile:
             container = self._container()
             is_whole = container.is_end or self._version < (2, 1)
             if not container.is_end:
+                self._check_blocks(container.blocks)
                 yield container
         if not is_whole:
             raise EOFError
+
+    def _check_blocks(self, blocks: bytes) -> None:
+        """htslib checks only the blocks that it unpacks, and passes over one whose ID or size is damaged."""
+        file = io.BytesIO(blocks)
+        while self._version[0] >= 3 and file.tell() < len(blocks):
+            fields = _Fields(file)
+            try:
+                fields.block()
+                crc = zlib.crc32(fields.content)
+                if crc != int.from_bytes(fields.take(4), "little"):
+                    raise ValueError
+            except EOFError as error:  # the container is whole, so a size is wrong
+                raise ValueError from error
 
     def _with_crc(self, content: bytes) -> bytes:
         return content + struct.pack("<I", zlib.crc32(content)) * (self._version[0] >= 3)
@@ -127,11 +147,7 @@ class CramFile:
 
 
 def _header_text(blocks: bytes) -> str:
-    fields = _Fields(io.BytesIO(blocks))
-    method, _content_type = fields.take(2)
-    _content_id = fields.itf8()
-    size, raw_size = fields.itf8(), fields.itf8()
-    content = fields.take(size)
+    method, raw_size, content = _Fields(io.BytesIO(blocks)).block()
     if method not in (_RAW, _GZIP) or not 0 < raw_size <= _MAX_SIZE:
         raise ValueError
     try:

@@ -2,6 +2,7 @@ import bz2
 import gzip
 import hashlib
 import http.server
+import io
 import lzma
 import random
 import threading
@@ -157,6 +158,16 @@ def test_damaged_cram_gives_its_reads_or_a_message(write_cram, write_genome):
             assert sequences(cram, genome) == READS
             sound += 1
     assert sound < 50
+
+
+def test_no_byte_of_a_crams_reads_is_damaged_unseen(write_cram):
+    content = write_cram().read_bytes()
+    container = list(CramFile(io.BufferedReader(io.BytesIO(content))).containers())[2]
+    start = content.index(container.head)
+    for place in range(start, start + len(container.head + container.blocks)):
+        damaged = content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :]
+        with pytest.raises((ValueError, EOFError)):
+            list(CramFile(io.BufferedReader(io.BytesIO(damaged))).containers())
 
 
 def test_equals_signs_are_the_bases_of_the_genome(tmp_path, write_genome):
