@@ -66,6 +66,20 @@ assert not [name for name in set(sys.modules) - before if name.startswith(("flat
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+def test_a_panel_imports_nothing_of_the_engine_on_the_event_loop():
+    program = """
+import sys
+from flatgui.shell.panel_stack import panel_class
+from flatgui.workspace.loading import load_engine
+panel_class("Data"), load_engine()
+before = set(sys.modules)
+for name in "Models", "Hits", "Junctions", "Variants", "Coverage", "Compare":
+    panel_class(name)
+assert not (late := [name for name in set(sys.modules) - before if name.startswith("flatengine")]), late
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def test_one_thread_alone_imports_the_libraries_that_two_cannot(example_window):
     example_window.close()
     program = """
