@@ -20,7 +20,7 @@ from filelock import FileLock
 from PySide6.QtCore import QObject, Signal
 
 import flatengine
-from flatengine.core.files import cache_folder
+from flatengine.core.files import kernel_folder
 from flatengine.core.jobs import Job, Progress, Workers, finish
 from flatengine.genome.locus import Locus
 from flatengine.project.example import VIRUS, example_project
@@ -47,7 +47,7 @@ def _engine_digest() -> str:
 
 def _receipt(kind: Kind) -> Path:
     """The file that says for which source of the engine a job's kernels were compiled."""
-    return cache_folder() / "kernels" / f"{kind} compiled"
+    return kernel_folder() / f"{kind} compiled"
 
 
 def is_compiled(kind: Kind) -> bool:

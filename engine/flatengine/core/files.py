@@ -36,6 +36,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("FLATGUI_CACHE") or platformdirs.user_cache_dir("flatgui", appauthor=False))
 
 
+def kernel_folder() -> Path:
+    """Kernels that check their bounds, as in the tests, are kept apart."""
+    return cache_folder() / ("checked kernels" if int(os.environ.get("NUMBA_BOUNDSCHECK") or 0) else "kernels")
+
+
 def is_system_file(path: Path) -> bool:
     """Whether a file manager left it. macOS keeps a file's attributes in `._NAME` on shared and foreign drives."""
     return path.name.startswith("._") or path.name.lower() in (".ds_store", "thumbs.db", "desktop.ini")

@@ -25,7 +25,7 @@ from numba.core.runtime import rtsys
 from numba.extending import intrinsic, register_jitable
 
 from flatengine.core.errors import FileError
-from flatengine.core.files import cache_folder, whole_output
+from flatengine.core.files import kernel_folder, whole_output
 from flatengine.core.sources import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -44,7 +44,7 @@ class _Cache(caching.NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._module = function.__module__
         self._name = function.__name__
-        self._folder = cache_folder() / ("checked kernels" if numba.config.BOUNDSCHECK else "kernels") / self._module
+        self._folder = kernel_folder() / self._module
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         variant = repr((signature, codegen.magic_tuple(), numba.__version__, sys.version))
