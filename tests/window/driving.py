@@ -83,9 +83,10 @@ def export(window, monkeypatch, title, path, ending=None):
     answer_file_dialog(monkeypatch, path)
     click(window.top.export)
     chooser = dialog(window)
-    item = chooser.list.findItems(title, Qt.MatchFlag.MatchStartsWith)[0]
-    chooser.list.scrollToItem(item)
-    QTest.mouseClick(chooser.list.viewport(), Qt.MouseButton.LeftButton, pos=chooser.list.visualItemRect(item).center())
+    # The item is not kept: PySide would go on giving it for whatever takes its address once the dialog is gone.
+    index = chooser.list.indexFromItem(chooser.list.findItems(title, Qt.MatchFlag.MatchStartsWith)[0])
+    chooser.list.scrollTo(index)
+    QTest.mouseClick(chooser.list.viewport(), Qt.MouseButton.LeftButton, pos=chooser.list.visualRect(index).center())
     chooser.formats[ending or path.suffix[1:]].click()
     click(chooser.confirm)
     settle(window)
